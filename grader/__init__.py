@@ -1,0 +1,1 @@
+"""The autograder: files -> submission -> sandbox -> traces -> checks -> report."""

@@ -1,0 +1,1 @@
+"""An assignment: its settings, matrices, secret and calibration."""

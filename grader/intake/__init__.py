@@ -1,0 +1,1 @@
+"""Folders, zips and notebooks -> a submission."""

@@ -1,0 +1,22 @@
+"""How to grade. No option changes a mark."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+# Called with what is being done, how much of it is done, and how much there is.
+Progress = Callable[[str, int, int], None]
+
+
+def no_progress(label: str, done: int, total: int) -> None:
+    """For callers with nobody to tell."""
+
+
+@dataclass(frozen=True)
+class Options:
+    """`None` leaves the choice to the grader."""
+
+    plan: Literal["full", "quick"] | None = None
+    sandbox: Literal["docker", "native", "user", "none"] | None = None
+    engine: Literal["compiled", "interpreted"] | None = None
+    jobs: int = 1

@@ -1,0 +1,1 @@
+"""The report's models and their views."""

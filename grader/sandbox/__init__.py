@@ -1,0 +1,1 @@
+"""Where student code runs, and the stream that leads there."""
