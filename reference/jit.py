@@ -1,0 +1,61 @@
+"""How the reference's own code is compiled.
+
+Nothing compiled here allocates, so Numba's reference counting is off: it would triple the cost
+of a step. Agents are named tuples, which Numba can cache, unlike its classes.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import overload_method, register_jitable
+
+from reference.loop import play
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_INLINED = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
+
+
+def kernel(function: Function) -> Function:
+    """An entry point: compiled once, cached on disk, and run without the GIL."""
+    compile_ = numba.njit(cache=True, nogil=True, _nrt=False, error_model="numpy")
+    return cast(Function, compile_(function))
+
+
+def inlined(function: Function) -> Function:
+    """A plain Python function that kernels may call too."""
+    return cast(Function, register_jitable(**_INLINED)(function))
+
+
+def _method(name: str) -> Callable[[Function], Function]:
+    overload = overload_method(
+        numba.types.BaseNamedTuple, name, jit_options=_INLINED, strict=False
+    )
+    return cast(Callable[[Function], Function], overload)
+
+
+# These let the trial loop call a named tuple's own methods.
+@_method("act")
+def _act(self: Any, state: Any, actions: Any, epsilon: Any) -> Any:
+    return self.instance_class.act
+
+
+@_method("update")
+def _update(
+    self: Any, state: Any, action: Any, reward: Any, next_state: Any, next_actions: Any, alpha: Any
+) -> Any:
+    return self.instance_class.update
+
+
+@_method("legal")
+def _legal(self: Any, state: Any) -> Any:
+    return self.instance_class.legal
+
+
+@_method("checked")
+def _checked(self: Any, state: Any, action: Any) -> Any:
+    return self.instance_class.checked
+
+
+inlined(play)
