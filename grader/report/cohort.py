@@ -1,0 +1,125 @@
+"""What a class's reports say together."""
+
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from grader.report.models import CheckId, Finding, Report
+from grader.report.wording import shortened
+
+BANDS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """The little that a class view keeps of a report, so that thousands fit in memory."""
+
+    name: str
+    link: str
+    title: str
+    score: float | None
+    max_score: float
+    checks: dict[CheckId, tuple[float, float]]  # score and maximum
+    mistakes: tuple[str, ...]  # codes, the leading one first, without those that follow from one
+    attention: str  # why the instructor should look; empty if there is no need
+    graded_under: tuple[str, str]  # the fingerprints of the assignment and the rules
+
+    @classmethod
+    def of(cls, report: Report, link: str = "") -> "Entry":
+        """`link` is the URL of the student's page, already percent-encoded. Empty for no link."""
+        own = [finding for finding in report.findings if not finding.caused_by] or report.findings
+        return cls(
+            name=report.submission,
+            link=link,
+            title=report.title,
+            score=report.score,
+            max_score=report.max_score,
+            checks={check.id: (check.score, check.max_score) for check in report.checks},
+            mistakes=tuple(dict.fromkeys(finding.code for finding in own)),
+            attention=shortened(_attention(report, own), 300),
+            graded_under=(report.fingerprint.assignment, report.fingerprint.rules),
+        )
+
+
+def _attention(report: Report, findings: list[Finding]) -> str:
+    if report.status == "grader-error":
+        return f"The grader failed: {report.error or 'it gave no reason.'}"
+    if not report.needs_review:
+        return ""
+    doubtful = [finding for finding in findings if finding.code in ("not-learned", "wrong-update")]
+    reasons = [f"{finding.code}: {finding.message}" for finding in doubtful or findings]
+    return reasons[0] if reasons else "Marked for review."
+
+
+@dataclass(frozen=True)
+class Version:
+    """Reports whose marks can be compared with each other."""
+
+    assignment: str
+    rules: str
+    entries: list[Entry]
+
+
+class Cohort:
+    """A report without a mark is listed, and counts in no figure."""
+
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self.entries = sorted(entries, key=lambda entry: entry.name.casefold())
+        self.title = _commonest([entry.title for entry in self.entries], "No reports yet")
+        self.max_score = max((entry.max_score for entry in self.entries), default=0.0)
+        self.scores = sorted(entry.score for entry in self.entries if entry.score is not None)
+        self.full_marks = sum(entry.score == entry.max_score for entry in self.entries)
+        self.needing_attention = [entry for entry in self.entries if entry.attention]
+        self.check_ids = list(dict.fromkeys(id_ for entry in self.entries for id_ in entry.checks))
+
+    def figures(self) -> dict[str, float]:
+        if not self.scores:
+            return {}
+        return {
+            "median": statistics.median(self.scores),
+            "mean": round(statistics.mean(self.scores), 1),
+            "lowest": self.scores[0],
+            "highest": self.scores[-1],
+        }
+
+    def bands(self) -> list[tuple[float, int]]:
+        """Each tenth's lowest mark and how many it holds. Full marks are a band of their own."""
+        if not self.scores or self.max_score <= 0:
+            return []
+        shares = (min(max(score / self.max_score, 0), 1) for score in self.scores)
+        counts = Counter(int(round(share * BANDS, 9)) for share in shares)
+        return [(self.max_score / BANDS * band, counts[band]) for band in range(BANDS + 1)]
+
+    def check_means(self) -> dict[CheckId, tuple[float, float]]:
+        """Each check's mean score and its maximum."""
+        means = {}
+        for id_ in self.check_ids:
+            results = [
+                e.checks[id_] for e in self.entries if id_ in e.checks and e.score is not None
+            ]
+            if results:
+                scores, maxima = zip(*results, strict=True)
+                means[id_] = round(statistics.mean(scores), 1), max(maxima)
+        return means
+
+    def mistakes(self) -> list[tuple[str, list[Entry]]]:
+        """Each finding code with who made it, the commonest first."""
+        makers = defaultdict(list)
+        for entry in self.entries:
+            for code in entry.mistakes:
+                makers[code].append(entry)
+        return sorted(makers.items(), key=lambda item: (-len(item[1]), item[0]))
+
+    def versions(self) -> list[Version]:
+        """The commonest first. More than one means that the marks are not comparable."""
+        groups = defaultdict(list)
+        for entry in self.entries:
+            if entry.score is not None:
+                groups[entry.graded_under].append(entry)
+        versions = [Version(*key, entries) for key, entries in groups.items()]
+        return sorted(versions, key=lambda version: -len(version.entries))
+
+
+def _commonest(values: list[str], default: str) -> str:
+    return statistics.mode(values) if values else default

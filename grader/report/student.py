@@ -1,0 +1,56 @@
+"""The student's report: a model of its own, so that what is hidden has nowhere to go."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from grader.report.models import (
+    Check,
+    Engine,
+    Finding,
+    Model,
+    Plan,
+    Report,
+    SandboxName,
+    Task1,
+    Task2Settings,
+)
+
+
+class Task2Choices(Task2Settings):
+    """The student's gamma and schedules, without what they did on the hidden matrices."""
+
+    # A field of the parent type would accept a whole `Task2`, and keep its matrices.
+
+
+class StudentReport(Model):
+    """No field holds anything that the sandbox said after it saw a hidden number."""
+
+    schema_version: Literal[1] = 1
+    audience: Literal["student"] = "student"
+    submission: str
+    title: str
+    status: Literal["graded", "grader-error"]
+    score: float | None = Field(description="Null for `grader-error`.")
+    max_score: float
+    needs_review: bool
+    sandbox: SandboxName | None = Field(description="Null if no code was run.")
+    engine: Engine | None
+    plan: Plan | None
+    checks: list[Check] = []
+    findings: list[Finding] = []
+    notes: list[str] = []
+    task1: Task1 | None = None
+    task2: Task2Choices | None = None
+    source: dict[str, str] = Field(default={}, description="The graded files, by name.")
+
+
+AnyReport = Report | StudentReport
+
+
+def for_student(report: Report) -> StudentReport:
+    """Copy the fields that the student's models name. Any other is left behind."""
+    fields = dict(report)
+    if report.task2:
+        fields["task2"] = Task2Choices(**dict(report.task2))
+    return StudentReport(**fields)

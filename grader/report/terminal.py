@@ -1,0 +1,123 @@
+"""One report in the terminal."""
+
+from collections.abc import Iterator
+
+import typer
+
+from grader.report import wording
+from grader.report.console import bar, heading, show, table, wrapped
+from grader.report.escaping import one_line, visible
+from grader.report.grid import path_in_characters
+from grader.report.models import Report, Task1, Task1Set, Task2, Task2Settings
+from grader.report.student import AnyReport
+from grader.report.text import cause, finding_details, finding_heading, standing
+
+
+def print_report(report: AnyReport) -> None:
+    """Print the instructor's report or the student's on stdout."""
+    show(_blocks(report))
+
+
+def _blocks(report: AnyReport) -> Iterator[list[str]]:
+    yield _mark(report)
+    yield _checks(report)
+    for position, finding in enumerate(report.findings, 1):
+        colour = "yellow" if finding.caused_by else "red"
+        title = typer.style(f"{position}. {finding_heading(finding)}", fg=colour, bold=True)
+        yield [title, *wrapped("\n".join(finding_details(finding, report)), indent=3)]
+    if report.notes:
+        notes = (line for note in report.notes for line in wrapped(visible(note), bullet="- "))
+        yield [heading("Notes"), *notes]
+    if report.task1:
+        yield _task1_table(report.task1)
+        yield _dead_loops(report.task1)
+        yield _drawing(report.task1)
+    if report.task2:
+        yield _task2(report.task2)
+
+
+def _mark(report: AnyReport) -> list[str]:
+    colour = "green" if report.score == report.max_score else "yellow" if report.score else "red"
+    mark = typer.style(wording.mark(report.score, report.max_score), fg=colour, bold=True)
+    details = [f"{one_line(report.title)} ({wording.how_played(report)})", *standing(report)]
+    if isinstance(report, Report) and report.error:
+        details.append(visible(report.error))
+    return [f"{heading(one_line(report.submission))}: {mark}", *wrapped("\n".join(details))]
+
+
+def _checks(report: AnyReport) -> list[str]:
+    rows = [
+        [
+            wording.CHECK_TITLES[check.id],
+            wording.mark(check.score, check.max_score),
+            bar(check.score / check.max_score if check.max_score else 0),
+            cause(check),
+        ]
+        for check in report.checks
+    ]
+    return table(rows, "<><<")
+
+
+def _task1_table(task: Task1) -> list[str]:
+    header = ["gamma", "alpha = epsilon", "goal-reached", "functional", "time", "reference", ""]
+    legend = "* scored. Time is the mean of functional runs. Reference: its functional runs."
+    return [
+        heading("Task 1"),
+        *table([header, *map(_task1_row, task.sets)], "<<>>>><"),
+        *wrapped(legend),
+    ]
+
+
+def _task1_row(result: Task1Set) -> list[str]:
+    played = result.played != "not"
+    return [
+        f"{result.gamma:g}{' *' if result.scored else ''}",
+        one_line(result.schedule),
+        wording.out_of(result.goal_reached, result.runs) if played else wording.NOT_PLAYED,
+        wording.out_of(result.functional, result.runs) if played else "",
+        wording.seconds(result.mean_seconds) if played else "",
+        wording.out_of(result.reference.functional, result.reference.runs),
+        "in part" if result.played == "partly" else "",
+    ]
+
+
+def _dead_loops(task: Task1) -> list[str]:
+    rows = [
+        [
+            wording.set_title(result),
+            wording.route(result.loop, task.world) + (" (expected)" if expected else ""),
+        ]
+        for result in task.sets
+        for expected in [wording.loop_is_expected(result)]
+        if result.loop
+    ]
+    return [heading("Dead loops"), *table(rows, "<<")] if rows else []
+
+
+def _drawing(task: Task1) -> list[str]:
+    result = wording.telling_set(task)
+    if not result or not result.path:
+        return []
+    return [
+        heading(f"Greedy path ({wording.set_title(result)})"),
+        *(f"  {row}" for row in path_in_characters(task.world, result.path, result.loop or [])),
+        *wrapped(wording.route(result.path, task.world)),
+        *wrapped(wording.ending(result, task.optimal_total_reward, task.world)),
+    ]
+
+
+def _task2(task: Task2Settings) -> list[str]:
+    longest = wording.counted(task.longest_trial, "step")
+    lines = [heading("Task 2"), f"  gamma {task.gamma:g}, trials of at most {longest}"]
+    if not isinstance(task, Task2):
+        return lines
+    for matrix in task.matrices:
+        score = wording.mark(matrix.score, matrix.max_score)
+        ending = wording.ending(matrix, matrix.optimal_total_reward)
+        if matrix.reference_steps is not None:
+            ending += f"; settles in {wording.counted(matrix.reference_steps, 'step')}"
+        lines += wrapped(
+            ending, bullet=f"{wording.shortened(one_line(matrix.name), 20)}  {score}  "
+        )
+        lines += wrapped(visible(matrix.remark or ""), indent=4)
+    return lines

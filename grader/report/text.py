@@ -1,0 +1,53 @@
+"""The student's feedback as plain text, for the comment field of an LMS."""
+
+from grader.report import wording
+from grader.report.escaping import one_line, visible
+from grader.report.models import Check, Finding
+from grader.report.student import AnyReport, StudentReport
+
+
+def student_text(report: StudentReport) -> str:
+    """Nothing is aligned or wrapped, since an LMS shows comments in a font and width of its own."""
+    heading = f"{one_line(report.title)}: {wording.mark(report.score, report.max_score)}"
+    blocks = [[heading, *standing(report)], [_check_line(check) for check in report.checks]]
+    for position, finding in enumerate(report.findings, 1):
+        details = finding_details(finding, report)
+        blocks.append([f"{position}. {finding_heading(finding)}", *map(_indented, details)])
+    if report.notes:
+        blocks.append(["Notes:", *(f"- {_indented(visible(n)).lstrip()}" for n in report.notes)])
+    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+
+
+def standing(report: AnyReport) -> list[str]:
+    """Why the mark is missing or may change."""
+    if report.status == "grader-error":
+        return [wording.NOT_GRADED]
+    return [wording.REVIEW] if report.needs_review else []
+
+
+def finding_heading(finding: Finding) -> str:
+    about = [wording.CHECK_TITLES[finding.check], wording.place(finding), cause(finding)]
+    return f"{finding.code} ({'; '.join(filter(None, about))})"
+
+
+def finding_details(finding: Finding, report: AnyReport) -> list[str]:
+    details = [visible(finding.message)]
+    if line := wording.line_at_fault(finding, report):
+        details.append(f"{finding.line} | {one_line(line)}")
+    if finding.hint:
+        details.append(f"Hint: {visible(finding.hint)}")
+    return details
+
+
+def cause(result: Check | Finding) -> str:
+    return f"caused by {result.caused_by}" if result.caused_by else ""
+
+
+def _check_line(check: Check) -> str:
+    line = f"{wording.CHECK_TITLES[check.id]}: {wording.mark(check.score, check.max_score)}"
+    return f"{line} ({cause(check)})" if check.caused_by else line
+
+
+def _indented(text: str) -> str:
+    """Every line, so that an exception's text cannot pass for one of the grader's lines."""
+    return "   " + text.replace("\n", "\n   ")

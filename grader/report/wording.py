@@ -1,0 +1,130 @@
+"""The words and number formats that every view shares."""
+
+import math
+import re
+from collections.abc import Sequence
+
+from grader.report.escaping import one_line
+from grader.report.models import Finding, Task1, Task1Set, Task2Matrix, WorldMap
+from grader.report.student import AnyReport
+
+CHECK_TITLES = {
+    "update": "Update rule",
+    "exploration": "Exploration",
+    "task1": "Task 1",
+    "task2": "Task 2",
+    "any": "Whole submission",
+}
+NOT_PLAYED = "not played"
+NOT_GRADED = "The grader failed, so there is no mark yet. This is not a fault of the submission."
+REVIEW = "Marked for review: the mark may change once an instructor has looked at it."
+
+
+def points(value: float) -> str:
+    return f"{value:.2f}".rstrip("0").rstrip(".")
+
+
+def mark(score: float | None, max_score: float) -> str:
+    return "no mark" if score is None else f"{points(score)} / {points(max_score)}"
+
+
+def number(value: float | None) -> str:
+    """About four digits. A dash stands for what was not measured."""
+    if value is None:
+        return "-"
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+def seconds(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value * 1000:.1f} ms" if value < 0.1 else f"{value:.2f} s"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def out_of(count: int | None, runs: int) -> str:
+    return "-" if count is None else f"{count}/{runs}"
+
+
+def against_optimum(total: float, optimum: float) -> str:
+    if total == optimum or math.isclose(total, optimum):
+        return f"{number(total)}, the optimum"
+    if not 0 < total < optimum:
+        return f"{number(total)} (the optimum is {number(optimum)})"
+    # Rounded down, so that a path that misses 99% never reads as 99%.
+    share = math.floor(total / optimum * 1000) / 10
+    return f"{number(total)}, {share:g}% of the optimum {number(optimum)}"
+
+
+def state_name(state: int, world: WorldMap | None) -> str:
+    named = world is not None and 0 < state <= len(world.names)
+    return one_line(world.names[state - 1]) if world and named else str(state)
+
+
+def route(states: Sequence[int], world: WorldMap | None = None) -> str:
+    return " -> ".join(state_name(state, world) for state in states)
+
+
+def ending(result: Task1Set | Task2Matrix, optimum: float, world: WorldMap | None = None) -> str:
+    """Where the best run's greedy policy leads."""
+    if result.loop:
+        return f"dead loop {route(result.loop, world)}"
+    if result.total_reward is not None:
+        return f"total reward {against_optimum(result.total_reward, optimum)}"
+    if result.path:
+        return f"ends at {state_name(result.path[-1], world)}, which is not a goal"
+    return "no policy to follow" if result.runs else NOT_PLAYED
+
+
+def loop_is_expected(result: Task1Set) -> bool:
+    """A correct agent loops here too."""
+    mostly_loops = 2 * result.reference.functional < result.reference.runs
+    return not result.scored and (result.optimum_loops or mostly_loops)
+
+
+def set_title(result: Task1Set) -> str:
+    return f"gamma {result.gamma:g}, {one_line(result.schedule)}"
+
+
+def telling_set(task: Task1) -> Task1Set | None:
+    """The set to draw where there is room for one: a scored failure, or else the best path."""
+    return max(
+        (result for result in task.sets if result.path),
+        key=lambda result: (
+            result.scored,
+            result.total_reward is None and result.scored,
+            -math.inf if result.total_reward is None else result.total_reward,
+        ),
+        default=None,
+    )
+
+
+def place(finding: Finding) -> str:
+    """Such as `agent.py, line 12`. Empty if the finding has no place."""
+    parts = [one_line(finding.file or ""), f"line {finding.line}" if finding.line else ""]
+    return ", ".join(filter(None, parts))
+
+
+def source_lines(source: str) -> list[str]:
+    """Lines as Python counts them: `str.splitlines` would also break at a form feed."""
+    return re.sub(r"\r\n?", "\n", source).removesuffix("\n").split("\n")
+
+
+def line_at_fault(finding: Finding, report: AnyReport) -> str:
+    lines = source_lines(report.source.get(finding.file or "", ""))
+    line = (
+        lines[finding.line - 1].strip() if finding.line and 0 < finding.line <= len(lines) else ""
+    )
+    return shortened(line, 160)
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 3] + "..."
+
+
+def how_played(report: AnyReport) -> str:
+    facts = {"sandbox": report.sandbox, "engine": report.engine, "plan": report.plan}
+    return ", ".join(f"{name} {fact}" for name, fact in facts.items() if fact) or "no code was run"
