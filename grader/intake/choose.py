@@ -1,0 +1,108 @@
+"""Picks the file to grade, or says what was found in its place."""
+
+import posixpath
+import re
+from collections.abc import Callable
+
+from grader.intake.limits import HAND_IN, Refusal
+from grader.intake.names import is_named_agent, is_notebook, listed, shown
+from grader.intake.program import Program, gather
+from grader.intake.sources import Sources
+from grader.intake.upload import Upload
+
+_OTHER_FORMS = {
+    ("a MATLAB file", "The agent must be written in Python."): (".m", ".mlx"),
+    ("a RAR archive", "Of archives, only zip can be opened."): (".rar",),
+    ("an archive other than zip", "Of archives, only zip can be opened."): (
+        ".7z", ".tar", ".gz", ".tgz", ".bz2", ".xz",
+    ),
+    ("compiled Python", "The source file is needed."): (".pyc",),
+}  # fmt: skip
+_CLASS = re.compile(r"^class +(\w{1,60})", re.MULTILINE)
+
+
+def choose(upload: Upload) -> Program:
+    """The program with the agent. Failing that, the likeliest file, to show what it lacks."""
+    search = _Search(upload)
+    program = search.best()
+    # A zip beside the work is a backup or data. One is opened only when there is no agent yet.
+    while program is None and upload.zips:
+        upload.open_zips()
+        program = search.best()
+    return program or search.likeliest()
+
+
+def lacks_agent(program: Program) -> Refusal:
+    text = program.sources[program.entry].text
+    if not text.strip():
+        return Refusal(f"{shown(program.path)} is empty.")
+    classes = set(_CLASS.findall(text))
+    found = f" It defines {listed(classes)}." if classes else ""
+    hint = "Name the class exactly Agent, and define it at the top level of the file."
+    return Refusal(f"{shown(program.path)} defines no class Agent.{found}", hint)
+
+
+class _Search:
+    def __init__(self, upload: Upload) -> None:
+        self._upload = upload
+        self._sources = Sources(upload)
+        self._unreadable: Refusal | None = None
+
+    def best(self) -> Program | None:
+        """Files named like agent.py come first, then other Python files, then notebooks."""
+        ranks: list[Callable[[str], bool]] = [
+            lambda path: is_named_agent(path) and not is_notebook(path),
+            lambda path: not is_notebook(path) or is_named_agent(path),
+            lambda path: True,
+            lambda path: not is_notebook(path),  # files that those notebooks write
+        ]
+        for rank, admits in enumerate(ranks):
+            paths = [path for path in self._sources.paths if admits(path)]
+            if programs := [p for path in paths if (p := self._candidate(path, rank == 0))]:
+                return _only(programs)
+        return None
+
+    def _candidate(self, path: str, named: bool) -> Program | None:
+        if named:
+            program = gather(path, self._sources)
+            broken = program.sources[program.entry].outline.error
+            return program if program.has_agent or broken else None
+        try:
+            if not (self._sources.mentions_agent(path) and self._sources.get(path).defines_agent):
+                return None
+        except Refusal as refusal:
+            if refusal.final:
+                raise
+            self._unreadable = self._unreadable or refusal
+            return None
+        return gather(path, self._sources)
+
+    def likeliest(self) -> Program:
+        if self._unreadable:
+            raise self._unreadable
+        paths = self._sources.paths
+        likely = [path for path in paths if is_named_agent(path)] or paths
+        if len(likely) == 1:
+            return gather(likely[0], self._sources)
+        if paths:
+            raise Refusal(f"No class Agent is defined in {listed(paths)}.")
+        for (form, reason), endings in _OTHER_FORMS.items():
+            if found := [path for path in self._upload.files if path.lower().endswith(endings)]:
+                message = f"Found {form} ({listed(found)}), but no Python source."
+                raise Refusal(message, f"{reason} {HAND_IN}")
+        if self._upload.files:
+            raise Refusal(f"Found {listed(self._upload.files)}, but no Python file or notebook.")
+        raise Refusal("The submission holds no files.")
+
+
+def _only(programs: list[Program]) -> Program:
+    """The one program among candidates, not counting copies and each other's helpers."""
+    helpers = {s.path for p in programs for s in p.sources.values() if s.path != p.path}
+    programs = [program for program in programs if program.path not in helpers] or programs
+    if len({program.shape for program in programs}) > 1:
+        paths = listed(program.path for program in programs)
+        raise Refusal(
+            f"Found {len(programs)} files with different agents: {paths}.",
+            "Hand in only the one that is to be graded, named agent.py.",
+        )
+    return min(programs, key=lambda p: (posixpath.basename(p.path) != "agent.py", len(p.path)))

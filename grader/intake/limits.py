@@ -1,0 +1,27 @@
+"""The limits on a submission, and how one is refused."""
+
+from grader.intake.archive import MB
+from grader.report.models import Finding
+
+UPLOAD_BYTES = 250 * MB  # one zip; and all that is unpacked or read, together
+FILES = 50_000  # room for a zipped virtual environment
+FOLDER_DEPTH = 20
+ZIP_DEPTH = 3
+ZIPS = 20
+NOTEBOOK_BYTES = 50 * MB  # with its outputs
+SOURCE_BYTES = MB // 2  # one Python file, or the code of one notebook
+SOURCES_READ = 100
+PARSER_SECONDS = 5  # of CPU, for all files together
+PARSER_BYTES = 1000 * MB
+
+HAND_IN = "Hand in agent.py, a Python file that defines class Agent, alone or in a zip."
+TRIM = "Hand in only agent.py and the Python files that it imports."
+
+
+class Refusal(Exception):
+    """The upload holds no agent that can be graded. Unless `final`, another file may hold one."""
+
+    def __init__(self, message: str, hint: str = HAND_IN, *, final: bool = False) -> None:
+        super().__init__(message)
+        self.final = final
+        self.finding = Finding(code="missing-agent", check="any", message=message, hint=hint)

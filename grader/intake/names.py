@@ -1,0 +1,46 @@
+"""What a file's name tells."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+
+_CLUTTER = {
+    "__macosx", "__pycache__", "site-packages", "dist-packages", "node_modules",
+    "numpy", "numba", "scipy", "matplotlib",  # installed beside the work by `pip install -t`
+}  # fmt: skip
+_SOURCE = re.compile(r"(.*?)(?:\.py|\.txt|\.ipynb)*\.(?:py|py\.txt|ipynb)", re.IGNORECASE)
+# What browsers, file managers and learning systems add to the name of a second copy.
+_COPY_MARKS = re.compile(r"(?: ?\(\d+\)|[ -]\d+|(?: -)? copy){1,4}$", re.IGNORECASE)
+_LONGEST_NAME = 255
+
+
+def is_clutter(name: str) -> bool:
+    """Whether a file or folder of this name is a tool's rather than the student's."""
+    return name.startswith(".") or name.lower() in _CLUTTER
+
+
+def is_notebook(path: str) -> bool:
+    return path.lower().endswith(".ipynb")
+
+
+def module_name(path: str) -> str | None:
+    """`agent` for `agent (1).py` or `agent.py.py`; None for what is not Python or a notebook."""
+    name = posixpath.basename(path)
+    match = _SOURCE.fullmatch(name) if len(name) <= _LONGEST_NAME else None
+    return (_COPY_MARKS.sub("", match[1]) or match[1] or None) if match else None
+
+
+def is_named_agent(path: str) -> bool:
+    return (module_name(path) or "").lower() == "agent"
+
+
+def shown(path: str) -> str:
+    """A path, fit for a message."""
+    text = "".join(c if c.isprintable() else "_" for c in path[-100:])
+    return text if len(path) <= 100 else f"...{text}"
+
+
+def listed(paths: Iterable[str], most: int = 5) -> str:
+    names = sorted(paths)
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(map(shown, names[:most])) + more

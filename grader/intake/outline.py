@@ -1,0 +1,115 @@
+"""Parses untrusted text, without running it. Standard library only.
+
+Python's parser and compiler can take exponential time, so `grader.intake.parser` runs this file
+as a script under limits. It reads one request and writes one reply, both marshalled.
+"""
+
+import ast
+import marshal
+import sys
+import time
+import warnings
+
+Import = tuple[str, int, list[str]]  # module, level, the names taken from it
+Error = tuple[str, int | None]  # message, line
+
+
+def outline(text: str) -> tuple[Error | None, str, list[Import], str]:
+    """A file's syntax error, how it gets the name Agent, its imports, and its code's shape."""
+    try:
+        tree = _compiled(text)
+    except SyntaxError as error:
+        return (error.msg, error.lineno), "", [], text
+    imports: list[Import] = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            imports += [(alias.name, 0, []) for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            imports.append((node.module or "", node.level, [alias.name for alias in node.names]))
+    try:
+        shape = ast.dump(tree)
+    except (RecursionError, ValueError):
+        shape = text
+    return None, _provides_agent(tree), imports, shape
+
+
+def errors(texts: list[str]) -> list[Error | None]:
+    """The syntax error of each text."""
+    return [outline(text)[0] for text in texts]
+
+
+def without_outputs(notebook: bytes) -> str | None:
+    """A notebook's JSON without what makes it large, or None if it is not JSON."""
+    import json
+
+    def slim(fields: dict[str, object]) -> dict[str, object]:
+        if "cell_type" in fields:
+            fields.update(outputs=[], attachments={}, metadata={})
+            if fields["cell_type"] != "code":
+                fields["source"] = ""
+        fields.pop("widgets", None)
+        return fields
+
+    try:
+        return json.dumps(json.loads(notebook, object_hook=slim))
+    except (ValueError, RecursionError):
+        return None
+
+
+def _compiled(text: str) -> ast.Module:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(text)
+            compile(tree, "<submission>", "exec", dont_inherit=True)
+    except (RecursionError, MemoryError):
+        raise SyntaxError("the code is nested too deeply") from None
+    except ValueError as error:
+        raise SyntaxError(str(error)) from None
+    return tree
+
+
+def _provides_agent(tree: ast.Module) -> str:
+    """`defines`, `imports`, `may import` (by a star) or nothing."""
+    found = ""
+    nodes: list[ast.AST] = [tree]
+    while nodes:
+        match node := nodes.pop():
+            case ast.ClassDef(name="Agent") | ast.FunctionDef(name="Agent"):
+                return "defines"
+            case ast.Name(id="Agent", ctx=ast.Store()):
+                return "defines"
+            case ast.alias(asname="Agent") if node.name != "Agent":
+                return "defines"
+            case ast.alias(name="Agent", asname=None | "Agent"):
+                found = "imports"
+            case ast.alias(name="*"):
+                found = found or "may import"
+            case ast.ClassDef() | ast.FunctionDef() | ast.AsyncFunctionDef():
+                pass
+            case _:
+                nodes += ast.iter_child_nodes(node)
+    return found
+
+
+def _serve(seconds: int, memory: int) -> None:
+    if sys.platform != "win32":
+        import resource
+
+        wanted = {resource.RLIMIT_CORE: 0, resource.RLIMIT_CPU: seconds}
+        if sys.platform == "linux":
+            wanted[resource.RLIMIT_AS] = memory
+        for kind, limit in wanted.items():
+            hard = resource.getrlimit(kind)[1]
+            if hard == resource.RLIM_INFINITY or limit < hard:
+                resource.setrlimit(kind, (limit, hard))
+    start = time.process_time()
+    job, argument = marshal.loads(sys.stdin.buffer.read())
+    try:
+        reply = marshal.dumps((globals()[job](argument), time.process_time() - start))
+    except MemoryError:
+        reply = marshal.dumps((None, float("inf")))
+    sys.stdout.buffer.write(reply)
+
+
+if __name__ == "__main__":
+    _serve(*map(int, sys.argv[1:]))

@@ -1,0 +1,59 @@
+"""Parses a submission's files in a child process, where time and memory can be limited."""
+
+import marshal
+import math
+import signal
+import subprocess
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+from grader.intake import limits, outline
+from grader.intake.limits import TRIM, Refusal
+from grader.intake.names import shown
+from grader.intake.outline import Error, Import
+
+_PATIENCE_SECONDS = 120  # on the clock: to pass it is the machine's fault, not the student's
+_OVERRUN = {-signal.SIGSEGV, -getattr(signal, "SIGXCPU", signal.SIGSEGV)}
+
+
+@dataclass(frozen=True)
+class Outline:
+    error: Error | None
+    agent: str  # "defines", "imports", "may import" or ""
+    imports: list[Import]
+    shape: str  # equal for files that differ only in comments and layout
+
+
+class Parser:
+    """One submission's share of parsing time."""
+
+    def __init__(self) -> None:
+        self._seconds = float(limits.PARSER_SECONDS)
+
+    def outline(self, path: str, text: str) -> Outline:
+        return Outline(*self._ask(path, "outline", text))
+
+    def errors(self, path: str, texts: list[str]) -> list[Error | None]:
+        return list(self._ask(path, "errors", texts))
+
+    def without_outputs(self, path: str, notebook: bytes) -> str | None:
+        text: str | None = self._ask(path, "without_outputs", notebook)
+        return text
+
+    def _ask(self, path: str, job: str, argument: str | bytes | list[str]) -> Any:
+        allowed = [str(math.ceil(self._seconds)), str(limits.PARSER_BYTES)]
+        child = subprocess.run(
+            [sys.executable, "-I", "-S", "-B", outline.__file__, *allowed],
+            input=marshal.dumps((job, argument)),
+            capture_output=True,
+            timeout=_PATIENCE_SECONDS,
+        )
+        if child.returncode not in _OVERRUN:
+            child.check_returncode()
+            answer, seconds = marshal.loads(child.stdout)
+            self._seconds -= seconds
+            if self._seconds > 0:
+                return answer
+        message = f"{shown(path)} is too large or too deeply nested to be read."
+        raise Refusal(message, TRIM, final=True)

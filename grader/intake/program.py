@@ -1,0 +1,82 @@
+"""An entry file with the helper modules that it can reach."""
+
+import posixpath
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from grader.guest.imports import Places
+from grader.intake.names import is_named_agent, is_notebook, module_name
+from grader.intake.sources import Source, Sources
+
+
+@dataclass(frozen=True)
+class Program:
+    entry: str
+    sources: dict[str, Source]  # by the key that the sandbox will know, the entry first
+
+    @property
+    def path(self) -> str:
+        return self.sources[self.entry].path
+
+    @property
+    def has_agent(self) -> bool:
+        entry = self.sources[self.entry]
+        if entry.outline.agent == "may import":
+            return any(source.defines_agent for source in self.sources.values())
+        return entry.defines_agent or entry.outline.agent == "imports"
+
+    @property
+    def shape(self) -> tuple[str, ...]:
+        return tuple(source.outline.shape for source in self.sources.values())
+
+
+def gather(entry_path: str, sources: Sources) -> Program:
+    entry_source = sources.get(entry_path)
+    paths = _importable(entry_path, sources.paths)
+    entry = next(key for key, path in paths.items() if path == entry_path)
+    places = Places(paths, entry)
+    reached = {entry: entry_source}
+    named: set[str] = set()  # packages, whose names must stay in the keys
+    waiting = [entry]
+    while waiting:
+        importer = waiting.pop()
+        for place in _imported(places, importer, reached[importer]):
+            named.add(place)
+            if (key := places.keys.get(place)) and key not in reached:
+                reached[key] = sources.get(paths[key])
+                waiting.append(key)
+    root = posixpath.commonpath([posixpath.dirname(path) for path in [*reached, *named]])
+    prefix = f"{root}/" if root else ""
+    by_key = {key.removeprefix(prefix): source for key, source in reached.items()}
+    return Program(entry.removeprefix(prefix), by_key)
+
+
+def _importable(entry: str, paths: list[str]) -> dict[str, str]:
+    """Paths by key. `utils (1).py` has the key `utils.py` unless a file has that very name."""
+    found: dict[str, str] = {}
+    for path in sorted(paths, key=lambda path: (path != _key(path), path)):
+        if path != entry and not is_notebook(path):
+            found.setdefault(_key(path), path)
+    folder = posixpath.dirname(entry)
+    key = posixpath.join(folder, "agent.py") if is_named_agent(entry) else _key(entry)
+    if key in found:  # a notebook may import the file that it is named after
+        key = entry
+    return {**found, key: entry}
+
+
+def _key(path: str) -> str:
+    return posixpath.join(posixpath.dirname(path), f"{module_name(path)}.py")
+
+
+def _imported(places: Places, importer: str, source: Source) -> Iterator[str]:
+    for module, level, names in source.outline.imports:
+        parts = module.split(".")
+        place = None
+        for length in range(1, len(parts) + 1):
+            place = places.find(".".join(parts[:length]), level, importer)
+            if place is None:
+                break
+            if module:
+                yield place
+        if place is not None:
+            yield from filter(None, (places.child(place, name) for name in names))

@@ -1,0 +1,87 @@
+"""What a student handed in -> a submission. Nothing is run, and nothing is written."""
+
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from grader.errors import UserError
+from grader.intake.archive import ArchiveError
+from grader.intake.choose import choose, lacks_agent
+from grader.intake.limits import Refusal
+from grader.intake.names import is_named_agent, is_notebook, listed, shown
+from grader.intake.program import Program
+from grader.intake.submission import Submission
+from grader.intake.upload import Upload
+from grader.report.models import Finding
+
+
+def read_submission(path: Path, name: str | None = None) -> Submission:
+    """Read a folder, a Python file, a notebook or a zip."""
+    try:
+        if not (path.is_dir() or path.is_file()):
+            raise UserError(f"There is no file or folder {path}.")
+        return _read(name or _default_name(path), lambda upload: upload.add_path(path))
+    except OSError as error:  # the machine's trouble, so never the student's zero
+        raise UserError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
+
+
+def submission_from_files(name: str, files: Mapping[str, bytes]) -> Submission:
+    """Read uploaded files, given by relative path. They may be zips and notebooks."""
+    return _read(name, lambda upload: upload.add_bytes(files))
+
+
+def _default_name(path: Path) -> str:
+    path = path.resolve() if path.name in ("", "..") else path.absolute()
+    if path.is_dir():
+        return path.name or "submission"
+    if is_named_agent(path.name):
+        return path.parent.resolve().name or "submission"
+    return path.stem
+
+
+def _read(name: str, fill: Callable[[Upload], None]) -> Submission:
+    with Upload() as upload:
+        try:
+            fill(upload)
+            program = choose(upload)
+        except Refusal as refusal:
+            return Submission(name, notes=tuple(upload.notes), problem=refusal.finding)
+        except ArchiveError as error:
+            return Submission(name, notes=tuple(upload.notes), problem=Refusal(str(error)).finding)
+    files = {key: source.text for key, source in program.sources.items()}
+    notes = (*upload.notes, *_notes(program))
+    return Submission(name, files, program.entry, notes, _problem(program))
+
+
+def _notes(program: Program) -> list[str]:
+    notes = [note for source in program.sources.values() for note in source.notes]
+    if program.path != "agent.py" and not is_notebook(program.path):
+        notes.append(f"Took {shown(program.path)} as the agent's file.")
+    if helpers := [s.path for key, s in program.sources.items() if key != program.entry]:
+        notes.append(f"Took the helper modules {listed(helpers)}.")
+    return notes
+
+
+def _problem(program: Program) -> Finding | None:
+    """Any other broken helper is left to the loader, which knows whether the agent needs it."""
+    entry = program.sources[program.entry]
+    for key, source in program.sources.items():
+        vital = source is entry or (source.defines_agent and not entry.defines_agent)
+        if vital and source.outline.error:
+            reason, line = source.outline.error
+            place = f"{shown(key)}, line {line}" if line else shown(key)
+            version = ".".join(map(str, sys.version_info[:2]))
+            hint = f"Mend that line, and check that the file runs under Python {version}."
+            if "\0" in source.text:
+                reason, hint = "it is not UTF-8 text", "Save the file as plain text in UTF-8."
+            return Finding(
+                code="syntax-error",
+                check="any",
+                message=f"Python cannot read {place}: {reason[:200]}.",
+                hint=hint,
+                file=key,
+                line=line or None,
+            )
+    if program.has_agent:
+        return None
+    return lacks_agent(program).finding.model_copy(update={"file": program.entry})
