@@ -1,28 +1,29 @@
-"""Reports as self-contained HTML pages."""
+"""Reports as HTML pages. Each is one file that loads nothing, so it works offline."""
 
+import base64
+import hashlib
 from collections.abc import Iterable, Sequence
-from html import escape
+from functools import cache
+from importlib.resources import files
 
+import jinja2
+from markupsafe import Markup
+
+from grader.report import board, charts, listing, text, wording
 from grader.report.cohort import Cohort, Entry
-from grader.report.escaping import one_line
+from grader.report.escaping import one_line, visible
 from grader.report.models import Report
-from grader.report.student import StudentReport, for_student
-from grader.report.text import student_text
-from grader.report.wording import mark
-
-_HEAD = '<!doctype html><meta charset="utf-8"><title>qgrade</title>'
+from grader.report.student import StudentReport
 
 
 def report_page(report: Report, class_link: str = "") -> str:
     """The instructor's page. `class_link` is the URL of the class page, if there is one."""
-    back = f'<a href="{escape(class_link)}">Class</a>' if class_link else ""
-    return student_page(for_student(report)) + back
+    return _render("instructor.html", report=report, class_link=class_link)
 
 
 def student_page(report: StudentReport) -> str:
     """The page to hand to the student."""
-    name = escape(one_line(report.submission))
-    return f"{_HEAD}<h1>{name}</h1><pre>{escape(student_text(report))}</pre>"
+    return _render("report.html", report=report)
 
 
 def class_page(entries: Iterable[Entry], skipped: Sequence[str] = ()) -> str:
@@ -34,8 +35,42 @@ def class_page(entries: Iterable[Entry], skipped: Sequence[str] = ()) -> str:
 
     `Entry` is in `grader.report.cohort`. `skipped` has a message for each file that was left out.
     """
-    items = [
-        f'<a href="{escape(e.link)}">{escape(one_line(e.name))}</a> {mark(e.score, e.max_score)}'
-        for e in Cohort(entries).entries
-    ] + [escape(one_line(message)) for message in skipped]
-    return f"{_HEAD}<ul><li>{'<li>'.join(items)}</ul>"
+    return _render("class.html", cohort=Cohort(entries), skipped=skipped)
+
+
+def _render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(values)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("grader.report"),
+        autoescape=True,
+        finalize=_as_text,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    folder = files("grader.report") / "templates"
+    style = "".join((folder / name).read_text("utf-8") for name in ("page.css", "figures.css"))
+    script = (folder / "class.js").read_text("utf-8")
+    environment.filters["one_line"] = one_line
+    environment.globals.update(
+        style=Markup(style),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        wording=wording,
+        standing=text.standing,
+        cause=text.cause,
+        board=board.board,
+        charts=charts,
+        listings=listing.listings,
+    )
+    return environment
+
+
+def _as_text(value: object) -> object:
+    """Applied to all that a template prints. Markup has been through this already."""
+    return visible(value) if type(value) is str else value

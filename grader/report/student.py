@@ -37,9 +37,9 @@ class StudentReport(Model):
     sandbox: SandboxName | None = Field(description="Null if no code was run.")
     engine: Engine | None
     plan: Plan | None
-    checks: list[Check] = []
-    findings: list[Finding] = []
-    notes: list[str] = []
+    checks: list[Check] = Field(default=[])
+    findings: list[Finding] = Field(default=[])
+    notes: list[str] = Field(default=[])
     task1: Task1 | None = None
     task2: Task2Choices | None = None
     source: dict[str, str] = Field(default={}, description="The graded files, by name.")

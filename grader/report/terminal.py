@@ -115,7 +115,9 @@ def _task2(task: Task2Settings) -> list[str]:
         score = wording.mark(matrix.score, matrix.max_score)
         ending = wording.ending(matrix, matrix.optimal_total_reward)
         if matrix.reference_steps is not None:
-            ending += f"; settles in {wording.counted(matrix.reference_steps, 'step')}"
+            ending += (
+                f"; the reference, so set, needs {wording.counted(matrix.reference_steps, 'step')}"
+            )
         lines += wrapped(
             ending, bullet=f"{wording.shortened(one_line(matrix.name), 20)}  {score}  "
         )

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from grader.report.escaping import one_line
-from grader.report.models import Finding, Task1, Task1Set, Task2Matrix, WorldMap
+from grader.report.models import Curve, Finding, Task1, Task1Set, Task2Matrix, WorldMap
 from grader.report.student import AnyReport
 
 CHECK_TITLES = {
@@ -18,6 +18,7 @@ CHECK_TITLES = {
 NOT_PLAYED = "not played"
 NOT_GRADED = "The grader failed, so there is no mark yet. This is not a fault of the submission."
 REVIEW = "Marked for review: the mark may change once an instructor has looked at it."
+NOT_COMPARABLE = "These marks are not comparable: they come from different assignments or rules."
 
 
 def points(value: float) -> str:
@@ -33,6 +34,18 @@ def number(value: float | None) -> str:
     if value is None:
         return "-"
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+def whole(value: float | None) -> str:
+    return "-" if value is None else f"{value:,.0f}"
+
+
+def course(curve: Curve) -> str:
+    if not curve.values:
+        return "-"
+    first, last = curve.values[0], curve.values[-1]
+    constant = all(value == first for value in curve.values)
+    return f"always {number(first)}" if constant else f"from {number(first)} to {number(last)}"
 
 
 def seconds(value: float | None) -> str:
@@ -128,3 +141,7 @@ def shortened(text: str, length: int) -> str:
 def how_played(report: AnyReport) -> str:
     facts = {"sandbox": report.sandbox, "engine": report.engine, "plan": report.plan}
     return ", ".join(f"{name} {fact}" for name, fact in facts.items() if fact) or "no code was run"
+
+
+def version(assignment: str, rules: str) -> str:
+    return f"assignment {one_line(assignment[:12])}, rules {one_line(rules[:12])}"

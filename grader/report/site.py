@@ -1,0 +1,45 @@
+"""Writing pages to a folder."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+from grader.files import write_atomically
+from grader.report.cohort import Entry
+from grader.report.models import Report
+from grader.report.pages import class_page, report_page, student_page
+from grader.report.student import AnyReport, for_student
+
+CLASS_PAGE = "index.html"
+# The two versions never share a folder, so the one that is handed out holds nothing hidden,
+# and no student's name can take the class page's.
+INSTRUCTOR_FOLDER = "instructor"
+STUDENT_FOLDER = "student"
+
+
+def write_page(report: AnyReport, stem: str, out: Path, class_link: str = "") -> Path:
+    if isinstance(report, Report):
+        folder, page = INSTRUCTOR_FOLDER, report_page(report, class_link)
+    else:
+        folder, page = STUDENT_FOLDER, student_page(report)
+    path = out / folder / f"{stem}.html"
+    write_atomically(path, page)
+    return path
+
+
+def write_class(reports: Iterable[tuple[Path, Report]], skipped: Sequence[str], out: Path) -> Path:
+    """Each student's page for the instructor, then the class page, whose path is returned."""
+    entries = []
+    for source, report in reports:
+        page = write_page(report, source.stem, out, class_link=f"../{CLASS_PAGE}")
+        entries.append(Entry.of(report, quote(os.fsencode(page.relative_to(out).as_posix()))))
+    write_atomically(out / CLASS_PAGE, class_page(entries, skipped))
+    return out / CLASS_PAGE
+
+
+def write_students(reports: Iterable[tuple[Path, Report]], out: Path) -> Path:
+    """Each student's own version, and no page that shows one student another's mark."""
+    for source, report in reports:
+        write_page(for_student(report), source.stem, out)
+    return out / STUDENT_FOLDER
