@@ -1,0 +1,101 @@
+"""The worker process, as the warden holds it."""
+
+import marshal
+import os
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from io import BufferedReader, BufferedWriter
+from typing import Any, cast
+
+from .launch import ARGUMENTS
+
+PIPE_BYTES = 1 << 20
+MAX_DUMP = 100_000
+SECONDS_FOR_A_DUMP = 3.0
+
+
+class Child:
+    def __init__(self, bundle: dict[str, Any]) -> None:
+        self._stacks: int | None
+        self._stacks, gate = _full_pipe() if sys.platform != "win32" else (None, None)
+        self._process = subprocess.Popen(
+            [sys.executable, *ARGUMENTS],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            pass_fds=() if gate is None else (gate,),
+            start_new_session=True,
+        )
+        if gate is not None:
+            os.close(gate)
+        self.pid = self._process.pid
+        self.requests = cast(BufferedWriter, self._process.stdin)
+        self.replies = cast(BufferedReader, self._process.stdout)
+        widen(self.requests.fileno(), self.replies.fileno())
+        with suppress(OSError):  # then its replies end too, and that is reported
+            marshal.dump(bundle | {"main": f"{__package__}.worker", "stacks": gate}, self.requests)
+            self.requests.flush()
+
+    def stacks(self) -> str:
+        """A few samples of where each thread is now. Needs neither the GIL nor a signal."""
+        return "" if self._stacks is None else _read_dumps(self._stacks)
+
+    def complaints(self) -> str:
+        """Why it could not start, or its stacks at a segfault. To be read once it is gone."""
+        assert self._process.stderr
+        return _read_dumps(self._process.stderr.fileno())
+
+    def exit_status(self, seconds: float) -> int | None:
+        with suppress(subprocess.TimeoutExpired):
+            return self._process.wait(seconds)
+        return None
+
+    def kill(self) -> None:
+        if sys.platform != "win32":
+            with suppress(OSError):
+                os.killpg(self.pid, 9)
+        self._process.kill()
+        self._process.wait()
+
+
+def widen(*pipes: int) -> None:
+    """Let a large frame pass in one go, not in 64 kB turns."""
+    if sys.platform == "linux":
+        import fcntl
+
+        for pipe in pipes:
+            with suppress(OSError):
+                fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
+
+
+def _full_pipe() -> tuple[int, int]:
+    """A pipe on which the next write waits for a read.
+
+    faulthandler's thread writes a heading before it walks the stacks, so this holds it back. Left
+    to walk running threads unasked, it could crash a correct agent.
+    """
+    reading, writing = os.pipe()
+    os.set_blocking(writing, False)
+    for size in (4096, 1):
+        with suppress(BlockingIOError):
+            while True:
+                os.write(writing, bytes(size))
+    os.set_blocking(writing, True)
+    return reading, writing
+
+
+def _read_dumps(pipe: int) -> str:
+    text = bytearray()
+
+    def read() -> None:
+        while len(text) < MAX_DUMP and text.count(b"Timeout (") <= 5:
+            if not (chunk := os.read(pipe, 1 << 16)):
+                return
+            text.extend(chunk.replace(b"\0", b""))
+
+    reader = threading.Thread(target=read, daemon=True)
+    reader.start()
+    reader.join(SECONDS_FOR_A_DUMP)
+    return text[:MAX_DUMP].decode("latin-1")

@@ -1,0 +1,20 @@
+"""How a guest process is started, and what it is told."""
+
+from typing import NamedTuple
+
+# No site-packages, no working directory on the path, no bytecode written. The bundle comes first
+# on stdin; it is the host's, so it is the one thing that is unmarshalled.
+ARGUMENTS = (
+    *("-S", "-P", "-B", "-X", "utf8", "-c"),
+    "import marshal, sys; bundle = marshal.load(sys.stdin.buffer); exec(bundle['boot'])",
+    "qgrade-guest",
+)
+
+
+class Setup(NamedTuple):
+    threads: int
+    memory_mb: int
+    folders: list[str]  # of further packages, for sys.path
+    landlock: bool = False
+    user: int | None = None  # to become, for a worker that starts as root
+    seccomp: tuple[str, int, bytes] | None = None  # machine, number of seccomp(2), filter program

@@ -1,0 +1,105 @@
+"""The process that runs student code: it locks itself down, then answers the warden's requests."""
+
+import faulthandler
+import gc
+import json
+import os
+import sys
+import threading
+from importlib import import_module
+from pathlib import Path
+from queue import SimpleQueue
+from time import monotonic, thread_time
+from typing import Any, NoReturn
+
+from . import lockdown
+from .describe import describe
+from .frames import Frame, Kind, read_frame, write_frame
+from .launch import Setup
+from .message import Message
+from .packing import pack, unpack
+from .quiet import silence
+
+SECONDS_BETWEEN_SIGNS_OF_LIFE = 0.05
+SECONDS_BETWEEN_STACKS = 0.01
+RESERVE_BYTES = 8 << 20
+
+
+class Worker:
+    def __init__(self, threads: int, session: Any) -> None:
+        self._requests = os.fdopen(os.dup(0), "rb")
+        self._replies = os.fdopen(os.dup(1), "wb")
+        self._sending = threading.Lock()
+        self._lanes: list[SimpleQueue[Frame]] = [SimpleQueue() for _ in range(threads + 1)]
+        self._here = threading.local()
+        self._reserve = bytes(RESERVE_BYTES)  # given back to describe a MemoryError
+        self._session = session(self.alive)
+
+    def start_threads(self) -> list[threading.Thread]:
+        """Start all the threads there will ever be. Returns each lane's."""
+        threading.stack_size(lockdown.THREAD_STACK)
+        lanes = range(1, len(self._lanes))
+        threads = [threading.Thread(target=self.serve, args=(lane,), daemon=True) for lane in lanes]
+        for thread in (*threads, threading.Thread(target=self._receive, daemon=True)):
+            thread.start()
+        return [threading.current_thread(), *threads]
+
+    def alive(self) -> None:
+        if (now := monotonic()) - self._here.last_sign > SECONDS_BETWEEN_SIGNS_OF_LIFE:
+            self._here.last_sign = now
+            self.send(Frame(Kind.ALIVE, self._here.lane))
+
+    def send(self, frame: Frame, *arrays: memoryview) -> None:
+        with self._sending:
+            write_frame(self._replies, frame, arrays)
+
+    def serve(self, lane: int) -> NoReturn:
+        self._here.lane = lane
+        try:
+            while True:
+                self._answer(self._lanes[lane].get())
+        finally:
+            os._exit(1)
+
+    def _answer(self, request: Frame) -> None:
+        self._here.last_sign, started = monotonic(), thread_time()
+        try:
+            kind, (text, arrays) = Kind.REPLY, pack(self._session.handle(unpack(request)))
+        except BaseException as error:
+            if isinstance(error, MemoryError):
+                self._reserve = b""
+            kind, (text, arrays) = Kind.FAILURE, pack(Message(describe(error, self._session.files)))
+        self.send(Frame(kind, request.lane, thread_time() - started, text), *arrays)
+
+    def _receive(self) -> NoReturn:
+        try:
+            while frame := read_frame(self._requests, trusted=True):
+                self._lanes[frame.lane].put(frame)
+        finally:
+            os._exit(1)
+
+
+def main(bundle: dict[str, Any]) -> NoReturn:
+    setup = Setup(**bundle["setup"])
+    sys.path += setup.folders
+    import_module("numpy.random")  # its libraries show where this system keeps libraries
+    session = import_module(".session", __package__).Session
+    worker = Worker(setup.threads, session)
+    complaints = os.fdopen(os.dup(2), "w")
+    try:
+        silence()
+        lockdown.before_threads(setup, [str(Path(p).parent) for p in bundle["packages"].values()])
+        faulthandler.enable(complaints)
+        if bundle["stacks"] is not None:
+            # The pipe is full, so this waits in its first write until the warden wants a stack.
+            faulthandler.dump_traceback_later(SECONDS_BETWEEN_STACKS, True, bundle["stacks"])
+        threads = worker.start_threads()
+        lockdown.after_threads(setup)
+    except Exception as error:
+        print(f"{type(error).__name__}: {error}", file=complaints, flush=True)
+        os._exit(1)
+    gc.freeze()
+    gc.enable()
+    ids = [(thread.native_id, thread.ident) for thread in threads]
+    worker.send(Frame(Kind.READY, json=json.dumps(ids).encode()))
+    worker.serve(0)

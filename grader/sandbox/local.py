@@ -1,0 +1,89 @@
+"""The sandboxes that are a subprocess of the grader: `native`, `user` and `none`."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib.util import find_spec
+from typing import Any, Literal
+
+from grader.guest.launch import ARGUMENTS, Setup
+from grader.report.models import SandboxName
+from grader.sandbox.bundle import ENVIRONMENT, bundle
+from grader.sandbox.failures import SandboxError, Unavailable
+from grader.sandbox.guest import Guest
+from grader.sandbox.limits import Limits
+from grader.sandbox.packages import LIBRARIES, installed_extras
+from grader.sandbox.syscalls import syscall_filter
+
+NOBODY = 65534
+NEEDED_TO_START = ("LD_LIBRARY_PATH", "SYSTEMROOT")  # by some builds of Python
+
+
+class LocalSandbox:
+    def __init__(
+        self, name: Literal["native", "user", "none"], limits: Limits, packages: Sequence[str] = ()
+    ) -> None:
+        self.name: SandboxName = name
+        self._limits = limits
+        self._setup = _guards(name, limits)._replace(folders=installed_extras(packages))
+        visible = [*LIBRARIES, "landlock"] if self._setup.landlock else LIBRARIES
+        self._packages = {n: s.origin for n in visible if (s := find_spec(n)) and s.origin}
+
+    def start(self, threads: int) -> Guest:
+        program = bundle(self._setup._replace(threads=threads), self._packages)
+        return Guest(ProcessLink(), program, threads, self._limits.deadline_seconds)
+
+
+def _guards(name: str, limits: Limits) -> Setup:
+    setup = Setup(threads=0, memory_mb=limits.memory_mb, folders=[])
+    if name == "none":
+        return setup
+    if sys.platform != "linux":
+        raise Unavailable("it needs Linux")
+    if name == "user" and os.geteuid() != 0:
+        raise Unavailable("it needs root, to become another user")
+    if name == "native" and not has_landlock():
+        raise Unavailable("it needs Linux 5.13 or later with Landlock enabled (lsm=landlock)")
+    user = NOBODY if name == "user" else None
+    return setup._replace(landlock=has_landlock(), user=user, seccomp=syscall_filter())
+
+
+def has_landlock() -> bool:
+    try:
+        from landlock import landlock_abi_version
+
+        return bool(landlock_abi_version() >= 1)
+    except (ImportError, OSError, ValueError):
+        return False
+
+
+class ProcessLink:
+    def __init__(self) -> None:
+        inherited = {key: os.environ[key] for key in NEEDED_TO_START if key in os.environ}
+        try:
+            self._process = subprocess.Popen(
+                [sys.executable, *ARGUMENTS],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                cwd=os.sep,
+                env=ENVIRONMENT | inherited,
+                start_new_session=True,  # Ctrl-C is the host's to handle, and the terminal its own
+            )
+        except OSError as error:
+            raise SandboxError(f"The sandbox did not start: {error}") from error
+        self.source: Any = self._process.stdout
+        self.sink: Any = self._process.stdin
+
+    def destroy(self) -> None:
+        self._process.kill()  # the kernel then kills the worker
+        self._process.wait()
+
+    def release(self) -> str:
+        assert self._process.stderr
+        with suppress(OSError):
+            self.sink.close()
+        with self.source, self._process.stderr as said:
+            return said.read().decode(errors="replace")

@@ -1,0 +1,63 @@
+"""The packages that a sandbox holds: the host's NumPy and Numba, and the assignment's extras."""
+
+import hashlib
+import os
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from grader.errors import UserError
+from grader.sandbox.endings import last_line
+from grader.sandbox.failures import Unavailable
+
+LIBRARIES = ("numpy", "numba", "llvmlite")
+
+
+def requirements(extras: Sequence[str]) -> list[str]:
+    from importlib.metadata import version
+
+    for extra in extras:
+        if not extra[:1].isalnum() or not extra.isprintable():
+            raise UserError(f"{extra!r} is no package. Write a name, such as scipy or scipy==1.16.")
+    return [*(f"{name}=={version(name)}" for name in LIBRARIES), *sorted(extras)]
+
+
+def cache_folder() -> Path:
+    from platformdirs import user_cache_path
+
+    home = os.environ.get("QGRADE_HOME")
+    folder = (Path(home).resolve() if home else user_cache_path("qgrade")) / "sandbox"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def pip(*arguments: str | Path) -> None:
+    command = [sys.executable, "-m", "pip", "--disable-pip-version-check", "--no-input"]
+    done = subprocess.run([*command, *arguments], capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        raise Unavailable(f"pip could not get the sandbox's packages: {last_line(done.stderr)}")
+
+
+def installed_extras(extras: Sequence[str]) -> list[str]:
+    """The folders that hold `extras` for a local sandbox. They are installed on first use."""
+    if not extras:
+        return []
+    from filelock import FileLock
+
+    wanted = requirements(extras)
+    folder = cache_folder() / f"packages-{digest(wanted, sysconfig.get_config_var('SOABI'))}"
+    with FileLock(folder.with_suffix(".lock")):
+        if not folder.exists():
+            with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+                pins = Path(scratch, "pins.txt")
+                pins.write_text("\n".join(requirements(())))
+                pip("install", "--target", Path(scratch, "new"), "--constraint", pins, *extras)
+                Path(scratch, "new").rename(folder)
+    return [str(folder)]

@@ -1,0 +1,58 @@
+"""The system calls that student code may make. All others fail with EPERM.
+
+Missing on purpose: everything that makes a process, thread, socket or pipe, sends a signal,
+changes a file or a limit, or looks into another process.
+"""
+
+import errno
+import os
+from functools import cache
+
+from grader.sandbox.failures import Unavailable
+
+ALLOWED = """
+    read readv pread64 write writev lseek close dup dup2 dup3 getdents64 getcwd
+    stat lstat fstat newfstatat statx readlink readlinkat access faccessat faccessat2
+    brk mmap munmap mremap mprotect madvise membarrier
+    futex rseq set_robust_list sched_yield sched_getaffinity getcpu
+    rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack restart_syscall alarm setitimer getitimer
+    clock_gettime clock_getres gettimeofday time times nanosleep clock_nanosleep pause
+    select pselect6 poll ppoll
+    getpid gettid getppid getuid geteuid getgid getegid getrlimit getrusage getrandom uname sysinfo
+    exit exit_group
+"""
+
+
+@cache
+def syscall_filter() -> tuple[str, int, bytes]:
+    """The filter for this machine, as `Setup.seccomp` holds it."""
+    try:
+        import fcntl
+
+        import pyseccomp as seccomp
+    except (ImportError, RuntimeError):
+        raise Unavailable("it needs libseccomp (install the package libseccomp2)") from None
+
+    rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.EPERM))
+    rules.set_attr(seccomp.Attr.ACT_BADARCH, seccomp.KILL_PROCESS)
+
+    def allow(name: str, *conditions: object) -> None:
+        if seccomp.resolve_syscall(seccomp.Arch.NATIVE, name) >= 0:  # not every machine has each
+            rules.add_rule(seccomp.ALLOW, name, *conditions)
+
+    for name in ALLOWED.split():
+        allow(name)
+    writing = os.O_ACCMODE | os.O_CREAT | os.O_TRUNC
+    allow("open", seccomp.Arg(1, seccomp.MASKED_EQ, writing, 0))
+    allow("openat", seccomp.Arg(2, seccomp.MASKED_EQ, writing, 0))
+    allow("prlimit64", seccomp.Arg(0, seccomp.EQ, 0), seccomp.Arg(2, seccomp.EQ, 0))  # to read
+    # Not F_SETOWN, which has the kernel signal any process, nor locks and leases.
+    for command in (fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL, fcntl.F_DUPFD_CLOEXEC):
+        allow("fcntl", seccomp.Arg(1, seccomp.EQ, command))
+    rules.add_rule(seccomp.ERRNO(errno.ENOTTY), "ioctl")  # the answer that Python can live with
+
+    with os.fdopen(os.memfd_create("filter"), "w+b") as file:
+        rules.export_bpf(file)
+        file.seek(0)
+        program = file.read()
+    return os.uname().machine, seccomp.resolve_syscall(seccomp.Arch.NATIVE, "seccomp"), program
