@@ -48,7 +48,7 @@ def _view_file(path: Path, out: Path | None, student: bool) -> Path | None:
     if out:
         from grader.report.site import write_page
 
-        return write_page(report, path.stem, out)
+        return write_page(report, path, out)
     print_report(report)
     return None
 

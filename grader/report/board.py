@@ -39,7 +39,7 @@ def board(world: WorldMap, result: Task1Set | Task2Matrix, description: str) -> 
         f'<rect class="floor" width="{width}" height="{height}"/>',
         *_shading(list(centres.values()), values or []),
         _lines(rows, columns),
-        f'<polyline class="route{" stuck" if result.loop else ""}" points="{path}"/>',
+        f'<polyline class="route" points="{path}"/>',
         f'<path class="loop" d="{"".join(rings)}"/>',
         f'<path class="arrows" d="{"".join(arrows)}"/>',
         f'<path class="obstacles" d="{"".join(obstacles)}"/>',

@@ -73,7 +73,7 @@ def _logarithmic(highest: float) -> Axis:
 def _linear(lowest: float, highest: float) -> Axis:
     # Halves, since a student's schedule may span more than a float holds.
     span = highest / 2 - lowest / 2
-    ticks = [0, 0.5, 1, 1.5, 2] if highest <= 2 and lowest == 0 else [lowest, highest]
+    ticks = [half / 2 for half in range(7)] if highest <= 3 and lowest == 0 else [lowest, highest]
     return Axis(lambda value: (value / 2 - lowest / 2) / span, [t for t in ticks if t <= highest])
 
 

@@ -27,6 +27,7 @@ _TOKEN = re.compile(
 class Listing:
     name: str
     lines: Markup
+    length: int
     marked: bool
 
 
@@ -37,7 +38,7 @@ def listings(report: AnyReport) -> list[Listing]:
         faults = [(n, found) for n, found in enumerate(report.findings, 1) if found.file == name]
         lines = _highlighted(visible("\n".join(source_lines(source)))).split("\n")
         marked = any(finding.line for _, finding in faults)
-        files.append(Listing(name, Markup("".join(_numbered(lines, faults))), marked))
+        files.append(Listing(name, Markup("".join(_numbered(lines, faults))), len(lines), marked))
     return sorted(files, key=lambda file: not file.marked)
 
 

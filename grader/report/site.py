@@ -18,12 +18,14 @@ INSTRUCTOR_FOLDER = "instructor"
 STUDENT_FOLDER = "student"
 
 
-def write_page(report: AnyReport, stem: str, out: Path, class_link: str = "") -> Path:
+def write_page(report: AnyReport, source: Path, out: Path, in_class: bool = False) -> Path:
+    """The page is named after `source`, the report's file, never after anything in the report."""
     if isinstance(report, Report):
+        class_link = f"../{CLASS_PAGE}" if in_class or (out / CLASS_PAGE).exists() else ""
         folder, page = INSTRUCTOR_FOLDER, report_page(report, class_link)
     else:
         folder, page = STUDENT_FOLDER, student_page(report)
-    path = out / folder / f"{stem}.html"
+    path = out / folder / f"{source.name.removesuffix('.json')}.html"
     write_atomically(path, page)
     return path
 
@@ -32,7 +34,7 @@ def write_class(reports: Iterable[tuple[Path, Report]], skipped: Sequence[str], 
     """Each student's page for the instructor, then the class page, whose path is returned."""
     entries = []
     for source, report in reports:
-        page = write_page(report, source.stem, out, class_link=f"../{CLASS_PAGE}")
+        page = write_page(report, source, out, in_class=True)
         entries.append(Entry.of(report, quote(os.fsencode(page.relative_to(out).as_posix()))))
     write_atomically(out / CLASS_PAGE, class_page(entries, skipped))
     return out / CLASS_PAGE
@@ -41,5 +43,5 @@ def write_class(reports: Iterable[tuple[Path, Report]], skipped: Sequence[str], 
 def write_students(reports: Iterable[tuple[Path, Report]], out: Path) -> Path:
     """Each student's own version, and no page that shows one student another's mark."""
     for source, report in reports:
-        write_page(for_student(report), source.stem, out)
+        write_page(for_student(report), source, out)
     return out / STUDENT_FOLDER

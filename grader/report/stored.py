@@ -47,7 +47,7 @@ def read_folder(folder: Path, skipped: list[str]) -> Iterator[tuple[Path, Report
     except OSError as error:
         raise UserError(f"{one_line(str(folder))} cannot be read: {error.strerror}.") from error
     for path in paths:
-        if path.suffix.lower() != ".json" or path.name.startswith(".") or path.is_dir():
+        if path.suffix.lower() != ".json" or path.is_dir():
             continue
         try:
             report = read_report(path)

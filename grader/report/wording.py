@@ -73,12 +73,12 @@ def against_optimum(total: float, optimum: float) -> str:
 
 
 def state_name(state: int, world: WorldMap | None) -> str:
-    named = world is not None and 0 < state <= len(world.names)
-    return one_line(world.names[state - 1]) if world and named else str(state)
+    names = world.names if world else []
+    return one_line(names[state - 1]) if 0 < state <= len(names) else str(state)
 
 
-def route(states: Sequence[int], world: WorldMap | None = None) -> str:
-    return " -> ".join(state_name(state, world) for state in states)
+def route(states: Sequence[int], world: WorldMap | None = None, arrow: str = " -> ") -> str:
+    return arrow.join(state_name(state, world) for state in states)
 
 
 def ending(result: Task1Set | Task2Matrix, optimum: float, world: WorldMap | None = None) -> str:

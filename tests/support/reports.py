@@ -17,7 +17,8 @@ from grader.report.models import (
     WorldMap,
 )
 
-SOURCE = (Path(__file__).parents[2] / "submissions" / "alice" / "agent.py").read_text()
+ROOT = Path(__file__).parents[2]
+SOURCE = (ROOT / "submissions" / "alice" / "agent.py").read_text()
 LINE_AT_FAULT = next(n for n, line in enumerate(SOURCE.split("\n"), 1) if "target =" in line)
 GRID = WorldMap(kind="grid", rows=10, columns=10, start=1, goals=[100])
 PATH = [*range(1, 11), *range(20, 101, 10)]  # down the left side, then along the bottom

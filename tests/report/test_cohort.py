@@ -1,0 +1,60 @@
+import pytest
+
+from grader.report import wording
+from grader.report.class_terminal import print_class
+from grader.report.cohort import Cohort, Entry
+from grader.report.pages import class_page
+from tests.report.views import Parsed, printed
+from tests.support import reports
+
+
+def entries(*some):
+    return [Entry.of(report) for report in some]
+
+
+def both_views(*some):
+    views = printed(print_class, entries(*some)), Parsed(class_page(entries(*some))).text
+    return [" ".join(view.split()) for view in views]
+
+
+def test_a_report_without_a_mark_counts_in_no_figure():
+    cohort = Cohort(entries(reports.right(), reports.crashed(), reports.failed()))
+    assert cohort.figures() == {"median": 50, "mean": 50, "lowest": 0, "highest": 100}
+    assert sum(count for _, count in cohort.bands()) == 2
+    assert cohort.check_means()["update"] == (15, 30)
+
+
+def test_bands_hold_their_lowest_mark_and_full_marks_stand_alone():
+    cohort = Cohort(entries(*(reports.right(score=s) for s in (0, 9.99, 30, 70, 99.5, 100))))
+    filled = {low: count for low, count in cohort.bands() if count}
+    assert filled == {0: 2, 30: 1, 70: 1, 90: 1, 100: 1}
+
+
+def test_a_mistake_counts_once_a_student_and_its_consequences_do_not():
+    twice = reports.wrong("Ann", findings=[reports.finding(), reports.finding()])
+    cohort = Cohort(entries(reports.crashed(), reports.wrong(), twice))
+    made = [(code, [entry.name for entry in makers]) for code, makers in cohort.mistakes()]
+    assert made == [("no-discount", ["Ann", "bob"]), ("crash", ["carol"])]
+
+
+def test_reviews_and_the_graders_failures_are_listed_with_a_reason():
+    findings = [reports.finding(), reports.finding("not-learned", "task1", message="Preset.")]
+    doubtful = reports.wrong(needs_review=True, findings=findings)
+    for view in both_views(reports.right(), doubtful, reports.failed()):
+        assert "not-learned: Preset." in view
+        assert "The grader failed: The sandbox was lost." in view
+
+
+@pytest.mark.parametrize(
+    ("field", "warned"), [("assignment", True), ("rules", True), ("submission", False)]
+)
+def test_marks_under_different_fingerprints_are_not_mixed_unnoticed(field, warned):
+    other = reports.changed(reports.right().fingerprint, **{field: "other"})
+    for view in both_views(reports.right(), reports.wrong(fingerprint=other)):
+        assert (wording.NOT_COMPARABLE in view) == warned
+        assert (f"{field} other" in view) == warned
+
+
+def test_a_class_with_no_marks_or_no_reports():
+    assert all("no mark" in view for view in both_views(reports.failed()))
+    assert all("No reports yet" in view for view in both_views())
