@@ -6,6 +6,7 @@ Like shapes share one `<path>`, which keeps a page of eight boards small and qui
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from markupsafe import Markup
 
@@ -24,7 +25,7 @@ def board(world: WorldMap, result: Task1Set | Task2Matrix, description: str) -> 
     if not (size := shape(world)):
         return Markup()
     rows, columns = size
-    centres = {state: _centre(state, rows) for state in range(1, rows * columns + 1)}
+    centres = _centres(rows, columns)
     width, height = columns * SIDE, rows * SIDE
     policy, values = (result.policy, result.values) if isinstance(result, Task1Set) else ([], [])
     arrows = (
@@ -50,9 +51,14 @@ def board(world: WorldMap, result: Task1Set | Task2Matrix, description: str) -> 
     return frame.format(width + 2, height + 14, visible(description), Markup("".join(shapes)))
 
 
-def _centre(state: int, rows: int) -> str:
-    row, column = cell(state, rows)
-    return f"{column * SIDE + SIDE // 2} {row * SIDE + SIDE // 2}"
+@lru_cache(maxsize=4)
+def _centres(rows: int, columns: int) -> dict[int, str]:
+    """Each state's `x y`."""
+    cells = {state: cell(state, rows) for state in range(1, rows * columns + 1)}
+    return {
+        state: f"{column * SIDE + SIDE // 2} {row * SIDE + SIDE // 2}"
+        for state, (row, column) in cells.items()
+    }
 
 
 def _shading(centres: Sequence[str], values: Sequence[float | None]) -> Iterator[str]:
