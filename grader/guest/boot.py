@@ -51,4 +51,5 @@ if __name__ == "__main__":
     gc.disable()  # imports make little garbage; the worker turns it on again
     received = globals().pop("bundle")
     sys.meta_path.insert(0, Importer(received))
+    sys.path += received["setup"]["folders"]
     import_module(received["main"]).main(received)

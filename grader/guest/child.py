@@ -2,9 +2,10 @@
 
 import marshal
 import os
+import select
 import subprocess
 import sys
-import threading
+import time
 from contextlib import suppress
 from io import BufferedReader, BufferedWriter
 from typing import Any, cast
@@ -13,6 +14,7 @@ from .launch import ARGUMENTS
 
 PIPE_BYTES = 1 << 20
 MAX_DUMP = 100_000
+SAMPLES = 5
 SECONDS_FOR_A_DUMP = 3.0
 
 
@@ -87,15 +89,11 @@ def _full_pipe() -> tuple[int, int]:
 
 
 def _read_dumps(pipe: int) -> str:
-    text = bytearray()
-
-    def read() -> None:
-        while len(text) < MAX_DUMP and text.count(b"Timeout (") <= 5:
-            if not (chunk := os.read(pipe, 1 << 16)):
-                return
-            text.extend(chunk.replace(b"\0", b""))
-
-    reader = threading.Thread(target=read, daemon=True)
-    reader.start()
-    reader.join(SECONDS_FOR_A_DUMP)
+    text, deadline = b"", time.monotonic() + SECONDS_FOR_A_DUMP
+    while len(text) < MAX_DUMP and text.count(b"Timeout (") <= SAMPLES:
+        left = max(0.0, deadline - time.monotonic())
+        waiting = sys.platform == "win32" or select.select([pipe], [], [], left)[0]
+        if not waiting or not left or not (chunk := os.read(pipe, 1 << 16)):
+            break
+        text += chunk.replace(b"\0", b"")
     return text[:MAX_DUMP].decode("latin-1")

@@ -42,7 +42,7 @@ def before_threads(setup: Setup, package_folders: Iterable[str]) -> None:
         os.setgroups([])
         os.setgid(setup.user)
         os.setuid(setup.user)
-        for folder in (Path(os.__file__).parent, *package_folders, *setup.folders):
+        for folder in (str(Path(os.__file__).parent), *package_folders, *setup.folders):
             os.scandir(folder).close()  # a Python that this user cannot read is our failure
     prctl(PR_SET_DUMPABLE, 0)
     prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # last, since a change of user clears it

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 TICK = 0.05
-FLOOD_BYTES_PER_TICK = 2 << 20
+FLOOD_BYTES_PER_TICK = 3 << 20
 
 
 class Sample(NamedTuple):
@@ -47,9 +47,6 @@ class Account:
 
 def charge(accounts: list[Account], before: Sample, after: Sample, elapsed: float) -> None:
     """Share out the time between two samples."""
-    # A flood of memory soon meets its own limit. It is named for that, however slow the machine.
-    if after.peak_memory - before.peak_memory > FLOOD_BYTES_PER_TICK:
-        return
     used = {thread: cpu - before.cpu.get(thread, 0.0) for thread, cpu in after.cpu.items()}
     total = sum(used.values())
     # Work on a thread that serves no request (a signal handler, say) holds up every request.
@@ -61,3 +58,6 @@ def charge(accounts: list[Account], before: Sample, after: Sample, elapsed: floa
             account.asleep += idle
             account.silent += used.get(account.thread, 0.0) + stray + idle
         account.sampled = True
+        # A flood of memory soon meets its own limit, and is named for that on a slow machine too.
+        if after.peak_memory - before.peak_memory > FLOOD_BYTES_PER_TICK:
+            account.silent = 0.0

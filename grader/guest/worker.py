@@ -4,7 +4,6 @@ import faulthandler
 import gc
 import json
 import os
-import sys
 import threading
 from importlib import import_module
 from pathlib import Path
@@ -81,7 +80,6 @@ class Worker:
 
 def main(bundle: dict[str, Any]) -> NoReturn:
     setup = Setup(**bundle["setup"])
-    sys.path += setup.folders
     import_module("numpy.random")  # its libraries show where this system keeps libraries
     session = import_module(".session", __package__).Session
     worker = Worker(setup.threads, session)

@@ -44,7 +44,9 @@ def open_sandbox(
 ) -> Sandbox:
     """Raises Unavailable. Unless told to `insist`, it does not retry what failed a moment ago."""
     if name == "docker":
-        raise Unavailable("it is not built yet")
+        from grader.sandbox.container import DockerSandbox
+
+        return DockerSandbox(limits, packages, progress, insist)
     from grader.sandbox.local import LocalSandbox
 
     return LocalSandbox(name, limits, packages)

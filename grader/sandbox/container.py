@@ -1,0 +1,143 @@
+"""The `docker` sandbox: a container for each guest, with nothing of the host's in it."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import docker
+from docker.errors import DockerException
+
+from grader.guest.launch import ARGUMENTS, Setup
+from grader.options import Progress
+from grader.report.models import SandboxName
+from grader.sandbox.attach import Attachment
+from grader.sandbox.bundle import ENVIRONMENT, bundle
+from grader.sandbox.endings import last_line
+from grader.sandbox.failures import SandboxError, Unavailable
+from grader.sandbox.guest import Guest
+from grader.sandbox.image import PACKAGES_FOLDER, ensure_image
+from grader.sandbox.limits import Limits
+from grader.sandbox.syscalls import syscall_filter
+
+LABEL = "qgrade=guest"
+SECONDS_TO_ANSWER = 5
+SECONDS_FOR_A_CALL = 120
+SECONDS_UNTIL_ABANDONED = 600
+# Beyond the worker's own: the warden's memory, with a largest frame, and both processes' threads.
+WARDEN_MEMORY_MB = 192
+OTHER_THREADS = 16
+MACHINES = {"amd64": "x86_64", "arm64": "aarch64"}
+ENGINE_ERRORS = (DockerException, OSError)  # those of `requests` are OSErrors
+
+
+class DockerSandbox:
+    name: SandboxName = "docker"
+
+    def __init__(
+        self, limits: Limits, packages: Sequence[str], progress: Progress, insist: bool
+    ) -> None:
+        self._limits = limits
+        try:
+            self.client = docker.from_env(timeout=SECONDS_TO_ANSWER)
+            engine = self.client.version()
+        except ENGINE_ERRORS as error:
+            denied = "Permission denied" in str(error)
+            mend = "add this user to the docker group" if denied else "install Docker and start it"
+            raise Unavailable(f"no engine answers; {mend}") from error
+        if engine["Os"] != "linux":
+            raise Unavailable("the engine runs Windows containers; switch it to Linux containers")
+        self.client.api.timeout = SECONDS_FOR_A_CALL
+        try:
+            self.image = ensure_image(self.client, packages, progress, insist)
+            self._remove_abandoned()
+        except ENGINE_ERRORS as error:
+            raise Unavailable(f"the engine failed: {last_line(str(error))}") from error
+        self.setup = Setup(0, limits.memory_mb, [PACKAGES_FOLDER], seccomp=_filter_for(engine))
+
+    def start(self, threads: int) -> Guest:
+        program = bundle(self.setup._replace(threads=threads), {})
+        link = ContainerLink(self.client.api, self.image, self.host_config(threads))
+        return Guest(link, program, threads, self._limits.deadline_seconds)
+
+    def host_config(self, threads: int) -> dict[str, Any]:
+        memory = (self._limits.memory_mb + WARDEN_MEMORY_MB) << 20
+        return {
+            "network_mode": "none",
+            "ipc_mode": "none",  # no /dev/shm
+            "read_only": True,
+            "cap_drop": ["ALL"],
+            "security_opt": ["no-new-privileges"],
+            "log_config": {"type": "none"},
+            "mem_limit": memory,
+            "memswap_limit": memory,
+            "pids_limit": threads + OTHER_THREADS,
+            "cpu_period": 100_000,
+            "cpu_quota": 100_000 * (threads + 1),
+            "init": False,  # the warden is process 1, which nothing inside can kill
+            "auto_remove": True,
+        }
+
+    def _remove_abandoned(self) -> None:
+        """A container removes itself, unless its host was killed between making and starting it."""
+        never_started = {"label": LABEL, "status": "created"}
+        for container in self.client.api.containers(all=True, filters=never_started):
+            if time.time() - container["Created"] > SECONDS_UNTIL_ABANDONED:
+                with suppress(DockerException):
+                    self.client.api.remove_container(container["Id"])
+
+
+def _filter_for(engine: dict[str, Any]) -> tuple[str, int, bytes] | None:
+    """The native sandbox's filter, as a second wall, where this host can make one that fits."""
+    with suppress(Unavailable):
+        if syscall_filter()[0] == MACHINES.get(engine["Arch"]):
+            return syscall_filter()
+    return None
+
+
+class ContainerLink:
+    def __init__(self, api: Any, image: str, host_config: dict[str, Any]) -> None:
+        self._api = api
+        self._stream: Attachment | None = None
+        self.id: str | None = None
+        try:
+            self._start(image, host_config)
+        except BaseException as error:
+            self.destroy()
+            self.release()
+            if isinstance(error, ENGINE_ERRORS):
+                raise SandboxError(f"No container started: {last_line(str(error))}") from error
+            raise
+
+    def _start(self, image: str, host_config: dict[str, Any]) -> None:
+        # Open and not detached makes it StdinOnce: stdin ends when this process does.
+        self.id = self._api.create_container(
+            image,
+            list(ARGUMENTS),
+            entrypoint=["python3"],
+            stdin_open=True,
+            detach=False,
+            environment=ENVIRONMENT,
+            working_dir="/",
+            labels=dict([LABEL.split("=")]),
+            use_config_proxy=False,  # proxy addresses can hold passwords
+            host_config=self._api.create_host_config(**host_config),
+        )["Id"]
+        streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+        self._stream = Attachment(self._api.attach_socket(self.id, params=streams))
+        self.source: Any = self._stream
+        self.sink: Any = self._stream
+        self._api.start(self.id)
+
+    def destroy(self) -> None:
+        if self._stream:
+            self._stream.shut_down()
+        if self.id:
+            try:
+                self._api.remove_container(self.id, force=True)
+            except ENGINE_ERRORS:  # it is removing itself, or is gone
+                with suppress(*ENGINE_ERRORS):
+                    self._api.wait(self.id, timeout=SECONDS_TO_ANSWER, condition="removed")
+
+    def release(self) -> str:
+        return self._stream.close() if self._stream else ""

@@ -1,0 +1,129 @@
+"""The docker sandbox's image, built on first use."""
+
+import json
+import os
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from docker.errors import DockerException, ImageNotFound
+
+from grader.options import Progress
+from grader.sandbox.endings import last_line
+from grader.sandbox.failures import Unavailable
+from grader.sandbox.packages import cache_folder, digest, pip, requirements
+
+DOCKERFILE = Path(__file__).with_name("Dockerfile")
+PACKAGES_FOLDER = "/opt/qgrade"
+SECONDS_TO_REACH_REGISTRY = 4
+SECONDS_TO_BUILD = 1800
+SECONDS_BEFORE_RETRY = 3600
+DESCRIBE_PYTHON = (
+    "import json, platform, sys;"
+    "print(json.dumps([sys.version_info[:2], platform.machine(), platform.libc_ver()[1]]))"
+)
+
+
+def ensure_image(client: Any, extras: Sequence[str], progress: Progress, insist: bool) -> str:
+    """The image's tag. Raises Unavailable; without `insist`, at once if it did so lately."""
+    own_base = os.environ.get("QGRADE_BASE_IMAGE")
+    base = own_base or f"python:{sys.version_info.major}.{sys.version_info.minor}-slim"
+    base_id = _image_id(client, own_base) if own_base else None
+    if own_base and not base_id:
+        raise Unavailable(f"QGRADE_BASE_IMAGE names {own_base}, which the engine does not have")
+    wanted = requirements(extras)
+    key = digest(base_id or base, wanted, DOCKERFILE.read_text())
+    tag = f"qgrade-sandbox:{key}"
+    if _image_id(client, tag):
+        return tag
+
+    from filelock import FileLock
+
+    failure = cache_folder() / f"image-{key}.failed"
+    progress("Building the sandbox's image (first use only)", 0, 1)
+    with FileLock(failure.with_suffix(".lock")):
+        if _image_id(client, tag):  # another process built it meanwhile
+            return tag
+        if not insist and _is_recent(failure):
+            raise Unavailable(failure.read_text(encoding="utf-8"))
+        try:
+            if not _image_id(client, base):
+                _pull(client, base)
+            _build(client, base, wanted, tag)
+        except Unavailable as reason:
+            failure.write_text(str(reason), encoding="utf-8")
+            raise
+    return tag
+
+
+def _is_recent(path: Path) -> bool:
+    return path.exists() and time.time() - path.stat().st_mtime < SECONDS_BEFORE_RETRY
+
+
+def _image_id(client: Any, name: str) -> str | None:
+    try:
+        return str(client.api.inspect_image(name)["Id"])
+    except ImageNotFound:
+        return None
+
+
+def _pull(client: Any, base: str) -> None:
+    usual, client.api.timeout = client.api.timeout, SECONDS_TO_REACH_REGISTRY
+    try:
+        # docker-py puts no time limit on a pull, so a question that has one goes first.
+        client.api.inspect_distribution(base)
+        client.api.timeout = usual
+        client.images.pull(base)
+    except (DockerException, OSError) as error:
+        advice = "set QGRADE_BASE_IMAGE to a local image with python3 and pip"
+        raise Unavailable(f"{base} could not be pulled; {advice}") from error
+    finally:
+        client.api.timeout = usual
+
+
+def _build(client: Any, base: str, wanted: list[str], tag: str) -> None:
+    with tempfile.TemporaryDirectory(prefix="qgrade-image-") as name:
+        context = Path(name)
+        shutil.copy(DOCKERFILE, context)
+        try:
+            offline = _download_wheels(client, base, wanted, context / "wheels")
+            options = ["--no-index", "--find-links /context/wheels"] if offline else []
+            (context / "requirements.txt").write_text("\n".join([*options, *wanted]))
+            client.images.build(
+                path=name,
+                tag=tag,
+                buildargs={"BASE": base},
+                network_mode="none" if offline else None,
+                forcerm=True,
+                timeout=SECONDS_TO_BUILD,
+            )
+        except (DockerException, OSError) as error:
+            log = "".join(entry.get("stream", "") for entry in getattr(error, "build_log", ()))
+            errors = [line for line in log.splitlines() if "ERROR" in line] or [str(error)]
+            raise Unavailable(f"its image could not be built: {last_line(errors[-1])}") from error
+
+
+def _download_wheels(client: Any, base: str, wanted: list[str], folder: Path) -> bool:
+    """Fetch wheels for the image's Python with the host's pip, which knows the site's mirror.
+
+    Where that cannot be done, the image's own pip has to reach an index.
+    """
+    answer = client.containers.run(
+        base, ["-c", DESCRIBE_PYTHON], entrypoint="python3", network_mode="none", remove=True
+    )
+    python, machine, glibc = json.loads(answer)
+    if python < [3, 11]:
+        raise Unavailable(f"{base} has Python {python[0]}.{python[1]}; it needs 3.11 or later")
+    newest = int(glibc.split(".")[1]) if glibc else 0
+    tags = ["manylinux2014", *(f"manylinux_2_{minor}" for minor in range(17, newest + 1))]
+    target = [f"--python-version={python[0]}.{python[1]}", "--only-binary=:all:"]
+    platforms = [f"--platform={tag}_{machine}" for tag in tags]
+    try:
+        pip("download", "--dest", folder, *target, *platforms, *wanted)
+    except Unavailable:
+        return False
+    return True
