@@ -1,0 +1,111 @@
+"""Reward matrices from an instructor's .mat, .csv and .npy files."""
+
+import math
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from grader.assignment.matrix_text import parse_table
+from grader.errors import UserError
+
+MAX_BYTES = 50_000_000  # room for a whole saved workspace
+MAX_TEXT_BYTES = 5_000_000
+_TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
+_NUMBER_CLASSES = ("double", "single", "int", "uint", "sparse")
+
+Shape = tuple[int, int]
+
+
+def read_matrix(path: Path, shape: Shape) -> NDArray[np.float64]:
+    """The matrix in a file: a row for each state, a column for each action. It may hold Inf."""
+    try:
+        return _checked(_read(path, shape), shape)
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _read(path: Path, shape: Shape) -> NDArray[Any]:
+    suffix = path.suffix.lower()
+    if not path.is_file():
+        raise UserError("there is no such file.")
+    if suffix not in (".mat", ".npy", *_TEXT_SUFFIXES):
+        raise UserError("a matrix must be saved as .mat, .csv or .npy.")
+    limit = MAX_TEXT_BYTES if suffix in _TEXT_SUFFIXES else MAX_BYTES
+    if path.stat().st_size > limit:
+        raise UserError(f"the file is larger than the limit of {limit // 1_000_000} MB.")
+    if suffix in _TEXT_SUFFIXES:
+        return parse_table(path.read_text(encoding="utf-8-sig", errors="replace"), shape)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return _read_mat(path, shape) if suffix == ".mat" else _read_npy(path, shape)
+    except (UserError, PermissionError, ImportError):
+        raise
+    except Exception:  # these readers fail in any way on a damaged file
+        saving = "MATLAB's save" if suffix == ".mat" else "numpy.save, from an array of numbers"
+        raise UserError(f"the file is damaged, or was not written by {saving}.") from None
+
+
+def _read_npy(path: Path, shape: Shape) -> NDArray[Any]:
+    # Mapping never unpickles, and allocates nothing for a header that claims a huge array.
+    mapped = np.lib.format.open_memmap(path, mode="r")  # type: ignore[no-untyped-call]
+    _check_shape(mapped.shape, shape, "the array")
+    return np.array(mapped)
+
+
+def _read_mat(path: Path, shape: Shape) -> NDArray[Any]:
+    from pymatreader import read_mat, whosmat
+
+    # Only the chosen variable is loaded, so nothing else in a workspace costs memory.
+    variables = whosmat(path)
+    numeric = {name: size for name, size, kind in variables if kind.startswith(_NUMBER_CLASSES)}
+    fitting = [name for name, size in numeric.items() if tuple(size) == shape]
+    if len(fitting) > 1:
+        raise UserError(
+            f"several variables are {_size(shape)} matrices: {', '.join(fitting[:10])}. "
+            f"Save the rewards alone, as in save('rewards.mat', '{fitting[0]}')."
+        )
+    if not fitting:
+        for name, size in numeric.items():
+            if len(numeric) == 1 or tuple(size) == shape[::-1]:
+                _check_shape(tuple(size), shape, f"the variable {name}")
+        held = ", ".join(f"{name} ({_size(size)} {kind})" for name, size, kind in variables[:10])
+        raise UserError(
+            f"no variable is a {_size(shape)} matrix of numbers. The file holds {held or 'none'}."
+        )
+    matrix = read_mat(path, variable_names=fitting)[fitting[0]]
+    return np.reshape(matrix.toarray() if hasattr(matrix, "toarray") else matrix, shape)
+
+
+def _checked(matrix: NDArray[Any], shape: Shape) -> NDArray[np.float64]:
+    _check_shape(matrix.shape, shape, "the table")
+    if matrix.dtype.kind not in "iuf":
+        raise UserError(f"the matrix holds {matrix.dtype.name} values, not real numbers.")
+    rewards = np.array(matrix, dtype=np.float64, order="C")
+    if len(missing := np.argwhere(np.isnan(rewards))):
+        row, column = missing[0] + 1
+        others = f", as are {len(missing) - 1} more" if len(missing) > 1 else ""
+        raise UserError(
+            f"the value in row {row}, column {column} is NaN{others}. "
+            "Give every move a number, also an illegal one."
+        )
+    return rewards
+
+
+def _check_shape(found: tuple[int, ...], shape: Shape, subject: str) -> None:
+    if found != shape:
+        is_transposed = found == shape[::-1]
+        raise UserError(
+            f"{subject} is {_size(found)}, but {_size(shape)} is needed: a row for each state "
+            f"and a column for each action.{' It seems to be transposed.' * is_transposed}"
+        )
+
+
+def _size(shape: tuple[int, ...]) -> str:
+    if len(shape) < 2:
+        return f"a flat list of {math.prod(shape)}"
+    return "x".join(map(str, shape))

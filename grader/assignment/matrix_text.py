@@ -1,0 +1,147 @@
+"""A table of numbers from text, as spreadsheets, pandas, NumPy and MATLAB save it."""
+
+import csv
+import io
+import re
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from grader.errors import UserError
+
+_SEPARATORS = (",", ";", "\t", "|", " ")
+_DIRECTIONS = ["up", "right", "down", "left"]
+_SAMPLE_CHARACTERS = 20_000
+_SPELLINGS = str.maketrans("\u2212\u2013\u00a0\u202f\u2019'", "--    ")  # minus signs; grouping
+_NUMBER = {
+    decimal: re.compile(
+        rf"[+-]?(?:inf|infinity|nan|(?:(?:[1-9]\d{{0,2}}(?:[ {group}]\d{{3}})+|\d+)"
+        rf"(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[+-]?\d+)?)",
+        re.IGNORECASE | re.ASCII,
+    )
+    for decimal, group in (".,", ",.")
+}
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    @property
+    def numbers(self) -> int:
+        return sum(map(_is_number, self.cells))
+
+
+def parse_table(text: str, shape: tuple[int, int]) -> NDArray[np.float64]:
+    """The numbers, without titles, headers and an index column. The caller checks the shape."""
+    if "\0" in text:
+        raise UserError('the file is not UTF-8 text. Save it as "CSV UTF-8".')
+    sample = text[:_SAMPLE_CHARACTERS]
+    separator = max(_SEPARATORS, key=lambda s: sum(row.numbers for row in _rows(sample, s)))
+    header, body = _split(_rows(text, separator))
+    filled = sorted({n for row in body for n, cell in enumerate(row.cells) if cell})
+    if len(filled) * len(body) > len(text):
+        raise UserError("the rows differ in length.")
+    if header and len(header.cells) < max(filled) + 1 and len(header.cells) == shape[1]:
+        header = Row(header.line, ["", *header.cells])  # R and pandas may not head the index
+    header = header and _only_columns(header, filled)
+    body = [_only_columns(row, filled) for row in body]
+    if len(body) == shape[0] + 1 and _counts(body[0].cells[-shape[1] :]):
+        header, body = body[0], body[1:]
+    body = _without_index(body, shape)
+    values = _values(body, separator)
+    names = [cell.lower() for cell in header.cells[-values.shape[1] :]] if header else []
+    if sorted(names) == sorted(_DIRECTIONS):
+        return values[:, [names.index(direction) for direction in _DIRECTIONS]]
+    return values
+
+
+def _rows(text: str, separator: str) -> list[Row]:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    try:
+        rows = [Row(reader.line_num, [_cleaned(cell) for cell in cells]) for cells in reader]
+    except csv.Error:
+        raise UserError(f"line {reader.line_num} has a quote that is never closed.") from None
+    return [row for row in rows if any(row.cells) and not row.cells[0].startswith(("#", "%"))]
+
+
+def _cleaned(cell: str) -> str:
+    return cell.translate(_SPELLINGS).strip()
+
+
+def _is_number(cell: str) -> bool:
+    return any(pattern.fullmatch(cell) for pattern in _NUMBER.values())
+
+
+def _split(rows: list[Row]) -> tuple[Row | None, list[Row]]:
+    """The row above the numbers, and the rows of numbers."""
+    counts = [row.numbers for row in rows]
+    if not any(counts):
+        raise UserError("the file holds no numbers.")
+    usual = Counter(filter(None, counts)).most_common(1)[0][0]
+    full = [n for n, count in enumerate(counts) if 2 * count > usual]
+    body = [rows[n] for n in range(full[0], full[-1] + 1) if counts[n]]
+    if len(body) > 1 and body[-1].cells[0].lower().rstrip(":") in ("total", "totals", "sum"):
+        body.pop()
+    return rows[full[0] - 1] if full[0] else None, body
+
+
+def _only_columns(row: Row, columns: list[int]) -> Row:
+    return Row(row.line, [row.cells[n] if n < len(row.cells) else "" for n in columns])
+
+
+def _counts(cells: list[str]) -> bool:
+    """Whether the cells count upward from 0 or from 1."""
+    return any(cells == [str(first + n) for n in range(len(cells))] for first in (0, 1))
+
+
+def _without_index(body: list[Row], shape: tuple[int, int]) -> list[Row]:
+    first = [row.cells[0] for row in body]
+    width = len(body[0].cells)
+    by_index = sorted(body, key=lambda row: (len(row.cells[0]), row.cells[0]))
+    # In a few rows, rewards of 1, 2, 3 may be chance; in many, they are the states' numbers.
+    if (width > shape[1] or len(body) >= 10) and _counts([row.cells[0] for row in by_index]):
+        if width > shape[1] or by_index == body:
+            return [Row(row.line, row.cells[1:]) for row in by_index]
+    elif not any(map(_is_number, first)):
+        return [Row(row.line, row.cells[1:]) for row in body]
+    return body
+
+
+def _values(body: list[Row], separator: str) -> NDArray[np.float64]:
+    for number, row in enumerate(body, 1):
+        for column, cell in enumerate(row.cells, 1):
+            if not _is_number(cell):
+                fault = f"is {cell[:30]!r}, not a number" if cell else "is empty"
+                raise UserError(f"row {number}, column {column} (line {row.line}) {fault}.")
+    decimal = _decimal_mark([(row.line, cell) for row in body for cell in row.cells], separator)
+    plain = str.maketrans({" ": None, ".": None, ",": None, decimal: "."})
+    return np.array([[float(cell.translate(plain)) for cell in row.cells] for row in body])
+
+
+def _decimal_mark(cells: list[tuple[int, str]], separator: str) -> str:
+    """One mark for the whole table. `1,234` alone does not tell which."""
+    against = {
+        mark: next((cell for cell in cells if not pattern.fullmatch(cell[1])), None)
+        for mark, pattern in _NUMBER.items()
+    }
+    if against["."] and against[","]:
+        examples = " and ".join(
+            f"{cell} (line {line})" for line, cell in filter(None, against.values())
+        )
+        raise UserError(f"decimal commas and points are mixed: {examples}.")
+    if against["."] or against[","]:
+        return "," if against["."] else "."
+    for mark in (",", "."):
+        marked = [cell for cell in cells if mark in cell[1]]
+        if len(marked) == len(cells):  # a fixed three decimals
+            return mark
+        if marked and (mark, separator) != (".", ","):
+            line, cell = marked[0]
+            raise UserError(
+                f"{cell} (line {line}) may be a whole number or have three decimals. "
+                "Save the numbers with no thousands separator, or with four decimals."
+            )
+    return "."
