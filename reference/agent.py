@@ -32,9 +32,19 @@ TEXTBOOK = Variant()
 MAIN_VARIANTS = [Variant(*choice) for choice in itertools.product(range(3), range(3))]
 
 
+def main_variants(world: World) -> list[Variant]:
+    """Where values can be negative, a max that sees a wall's 0 changes what is learned, too."""
+    whole_row = [variant._replace(whole_row_max=True) for variant in MAIN_VARIANTS]
+    return MAIN_VARIANTS + whole_row if (world.rewards < 0).any() else MAIN_VARIANTS
+
+
 def with_minor_aspects(variant: Variant, index: int) -> Variant:
-    """`variant` with its four yes-or-no aspects set from the low bits of `index`."""
-    return Variant(variant.explores, variant.ties, *(bool(index >> bit & 1) for bit in range(4)))
+    """`variant` with the aspects that matter little set from the low bits of `index`."""
+    return variant._replace(
+        uniform_when_untouched=bool(index & 1),
+        clips_alpha=bool(index & 2),
+        random_start=bool(index & 4),
+    )
 
 
 @inlined

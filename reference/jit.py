@@ -29,9 +29,7 @@ def inlined(function: Function) -> Function:
 
 
 def _method(name: str) -> Callable[[Function], Function]:
-    overload = overload_method(
-        numba.types.BaseNamedTuple, name, jit_options=_INLINED, strict=False
-    )
+    overload = overload_method(numba.types.BaseNamedTuple, name, jit_options=_INLINED, strict=False)
     return cast(Callable[[Function], Function], overload)
 
 

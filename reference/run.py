@@ -12,6 +12,7 @@ from reference.policy import Route, greedy_route
 from reference.worlds import Table, World
 
 SETTLED_AFTER = 50  # successful trials in a row
+RUNAWAY = 1e3  # times the largest reward
 STEPS, STREAK, STREAK_BEGAN, SETTLED = range(4)
 WHOLE_ROW = -1  # the set of actions with every bit on
 
@@ -183,6 +184,12 @@ class Run:
         """The step from which the policy stayed successful, if it has settled."""
         counts = self._tally.counts
         return int(counts[STREAK_BEGAN]) if counts[SETTLED] else None
+
+    @property
+    def ran_away(self) -> bool:
+        """Whether the table has far outgrown the rewards, as an alpha above 1 can make it."""
+        size = np.abs(self.table[self.world.legal]).max()
+        return not size <= RUNAWAY * np.abs(self.world.rewards).max()
 
     def route(self) -> Route:
         return greedy_route(self.world, self.table, self.target.gamma)

@@ -21,7 +21,9 @@ export = typer.Typer(help="Write files for students and other systems.", no_args
 for name in "run batch init check view serve doctor schema export_starter export_gradescope export_grades".split():
     if importlib.util.find_spec(f"grader.cli.{name}"):
         group = export if name.startswith("export_") else app
-        group.command(name.removeprefix("export_"))(getattr(importlib.import_module(f"grader.cli.{name}"), name))
+        group.command(name.removeprefix("export_"))(
+            getattr(importlib.import_module(f"grader.cli.{name}"), name)
+        )
 app.add_typer(export, name="export")
 
 

@@ -1,0 +1,95 @@
+"""Findings for code that does not run: what happened, where, and what to look at."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from grader.report.models import CheckId, Finding
+from grader.sandbox.failures import AgentFailure, printable
+
+PARAMETERS = {
+    "__init__": ["n_states", "n_actions", "gamma", "rng"],
+    "act": ["state", "actions", "epsilon"],
+    "update": ["state", "action", "reward", "next_state", "next_actions", "alpha"],
+}
+FROM_ZERO = "In code, states and actions count from 0. Only reports count from 1."
+HINTS = {
+    "crash": "Call the method yourself with a small example, and read the traceback.",
+    "timeout": "Look for a loop whose condition can stay true, or slow work done at every step.",
+    "out-of-memory": "Look for something that grows at every step, or an array of a huge size.",
+    "syntax-error": "Run the file with Python 3 before handing it in.",
+    "missing-agent": "Hand in agent.py, with a class called Agent.",
+    "illegal-action": (
+        "act must return one of the numbers in `actions`: not its position in that list, and not "
+        "any of the n_actions."
+    ),
+}
+_VERBS = {"timeout": "ran out of time", "out-of-memory": "ran out of memory"}
+
+
+def failure_finding(
+    failure: AgentFailure,
+    check: CheckId | Literal["any"],
+    source: Mapping[str, str],
+    shape: tuple[int, int],
+) -> Finding:
+    """Only for failures of the public phase, since it quotes the sandbox."""
+    subject = {None: "The agent", "<module>": "Loading the file"}.get(
+        failure.function, failure.function
+    )
+    message = f"{subject} {_VERBS.get(failure.code, 'failed')}: {failure.text}"
+    hint = HINTS[failure.code]
+    if failure.code == "illegal-action":
+        message = f"{failure.text}, which is not in the list (numbers as the code sees them)."
+    if _counts_from_one(failure, shape):
+        message, hint = f"{message.rstrip('.')}. The numbering looks off by one.", FROM_ZERO
+    elif re.search("empty (sequence|iterable)|argument is empty|zero-size array", failure.text):
+        hint = "Which list can be empty here? At a terminal state, next_actions is."
+    known = failure.file in source
+    return Finding(
+        code=failure.code,
+        check=check,
+        message=message,
+        hint=hint,
+        file=failure.file if known else None,
+        line=failure.line if known else None,
+    )
+
+
+def _counts_from_one(failure: AgentFailure, shape: tuple[int, int]) -> bool:
+    n_states, n_actions = shape
+    signs = [
+        rf"index {n_states} is out of bounds for axis 0 with size {n_states}\b",
+        rf"index {n_actions} is out of bounds for axis \d with size {n_actions}\b",
+        rf"q has shape \(({n_states + 1}, \d+|\d+, {n_actions + 1})\)",
+        rf"returned ({n_actions}|-1)$",
+    ]
+    return any(re.search(sign, failure.text) for sign in signs)
+
+
+def signature_findings(methods: Any, source: Mapping[str, str]) -> dict[str, Finding]:
+    """By method, for those that the grader's call cannot fit. `methods` is the sandbox's claim."""
+    checks: dict[str, CheckId] = {"act": "exploration", "update": "update"}
+    findings = {}
+    for name, wanted in PARAMETERS.items():
+        method = methods.get(name) if isinstance(methods, dict) else {}
+        described = method if isinstance(method, dict) else {}
+        listed = described.get("parameters")
+        given = [str(item) for item in listed] if isinstance(listed, list) else []
+        if method is None:
+            problem = f"Agent has no method {name}"
+        elif described.get("fits") is False or (given[1:] != wanted and {*given[1:]} == {*wanted}):
+            problem = printable(f"The signature of {name}({', '.join(given)}) is wrong", 200) or ""
+        else:
+            continue
+        file, line = described.get("file"), described.get("line")
+        placed = isinstance(file, str) and file in source and type(line) is int
+        findings[name] = Finding(
+            code="crash",
+            check=checks.get(name, "any"),
+            message=f"{problem}. It is called as {name}(self, {', '.join(wanted)}).",
+            hint="Arguments are passed by position, so their number and their order both matter.",
+            file=file if placed else None,
+            line=line if placed else None,
+        )
+    return findings

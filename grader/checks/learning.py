@@ -1,0 +1,36 @@
+"""Signs that a table was not learned from the agent's moves."""
+
+import numpy as np
+
+from grader.checks.replay import SMALL_START
+from reference.optimum import optimal_table
+from reference.policy import greedy_actions, greedy_route
+from reference.worlds import Table, World
+
+MOVES_BEYOND_LUCK = 12  # a random table can find a nearer goal by chance
+MANY_ENTRIES = 10
+
+
+def starts_solved(world: World, first: Table) -> bool:
+    """Whether a table leads to a goal before anything is learned, and not by chance."""
+    route = greedy_route(world, first, 1.0)
+    if not route.functional:
+        return False
+    states = route.path[:-1]
+    chosen = first[states, greedy_actions(world, first)[states]]
+    if not (world.legal[states] & (first[states] < chosen[:, None])).any():
+        return False  # only ties lead there
+    return len(states) >= MOVES_BEYOND_LUCK or bool(np.abs(chosen).max() > SMALL_START)
+
+
+def knows_too_much(
+    world: World, gamma: float, first: Table, replayed: Table, claimed: Table, slack: float
+) -> bool:
+    """Early in a run: values for moves never made, or exact ones where learning has barely begun."""
+    with np.errstate(invalid="ignore"):
+        changed = world.legal & (np.abs(claimed - first) > slack)
+        exact = optimal_table(world, gamma)
+        claims, earns = (np.isclose(t, exact, rtol=1e-4)[changed] for t in (claimed, replayed))
+    never_made = changed & (replayed == first) & (world.rewards != 0)
+    too_exact = len(claims) >= MANY_ENTRIES and claims.mean() > 0.9 and earns.mean() < 0.1
+    return bool(never_made.sum() >= MANY_ENTRIES or too_exact)

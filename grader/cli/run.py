@@ -1,0 +1,49 @@
+"""`qgrade run`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from grader.cli.common import (
+    AssignmentOption,
+    EngineOption,
+    FullOption,
+    JobsOption,
+    OutOption,
+    QuickOption,
+    SandboxOption,
+    options_from,
+    progress_bar,
+)
+
+
+def run(
+    path: Annotated[Path, typer.Argument(help="A folder, .py, .zip or .ipynb.")],
+    json: Annotated[bool, typer.Option("--json", help="Print the report, not a summary.")] = False,
+    out: OutOption = Path("reports"),
+    assignment: AssignmentOption = None,
+    quick: QuickOption = False,
+    full: FullOption = False,
+    sandbox: SandboxOption = None,
+    engine: EngineOption = None,
+    jobs: JobsOption = None,
+) -> None:
+    """Grade one submission."""
+    from grader.assignment.store import load_assignment
+    from grader.files import write_atomically
+    from grader.grading.grade import grade
+    from grader.intake.read import read_submission
+
+    options = options_from(quick, full, sandbox, engine, jobs)
+    submission = read_submission(path)
+    with progress_bar() as progress:
+        report = grade(submission, load_assignment(assignment, progress), options, progress)
+    text = report.model_dump_json(indent=2)
+    write_atomically(out / f"{report.submission}.json", text)
+    if json:
+        typer.echo(text)
+    else:
+        from grader.report.terminal import print_report
+
+        print_report(report)

@@ -1,0 +1,84 @@
+"""What both tasks share: how many runs an agent gets, and what its best one shows."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from grader.assignment.model import Assignment
+from grader.grading.runs import Outcome, Player, RunPlan, Trust
+from grader.report.models import Curve, Finding
+from reference.worlds import Table
+
+RUNS_AFTER_A_MISTAKE, RUNS_IF_CORRECT = 3, 10
+CURVE_POINTS = 60
+
+
+@dataclass
+class TaskResult:
+    share: float = 0.0  # of the check's points
+    findings: list[Finding] = field(default_factory=list)  # about the task itself
+    shortfalls: list[Finding] = field(default_factory=list)  # that an earlier mistake may explain
+    notes: list[str] = field(default_factory=list)
+    outcomes: list[Outcome] = field(default_factory=list)  # every scored run
+
+
+def attempt(
+    player: Player,
+    assignment: Assignment,
+    label: tuple[object, ...],
+    plan: RunPlan,
+    enough: Callable[[Outcome], bool],
+) -> list[Outcome]:
+    """Runs in order, until one is `enough` or no other could raise the mark."""
+    correct = player.probes.passed
+    best_worth = 1.0 if player.probes.update.rule else 0.5
+    outcomes: list[Outcome] = []
+    for run in range(RUNS_IF_CORRECT if correct else RUNS_AFTER_A_MISTAKE):
+        outcome = player.play(replace(plan, seed=assignment.seed(*label, run)))
+        outcomes.append(outcome)
+        stuck = outcome.failure is not None and outcome.failure.code in ("timeout", "out-of-memory")
+        if stuck or was_not_learned(outcomes) or (outcome.worth >= best_worth and enough(outcome)):
+            break
+    return outcomes
+
+
+def was_not_learned(outcomes: Iterable[Outcome]) -> bool:
+    """One solved starting table can be chance, and only loses its run. Two are not."""
+    trusts = [outcome.trust for outcome in outcomes]
+    return Trust.UNLEARNED in trusts or trusts.count(Trust.PRELOADED) > 1
+
+
+def only_unlucky(player: Player, outcomes: Sequence[Outcome]) -> bool:
+    """Whether the agent is known to be correct, and its runs went wrong in no other way."""
+    clean = (o.failure is None and o.trust is Trust.REPLAYED for o in outcomes)
+    return player.probes.passed and all(clean)
+
+
+def are_one_run(outcomes: Sequence[Outcome]) -> bool:
+    """An agent that seeds itself plays the same run every time, so it had a single chance."""
+    first = outcomes[0]
+    return first.table is not None and all(
+        outcome.table is not None and np.array_equal(outcome.table, first.table)
+        for outcome in outcomes
+    )
+
+
+def best_of(outcomes: Sequence[Outcome]) -> Outcome | None:
+    """The run with the highest total reward, or failing that, the first that left a policy."""
+
+    def total_reward(outcome: Outcome) -> float:
+        reward = outcome.route.total_reward if outcome.route else None
+        return -np.inf if reward is None else reward
+
+    return max((o for o in outcomes if o.route and o.worth), key=total_reward, default=None)
+
+
+def counted_from_one(states: Sequence[int] | None) -> list[int] | None:
+    return None if states is None else [state + 1 for state in states]
+
+
+def rates_curve(rates: Table) -> Curve:
+    """A schedule changes fastest at first, so it is sampled on a log scale."""
+    k = np.unique(np.geomspace(1, len(rates), CURVE_POINTS).round().astype(int))
+    return Curve(k=k.tolist(), values=[float(f"{rate:.4g}") for rate in rates[k - 1]])

@@ -1,0 +1,156 @@
+"""Turns an examination into the report's checks, findings and notes."""
+
+from typing import Any
+
+from grader.assignment.model import Assignment
+from grader.checks.failures import failure_finding, signature_findings
+from grader.grading.attempts import TaskResult, rates_curve
+from grader.grading.examination import Examination
+from grader.grading.runs import Trust
+from grader.grading.task1_table import task1_table
+from grader.grading.task2 import matrix_entry
+from grader.report.models import Check, CheckId, Finding, FindingCode, Task2
+
+_CHECK_OF: dict[str, CheckId] = {"update": "update", "act": "exploration"}
+
+
+def report_fields(
+    exam: Examination, assignment: Assignment, source: dict[str, str], methods: Any
+) -> dict[str, Any]:
+    """`methods` is how the sandbox described the agent's methods."""
+    probes, points = exam.probes, assignment.settings.points
+    findings = _probe_findings(exam, assignment, source, methods)
+    notes, reviews = list(exam.notes), _reasons_for_review(exam)
+    blocker = next((finding.code for finding in findings if finding.check == "any"), None)
+    checks = [
+        _check("update", probes.update.share, points.update, blocker),
+        _check("exploration", probes.exploration.share, points.exploration, blocker),
+    ]
+    if exam.not_learned:
+        findings.append(_not_learned(exam))
+    tasks: tuple[tuple[CheckId, TaskResult, float], ...] = (
+        ("task1", exam.task1, points.task1),
+        ("task2", exam.task2, points.task2),
+    )
+    for name, task, worth in tasks:
+        if exam.not_learned:
+            checks.append(_check(name, 0, worth, "not-learned"))
+            continue
+        cause = findings[0].code if findings else None
+        if name == "task2" and task.findings and not _fell_short(task):
+            cause = None  # the settings alone cost the points
+        checks.append(_check(name, task.share, worth, cause))
+        told = {(finding.code, finding.line) for finding in findings}
+        for finding in task.shortfalls:
+            repeats = (finding.code, finding.line) in told or finding.code in {
+                failure.code for failure in probes.failures.values()
+            }
+            if not repeats or finding.code in ("dead-loop", "not-optimal"):
+                findings.append(_following_from(finding, cause))
+        findings += task.findings
+        notes += task.notes
+    return {
+        "score": round(sum(check.score for check in checks), 2),
+        "needs_review": bool(reviews),
+        "engine": exam.engine,
+        "plan": exam.plan,
+        "checks": checks,
+        "findings": findings,
+        "notes": [f"For review: {reason}" for reason in reviews] + notes,
+        "task1": task1_table(assignment, exam.task1_runs),
+        "task2": _task2(exam, assignment),
+    }
+
+
+def _check(name: CheckId, share: float, worth: float, cause: FindingCode | None) -> Check:
+    score = round(share * worth, 2)
+    return Check(id=name, score=score, max_score=worth, caused_by=cause if score < worth else None)
+
+
+def _fell_short(task: TaskResult) -> bool:
+    return bool(task.shortfalls) or any(run.trust is Trust.CLAIMED for run in task.outcomes)
+
+
+def _following_from(finding: Finding, cause: FindingCode | None) -> Finding:
+    if cause is None or finding.code not in ("dead-loop", "not-optimal"):
+        return finding
+    message = f"{finding.message} These points are lost to the earlier mistake, {cause}."
+    return finding.model_copy(update={"caused_by": cause, "message": message})
+
+
+def _probe_findings(
+    exam: Examination, assignment: Assignment, source: dict[str, str], methods: Any
+) -> list[Finding]:
+    """Code that does not run leads, since it must be mended first."""
+    probes = exam.probes
+    if probes.passed:
+        return []
+    misdeclared = signature_findings(methods, source)
+    findings = list(misdeclared.values())
+    for method, failure in probes.failures.items():
+        if (method if method in _CHECK_OF else "__init__") not in misdeclared:
+            check = _CHECK_OF.get(method) or "any"
+            findings.append(failure_finding(failure, check, source, assignment.world.shape))
+    if "update" not in misdeclared:
+        findings += probes.update.findings
+    for finding in probes.exploration.findings:
+        # Moves that are counted wrongly, or read from the wrong row, look like poor choices too.
+        misread = "act" in probes.failures or probes.update.misplaced
+        if "act" not in misdeclared and not (misread and finding.code in _VAGUE):
+            findings.append(finding)
+    return findings
+
+
+_VAGUE = ("not-greedy", "wrong-exploration-rate", "uneven-exploration", "never-exploits")
+
+
+def _not_learned(exam: Examination) -> Finding:
+    outcomes = exam.task1.outcomes + exam.task2.outcomes
+    if any(outcome.trust is Trust.UNLEARNED for outcome in outcomes):
+        what = (
+            "The table is not what the agent's own moves and rewards give when they are replayed."
+        )
+    else:
+        what = "The starting table leads to the goal before anything has been learned."
+    return Finding(
+        code="not-learned",
+        check="task2" if exam.matrices else "task1",
+        message=f"{what} Neither task earns points.",
+        hint="Start from zeros or small random values, and change q only by the update rule.",
+    )
+
+
+def _reasons_for_review(exam: Examination) -> list[str]:
+    probes, outcomes = exam.probes, exam.task1.outcomes + exam.task2.outcomes
+    reasons = []
+    if exam.not_learned:
+        reasons.append("the table was not learned from the agent's moves.")
+    elif (probes.update.findings and probes.update.rule is None) or any(
+        outcome.trust is Trust.CLAIMED and outcome.functional for outcome in outcomes
+    ):
+        reasons.append(
+            "no known rule reproduces the agent's table, so tasks are judged on the table as "
+            "claimed, for half marks at most."
+        )
+    if not probes.exploration.measured:
+        reasons.append(
+            "the table never had a best action, so exploration got the benefit of the doubt."
+        )
+    return reasons
+
+
+def _task2(exam: Examination, assignment: Assignment) -> Task2 | None:
+    if exam.choices is None:
+        return None
+    results = {result.matrix.name: result for result in exam.matrices}
+    worth = assignment.settings.points.task2 / len(assignment.hidden)
+    return Task2(
+        gamma=exam.choices.gamma,
+        alpha=rates_curve(exam.choices.alphas),
+        epsilon=rates_curve(exam.choices.epsilons),
+        longest_trial=len(exam.choices.alphas),
+        matrices=[
+            matrix_entry(matrix, results.get(matrix.name), worth, not exam.not_learned)
+            for matrix in assignment.hidden
+        ],
+    )
