@@ -15,6 +15,7 @@ class Setup(NamedTuple):
     threads: int
     memory_mb: int
     folders: list[str]  # of further packages, for sys.path
+    session: str = "session"  # the module that answers requests
     landlock: bool = False
     user: int | None = None  # to become, for a worker that starts as root
     seccomp: tuple[str, int, bytes] | None = None  # machine, number of seccomp(2), filter program

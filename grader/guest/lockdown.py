@@ -30,7 +30,6 @@ def before_threads(setup: Setup, package_folders: Iterable[str]) -> None:
     for limit, wanted in (
         (resource.RLIMIT_AS, (setup.memory_mb << 20) + setup.threads * THREAD_STACK),
         (resource.RLIMIT_NOFILE, OPEN_FILES),
-        (resource.RLIMIT_FSIZE, 0),
         (resource.RLIMIT_CORE, 0),
     ):
         most = resource.getrlimit(limit)[1]

@@ -27,6 +27,7 @@ class Warden:
         self._ready = threading.Event()
         self._threads: list[tuple[int, int]] = []  # by lane: the kernel's id and Python's
         self._accounts: dict[int, Account] = {}  # by lane
+        self._done: set[int] = set()  # the threads that answered since the last sample
         self._mid_frame = False
         # Queues, so that neither a stuck worker nor a busy host keeps the other side waiting.
         self._to_worker: SimpleQueue[Frame] = SimpleQueue()
@@ -57,8 +58,9 @@ class Warden:
             with suppress(Empty):
                 return self._endings.get(timeout=TICK)
             accounts = self._accounts.copy()
+            done, self._done = self._done, set()
             after, now = sample(self._child.pid, before.peak_memory), time.monotonic()
-            charge(list(accounts.values()), before, after, now - then)
+            charge(list(accounts.values()), done, before, after, now - then)
             before, then = after, now
             for lane, account in accounts.items():
                 if account.silent > account.patience:
@@ -106,6 +108,7 @@ class Warden:
         elif account and frame.kind is Kind.ALIVE:
             account.silent = 0.0
         elif account and frame.kind in (Kind.REPLY, Kind.FAILURE):
+            self._done.add(account.thread)
             del self._accounts[frame.lane]
             self._to_host.put(frame._replace(seconds=min(frame.seconds, 1e6) + account.asleep))
         else:

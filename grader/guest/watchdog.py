@@ -45,12 +45,15 @@ class Account:
         self.sampled = False  # the interval in which it arrived is not all its own
 
 
-def charge(accounts: list[Account], before: Sample, after: Sample, elapsed: float) -> None:
-    """Share out the time between two samples."""
+def charge(
+    accounts: list[Account], done: set[int], before: Sample, after: Sample, elapsed: float
+) -> None:
+    """Share out the time between two samples. The threads in `done` answered a request in it."""
     used = {thread: cpu - before.cpu.get(thread, 0.0) for thread, cpu in after.cpu.items()}
     total = sum(used.values())
     # Work on a thread that serves no request (a signal handler, say) holds up every request.
-    stray = total - sum(used.get(account.thread, 0.0) for account in accounts)
+    serving = done | {account.thread for account in accounts}
+    stray = sum(seconds for thread, seconds in used.items() if thread not in serving)
     # A long gap means that the whole sandbox stood still: a paused container, a closed laptop.
     idle = max(0.0, min(elapsed, 4 * TICK) - total) if before.asleep and after.asleep else 0.0
     for account in accounts:

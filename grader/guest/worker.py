@@ -81,7 +81,7 @@ class Worker:
 def main(bundle: dict[str, Any]) -> NoReturn:
     setup = Setup(**bundle["setup"])
     import_module("numpy.random")  # its libraries show where this system keeps libraries
-    session = import_module(".session", __package__).Session
+    session = import_module(f".{setup.session}", __package__).Session
     worker = Worker(setup.threads, session)
     complaints = os.fdopen(os.dup(2), "w")
     try:

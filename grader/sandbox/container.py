@@ -53,14 +53,23 @@ class DockerSandbox:
             self._remove_abandoned()
         except ENGINE_ERRORS as error:
             raise Unavailable(f"the engine failed: {last_line(str(error))}") from error
-        self.setup = Setup(0, limits.memory_mb, [PACKAGES_FOLDER], seccomp=_filter_for(engine))
+        self._setup = Setup(0, limits.memory_mb, [PACKAGES_FOLDER], seccomp=_filter_for(engine))
 
-    def start(self, threads: int) -> Guest:
-        program = bundle(self.setup._replace(threads=threads), {})
-        link = ContainerLink(self.client.api, self.image, self.host_config(threads))
-        return Guest(link, program, threads, self._limits.deadline_seconds)
+    def start(self, threads: int, session: str = "session") -> Guest:
+        return self._start(self._setup._replace(threads=threads, session=session), {})
 
-    def host_config(self, threads: int) -> dict[str, Any]:
+    def start_bare(self, **host_config: object) -> Guest:
+        """A self-test guest without the system call filter, to try the container's own walls."""
+        return self._start(self._setup._replace(session="selftest", seccomp=None), host_config)
+
+    def _start(self, setup: Setup, changes: dict[str, object]) -> Guest:
+        program = bundle(setup, {})
+        link = ContainerLink(
+            self.client.api, self.image, self._host_config(setup.threads) | changes
+        )
+        return Guest(link, program, setup.threads, self._limits.deadline_seconds)
+
+    def _host_config(self, threads: int) -> dict[str, Any]:
         memory = (self._limits.memory_mb + WARDEN_MEMORY_MB) << 20
         return {
             "network_mode": "none",

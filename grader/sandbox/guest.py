@@ -33,7 +33,7 @@ class Link(Protocol):
 class Sandbox(Protocol):
     name: SandboxName
 
-    def start(self, threads: int) -> "Guest":
+    def start(self, threads: int, session: str = "session") -> "Guest":
         """A new guest, with `threads` threads for parallel requests. It may still be starting."""
 
 

@@ -27,12 +27,12 @@ class LocalSandbox:
     ) -> None:
         self.name: SandboxName = name
         self._limits = limits
-        self._setup = _guards(name, limits)._replace(folders=installed_extras(packages))
-        visible = [*LIBRARIES, "landlock"] if self._setup.landlock else LIBRARIES
+        self.setup = _guards(name, limits)._replace(folders=installed_extras(packages))
+        visible = [*LIBRARIES, "landlock"] if self.setup.landlock else LIBRARIES
         self._packages = {n: s.origin for n in visible if (s := find_spec(n)) and s.origin}
 
-    def start(self, threads: int) -> Guest:
-        program = bundle(self._setup._replace(threads=threads), self._packages)
+    def start(self, threads: int, session: str = "session") -> Guest:
+        program = bundle(self.setup._replace(threads=threads, session=session), self._packages)
         return Guest(ProcessLink(), program, threads, self._limits.deadline_seconds)
 
 
