@@ -1,0 +1,138 @@
+"""Both engines on each agent in some folders: whether they agree, and what a step costs.
+
+Every set of Task 1 is played by both, and the actions and tables must be equal bit for bit.
+Times are CPU times. The first agent's compile time includes what Numba loads on first use.
+
+    python benchmarks/engines.py [--steps 200000] [FOLDER or FILE ...]
+"""
+
+import argparse
+import statistics
+import sys
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import grader.assignment
+from grader.checks.probes import warm_up
+from grader.guest.compiler import CompiledAgent, NotCompilable, compile_agent
+from grader.guest.interpreted import InterpretedRun
+from grader.guest.loader import Loader
+from grader.guest.seeding import seed_everything, take_over_entropy
+from reference.loop import Course
+from reference.schedules import TASK1, tabulate
+from reference.worlds import World, grid
+
+AGENTS = Path(__file__).resolve().parents[1] / "tests" / "agents"
+MATRIX = Path(grader.assignment.__file__).with_name("builtin") / "task1.csv"
+TRIALS = 1_000_000  # so that no run ends before its steps are played
+
+
+def ignore() -> None:
+    pass
+
+
+def public_world() -> World:
+    return grid().with_rewards(np.loadtxt(MATRIX, delimiter=","))
+
+
+def task1_sets(world: World) -> list[tuple[float, Course]]:
+    rates = [tabulate(schedule) for schedule in TASK1.values()]
+    return [(gamma, world.course(r, r, TRIALS)) for gamma in (0.5, 0.9) for r in rates]
+
+
+class Student:
+    """A submission's agents, made as the sandbox makes them."""
+
+    def __init__(self, files: dict[str, str], world: World) -> None:
+        take_over_entropy()
+        self._files, self._world = files, world
+        self._loader = Loader(files, "agent.py", ignore)
+
+    def agent(self, gamma: float, seed: int) -> Any:
+        seed_everything(seed, 0)
+        agent_class = self._loader.load().Agent
+        seed_everything(seed, 1)
+        return agent_class(*self._world.shape, gamma, np.random.default_rng(seed))
+
+    def compile(self) -> CompiledAgent:
+        course = warm_up(self._world, np.random.default_rng(0))
+        return compile_agent(lambda gamma: self.agent(gamma, 0), course, self._files, ignore)
+
+
+@dataclass
+class Tally:
+    seconds: float = 0.0
+    steps: int = 0
+
+    def play(self, run: Any, steps: int) -> bytes:
+        """The actions and the table, as bytes."""
+        start = time.process_time()
+        actions, table = run.advance(steps), run.table()
+        self.seconds += time.process_time() - start
+        self.steps += len(actions)
+        return bytes(actions.tobytes() + table.tobytes())
+
+    @property
+    def nanoseconds(self) -> float:
+        return 1e9 * self.seconds / self.steps
+
+
+@dataclass
+class Comparison:
+    compile_seconds: float = 0.0
+    interpreted: Tally = field(default_factory=Tally)
+    compiled: Tally = field(default_factory=Tally)
+    differing_sets: int = 0
+
+
+def compare(files: dict[str, str], steps: int) -> Comparison:
+    world, result = public_world(), Comparison()
+    student = Student(files, world)
+    start = time.process_time()
+    compiled = student.compile()
+    result.compile_seconds = time.process_time() - start
+    for seed, (gamma, course) in enumerate(task1_sets(world), 1):
+        run = compiled.start(student.agent(gamma, seed), course)
+        reference = InterpretedRun(student.agent(gamma, seed), course, ignore)
+        expected = result.interpreted.play(reference, steps)
+        result.differing_sets += result.compiled.play(run, steps) != expected
+    return result
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("paths", nargs="*", type=Path, default=[AGENTS / "correct"])
+    parser.add_argument("--steps", type=int, default=200_000, help="in each of the 8 sets")
+    options = parser.parse_args()
+    files = [f for p in options.paths for f in (sorted(p.rglob("*.py")) if p.is_dir() else [p])]
+    np.seterr(all="ignore")
+    results = []
+    print(f"{'agent':28} {'compile s':>9} {'CPython ns':>11} {'compiled ns':>12} {'ratio':>6}")
+    for file in files:
+        try:
+            result = compare({"agent.py": file.read_text(encoding="utf-8")}, options.steps)
+        except NotCompilable as miss:
+            print(f"{file.stem:28} line {miss.line or '-'}: {miss.reason}", flush=True)
+            continue
+        except Exception as error:
+            print(f"{file.stem:28} a run raised {error!r}", flush=True)
+            continue
+        results.append(result)
+        slow, fast = result.interpreted.nanoseconds, result.compiled.nanoseconds
+        verdict = f"DIFFERS in {result.differing_sets} sets" if result.differing_sets else "same"
+        figures = f"{result.compile_seconds:9.2f} {slow:11.0f} {fast:12.1f} {slow / fast:6.0f}"
+        print(f"{file.stem:28} {figures}  {verdict}", flush=True)
+    print(f"\n{len(results)} of {len(files)} compiled.")
+    if results:
+        step = statistics.median(result.compiled.nanoseconds for result in results)
+        seconds = statistics.median(result.compile_seconds for result in results)
+        print(f"Medians: {step:.1f} ns a step, {seconds:.2f} s to compile and warm up.")
+    sys.exit(any(result.differing_sets for result in results))
+
+
+if __name__ == "__main__":
+    main()

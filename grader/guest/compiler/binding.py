@@ -1,0 +1,77 @@
+"""Matches a call's arguments to a function's parameters, as CPython does when it runs."""
+
+import inspect
+from collections.abc import Sequence
+from typing import Any, get_args
+
+from .backend import SCALARS
+from .emit import Code, Plan, Value
+from .kinds import Static, Struct, Tuple, Type
+
+
+def constant(value: Any) -> Plan:
+    if isinstance(value, Struct):
+        return Plan(value, lambda code, *_: code.null(value))
+    if type(value) in SCALARS:
+        kind = SCALARS[type(value)]
+        return Plan(kind, lambda code, *_: code.context.get_constant_generic(None, kind, value))
+    if type(value) is tuple:
+        return gather([constant(item) for item in value])
+    return constant(Static(value))
+
+
+def gather(plans: Sequence[Plan], tag: Any = None) -> Plan:
+    """A tuple of what each plan makes of the same arguments."""
+    kind = Tuple([plan.result for plan in plans], tag)
+    return Plan(kind, lambda code, *args: code.pack(kind, [p.emit(code, *args) for p in plans]))
+
+
+def argument(args: Sequence[Type], index: int) -> Plan:
+    return Plan(args[index], lambda code, *values: values[index])
+
+
+def feed(plan: Plan, inputs: Sequence[Plan]) -> Plan:
+    """Apply `plan` to what `inputs` make of the arguments."""
+
+    def emit(code: Code, *args: Value) -> Value:
+        value = plan.emit(code, *[each.emit(code, *args) for each in inputs])
+        return code.null(plan.result) if value is None else value
+
+    return Plan(plan.result, emit)
+
+
+def spread(args: Sequence[Type], index: int) -> list[Plan]:
+    """The parts of one argument."""
+
+    def part(i: int) -> Plan:
+        return Plan(args[index].parts[i], lambda code, *values: code.part(values[index], i))
+
+    return [part(i) for i in range(len(args[index].parts))]
+
+
+def bind(
+    signature: inspect.Signature, inputs: Sequence[Plan], keywords: Sequence[str], guarded: bool
+) -> list[Plan] | None:
+    """One input for each parameter, or None if the call does not fit the signature or its guards."""
+    split = len(inputs) - len(keywords)
+    try:
+        given = signature.bind(*inputs[:split], **dict(zip(keywords, inputs[split:], strict=True)))
+    except TypeError:
+        return None
+    bound = []
+    for name, parameter in signature.parameters.items():
+        if parameter.kind is parameter.VAR_POSITIONAL:
+            plan = gather(given.arguments.get(name, ()))
+        elif parameter.kind is parameter.VAR_KEYWORD:
+            if guarded:
+                continue  # a rule that ignores its keywords
+            if given.arguments.get(name):
+                return None
+            plan = constant(())
+        else:
+            plan = given.arguments.get(name) or constant(parameter.default)
+        guards = get_args(parameter.annotation)[1:] if guarded else ()
+        if not all(guard(plan.result) for guard in guards):
+            return None
+        bound.append(plan)
+    return bound

@@ -1,0 +1,281 @@
+"""Making, converting and rearranging arrays."""
+
+import copy
+import math
+from typing import Any
+
+import numpy as np
+
+from .. import guards as g
+from ..binding import constant, gather, spread
+from ..emit import Plan
+from ..kinds import Static
+from ..program import Program
+from ..rewrite.forms import at, sequence
+from ..rules import Primitive, rule
+from .lists import sort
+from .memory import new_array, put, view
+from .values import given, retyped
+
+
+@rule(".shape", np.shape)
+@Primitive
+def shape_of(program: Program, array: g.Array) -> Plan:
+    return gather(spread([array], 0)[1:])
+
+
+@rule(".ndim")
+@Primitive
+def dimensions(program: Program, array: g.Array) -> Plan:
+    return constant(array.ndim)
+
+
+@rule(".dtype")
+@Primitive
+def dtype(program: Program, array: g.Array) -> Plan:
+    return constant(array.dtype)
+
+
+@rule(np.finfo, np.iinfo)
+@Primitive
+def limits(program: Program, kind: g.Static) -> Plan:
+    info: Any = (np.finfo if np.dtype(kind.value).kind == "f" else np.iinfo)(kind.value)
+    return constant(Static(info))
+
+
+@rule(".size", np.size)
+def _length(items: g.Numeric) -> Any:
+    return len(items)
+
+
+@rule(".size", np.size)
+def _size(array: g.Matrix) -> Any:
+    return math.prod(array.shape)
+
+
+@rule(np.asarray, np.asanyarray, np.atleast_1d, np.ravel, "ravel", ".T", ".flat")
+@Primitive
+def same_vector(program: Program, array: g.Vector) -> Plan:
+    return retyped(array)
+
+
+@rule(np.asarray)
+def _same_matrix(array: g.Matrix) -> Any:
+    return array
+
+
+@rule(np.ravel, "ravel", ".flat")
+def _ravel(array: g.Matrix) -> Any:
+    return view(array, 0, array.size)
+
+
+def flat(values: Any) -> Any:
+    """The numbers of an array or other sequence, in a row."""
+    return np.ravel(values)
+
+
+@rule(flat)
+@Primitive
+def already_flat(program: Program, values: g.Numeric) -> Plan:
+    return program.plan(sequence, values)
+
+
+@rule("reshape", np.reshape)
+def _reshape_to_row(array: g.Array, length: g.Int) -> Any:
+    return flat(array) if length == -1 else _reshape(array, (length,))
+
+
+@rule("reshape", np.reshape)
+def _reshape(array: g.Array, shape: g.Ints) -> Any:
+    if min(shape) < 0 or math.prod(shape) != array.size:
+        raise NotImplementedError
+    return view(array, 0, *shape)
+
+
+@rule(np.array, np.asarray, np.asanyarray, np.atleast_1d, np.ravel, np.copy, "astype")
+def to_array(values: g.Numeric, dtype: Any = None, *, copy: Any = True) -> Any:
+    items = sequence(values)
+    result = new_array(given(dtype, items), len(items))
+    for i in range(len(items)):
+        put(result, i, at(items, i))
+    return result
+
+
+@rule(np.asarray)
+@Primitive
+def as_dtype(program: Program, array: g.Array, dtype: g.Static) -> Plan:
+    return retyped(array) if array.dtype == dtype.value else program.plan("astype", array, dtype)
+
+
+@rule(np.array, np.copy, "astype")
+def _copy_matrix(array: g.Matrix, dtype: Any = None) -> Any:
+    return view(to_array(flat(array), dtype), 0, *array.shape)
+
+
+@rule(np.array, np.asarray)
+def _from_rows(rows: g.Listed, dtype: Any = None) -> Any:
+    result = new_array(given(dtype, flat(rows[0])), len(rows), len(rows[0]))
+    for i in range(len(rows)):
+        result[i] = rows[i]
+    return result
+
+
+@rule("copy", copy.copy, copy.deepcopy)
+def _copy(array: g.Array) -> Any:
+    return np.array(array)
+
+
+@rule("flatten")
+def _flatten(array: g.Array) -> Any:
+    return to_array(flat(array))
+
+
+@rule(np.fromiter)
+def _from_iterable(iterable: g.Iterable, dtype: Any, count: g.Int = -1) -> Any:
+    return to_array(list(iterable) if count < 0 else list(iterable)[:count], dtype)
+
+
+@rule("tolist")
+def _to_list(array: g.Vector) -> Any:
+    return [item.item() for item in array]
+
+
+@rule("item", np.ndarray.item, int, float)
+def _only_item(array: g.Array) -> Any:
+    if array.size != 1:
+        raise ValueError
+    return flat(array)[0].item()
+
+
+@rule(bool)
+def _truth(array: g.Array) -> Any:
+    return bool(array.item())
+
+
+def empty(shape: Any, like: Any) -> Any:
+    return new_array(like, *shape)
+
+
+@rule(empty)
+def _empty_vector(length: g.Int, like: Any) -> Any:
+    return new_array(like, int(length))
+
+
+@rule(empty)
+def _empty_by_list(shape: g.List, like: Any) -> Any:
+    if len(shape) != 1:
+        raise NotImplementedError
+    return new_array(like, shape[0])
+
+
+@rule("fill")
+def fill(array: g.Array, value: g.Number) -> Any:
+    items = flat(array)
+    for i in range(len(items)):
+        put(items, i, value)
+    return array
+
+
+@rule(np.full)
+def _full(shape: Any, fill_value: g.Number, dtype: Any = None) -> Any:
+    return fill(empty(shape, given(dtype, fill_value)), fill_value)
+
+
+@rule({np.zeros: 0, np.empty: 0, np.ones: 1})
+def _filled(value: Any, shape: Any, dtype: Any = float) -> Any:
+    return fill(empty(shape, dtype), value)
+
+
+@rule(np.full_like)
+def _full_like(a: g.Typed, fill_value: g.Number, dtype: Any = None) -> Any:
+    return fill(empty(np.asarray(a).shape, given(dtype, a)), fill_value)
+
+
+@rule({np.zeros_like: 0, np.empty_like: 0, np.ones_like: 1})
+def _filled_like(value: Any, a: g.Typed, dtype: Any = None) -> Any:
+    return _full_like(a, value, dtype)
+
+
+@rule(np.repeat)
+def _repeat(value: g.Number, repeats: g.Int) -> Any:
+    return np.full(repeats, value)
+
+
+@rule(np.arange)
+def _arange(*bounds: g.Ints, dtype: Any = None) -> Any:
+    return to_array(range(*bounds), dtype)
+
+
+@rule(np.append)
+def _append_one(array: g.Numeric, value: g.Number) -> Any:
+    return to_array([*array, value])
+
+
+@rule(np.append)
+def _append(array: g.Numeric, values: g.Numeric) -> Any:
+    return to_array([*array, *values])
+
+
+@rule(np.concatenate, np.hstack)
+def _concatenate(arrays: g.Iterable) -> Any:
+    return to_array([item for array in arrays for item in array])
+
+
+@rule(np.delete)
+def _delete_one(array: g.Numeric, index: g.Int) -> Any:
+    items = list(array)
+    items.pop(index)
+    return to_array(items, array)
+
+
+@rule(np.delete)
+def _delete(array: g.Numeric, chosen: g.Ordered) -> Any:
+    keep = np.ones(len(array), bool)
+    keep[chosen] = False
+    return to_array(array)[keep]
+
+
+@rule(np.flip)
+def _flip(array: g.Numeric) -> Any:
+    return to_array(array)[::-1]
+
+
+@rule(np.sort)
+def _sorted(array: g.Numeric) -> Any:
+    return to_array(sorted(array), array)
+
+
+@rule(np.argsort, "argsort")
+def _argsort(array: g.Numeric, axis: g.Int = -1, kind: g.Text = "stable") -> Any:
+    """Ties stay in order. NumPy's default sort may not keep them so, which the warm-up shows."""
+    order = np.arange(len(array))
+    sort(order, key=array.__getitem__)
+    return order
+
+
+@rule(np.unique)
+def _unique(array: g.Numeric) -> Any:
+    items = np.sort(array)
+    return to_array([items[i] for i in range(len(items)) if i == 0 or items[i] != items[i - 1]])
+
+
+@rule(np.setdiff1d)
+def _set_difference(array: g.Numeric, other: g.Operand) -> Any:
+    items = np.unique(array)
+    return items[~np.isin(items, other)]
+
+
+@rule(np.intersect1d)
+def _intersection(array: g.Numeric, other: g.Numeric) -> Any:
+    items = np.unique(array)
+    return items[np.isin(items, other)]
+
+
+@rule(np.isin)
+def _is_in(array: g.Numeric, other: g.Operand, *, invert: g.Bool = False) -> Any:
+    return to_array([np.any(item == np.asarray(other)) != invert for item in array])
+
+
+@rule(np.asarray, np.array)
+def _number(value: g.Number) -> Any:
+    return value

@@ -1,0 +1,184 @@
+"""Python's built-in functions over iterables. Those that are lazy in Python give lists here."""
+
+import functools
+import heapq
+import itertools
+import math
+import operator
+import statistics
+from typing import Any
+
+from .. import guards as g
+from ..binding import argument, constant, gather, spread
+from ..emit import Plan
+from ..kinds import Static, Tuple
+from ..program import Program
+from ..rewrite.forms import at, closure, fail, fixed_item, sequence
+from ..rules import Primitive, rule
+from .values import keyed
+
+NO_DEFAULT = object()
+BEATS = {max: operator.gt, min: operator.lt}
+
+
+@Primitive
+def _default_or(program: Program, default: Any, error: g.Static) -> Plan:
+    args = default, error
+    if default == Static(NO_DEFAULT):
+        return program.apply(fail, [argument(args, 1)])
+    return argument(args, 0)
+
+
+@rule(BEATS)
+def _extreme(
+    beats: Any, iterable: g.Iterable, *, key: Any = None, default: Any = NO_DEFAULT
+) -> Any:
+    items = sequence(iterable)
+    if len(items) == 0:
+        return _default_or(default, ValueError)
+    best = at(items, 0)
+    best_score = keyed(key, best)
+    for i in range(1, len(items)):
+        item = at(items, i)
+        score = keyed(key, item)
+        if beats(score, best_score):
+            best = item
+            best_score = score
+    return best
+
+
+@rule(BEATS)
+def _extreme_of_two(beats: Any, a: g.Definite, b: g.Definite, *, key: Any = None) -> Any:
+    return b if beats(keyed(key, b), keyed(key, a)) else a
+
+
+@rule(BEATS)
+def _extreme_of_more(beats: Any, a: Any, b: Any, c: Any, *more: Any, key: Any = None) -> Any:
+    return _extreme(beats, (a, b, c, *more), key=key)
+
+
+@rule(sum)
+def _sum(iterable: g.Iterable, start: Any = 0) -> Any:
+    total = start
+    for item in iterable:
+        total = total + item
+    return total
+
+
+@rule(math.prod)
+def _product(iterable: g.Iterable) -> Any:
+    return functools.reduce(operator.mul, iterable, 1)
+
+
+@rule(statistics.mean, statistics.fmean)
+def _mean(iterable: g.Iterable) -> Any:
+    return sum(iterable) / len(iterable)
+
+
+@rule(functools.reduce)
+def _reduce_from(function: Any, iterable: g.Iterable, initial: Any) -> Any:
+    result = initial
+    for item in iterable:
+        result = function(result, item)
+    return result
+
+
+@rule(functools.reduce)
+def _reduce(function: Any, iterable: g.Iterable) -> Any:
+    items = list(iterable)
+    return functools.reduce(function, items, items.pop(0))
+
+
+@rule({any: True, all: False})
+def decided_by(truth: Any, iterable: g.Iterable) -> Any:
+    for item in iterable:
+        if bool(item) == bool(truth):
+            return bool(truth)
+    return not truth
+
+
+@rule(next)
+def _next(items: g.List, default: Any = NO_DEFAULT) -> Any:
+    return items.pop(0) if items else _default_or(default, StopIteration)
+
+
+@rule(sorted)
+def _sorted(iterable: g.Iterable, *, key: Any = None, reverse: Any = False) -> Any:
+    items = list(iterable)
+    items.sort(key=key, reverse=reverse)
+    return items
+
+
+@rule({heapq.nlargest: True, heapq.nsmallest: False})
+def _first_few(reverse: Any, n: g.Int, iterable: g.Iterable, key: Any = None) -> Any:
+    return sorted(iterable, key=key, reverse=reverse)[: max(n, 0)]
+
+
+@rule(reversed)
+def _reversed(iterable: g.Iterable) -> Any:
+    return list(iterable)[::-1]
+
+
+@rule(enumerate)
+def _enumerate(iterable: g.Iterable, start: g.Int = 0) -> Any:
+    items = sequence(iterable)
+    return [(start + i, at(items, i)) for i in range(len(items))]
+
+
+@Primitive
+def _map_parts(program: Program, function: g.Static, items: g.Tuple, *more: Any) -> Plan:
+    """A tuple of `function(item, *more)` for each item."""
+    args = function, items, Tuple(more)
+    return gather([program.apply(function.value, [p, *spread(args, 2)]) for p in spread(args, 1)])
+
+
+@rule(zip)
+def _zip(*iterables: Any, strict: Any = False) -> Any:
+    columns = _map_parts(sequence, iterables)
+    lengths = _map_parts(len, columns)
+    if strict and min(lengths) != max(lengths):
+        raise ValueError
+    return [_map_parts(at, columns, i) for i in range(min(lengths))]
+
+
+@rule(map)
+def _map(function: Any, iterable: g.Iterable) -> Any:
+    return [function(item) for item in iterable]
+
+
+@rule(map)
+def _map_several(function: Any, *iterables: Any) -> Any:
+    return [function(*items) for items in zip(*iterables, strict=False)]
+
+
+@rule(filter)
+def _filter(function: Any, iterable: g.Iterable) -> Any:
+    return [item for item in iterable if keyed(function, item)]
+
+
+@rule(itertools.compress)
+def _compress(data: g.Iterable, selectors: g.Iterable) -> Any:
+    return [item for item, selected in zip(data, selectors, strict=False) if selected]
+
+
+@rule(itertools.accumulate)
+def _accumulate(iterable: g.Iterable) -> Any:
+    totals = list(iterable)
+    for i in range(1, len(totals)):
+        totals[i] = totals[i - 1] + totals[i]
+    return totals
+
+
+@rule(functools.partial)
+def _partial(function: Any, *args: Any) -> Any:
+    return closure(operator.call, function, *args)
+
+
+@rule(operator.itemgetter)
+@Primitive
+def item_getter(program: Program, index: g.Static) -> Plan:
+    return program.apply(closure, [constant(_get_fixed), argument([index], 0)])
+
+
+def _get_fixed(index: Any, items: Any) -> Any:
+    return fixed_item(items, index)

@@ -1,0 +1,269 @@
+"""Single random numbers, drawn from a stream exactly as `random` and NumPy draw them."""
+
+import ctypes
+import math
+import operator
+from functools import cache
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+
+from .. import guards as g
+from ..emit import F64, I1, I32, I64, Code, Plan, Value
+from ..kinds import ADDRESS, BOOL, FLOAT, INT, POINTER, Maybe
+from ..program import Program
+from ..rules import Primitive, outlined, rule
+from ..state import streams
+from .arrays import empty, flat
+from .memory import put
+from .values import given
+
+WORD_VALUES = 2**32
+SPARE = Maybe([BOOL, FLOAT])
+
+
+def _call(code: Code, function: Value, result: Any, argument: Value) -> Value:
+    function.type = ir.FunctionType(result, [POINTER]).as_pointer()
+    return code.mark(code.builder.call(function, [argument]), "stream")
+
+
+def _next(code: Code, stream: Value, word: int, result: Any) -> Value:
+    address = code.part(stream, 0)
+    function, state = (code.load(ADDRESS, address, "bits", i) for i in (word, streams.STATE))
+    return _call(code, function, result, state)
+
+
+@rule("random", "rand", "random_sample")
+@Primitive
+def next_double(program: Program, stream: g.Stream) -> Plan:
+    return Plan(FLOAT, lambda code, value: _next(code, value, streams.NEXT_DOUBLE, F64))
+
+
+@Primitive
+def next_word(program: Program, stream: g.Stream) -> Plan:
+    return Plan(INT, lambda c, value: c.builder.zext(_next(c, value, streams.NEXT_32, I32), I64))
+
+
+@Primitive
+def bit_length(program: Program, number: g.Int) -> Plan:
+    def emit(code: Code, value: Value) -> Value:
+        return code.builder.sub(I64(64), code.intrinsic("llvm.ctlz.i64", I64, value, I1(0)))
+
+    return Plan(INT, emit)
+
+
+@Primitive
+def _swap_spare(program: Program, stream: g.Stream, spare: Any) -> Plan:
+    """Normal deviates are made in pairs. Store one or None, and give what was stored before."""
+
+    def emit(code: Code, value: Value, new: Value) -> Value:
+        address = code.part(value, 0)
+        old = code.load(SPARE, address, "spare", streams.HAS_SPARE)
+        code.store(SPARE, code.cast(new, spare, SPARE), address, "spare", streams.HAS_SPARE)
+        return old
+
+    return Plan(SPARE, emit)
+
+
+@cache
+def _ziggurat() -> int:
+    """NumPy's own C function, which its module exports for use from outside."""
+    function = ctypes.CDLL(np.random._generator.__file__).random_standard_normal
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
+
+
+def masked(stream: Any, top: int) -> int:
+    """From 0 to `top`, by rejection: what NumPy's shuffles and old `randint` use."""
+    if top == 0:
+        return 0
+    mask = (1 << bit_length(top)) - 1
+    while (value := next_word(stream) & mask) > top:
+        pass
+    return int(value)
+
+
+def below(stream: Any, count: int) -> int:
+    """From 0 to `count - 1`. This is CPython's way."""
+    _check_count(count)
+    shift = 32 - bit_length(count)
+    while (value := next_word(stream) >> shift) >= count:
+        pass
+    return int(value)
+
+
+@rule(below)
+def _below_legacy(stream: g.Legacy, count: int) -> int:
+    _check_count(count)
+    return masked(stream, count - 1)
+
+
+@rule(below)
+def _below_by_lemire(stream: g.Generator, count: int) -> int:
+    _check_count(count)
+    if count == 1:
+        return 0
+    while True:
+        product = next_word(stream) * count
+        low = product & (WORD_VALUES - 1)
+        if low >= count or low >= WORD_VALUES % count:
+            return int(product >> 32)
+
+
+def _check_count(count: int) -> None:
+    if count <= 0:
+        raise ValueError
+    if count >= WORD_VALUES >> 1:
+        raise NotImplementedError
+
+
+def repeated(size: Any, draw: Any) -> Any:
+    """An array of draws, or with no size, one draw."""
+    result = empty(size, example(draw))
+    items = flat(result)
+    for i in range(len(items)):
+        put(items, i, draw())
+    return result
+
+
+@rule(repeated)
+def _once(size: g.Nothing, draw: Any) -> Any:
+    return draw()
+
+
+@Primitive
+def example(program: Program, draw: Any) -> Plan:
+    kind = program.plan(operator.call, draw).result
+    return Plan(kind, lambda code, _: code.null(kind))
+
+
+@rule("random", "random_sample")
+def _doubles(stream: g.NumPyStream, size: Any) -> Any:
+    return repeated(size, lambda: next_double(stream))
+
+
+@rule("rand")
+def _rand(stream: g.Legacy, *shape: g.Ints) -> Any:
+    return stream.random(shape)
+
+
+@rule("uniform")
+def _uniform(stream: g.Stream, low: g.Real = 0.0, high: g.Real = 1.0, size: Any = None) -> Any:
+    return low + (high - low) * stream.random(size)
+
+
+@rule("random")
+def _double(stream: g.Random, size: g.Nothing) -> Any:
+    return next_double(stream)
+
+
+@rule("randint")
+def _python_randint(stream: g.Random, a: g.Int, b: g.Int) -> Any:
+    return a + below(stream, b - a + 1)
+
+
+@rule("randrange")
+def _randrange(stream: g.Random, *bounds: g.Ints) -> Any:
+    values = range(*bounds)
+    return values[below(stream, len(values))]
+
+
+@rule("getrandbits")
+def _random_bits(stream: g.Random, k: g.Int) -> Any:
+    return next_word(stream) >> (32 - k) if k else 0
+
+
+@rule("integers", "randint")
+def _integers(
+    stream: g.NumPyStream,
+    low: g.Int,
+    high: Any = None,
+    size: Any = None,
+    dtype: g.WideInteger = int,
+    endpoint: g.Bool = False,
+) -> Any:
+    first = 0 if high is None else low
+    count = operator.index(given(high, low)) - first + endpoint
+    return repeated(size, lambda: first + below(stream, count))
+
+
+@Primitive
+def _ziggurat_normal(program: Program, stream: g.Generator) -> Plan:
+    def emit(code: Code, value: Value) -> Value:
+        function = code.builder.inttoptr(I64(_ziggurat()), POINTER)
+        return _call(code, function, F64, code.part(value, 0))
+
+    return Plan(FLOAT, emit)
+
+
+def _deviate(stream: Any) -> Any:
+    """A standard normal number. This is CPython's `gauss`."""
+    if (spare := _swap_spare(stream, None)) is not None:
+        return float(spare)
+    angle = next_double(stream) * math.tau
+    radius = math.sqrt(-2.0 * math.log(1.0 - next_double(stream)))
+    _swap_spare(stream, math.sin(angle) * radius)
+    return math.cos(angle) * radius
+
+
+rule(_deviate)(_ziggurat_normal)
+
+
+@rule(_deviate)
+@outlined
+def _polar_normal(stream: g.Legacy) -> Any:
+    if (spare := _swap_spare(stream, None)) is not None:
+        return float(spare)
+    while True:
+        x, y = 2.0 * next_double(stream) - 1.0, 2.0 * next_double(stream) - 1.0
+        if 0.0 < (square := x * x + y * y) < 1.0:
+            scale = math.sqrt(-2.0 * math.log(square) / square)
+            _swap_spare(stream, scale * x)
+            return scale * y
+
+
+@rule("normal", "gauss")
+def _normal(stream: g.Stream, loc: g.Real = 0.0, scale: g.Real = 1.0, size: Any = None) -> Any:
+    return repeated(size, lambda: loc + scale * _deviate(stream))
+
+
+@rule("standard_normal")
+def _standard_normal(stream: g.NumPyStream, size: Any = None) -> Any:
+    return repeated(size, lambda: _deviate(stream))
+
+
+@rule("randn")
+def _randn(stream: g.Legacy, *shape: g.Ints) -> Any:
+    return stream.standard_normal(shape)
+
+
+@rule("randn")
+def _one_randn(stream: g.Legacy) -> Any:
+    return _deviate(stream)
+
+
+@rule("binomial")
+def _binomial(stream: g.NumPyStream, n: g.Int, p: g.Number, size: Any = None) -> Any:
+    if n < 0 or not 0 <= p <= 1:
+        raise ValueError
+    return repeated(size, lambda: _successes(stream, n, float(p)))
+
+
+def _successes(stream: Any, n: int, p: float) -> Any:
+    """By inversion, which NumPy uses while few successes or few failures are expected."""
+    if (n == 0 or p == 0) and isinstance(stream, np.random.Generator):
+        return 0
+    rare = p if p <= 0.5 else 1.0 - p
+    if rare * n > 30:
+        raise NotImplementedError
+    other, mean = 1.0 - rare, n * rare
+    none, bound = math.exp(n * math.log1p(-rare)), min(n, mean + 10 * math.sqrt(mean * other + 1))
+    count, chance, left = 0, none, next_double(stream)
+    while left > chance:
+        count += 1
+        if count > bound:
+            count, chance, left = 0, none, next_double(stream)
+        else:
+            left -= chance
+            chance = (n - count + 1) * rare * chance / (count * other)
+    return count if p <= 0.5 else n - count

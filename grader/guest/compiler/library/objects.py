@@ -1,0 +1,230 @@
+"""Attributes of the student's objects, classes and modules."""
+
+import dataclasses
+import inspect
+import operator
+from types import FunctionType, MemberDescriptorType, ModuleType
+from typing import Any
+
+from .. import guards as g
+from .. import kinds
+from ..binding import argument, bind, constant, feed, gather, spread
+from ..emit import I64, Arena, Code, Plan, Value
+from ..errors import NoRule, Revised
+from ..kinds import ADDRESS, NONE, Partial, Record, Static, Type, leaves
+from ..program import Program
+from ..rewrite import forms
+from ..rewrite.scope import is_fixed
+from ..rules import RULES, Primitive, Variadic, rule
+from ..state.namespaces import name_of
+from .values import retyped
+
+ABSENT = object()
+
+
+def _roots(program: Program) -> Plan:
+    kind = Record([ADDRESS], program.shapes.roots)
+    return Plan(kind, lambda code, *_: code.pack(kind, [code.get(Arena.ROOTS)]))
+
+
+def _read(program: Program, holder: Plan, name: str) -> Plan:
+    layout = holder.result.tag
+    kind = program.shapes.field(layout, name)
+
+    def emit(code: Code, record: Value) -> Value:
+        return code.load(kind, code.part(record, 0), "field", layout.offset(name))
+
+    return feed(Plan(kind, emit), [holder])
+
+
+def _write(program: Program, holder: Plan, name: str, value: Plan) -> Plan:
+    layout = holder.result.tag
+    kind = program.shapes.assign(layout, name, value.result)
+
+    def emit(code: Code, record: Value, given: Value) -> None:
+        address = code.part(record, 0)
+        stored = code.cast(given, value.result, kind)
+        code.store(kind, stored, address, "field", layout.offset(name))
+        if ADDRESS in leaves(kind):
+            code.keep_for(address)
+
+    return feed(Plan(NONE, emit), [holder, value])
+
+
+def _bound(target: Any, *leading: Plan) -> Plan:
+    return feed(retyped(Partial([each.result for each in leading], target)), [gather(leading)])
+
+
+def _defined(classes: Any, name: str) -> tuple[Any, Any]:
+    """The first class that defines `name`, and what it holds there."""
+    return next(((c, vars(c)[name]) for c in classes if name in vars(c)), (None, ABSENT))
+
+
+def _global(program: Program, holder: Any, name: str, value: Any) -> Plan:
+    if is_fixed(value):
+        return constant(Static(value))
+    return _read(program, _roots(program), f"{name_of(holder)} {name}")
+
+
+def _class_member(program: Program, classes: Any, name: str, this: Plan | None) -> Plan:
+    """What a class gives for `name`, asked through the instance `this` or directly."""
+    owner, member = _defined(classes, name)
+    if isinstance(member, property) and this:
+        return program.apply(member.fget, [this])
+    if isinstance(member, staticmethod):
+        return constant(member.__func__)
+    if isinstance(member, classmethod):
+        return _bound(member.__func__, constant(classes[0]))
+    if owner is None:
+        raise NoRule(name)
+    if isinstance(member, FunctionType) and this:
+        return _bound(operator.call, _global(program, owner, name, member), this)
+    own = program.shapes.is_own(owner)
+    return _global(program, owner, name, member) if own else constant(member)
+
+
+def _is_field(layout: Any, name: str) -> bool:
+    _, member = _defined(layout.cls.__mro__, name)
+    if member is ABSENT or isinstance(member, MemberDescriptorType):
+        return True
+    in_instance = any(name in getattr(each, "__dict__", ()) for each in layout.samples.values())
+    return not isinstance(member, property) and (in_instance or name in layout.stored)
+
+
+@rule(getattr)
+@Primitive
+def get_attribute(program: Program, holder: g.Present, attribute: g.Static) -> Plan:
+    name, this = attribute.value, argument([holder], 0)
+    if isinstance(holder, Record) and holder.tag.cls is not dict:
+        if _is_field(holder.tag, name):
+            return _read(program, this, name)
+        return _class_member(program, holder.tag.cls.__mro__, name, this)
+    if isinstance(holder, kinds.Tuple) and holder.tag:
+        if name in holder.tag._fields:
+            return spread([holder], 0)[holder.tag._fields.index(name)]
+        return _class_member(program, holder.tag.__mro__, name, this)
+    if isinstance(holder, Static) and not isinstance(value := holder.value, str):
+        if isinstance(value, type):
+            return _class_member(program, value.__mro__, name, None)
+        if isinstance(value, dict | ModuleType):
+            members = value if isinstance(value, dict) else vars(value)
+            return _global(program, value, name, members.get(name))
+        return constant(getattr(value, name))
+    return program.apply(f".{name}", [this]) if f".{name}" in RULES else _bound(name, this)
+
+
+@rule(forms.inherited)
+@Primitive
+def inherited(program: Program, after: g.Static, this: g.Record, name: g.Static) -> Plan:
+    classes = this.tag.cls.__mro__
+    later = classes[[cls.__name__ for cls in classes].index(after.value) + 1 :]
+    return _class_member(program, later, name.value, argument([after, this], 1))
+
+
+@rule(setattr)
+@Primitive
+def set_attribute(program: Program, holder: g.Record, attribute: g.Static, value: Any) -> Plan:
+    name, layout, args = attribute.value, holder.tag, (holder, attribute, value)
+    _, member = _defined(layout.cls.__mro__, name)
+    if isinstance(member, property):
+        return program.apply(member.fset, [argument(args, 0), argument(args, 2)])
+    if not _is_field(layout, name):  # from now on the instance's hides the class's
+        layout.stored[name] = kinds.NEVER
+        raise Revised
+    return _write(program, argument(args, 0), name, argument(args, 2))
+
+
+@rule(setattr)
+@Primitive
+def set_global(program: Program, holder: g.Static, name: g.Static, value: Any) -> Plan:
+    key = f"{name_of(holder.value)} {name.value}"
+    return _write(program, _roots(program), key, argument((holder, name, value), 2))
+
+
+@rule(getattr)
+def _attribute_or(holder: g.Record, name: g.Static, default: Any) -> Any:
+    return definite(getattr(holder, name)) if hasattr(holder, name) else default
+
+
+@rule(hasattr)
+def _has_attribute(holder: g.Record, name: g.Static) -> Any:
+    return getattr(holder, name) is not None  # a field that is not set yet holds None
+
+
+@Primitive
+def definite(program: Program, value: g.Present) -> Plan:
+    return retyped(value)
+
+
+@rule(operator.getitem, "get")
+@Primitive
+def get_setting(program: Program, holder: g.Settings, key: g.Static, default: Any = None) -> Plan:
+    args = holder, key, default
+    if not any(key.value in sample for sample in holder.tag.samples.values()):
+        return argument(args, 2)
+    return _read(program, argument(args, 0), key.value)
+
+
+@rule(operator.setitem)
+@Primitive
+def set_setting(program: Program, holder: g.Settings, key: g.Static, value: Any) -> Plan:
+    args = holder, key, value
+    return _write(program, argument(args, 0), key.value, argument(args, 2))
+
+
+@rule({operator.getitem: "__getitem__", operator.setitem: "__setitem__", len: "__len__"})
+def _special_method(name: Any, holder: g.Record, *args: Any) -> Any:
+    return getattr(holder, name)(*args)
+
+
+@rule(forms.member)
+def _contains(item: Any, holder: g.Record) -> Any:
+    return holder.__contains__(item)
+
+
+@rule(operator.call)
+@Variadic
+def call_object(program: Program, inputs: list[Plan], keywords: Any) -> Plan | None:
+    if not isinstance(kind := inputs[0].result, Record):
+        return None
+    method = _class_member(program, kind.tag.cls.__mro__, "__call__", inputs[0])
+    return program.apply(operator.call, [method, *inputs[1:]], keywords)
+
+
+@rule(forms.construct)
+@Variadic
+def construct(program: Program, inputs: list[Plan], keywords: Any) -> Plan | None:
+    """Call a named tuple's class, or one of the student's."""
+    cls, inputs = inputs[0].result.value, inputs[1:]
+    if hasattr(cls, "_fields"):
+        return gather(_fields(cls, inputs, keywords), cls)
+    if not program.shapes.is_own(cls) or cls.__new__ is not object.__new__:
+        return None
+    layout = program.shapes.layout(cls)
+    kind: Type = Record([ADDRESS], layout)
+    args = [kind, *(each.result for each in inputs)]
+    this, *given = (argument(args, i) for i in range(len(args)))
+    if program.sources.is_student(cls.__init__) or not dataclasses.is_dataclass(cls):
+        steps = [program.apply(cls.__init__, [this, *given], keywords)]
+    else:
+        fields = zip(inspect.signature(cls).parameters, _fields(cls, given, keywords), strict=True)
+        steps = [_write(program, this, name, value) for name, value in fields]
+        if hasattr(cls, "__post_init__"):
+            steps.append(program.apply(cls.__post_init__, [this]))
+
+    def emit(code: Code, *values: Value) -> Value:
+        address = code.allocate(I64(layout.offset() or 1))
+        for name, field in layout.fields.items():
+            code.store(field, code.null(field), address, "field", layout.offset(name))
+        record = code.pack(kind, [address])
+        for step in steps:
+            step.emit(code, record, *values)
+        return record
+
+    return feed(Plan(kind, emit), inputs)
+
+
+def _fields(cls: type, inputs: list[Plan], keywords: Any) -> list[Plan]:
+    if (bound := bind(inspect.signature(cls), inputs, keywords, guarded=False)) is None:
+        raise NoRule(cls.__name__)
+    return bound

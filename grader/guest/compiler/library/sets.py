@@ -1,0 +1,100 @@
+"""Sets."""
+
+import copy
+import operator
+from typing import Any
+
+from .. import guards as g
+from ..rewrite import forms
+from ..rules import rule
+from .dicts import delete, insert, locate
+from .values import parts
+
+SMALLEST_TABLE = 8
+
+
+@rule(forms.sequence)
+def _in_order(items: g.Set) -> Any:
+    """CPython gives small integers in order. For others, its order depends on the set's history."""
+    ordered = sorted(parts(items)[0])
+    if ordered and not 0 <= ordered[0] <= operator.index(ordered[-1]) < SMALLEST_TABLE:
+        raise NotImplementedError
+    return ordered
+
+
+@rule("add")
+def _add(items: g.Set, item: Any) -> None:
+    if item not in items:
+        insert(items, item, None)
+
+
+@rule("update", operator.ior)
+def _update(items: g.Set, more: g.Iterable) -> Any:
+    for item in _members(more):
+        items.add(item)
+    return items
+
+
+def _members(items: Any) -> Any:
+    """In any order."""
+    return items
+
+
+@rule(_members)
+def _members_of_set(items: g.Set) -> Any:
+    return parts(items)[0]
+
+
+@rule(set, frozenset)
+def _from_items(items: g.Iterable) -> Any:
+    return _update(set(), items)
+
+
+@rule("copy", copy.copy)
+def _copy(items: g.Set) -> Any:
+    return set(items)
+
+
+@rule("discard")
+def _discard(items: g.Set, item: Any) -> None:
+    if (i := locate(items, item)) >= 0:
+        delete(items, i)
+
+
+@rule("remove")
+def _remove(items: g.Set, item: Any) -> None:
+    if item not in items:
+        raise KeyError
+    items.discard(item)
+
+
+@rule(operator.isub, "difference_update")
+def _take_out(items: g.Set, other: g.Iterable) -> Any:
+    for item in list(_members(other)):
+        items.discard(item)
+    return items
+
+
+@rule(operator.sub, "difference")
+def _difference(items: g.Set, other: g.Iterable) -> Any:
+    return {item for item in _members(items) if item not in other}
+
+
+@rule(operator.and_, "intersection")
+def _intersection(items: g.Set, other: g.Iterable) -> Any:
+    return {item for item in _members(items) if item in other}
+
+
+@rule(operator.or_, "union")
+def _union(items: g.Set, other: g.Iterable) -> Any:
+    return _update(set(items), other)
+
+
+@rule(operator.le, "issubset")
+def _is_subset(items: g.Set, other: g.Iterable) -> Any:
+    return len(items & set(other)) == len(items)
+
+
+@rule(operator.eq)
+def _sets_equal(a: g.Set, b: g.Set) -> Any:
+    return len(a) == len(b) and a <= b

@@ -1,0 +1,301 @@
+"""Primitives for tuples, None, strings, closures, errors and logging."""
+
+import logging
+import operator
+import warnings
+from typing import Any
+
+import numpy as np
+
+from .. import guards as g
+from .. import kinds
+from ..binding import argument, constant, feed, gather, spread
+from ..emit import I1, I32, I64, Code, Plan, Value
+from ..errors import STATUS, NoRule, NotCompilable
+from ..kinds import BOOL, INT, NEVER, NONE, TEXT, Message, Static, Tuple, Type
+from ..program import Program
+from ..rewrite import forms
+from ..rules import Primitive, each, rule
+
+LEVELS = ("debug", "info", "warning", "error", "log")
+CLASSES: dict[Any, tuple[type, ...]] = {
+    **{BOOL: (bool, np.bool_), INT: (int, np.int64), kinds.FLOAT: (float, np.float64)},
+    **{kinds.SINGLE: (np.float32,), NONE: (type(None),), TEXT: (str,), kinds.RANGE: (range,)},
+    **{kinds.List: (list,), kinds.Array: (np.ndarray,), Tuple: (tuple,)},
+    **{kinds.Dict: (dict,), kinds.Set: (set,)},
+}
+
+
+def retyped(kind: Type) -> Plan:
+    """The first argument, as a type with the same parts."""
+    return Plan(kind, lambda code, value, *_: value)
+
+
+def converted(old: Type, new: Type) -> Plan:
+    return Plan(new, lambda code, value, *_: code.cast(value, old, new))
+
+
+@rule(forms.new_tuple)
+@Primitive
+def new_tuple(program: Program, *items: Any) -> Plan:
+    return retyped(Tuple(items))
+
+
+@rule(slice)
+@Primitive
+def new_slice(program: Program, start: Any, stop: Any, step: Any) -> Plan:
+    kind = kinds.Slice([start, stop, step])
+    return Plan(kind, lambda code, *bounds: code.pack(kind, bounds))
+
+
+@rule(forms.closure)
+@Primitive
+def closure(program: Program, function: g.Static, *captured: Any) -> Plan:
+    return Plan(kinds.Partial(captured, function.value), lambda code, _, values: values)
+
+
+@Primitive
+def parts(program: Program, value: Any) -> Plan:
+    return retyped(Tuple(value.parts))
+
+
+@Primitive
+def rest(program: Program, items: g.Tuple) -> Plan:
+    """All but the first."""
+    return gather(spread([items], 0)[1:])
+
+
+@Primitive
+def given(program: Program, value: Any, default: Any) -> Plan:
+    """`default` if `value` is None, decided when compiling so that their types may differ."""
+    return argument([value, default], int(value == NONE))
+
+
+@Primitive
+def keyed(program: Program, key: Any, value: Any) -> Plan:
+    return argument([key, value], 1) if key == NONE else program.plan(operator.call, key, value)
+
+
+@rule(forms.fixed_item)
+@Primitive
+def fixed_item(program: Program, items: g.Definite, index: g.Static) -> Plan:
+    if isinstance(items, Tuple) and -len(items.parts) <= index.value < len(items.parts):
+        return spread([items], 0)[index.value]
+    return program.apply(operator.getitem, [argument([items], 0), constant(index.value)])
+
+
+@rule(len)
+@Primitive
+def tuple_length(program: Program, items: g.Tuple) -> Plan:
+    return constant(len(items.parts))
+
+
+@rule(forms.sequence)
+@Primitive
+def as_sequence(program: Program, items: g.Sequence) -> Plan:
+    return retyped(items)
+
+
+@rule(forms.sequence)
+@Primitive
+def tuple_as_sequence(program: Program, items: g.Tuple) -> Plan:
+    return program.apply(forms.new_list, [constant(Static(items)), *spread([items], 0)])
+
+
+@rule(forms.unpack)
+@Primitive
+def unpack(program: Program, items: g.Iterable, count: g.Static, more: g.Static) -> Plan:
+    if isinstance(items, Tuple) and len(items.parts) == count.value:
+        return retyped(items)
+    inputs = [argument([items], 0), constant(count.value), constant(more.value)]
+    return program.apply(_unpack, inputs)
+
+
+def _unpack(items: Any, count: int, more: bool) -> Any:
+    values = forms.sequence(items)
+    if len(values) < count or (len(values) > count and not more):
+        raise ValueError
+    return values
+
+
+@rule(forms.fail)
+@Primitive
+def fail(program: Program, error: Any) -> Plan:
+    return Plan(NEVER, lambda code, _: code.fail_if(I1(1), getattr(error, "value", None)))
+
+
+@rule(forms.attempt)
+@Primitive
+def attempt(program: Program, body: Any, handlers: g.Static) -> Plan:
+    typed = program.specialise(body.tag, body.parts)
+    kind = Tuple([INT, typed.result])
+
+    def emit(code: Code, captured: Value, _: Value) -> Value:
+        build, handler = code.builder, I64(-1)
+        status, result = typed.attempt(code, code.parts(captured))
+        for i, classes in reversed(list(enumerate(handlers.value))):
+            for error, number in STATUS.items():
+                if issubclass(error, tuple(filter(None, classes))):
+                    caught = build.icmp_signed("==", status, I32(number))
+                    handler = build.select(caught, I64(i), handler)
+        failed = build.icmp_signed("!=", status, I32(0))
+        code.return_if(build.and_(failed, build.icmp_signed("<", handler, I64(0))), status)
+        return code.pack(kind, [handler, result])
+
+    return Plan(kind, emit)
+
+
+@rule(forms.result)
+@Primitive
+def result(program: Program, outcome: g.Tuple) -> Plan:
+    return spread([outcome], 0)[1]
+
+
+@rule(operator.not_)
+@Primitive
+def negation(program: Program, value: Any) -> Plan:
+    return feed(
+        Plan(BOOL, lambda code, truth: code.builder.not_(truth)), [program.plan(bool, value)]
+    )
+
+
+@rule(bool)
+@Primitive
+def constant_truth(program: Program, value: g.Opaque) -> Plan:
+    if isinstance(value, Static):
+        return constant(bool(value.value))
+    return constant(value != NONE)
+
+
+@rule(bool)
+def _maybe_truth(value: g.Maybe) -> Any:
+    present, held = parts(value)
+    return present and bool(held)
+
+
+@rule(bool)
+def _text_truth(value: g.Text) -> Any:
+    return value != ""
+
+
+@rule(operator.is_)
+@Primitive
+def identical(program: Program, a: Any, b: Any) -> Plan:
+    if NONE in (a, b):
+        other = int(a == NONE)
+        if isinstance((a, b)[other], kinds.Maybe):
+            return program.apply(operator.not_, spread((a, b), other)[:1])
+        return constant(a == b)
+    if a == b and isinstance(a, kinds.List | kinds.Record):
+        return Plan(BOOL, lambda c, *x: c.builder.icmp_unsigned("==", *[c.part(v, 0) for v in x]))
+    if isinstance(a, Static) and isinstance(b, Static):
+        return constant(a == b)
+    if a == b == BOOL:
+        return program.plan(operator.eq, a, b)
+    raise NotCompilable("`is` is supported only for None, booleans, lists and objects.")
+
+
+@rule(operator.eq)
+def _equal_none(a: Any, b: g.Nothing) -> Any:
+    return a is None
+
+
+@rule(operator.eq)
+def _none_equal(a: g.Nothing, b: Any) -> Any:
+    return b is None
+
+
+@rule(operator.eq)
+def _maybe_equal(a: g.Maybe, b: Any) -> Any:
+    present, held = parts(a)
+    return held == b if present else b is None
+
+
+@rule(operator.eq)
+def _equal_maybe(a: Any, b: g.Maybe) -> Any:
+    return b == a
+
+
+@rule(operator.eq)
+@Primitive
+def text_equal(program: Program, a: g.Text, b: g.Text) -> Plan:
+    def emit(code: Code, x: Value, y: Value) -> Value:
+        numbers = (code.part(code.cast(*each, TEXT), 0) for each in ((x, a), (y, b)))
+        return code.builder.icmp_signed("==", *numbers)
+
+    return Plan(BOOL, emit)
+
+
+@rule(operator.ne)
+@Primitive
+def unequal(program: Program, a: g.NoArray, b: g.NoArray) -> Plan:
+    same = program.plan(operator.eq, a, b)
+    return program.apply(operator.not_ if same.result == BOOL else operator.invert, [same])
+
+
+@rule(operator.eq)
+def _tuples_equal(a: g.Tuple, b: g.Tuple) -> Any:
+    return len(a) == len(b) and _same_items(a, b)
+
+
+def _same_items(a: Any, b: Any) -> Any:
+    return a[0] == b[0] and _same_items(rest(a), rest(b))
+
+
+@rule(_same_items)
+def _no_items(a: g.Empty, b: g.Empty) -> Any:
+    return True
+
+
+@rule(each(operator.lt, operator.le, operator.gt, operator.ge))
+def _order_last(compare: Any, a: g.One, b: g.One) -> Any:
+    return compare(a[0], b[0])
+
+
+@rule(each(operator.lt, operator.le, operator.gt, operator.ge))
+def _order_tuples(compare: Any, a: g.Tuple, b: g.Tuple) -> Any:
+    return compare(rest(a), rest(b)) if a[0] == b[0] else compare(a[0], b[0])
+
+
+@rule(operator.add)
+def _join_tuples(a: g.Tuple, b: g.Tuple) -> Any:
+    return (*a, *b)
+
+
+@rule(isinstance)
+@Primitive
+def is_instance(program: Program, value: g.Definite, classes: Any) -> Plan:
+    wanted = tuple(kind.value for kind in (classes.parts or [classes]))
+    if isinstance(value, kinds.Record | kinds.Stream):
+        return constant(issubclass(getattr(value.tag, "cls", value.tag), wanted))
+    if not (known := CLASSES.get(value) or CLASSES.get(type(value))):
+        raise NoRule("isinstance")
+    return constant(any(issubclass(cls, wanted) for cls in known))
+
+
+@rule(isinstance)
+def _maybe_instance(value: g.Maybe, classes: Any) -> Any:
+    present, held = parts(value)
+    return isinstance(held, classes) if present else isinstance(None, classes)
+
+
+@rule(print, warnings.warn, *[getattr(of, n) for of in (logging, logging.Logger) for n in LEVELS])
+@Primitive
+def unheard(program: Program, *args: Any, **keywords: Any) -> Plan:
+    return constant(None)
+
+
+@rule(logging.Logger.isEnabledFor)
+def _never_enabled(level: Any) -> Any:
+    return False
+
+
+@rule(str, repr, format)
+@Primitive
+def message(program: Program, *args: Any) -> Plan:
+    return constant(Message)
+
+
+@rule(operator.add)
+def _join_messages(a: g.Shown, b: g.Shown) -> Any:
+    return Message

@@ -1,0 +1,1 @@
+"""Source rewrites that leave a function nothing but control flow, variables and calls."""

@@ -1,0 +1,171 @@
+"""Finds the syntax tree of a live function, and says which names it binds and captures."""
+
+import ast
+import inspect
+import linecache
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from types import CodeType, FunctionType
+from typing import Any
+
+from ...loop import play
+from ..errors import NotCompilable
+from .unread import names_read
+
+Definition = ast.FunctionDef | ast.Lambda
+COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+SCOPES = (ast.FunctionDef, ast.Lambda, *COMPREHENSIONS)
+PACKAGE = __name__.rsplit(".", 2)[0]
+
+
+@dataclass(eq=False)
+class Function:
+    """A function to compile. The variables that it captures become its first parameters."""
+
+    node: Definition
+    captured: tuple[str, ...]
+    file: str
+    namespace: dict[str, Any]
+    is_student: bool
+    class_name: str | None  # of the class around it, for private names and `super()`
+    defaults: dict[str, Any]
+    original: FunctionType | None = None
+    imported: dict[str, Any] = field(default_factory=dict)  # by `import` in its own body
+
+    @property
+    def __name__(self) -> str:
+        return getattr(self.node, "name", "lambda")
+
+    @cached_property
+    def signature(self) -> inspect.Signature:
+        args, kinds = self.node.args, inspect.Parameter
+        groups: list[tuple[Any, list[Any]]] = [
+            (kinds.POSITIONAL_OR_KEYWORD, [*args.posonlyargs, *args.args]),
+            (kinds.VAR_POSITIONAL, [args.vararg]),
+            (kinds.KEYWORD_ONLY, [*args.kwonlyargs]),
+            (kinds.VAR_KEYWORD, [args.kwarg]),
+        ]
+        captured = [kinds(name, kinds.POSITIONAL_ONLY) for name in self.captured]
+        own = [
+            kinds(arg.arg, kind, default=self.defaults.get(arg.arg, kinds.empty))
+            for kind, group in groups
+            for arg in filter(None, group)
+        ]
+        return inspect.Signature(captured + own)
+
+    def blame(self, error: NotCompilable, line: int | None) -> NotCompilable:
+        """The error, placed at the innermost line of the student's that led to it."""
+        if error.line is not None or not self.is_student:
+            return error
+        return NotCompilable(error.reason, self.file, line or self.node.lineno)
+
+
+class Sources:
+    """The student's functions, the same for each load of the module, and the compiler's own."""
+
+    def __init__(self, student_files: Collection[str]) -> None:
+        self.student_files = frozenset(student_files)
+        self._functions: dict[tuple[str, CodeType], Function] = {}
+
+    @cached_property
+    def names_read(self) -> set[str]:
+        files = ["".join(linecache.getlines(file)) for file in self.student_files]
+        return names_read([tree for text in files if (tree := _parse(text))])
+
+    def is_student(self, value: Any) -> bool:
+        return isinstance(value, FunctionType) and value.__code__.co_filename in self.student_files
+
+    def has(self, value: Any) -> bool:
+        own = isinstance(value, FunctionType) and (value.__module__ or "").startswith(PACKAGE)
+        return own or value is play or self.is_student(value)
+
+    def function(self, live: Any) -> Function:
+        code = live.__code__
+        if (key := (code.co_filename, code)) not in self._functions:
+            node, class_name = _find(live)
+            positional = reversed(code.co_varnames[: code.co_argcount])
+            defaults = dict(zip(positional, reversed(live.__defaults__ or ()), strict=False))
+            self._functions[key] = Function(
+                *(node, tuple(cells(live)), code.co_filename, live.__globals__),
+                *(self.is_student(live), class_name, defaults | (live.__kwdefaults__ or {}), live),
+            )
+        return self._functions[key]
+
+
+def cells(function: FunctionType) -> dict[str, Any]:
+    """The variables that a live function has captured."""
+    pairs = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+    return {name: cell.cell_contents for name, cell in pairs if name != "__class__"}
+
+
+@cache
+def _parse(text: str) -> ast.Module | None:
+    try:
+        return ast.parse(text)
+    except SyntaxError:
+        return None
+
+
+def _find(live: FunctionType) -> tuple[Definition, str | None]:
+    code = live.__code__
+    tree = _parse("".join(linecache.getlines(code.co_filename, live.__globals__)))
+    found = list(_starting_at(tree, code.co_firstlineno, None)) if tree else []
+    found = [each for each in found if getattr(each[0], "name", "<lambda>") == code.co_name]
+    if len(found) > 1:  # several lambdas on a line: take the one whose body is this code's
+        spans = set(code.co_positions())
+        found = [each for each in found if _span(each[0].body) in spans]
+    if not found:
+        raise NotCompilable(f"The source of {code.co_name} cannot be found.")
+    return found[0]
+
+
+def _span(node: Any) -> tuple[int, ...]:
+    return node.lineno, node.end_lineno, node.col_offset, node.end_col_offset
+
+
+def _starting_at(node: Any, line: int, owner: str | None) -> Iterator[tuple[Any, str | None]]:
+    for child in ast.iter_child_nodes(node):
+        starts = [getattr(child, "lineno", 0)]
+        starts += [decorator.lineno for decorator in getattr(child, "decorator_list", ())]
+        if min(starts) <= line <= (getattr(child, "end_lineno", None) or line):
+            if isinstance(child, Definition) and min(starts) == line:
+                yield child, owner
+            inner = child.name if isinstance(child, ast.ClassDef) else owner
+            yield from _starting_at(child, line, inner)
+
+
+def own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
+    """The nodes in a scope, down to and including the scopes nested in it."""
+    for child in ast.iter_child_nodes(scope):
+        yield child
+        if not isinstance(child, SCOPES):
+            yield from own_nodes(child)
+
+
+def bound_names(scope: ast.AST) -> set[str]:
+    names: set[str] = set()
+    outer: set[str] = set()
+    for node in own_nodes(scope):
+        if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+            names.add(node.id)
+        elif isinstance(node, ast.arg):
+            names.add(node.arg)
+        elif isinstance(node, ast.FunctionDef):
+            names.add(node.name)
+        elif isinstance(node, ast.Global | ast.Nonlocal):
+            outer.update(node.names)
+    return names - outer
+
+
+def free_names(scope: ast.AST) -> set[str]:
+    names = set()
+    for node in own_nodes(scope):
+        if isinstance(node, ast.Name):
+            names.add(node.id)
+        elif isinstance(node, SCOPES):
+            names |= free_names(node)
+    names -= bound_names(scope)
+    if isinstance(scope, COMPREHENSIONS):  # its first iterable belongs to the scope around it
+        names |= free_names(ast.Expr(scope.generators[0].iter))
+    return names
