@@ -5,10 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from grader.report.models import CheckId, Finding, Report
+from grader.report.models import CheckId, Report
 from grader.report.wording import shortened
 
 BANDS = 10
+REVIEW_NOTE = "For review: "  # how a note that gives a reason for review starts
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,19 +38,18 @@ class Entry:
             max_score=report.max_score,
             checks={check.id: (check.score, check.max_score) for check in report.checks},
             mistakes=tuple(dict.fromkeys(finding.code for finding in own)),
-            attention=shortened(_attention(report, own), 300),
+            attention=shortened(_attention(report), 300),
             graded_under=(report.fingerprint.assignment, report.fingerprint.rules),
         )
 
 
-def _attention(report: Report, findings: list[Finding]) -> str:
+def _attention(report: Report) -> str:
     if report.status == "grader-error":
         return f"The grader failed: {report.error or 'it gave no reason.'}"
     if not report.needs_review:
         return ""
-    doubtful = [finding for finding in findings if finding.code in ("not-learned", "wrong-update")]
-    reasons = [f"{finding.code}: {finding.message}" for finding in doubtful or findings]
-    return reasons[0] if reasons else "Marked for review."
+    reasons = [n.removeprefix(REVIEW_NOTE) for n in report.notes if n.startswith(REVIEW_NOTE)]
+    return " ".join(reasons) or "Marked for review."
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Cohort:
 
     def __init__(self, entries: Iterable[Entry]) -> None:
         self.entries = sorted(entries, key=lambda entry: entry.name.casefold())
-        self.title = _commonest([entry.title for entry in self.entries], "No reports yet")
+        self.title = statistics.mode([entry.title for entry in self.entries] or ["No reports yet"])
         self.max_score = max((entry.max_score for entry in self.entries), default=0.0)
         self.scores = sorted(entry.score for entry in self.entries if entry.score is not None)
         self.full_marks = sum(entry.score == entry.max_score for entry in self.entries)
@@ -119,7 +119,3 @@ class Cohort:
                 groups[entry.graded_under].append(entry)
         versions = [Version(*key, entries) for key, entries in groups.items()]
         return sorted(versions, key=lambda version: -len(version.entries))
-
-
-def _commonest(values: list[str], default: str) -> str:
-    return statistics.mode(values) if values else default

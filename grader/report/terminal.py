@@ -8,7 +8,7 @@ from grader.report import wording
 from grader.report.console import bar, heading, show, table, wrapped
 from grader.report.escaping import one_line, visible
 from grader.report.grid import path_in_characters
-from grader.report.models import Report, Task1, Task1Set, Task2, Task2Settings
+from grader.report.models import Report, Task1, Task1Set, Task2, Task2Matrix, Task2Settings
 from grader.report.student import AnyReport
 from grader.report.text import cause, finding_details, finding_heading, standing
 
@@ -59,8 +59,12 @@ def _checks(report: AnyReport) -> list[str]:
 
 
 def _task1_table(task: Task1) -> list[str]:
+    if all(result.played == "not" for result in task.sets):
+        return [heading("Task 1"), f"  {wording.NOT_PLAYED}"]
     header = ["gamma", "alpha = epsilon", "goal-reached", "functional", "time", "reference", ""]
     legend = "* scored. Time is the mean of functional runs. Reference: its functional runs."
+    if any(result.played == "partly" for result in task.sets):
+        legend += f"\n{wording.IN_PART}"
     return [
         heading("Task 1"),
         *table([header, *map(_task1_row, task.sets)], "<<>>>><"),
@@ -101,7 +105,7 @@ def _drawing(task: Task1) -> list[str]:
     return [
         heading(f"Greedy path ({wording.set_title(result)})"),
         *(f"  {row}" for row in path_in_characters(task.world, result.path, result.loop or [])),
-        *wrapped(wording.route(result.path, task.world)),
+        *wrapped(wording.route(result.path, task.world) if result.path != result.loop else ""),
         *wrapped(wording.ending(result, task.optimal_total_reward, task.world)),
     ]
 
@@ -109,17 +113,21 @@ def _drawing(task: Task1) -> list[str]:
 def _task2(task: Task2Settings) -> list[str]:
     longest = wording.counted(task.longest_trial, "step")
     lines = [heading("Task 2"), f"  gamma {task.gamma:g}, trials of at most {longest}"]
-    if not isinstance(task, Task2):
+    if not isinstance(task, Task2) or not task.matrices:
         return lines
+    rows = [["matrix", "points", "reference", "best run"], *map(_matrix_row, task.matrices)]
+    lines += table(rows, "<>><")
+    lines += wrapped("Reference: its steps, with these settings, until its policy stays optimal.")
     for matrix in task.matrices:
-        score = wording.mark(matrix.score, matrix.max_score)
-        ending = wording.ending(matrix, matrix.optimal_total_reward)
-        if matrix.reference_steps is not None:
-            ending += (
-                f"; the reference, so set, needs {wording.counted(matrix.reference_steps, 'step')}"
-            )
-        lines += wrapped(
-            ending, bullet=f"{wording.shortened(one_line(matrix.name), 20)}  {score}  "
-        )
-        lines += wrapped(visible(matrix.remark or ""), indent=4)
+        if matrix.remark:
+            lines += wrapped(f"{one_line(matrix.name)}: {visible(matrix.remark)}", bullet="- ")
     return lines
+
+
+def _matrix_row(matrix: Task2Matrix) -> list[str]:
+    return [
+        one_line(matrix.name),
+        wording.mark(matrix.score, matrix.max_score),
+        wording.whole(matrix.reference_steps),
+        wording.ending(matrix, matrix.optimal_total_reward),
+    ]

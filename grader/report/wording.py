@@ -16,6 +16,7 @@ CHECK_TITLES = {
     "any": "Whole submission",
 }
 NOT_PLAYED = "not played"
+IN_PART = "In part: fewer or shorter runs. One that stops early is not judged for goal-reached."
 NOT_GRADED = "The grader failed, so there is no mark yet. This is not a fault of the submission."
 REVIEW = "Marked for review: the mark may change once an instructor has looked at it."
 NOT_COMPARABLE = "These marks are not comparable: they come from different assignments or rules."

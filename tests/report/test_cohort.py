@@ -38,10 +38,10 @@ def test_a_mistake_counts_once_a_student_and_its_consequences_do_not():
 
 
 def test_reviews_and_the_graders_failures_are_listed_with_a_reason():
-    findings = [reports.finding(), reports.finding("not-learned", "task1", message="Preset.")]
-    doubtful = reports.wrong(needs_review=True, findings=findings)
+    doubtful = reports.wrong(needs_review=True, notes=["For review: Preset.", "Renamed."])
     for view in both_views(reports.right(), doubtful, reports.failed()):
-        assert "not-learned: Preset." in view
+        assert "Preset." in view
+        assert "Renamed." not in view
         assert "The grader failed: The sandbox was lost." in view
 
 

@@ -25,7 +25,7 @@ def test_a_right_agent():
     assert "gamma 0.5, 1/k 1 -> 2 -> 1 (expected)" in lines
     assert "> > > > > > > > > G" in lines
     assert "total reward 2,000, the optimum" in lines
-    assert any(line.startswith("hidden-3 10 / 10 total reward 2,345") for line in lines)
+    assert "hidden-3 10 / 10 45,678 total reward 2,345, the optimum" in lines
 
 
 def test_a_wrong_agent():
@@ -45,7 +45,12 @@ def test_the_graders_failure_shows_its_reason_and_no_mark():
 
 def test_a_matrix_that_was_not_played_says_so():
     task2 = reports.task2(score=0, runs=0, functional=None, path=None, total_reward=None)
-    assert any("hidden-1 0 / 10 not played" in x for x in lines_of(reports.right(task2=task2)))
+    assert "hidden-1 0 / 10 45,678 not played" in lines_of(reports.right(task2=task2))
+
+
+def test_a_task_that_was_not_played_at_all_takes_one_line():
+    lines = lines_of(reports.wrong(task1=reports.task1([reports.task1_set(played="not")] * 8)))
+    assert lines[lines.index("Task 1") + 1 :][:2] == ["not played", ""]
 
 
 def test_the_scored_set_that_failed_is_the_one_drawn():
