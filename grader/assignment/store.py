@@ -152,9 +152,19 @@ def _task1_calibration(
 
         return calibrate_task1(settings, world, progress)
 
+    return _stored(folder, _task1_name(settings, world), Task1Calibration, calibrate)
+
+
+def keep_task1_calibration(assignment: Assignment, folder: Path) -> None:
+    """Spare another folder with the same public half from calibrating it again."""
+    name = _task1_name(assignment.settings, assignment.world)
+    _stored(folder, name, Task1Calibration, lambda: assignment.task1)
+
+
+def _task1_name(settings: Settings, world: World) -> str:
     inputs = (settings.gammas, settings.schedules, settings.runs, settings.points.task1 > 0)
     key = _key(CALIBRATION_VERSION, _rules_of_play(settings), inputs, world.rewards.tolist())
-    return _stored(folder, f"task1-{key}", Task1Calibration, calibrate)
+    return f"task1-{key}"
 
 
 def _task2_calibration(

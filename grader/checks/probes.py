@@ -24,7 +24,7 @@ class Probe:
 
 
 def update_probes(world: World, rng: np.random.Generator) -> list[Probe]:
-    """Each is an equal part of the mark. The plainest comes first, to supply the examples."""
+    """The plainest comes first, since it supplies the examples in findings."""
 
     def rewards(low: float, high: float) -> World:
         return world.with_rewards(rng.uniform(low, high, world.shape).round(1))
@@ -34,14 +34,13 @@ def update_probes(world: World, rng: np.random.Generator) -> list[Probe]:
 
     # Above 1 on one step a trial only: more could overflow a float32 table.
     above_one = np.where(np.arange(TRIAL_LENGTH) == 1, 1.4, alphas())
-    ends = _with_more_terminals(rewards(1, 20), rng)
+    ends = _with_more_terminals(rewards(-5, 20), rng)
     return [
         _probe("discount", rewards(1, 20), 0.6, alphas(), 0.5, 300),
         _probe("target", rewards(1, 20), 0.9, 1.0, 0.5, 300),
-        _probe("rate", rewards(1, 20), NO_FUTURE, alphas(), 0.5, 300),
+        _probe("rate", rewards(1, 20), NO_FUTURE, above_one, 0.5, 300),
         _probe("negative", rewards(-20, -1), 0.9, alphas(), 0.5, 800),
-        _probe("above-one", rewards(-5, 20), NEARLY_UNDISCOUNTED, above_one, 0.5, 300),
-        _from_anywhere(_probe("terminal", ends, 0.9, alphas(), 0.5, 400), rng),
+        _from_anywhere(_probe("terminal", ends, NEARLY_UNDISCOUNTED, alphas(), 0.5, 400), rng),
     ]
 
 

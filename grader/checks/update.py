@@ -27,22 +27,16 @@ class UpdateVerdict:
     misplaced: bool = False  # the table's rows or columns are off by one
 
 
-def check_update(histories: Sequence[History], parts: int) -> UpdateVerdict:
-    """`parts` probes were planned. Those that are missing from `histories` earn nothing."""
+def check_update(histories: Sequence[History], planned: int) -> UpdateVerdict:
+    """Of the `planned` probes, those that are missing from `histories` earn nothing."""
     if not any(history.updated.any() for history in histories):
         return UpdateVerdict()
     updates = updates_of(histories)
     accepted = closest_accepted(updates)
     diagnosis = diagnose(updates, accepted)
 
-    ran = passed = 0
-    for index, history in enumerate(histories):
-        # What happens at a terminal state is one probe's business alone.
-        counts = ~history.probe.world.terminals[history.next_states]
-        counts |= history.probe.name == "terminal" or not counts.any()
-        if history.updated[counts].all():
-            ran += 1
-            passed += accepted.explained[updates.probe == index][counts[history.updated]].all()
+    parts = planned + 1
+    ran, passed = _parts_passed(histories, updates, accepted.explained)
     share = passed / parts
     if diagnosis.mistakes and not diagnosis.unexplained:
         # One slip can fail every probe, but its rule shows that all else is right.
@@ -56,6 +50,21 @@ def check_update(histories: Sequence[History], parts: int) -> UpdateVerdict:
         findings.append(_unexplained(histories, updates, accepted.rule, diagnosis, shift))
     rule = None if diagnosis.unexplained else _rule_for_long_runs(diagnosis.rule, histories)
     return UpdateVerdict(share, findings, rule, _slack(histories), shift is not None)
+
+
+def _parts_passed(histories: Sequence[History], updates: Updates, right: Mask) -> tuple[int, int]:
+    """How many parts ran, and how many were right: each probe, and the first update of each entry."""
+    ran, passed = 1, 0
+    for index, history in enumerate(histories):
+        # What happens at a terminal state is one probe's business alone.
+        counts = ~history.probe.world.terminals[history.next_states]
+        counts |= history.probe.name == "terminal" or not counts.any()
+        if history.updated[counts].all():
+            ran += 1
+            passed += bool(right[updates.probe == index][counts[history.updated]].all())
+    entries = np.stack([updates.state, updates.action])[:, updates.probe == updates.probe[0]]
+    _, first_updates = np.unique(entries, axis=1, return_index=True)
+    return ran, passed + bool(right[first_updates].all())
 
 
 def _name_mistakes(

@@ -35,3 +35,6 @@ def main() -> None:
     except UserError as error:
         typer.echo(f"qgrade: {error}", err=True)
         sys.exit(2)
+    except OSError as error:  # a full disk or a folder that cannot be written, say
+        typer.echo(f"qgrade: {error}", err=True)
+        sys.exit(1)

@@ -31,7 +31,7 @@ def run(
 ) -> None:
     """Grade one submission."""
     from grader.assignment.store import load_assignment
-    from grader.files import write_atomically
+    from grader.batch.store import Store
     from grader.grading.grade import grade
     from grader.intake.read import read_submission
 
@@ -39,11 +39,18 @@ def run(
     submission = read_submission(path)
     with progress_bar() as progress:
         report = grade(submission, load_assignment(assignment, progress), options, progress)
-    text = report.model_dump_json(indent=2)
-    write_atomically(out / f"{report.submission}.json", text)
     if json:
-        typer.echo(text)
+        typer.echo(report.model_dump_json(indent=2))
     else:
         from grader.report.terminal import print_report
 
         print_report(report)
+    store = Store(out)
+    if (
+        report.status == "graded"
+        or (earlier := store.report(report.submission)) is None
+        or earlier.error
+    ):
+        store.save_report(report)
+    if report.status != "graded":
+        raise typer.Exit(1)
