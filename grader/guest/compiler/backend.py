@@ -5,14 +5,28 @@ Numba has. Here only its scalar arithmetic is loaded, and the whole program is o
 """
 
 import itertools
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
 from llvmlite import ir as llvm
-from numba.core import base, callconv, cgutils, errors, funcdesc, ir, ir_utils, lowering, typeinfer
-from numba.core.compiler import Flags, run_frontend
+from numba.core import (
+    base,
+    bytecode,
+    callconv,
+    cgutils,
+    errors,
+    funcdesc,
+    interpreter,
+    ir,
+    ir_utils,
+    lowering,
+    postproc,
+    typeinfer,
+)
+from numba.core.compiler import Flags
 from numba.core.ssa import reconstruct_ssa
 from numba.core.targetconfig import ConfigStack
 from numba.core.typed_passes import PreLowerStripPhis
@@ -20,8 +34,9 @@ from numba.core.typing import context, signature
 from numba.cpython import numbers  # noqa: F401  (registers the arithmetic)
 
 from .emit import I32, Code, Plan, Value
+from .errors import NotCompilable
 from .kinds import ADDRESS, BOOL, FLOAT, INT, NONE, Operation, Struct, Type
-from .unify import common, unify
+from .unify import common
 
 Resolver = Callable[[Operation, tuple[Type, ...]], Plan]
 SCALARS = {bool: BOOL, int: INT, float: FLOAT, type(None): NONE}
@@ -33,6 +48,8 @@ class Typing(context.BaseContext):  # type: ignore[misc]
     def __init__(self, resolve: Resolver | None = None) -> None:
         super().__init__()
         self.resolve: Any = resolve
+        self.plans: dict[tuple[Operation, tuple[Type, ...]], Plan] = {}
+        self.failures: list[NotCompilable] = []
 
     def refresh(self) -> None:
         pass
@@ -41,13 +58,23 @@ class Typing(context.BaseContext):  # type: ignore[misc]
         return value if isinstance(value, Struct) else SCALARS[type(value)]
 
     def resolve_function_type(self, operation: Operation, args: Any, keywords: Any) -> Any:
-        return signature(self.resolve(operation, tuple(args)).result, *args)
+        if (key := (operation, tuple(args))) not in self.plans:
+            self.plans[key] = self._for_now(self.resolve, *key)
+        return signature(self.plans[key].result, *args)
 
-    def unify_pairs(self, first: Type, second: Type) -> Type | None:
-        return unify(first, second)
+    def unify_pairs(self, first: Type, second: Type) -> Type:
+        return self._for_now(common, first, second)
 
     def unify_types(self, *kinds: Type) -> Type:
         return common(*kinds)
+
+    def _for_now(self, function: Callable[..., Any], *args: Any) -> Any:
+        """Numba tries again as types widen, and gives up only if its TypingError lasts."""
+        try:
+            return function(*args)
+        except NotCompilable as error:
+            self.failures.append(error)
+            raise errors.TypingError(f"failure {len(self.failures) - 1}.") from None
 
 
 class Target(base.BaseContext):  # type: ignore[misc]
@@ -81,11 +108,18 @@ def target() -> Target:
     return result
 
 
+class Interpreter(interpreter.Interpreter):  # type: ignore[misc]
+    def _remove_unused_temporaries(self) -> None:
+        """Numba would also remove the value of a `:=` that goes on into a call."""
+
+
 class Body:
     """A rewritten function in Numba's IR: in SSA form to be typed, and without it to be lowered."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self.ssa = run_frontend(function)
+        identity = bytecode.FunctionIdentity.from_function(function)
+        self.ssa = Interpreter(identity).interpret(bytecode.ByteCode(identity))
+        postproc.PostProcessor(self.ssa).run()
         for block in self.ssa.blocks.values():
             for assign in block.find_insts(ir.Assign):
                 if isinstance(assign.value, ir.Const):
@@ -110,17 +144,25 @@ class Typed:
     plans: dict[tuple[Operation, tuple[Type, ...]], Plan] = field(default_factory=dict)
     result: Type = None
     variables: Any = None
+    failing_line: int | None = None
     lowered: Any = None
 
     def infer(self, resolve: Resolver) -> None:
-        source = self.body.ssa
-        warnings = errors.WarningsFixer(errors.NumbaWarning)
-        inferer = typeinfer.TypeInferer(Typing(resolve), source, warnings)
+        source, typing = self.body.ssa, Typing(resolve)
+        inferer = typeinfer.TypeInferer(typing, source, errors.WarningsFixer(errors.NumbaWarning))
         for index, (name, kind) in enumerate(zip(source.arg_names, self.args, strict=True)):
             inferer.seed_argument(name, index, kind)
-        inferer.build_constraint()
-        inferer.propagate()
-        self.variables, self.result, _ = inferer.unify()
+        try:
+            inferer.build_constraint()
+            inferer.propagate()
+            self.variables, self.result, _ = inferer.unify()
+        except errors.TypingError as error:
+            self.failing_line = getattr(error.loc, "line", None)
+            if known := re.search(r"failure (\d+)\.", str(error)):
+                failure = typing.failures[int(known[1])]
+                raise failure from failure.__cause__
+            raise NotCompilable("A variable is read before it is set.") from error
+        self.plans = typing.plans
 
     def attempt(self, code: Code, args: Sequence[Value]) -> tuple[Value, Value]:
         """Emit a call, and give its status and its result."""

@@ -170,7 +170,7 @@ class Code:
         """Convert to a type that `unify` chose, or take the value out of a `Maybe`."""
         if old == new or (isinstance(old, List) and isinstance(new, List)):
             return value
-        if old in (NEVER, NONE) or not isinstance(old, Struct) and old not in (BOOL, INT, FLOAT):
+        if old in (NEVER, NONE) or (not isinstance(old, Struct) and old not in (BOOL, INT, FLOAT)):
             return self.null(new)  # also for a variable that is not yet assigned
         if isinstance(new, Maybe) and not isinstance(old, Maybe):
             return self.pack(new, [I1(1), self.cast(value, old, new.parts[1])])

@@ -1,5 +1,6 @@
 """Resolves each operation for its argument types, typing the functions that it reaches."""
 
+import copy
 import inspect
 import operator
 from collections.abc import Hashable, Sequence
@@ -7,7 +8,6 @@ from functools import cache, partial
 from types import FunctionType
 from typing import Any, cast
 
-from numba.core.errors import TypingError
 from numba.core.types import Type as Kind
 
 from .backend import Body, Typed
@@ -16,8 +16,8 @@ from .emit import I1, Code, Plan, Value
 from .errors import NoRule, NotCompilable, Revised
 from .kinds import BOOL, NEVER, NONE, Maybe, Operation, Partial, Site, Static, Tuple, Type, describe
 from .rewrite.forms import construct
-from .rewrite.statements import rewrite
 from .rewrite.source import Function, Sources
+from .rewrite.statements import rewrite
 from .rules import OUTLINED, RULES, Primitive, Rule, Variadic
 from .state.shapes import Shapes
 
@@ -122,7 +122,7 @@ class Program:
         finally:
             self._stack.pop()
         if isinstance(typed := self._typed[key], NotCompilable):
-            raise typed
+            raise copy.copy(typed) from typed  # each caller may place it at its own line
         return typed
 
     def _infer(self, function: Function, args: tuple[Type, ...]) -> Typed:
@@ -130,37 +130,21 @@ class Program:
             self._bodies[function] = Body(rewrite(function, self.sources))
         typed = Typed(self._bodies[function], args, inline=function.original not in OUTLINED)
         try:
-            typed.infer(partial(self._resolve, function, typed))
+            typed.infer(partial(self._resolve, function))
         except NotCompilable as error:
-            raise function.blame(error, function.node.lineno) from None
-        except TypingError as error:
-            cause = error.__cause__ or error
-            failure = getattr(cause, "failure", None)
-            if failure is None:
-                failure = NotCompilable("A variable holds values of different types.")
-                failure.__cause__ = error
-            raise function.blame(failure, getattr(error.loc, "line", None)) from failure.__cause__
+            function.blame(error, typed.failing_line)
+            raise
         return typed
 
-    def _resolve(
-        self, function: Function, typed: Typed, operation: Operation, args: tuple[Type, ...]
-    ) -> Plan:
-        if (operation, args) not in typed.plans:
-            try:
-                inputs = _inputs(operation, args)
-                plan = self.apply(operation.target, inputs, operation.keywords)
-            except NotCompilable as error:
-                failure = function.blame(error, operation.line)
-                if failure is not error:
-                    failure.__cause__ = error
-                    if isinstance(error, NoRule):  # its own reason may be in the library's terms
-                        failure.reason = _no_rule(operation.target, args)
-                # Numba tries again as types widen, and gives up only if the error lasts.
-                retry = TypingError(error.reason)
-                retry.failure = failure
-                raise retry from None
-            typed.plans[operation, args] = plan
-        return typed.plans[operation, args]
+    def _resolve(self, function: Function, operation: Operation, args: tuple[Type, ...]) -> Plan:
+        try:
+            return self.apply(operation.target, _inputs(operation, args), operation.keywords)
+        except NotCompilable as error:
+            if isinstance(error, NoRule) and function.is_student:  # perhaps in the library's terms
+                reason = _no_rule(operation.target, args)
+                raise NotCompilable(reason, function.file, operation.line) from error
+            function.blame(error, operation.line)
+            raise
 
 
 def _plan_primitive(program: Program, primitive: Primitive, kinds: list[Type]) -> Plan:

@@ -16,6 +16,7 @@ from . import (  # noqa: F401
     memory,
     numbers,
     objects,
+    ordering,
     reductions,
     sets,
     values,

@@ -13,7 +13,6 @@ from ..kinds import Static
 from ..program import Program
 from ..rewrite.forms import at, sequence
 from ..rules import Primitive, rule
-from .lists import sort
 from .memory import new_array, put, view
 from .values import given, retyped
 
@@ -233,47 +232,6 @@ def _delete(array: g.Numeric, chosen: g.Ordered) -> Any:
     keep = np.ones(len(array), bool)
     keep[chosen] = False
     return to_array(array)[keep]
-
-
-@rule(np.flip)
-def _flip(array: g.Numeric) -> Any:
-    return to_array(array)[::-1]
-
-
-@rule(np.sort)
-def _sorted(array: g.Numeric) -> Any:
-    return to_array(sorted(array), array)
-
-
-@rule(np.argsort, "argsort")
-def _argsort(array: g.Numeric, axis: g.Int = -1, kind: g.Text = "stable") -> Any:
-    """Ties stay in order. NumPy's default sort may not keep them so, which the warm-up shows."""
-    order = np.arange(len(array))
-    sort(order, key=array.__getitem__)
-    return order
-
-
-@rule(np.unique)
-def _unique(array: g.Numeric) -> Any:
-    items = np.sort(array)
-    return to_array([items[i] for i in range(len(items)) if i == 0 or items[i] != items[i - 1]])
-
-
-@rule(np.setdiff1d)
-def _set_difference(array: g.Numeric, other: g.Operand) -> Any:
-    items = np.unique(array)
-    return items[~np.isin(items, other)]
-
-
-@rule(np.intersect1d)
-def _intersection(array: g.Numeric, other: g.Numeric) -> Any:
-    items = np.unique(array)
-    return items[np.isin(items, other)]
-
-
-@rule(np.isin)
-def _is_in(array: g.Numeric, other: g.Operand, *, invert: g.Bool = False) -> Any:
-    return to_array([np.any(item == np.asarray(other)) != invert for item in array])
 
 
 @rule(np.asarray, np.array)

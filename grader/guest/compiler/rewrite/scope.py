@@ -95,7 +95,7 @@ class Scope:
     def read_attribute(self, module: ModuleType, name: str | None) -> ast.expr:
         value = module if name is None else getattr(module, name, self)
         library = module.__name__.partition(".")[0] in ("numpy", "math", "sys")
-        if is_fixed(value) or (library and type(value) in SCALARS):
+        if not self.function.is_student or is_fixed(value) or (library and type(value) in SCALARS):
             return self.constant(value)
         return self.call(getattr, self.static(module), self.static(name))
 

@@ -55,10 +55,10 @@ class Function:
         return inspect.Signature(captured + own)
 
     def blame(self, error: NotCompilable, line: int | None) -> NotCompilable:
-        """The error, placed at the innermost line of the student's that led to it."""
-        if error.line is not None or not self.is_student:
-            return error
-        return NotCompilable(error.reason, self.file, line or self.node.lineno)
+        """Place an error at the innermost line of the student's that led to it."""
+        if error.line is None and self.is_student:
+            error.file, error.line = self.file, line or self.node.lineno
+        return error
 
 
 class Sources:

@@ -1,0 +1,97 @@
+"""Sorting arrays, and NumPy's set operations."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import guards as g
+from ..emit import I64, Code, Plan, Value
+from ..kinds import POINTER, Array
+from ..program import Program
+from ..rules import Primitive, rule
+from .arrays import to_array
+from .lists import sort
+from .memory import dtype_of
+
+TABULATED = 5  # the longest array whose ties are ordered by asking NumPy
+
+
+@cache
+def _orders(dtype: Any) -> NDArray[np.int8]:
+    """NumPy's argsort of each short array of ranks, by length and the ranks read as digits."""
+    table = np.zeros((TABULATED + 1, TABULATED**TABULATED, TABULATED), np.int8)
+    for length in range(1, TABULATED + 1):
+        ranks = np.indices((TABULATED,) * length).reshape(length, -1).T
+        table[length, : len(ranks), :length] = np.argsort(ranks.astype(dtype, order="C"))
+    return table
+
+
+@Primitive
+def _order_table(program: Program, like: g.Vector) -> Plan:
+    table, kind = _orders(dtype_of(like)), Array(np.int8, 3)
+
+    def emit(code: Code, _: Value) -> Value:
+        address = code.builder.inttoptr(I64(table.ctypes.data), POINTER)
+        return code.pack(kind, [address, *map(I64, table.shape)])
+
+    return Plan(kind, emit)
+
+
+@rule(np.argsort, "argsort")
+def _argsort(a: g.Numeric, axis: g.Int = -1, kind: g.Nothing = None) -> Any:
+    """The default sort is not stable, and how it orders ties depends on the processor."""
+    values = np.asarray(a)
+    if len(values) > TABULATED:
+        if len(np.unique(values)) < len(values):
+            raise NotImplementedError
+        return np.argsort(values, kind="stable")
+    pattern = 0
+    for value in values:
+        if value != value:
+            raise NotImplementedError
+        pattern *= TABULATED
+        for other in values:
+            pattern += other < value
+    return to_array(_order_table(values)[len(values), pattern, : len(values)], int)
+
+
+@rule(np.argsort, "argsort")
+def _stable_argsort(a: g.Numeric, axis: g.Int = -1, kind: g.Text = "stable") -> Any:
+    order = np.arange(len(a))
+    sort(order, key=a.__getitem__)
+    return order
+
+
+@rule(np.flip)
+def _flip(array: g.Numeric) -> Any:
+    return to_array(array)[::-1]
+
+
+@rule(np.sort)
+def _sorted(array: g.Numeric) -> Any:
+    return to_array(sorted(array), array)
+
+
+@rule(np.unique)
+def _unique(array: g.Numeric) -> Any:
+    items = np.sort(array)
+    return to_array([items[i] for i in range(len(items)) if i == 0 or items[i] != items[i - 1]])
+
+
+@rule(np.setdiff1d)
+def _set_difference(array: g.Numeric, other: g.Operand) -> Any:
+    items = np.unique(array)
+    return items[~np.isin(items, other)]
+
+
+@rule(np.intersect1d)
+def _intersection(array: g.Numeric, other: g.Numeric) -> Any:
+    items = np.unique(array)
+    return items[np.isin(items, other)]
+
+
+@rule(np.isin)
+def _is_in(array: g.Numeric, other: g.Operand, *, invert: g.Bool = False) -> Any:
+    return to_array([np.any(item == np.asarray(other)) != invert for item in array])
