@@ -20,22 +20,26 @@ class Axis:
 
 
 def rates_chart(curves: Sequence[Curve], description: str) -> Markup:
-    """Schedules against the step, on a logarithmic axis."""
-    values = [value for curve in curves for value in curve.values]
-    vertical = _linear(min([0, *values]), max([1, *values]))
-    return _chart(curves, vertical, (400, 190), "step k of a trial", description)
+    """Schedules against the step, which is on a logarithmic axis."""
+    steps = _logarithmic([1, *(k for curve in curves for k in curve.k)])
+    rates = _linear([value for curve in curves for value in curve.values])
+    return _chart(curves, (steps, rates), (400, 190), "step k of a trial", description)
 
 
 def trials_chart(curve: Curve, longest_trial: int, description: str) -> Markup:
-    """Trial lengths as learning goes on. Both axes are logarithmic."""
-    vertical = _logarithmic(max([longest_trial, *curve.values]))
-    return _chart([curve], vertical, (230, 112), "steps per trial, by trial", description)
+    """Trial lengths as learning goes on, on a logarithmic axis up to the longest allowed."""
+    axes = _linear(curve.k), _logarithmic([10, longest_trial, *curve.values])
+    return _chart([curve], axes, (230, 120), "steps per trial, by trial", description)
 
 
 def _chart(
-    curves: Sequence[Curve], vertical: Axis, size: tuple[int, int], label: str, description: str
+    curves: Sequence[Curve],
+    axes: tuple[Axis, Axis],
+    size: tuple[int, int],
+    label: str,
+    description: str,
 ) -> Markup:
-    horizontal = _logarithmic(max((k for curve in curves for k in curve.k), default=1))
+    horizontal, vertical = axes
     width, height = size
     right, floor = width - RIGHT, height - BOTTOM
 
@@ -64,17 +68,23 @@ def _chart(
     return frame.format(width, height, visible(description), Markup("".join(shapes)))
 
 
-def _logarithmic(highest: float) -> Axis:
-    span = math.log10(max(highest, 10))
-    powers = range(0, int(span) + 1, math.ceil(span / 6))
-    return Axis(lambda value: math.log10(max(value, 1)) / span, [10.0**power for power in powers])
+def _logarithmic(values: Sequence[float]) -> Axis:
+    first = int(math.log10(max(min(values), 1)))
+    span = max(math.log10(max([1, *values])) - first, 1)
+    powers = range(first, first + int(span) + 1, math.ceil(span / 6))
+    return Axis(
+        lambda value: (math.log10(max(value, 1)) - first) / span, [10.0**power for power in powers]
+    )
 
 
-def _linear(lowest: float, highest: float) -> Axis:
-    # Halves, since a student's schedule may span more than a float holds.
-    span = highest / 2 - lowest / 2
-    ticks = [half / 2 for half in range(7)] if highest <= 3 and lowest == 0 else [lowest, highest]
-    return Axis(lambda value: (value / 2 - lowest / 2) / span, [t for t in ticks if t <= highest])
+def _linear(values: Sequence[float]) -> Axis:
+    """From 0 to 1 at least, with round ticks."""
+    lowest, highest = min([0, *values]), max([1, *values])
+    half = highest / 2 - lowest / 2  # a student's schedule may span more than a float holds
+    unit = 10.0 ** math.floor(math.log10(half / 2))
+    step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= half / 2.2)
+    ticks = range(math.ceil(lowest / step), math.floor(highest / step) + 1)
+    return Axis(lambda value: (value / 2 - lowest / 2) / half, [tick * step for tick in ticks])
 
 
 def _tick(value: float) -> str:

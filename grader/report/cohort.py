@@ -49,7 +49,7 @@ def _attention(report: Report) -> str:
     if not report.needs_review:
         return ""
     reasons = [n.removeprefix(REVIEW_NOTE) for n in report.notes if n.startswith(REVIEW_NOTE)]
-    return " ".join(reasons) or "Marked for review."
+    return " ".join(reason[:1].upper() + reason[1:] for reason in reasons) or "Marked for review."
 
 
 @dataclass(frozen=True)

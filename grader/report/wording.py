@@ -78,8 +78,8 @@ def state_name(state: int, world: WorldMap | None) -> str:
     return one_line(names[state - 1]) if 0 < state <= len(names) else str(state)
 
 
-def route(states: Sequence[int], world: WorldMap | None = None, arrow: str = " -> ") -> str:
-    return arrow.join(state_name(state, world) for state in states)
+def route(states: Sequence[int], world: WorldMap | None = None) -> str:
+    return " -> ".join(state_name(state, world) for state in states)
 
 
 def ending(result: Task1Set | Task2Matrix, optimum: float, world: WorldMap | None = None) -> str:
