@@ -18,6 +18,7 @@ from grader.sandbox.failures import Unavailable
 from grader.sandbox.packages import cache_folder, digest, pip, requirements
 
 DOCKERFILE = Path(__file__).with_name("Dockerfile")
+DEFAULT_BASE = f"python:{sys.version_info.major}.{sys.version_info.minor}-slim"
 PACKAGES_FOLDER = "/opt/qgrade"
 SECONDS_TO_REACH_REGISTRY = 4
 SECONDS_TO_BUILD = 1800
@@ -31,7 +32,7 @@ DESCRIBE_PYTHON = (
 def ensure_image(client: Any, extras: Sequence[str], progress: Progress, insist: bool) -> str:
     """The image's tag. Raises Unavailable; without `insist`, at once if it did so lately."""
     own_base = os.environ.get("QGRADE_BASE_IMAGE")
-    base = own_base or f"python:{sys.version_info.major}.{sys.version_info.minor}-slim"
+    base = own_base or DEFAULT_BASE
     base_id = _image_id(client, own_base) if own_base else None
     if own_base and not base_id:
         raise Unavailable(f"QGRADE_BASE_IMAGE names {own_base}, which the engine does not have")
@@ -90,7 +91,7 @@ def _build(client: Any, base: str, wanted: list[str], tag: str) -> None:
         context = Path(name)
         shutil.copy(DOCKERFILE, context)
         try:
-            offline = _download_wheels(client, base, wanted, context / "wheels")
+            offline = download_wheels(client, base, wanted, context / "wheels")
             options = ["--no-index", "--find-links /context/wheels"] if offline else []
             (context / "requirements.txt").write_text("\n".join([*options, *wanted]))
             client.images.build(
@@ -107,7 +108,7 @@ def _build(client: Any, base: str, wanted: list[str], tag: str) -> None:
             raise Unavailable(f"its image could not be built: {last_line(errors[-1])}") from error
 
 
-def _download_wheels(client: Any, base: str, wanted: list[str], folder: Path) -> bool:
+def download_wheels(client: Any, base: str, wanted: list[str], folder: Path) -> bool:
     """Fetch wheels for the image's Python with the host's pip, which knows the site's mirror.
 
     Where that cannot be done, the image's own pip has to reach an index.

@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
+LEAST_MEMORY_MB = 640
+
 
 class Limits(BaseModel):
     """The `[limits]` table of assignment.toml."""
@@ -10,7 +12,7 @@ class Limits(BaseModel):
 
     memory_mb: int = Field(
         default=1024,
-        ge=640,
+        ge=LEAST_MEMORY_MB,
         le=1 << 20,
         description="Address space of the student's process. NumPy and Numba take about half.",
     )

@@ -1,0 +1,37 @@
+"""`qgrade export gradescope`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from grader.cli.common import AssignmentOption, progress_bar
+from grader.errors import UserError
+
+
+def export_gradescope(
+    assignment: AssignmentOption = None,
+    out: Annotated[Path, typer.Option(help="The zip to write.")] = Path("autograder.zip"),
+    minutes: Annotated[
+        int, typer.Option(min=1, max=40, help="The time limit set in Gradescope.")
+    ] = 10,
+    memory_mb: Annotated[int, typer.Option(min=768, help="The memory set in Gradescope.")] = 768,
+) -> None:
+    """Write an autograder zip for Gradescope."""
+    from grader.assignment.store import load_assignment
+    from grader.files import write_atomically
+    from grader.gradescope.package import autograder_zip
+
+    with progress_bar() as progress:
+        loaded = load_assignment(assignment, progress)
+    content = autograder_zip(loaded, minutes, memory_mb)
+    target = out / "autograder.zip" if out.is_dir() else out
+    try:
+        write_atomically(target, content)
+    except OSError as error:
+        raise UserError(f"{target} could not be written: {error.strerror}.") from None
+    typer.echo(
+        f"Wrote {target}. Upload it under Configure Autograder, and set the assignment's points "
+        f"to {loaded.settings.points.total:g}.\n"
+        "It holds the secret and the hidden matrices: keep it from students."
+    )

@@ -1,0 +1,48 @@
+"""Gradescope's container: where things are, and the sandbox that can be had there."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from grader.assignment.model import Assignment
+from grader.assignment.store import SECRET_FILE, load_assignment
+from grader.errors import UserError
+from grader.gradescope.wheel import PACKAGE_FOLDERS
+from grader.sandbox.choose import choose_sandbox
+from grader.sandbox.escapes import gets_through
+from grader.sandbox.limits import LEAST_MEMORY_MB
+
+ROOT = Path("/autograder")
+ASSIGNMENT = ROOT / "source" / "assignment"
+SUBMISSION = ROOT / "submission"
+RESULTS = ROOT / "results" / "results.json"
+GRADER_MEMORY_MB = 256
+READ_ANY = """
+for path in paths:
+    try:
+        open(path).close()
+        break
+    except OSError:
+        pass
+else:
+    raise PermissionError
+"""
+
+
+def bundled_assignment() -> Assignment:
+    """The student's memory is cut to fit, so a flood is a finding and not a killed container."""
+    assignment = load_assignment(ASSIGNMENT)
+    if assignment.fingerprint != os.environ["QGRADE_FINGERPRINT"]:
+        raise UserError("This is not the assignment that was exported. Export it again.")
+    settings = assignment.settings
+    room = max(LEAST_MEMORY_MB, int(os.environ["QGRADE_MEMORY_MB"]) - GRADER_MEMORY_MB)
+    limits = settings.limits.model_copy(update={"memory_mb": min(settings.limits.memory_mb, room)})
+    return replace(assignment, settings=settings.model_copy(update={"limits": limits}))
+
+
+def check_privacy(assignment: Assignment) -> None:
+    """Without Landlock, only file modes hide these from the student's user. So try them."""
+    private = [ASSIGNMENT / SECRET_FILE, *(folder / "__init__.py" for folder in PACKAGE_FOLDERS)]
+    sandbox = choose_sandbox("user", assignment.settings.limits, assignment.settings.packages)
+    if gets_through(sandbox.start(0, "selftest"), READ_ANY, {"paths": list(map(str, private))}):
+        raise UserError("Student code could read the assignment or qgrade, so none was run.")

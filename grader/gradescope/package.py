@@ -1,0 +1,49 @@
+"""The autograder zip."""
+
+import sys
+from pathlib import Path
+
+from grader.assignment import store
+from grader.assignment.model import Assignment
+from grader.assignment.settings import SETTINGS_FILE
+from grader.errors import UserError
+from grader.gradescope.wheel import own_wheel, zipped
+from grader.sandbox.packages import requirements
+
+SCRIPTS = ("setup.sh", "run_autograder")
+# Not the whole folder: reports, submissions and earlier zips may lie in it.
+ASSIGNMENT_PARTS = (
+    SETTINGS_FILE,
+    store.PUBLIC_FILE,
+    store.SECRET_FILE,
+    f"{store.HIDDEN_FOLDER}/*",
+    f"{store.GENERATED}/*",
+)
+SPARE_SECONDS = 30
+
+
+def autograder_zip(assignment: Assignment, minutes: int, memory_mb: int) -> bytes:
+    """For an autograder that Gradescope gives so many `minutes` and so much memory."""
+    if required := assignment.settings.sandbox:
+        raise UserError(
+            f'The assignment sets sandbox = "{required}", which Gradescope cannot promise: there, '
+            "student code runs as a separate user. Remove that setting to export it."
+        )
+    settings = {
+        "QGRADE_PYTHON": f"{sys.version_info.major}.{sys.version_info.minor}",
+        "QGRADE_SECONDS": minutes * 60 - SPARE_SECONDS,
+        "QGRADE_MEMORY_MB": memory_mb,
+        "QGRADE_FINGERPRINT": assignment.fingerprint,
+        "QGRADE_HOME": "/opt/qgrade/home",
+        "OPENBLAS_NUM_THREADS": 1,
+    }
+    texts = {name: Path(__file__).with_name(name).read_text(encoding="utf-8") for name in SCRIPTS}
+    texts["settings.sh"] = "".join(f"export {key}={value}\n" for key, value in settings.items())
+    texts["requirements.txt"] = "\n".join([*requirements(()), "pip", ""])
+    files = {name: text.encode() for name, text in texts.items()} | dict([own_wheel()])
+    for pattern in ASSIGNMENT_PARTS:
+        for path in filter(Path.is_file, sorted(assignment.folder.glob(pattern))):
+            files[f"assignment/{path.relative_to(assignment.folder).as_posix()}"] = (
+                path.read_bytes()
+            )
+    return zipped(files)

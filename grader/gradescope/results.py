@@ -1,0 +1,40 @@
+"""Gradescope's results.json. It is made from the student's report, so it holds nothing hidden."""
+
+from typing import Any
+
+from grader.report.student import StudentReport
+from grader.report.text import finding_details, finding_heading, student_text
+from grader.report.wording import CHECK_TITLES
+
+
+def results(report: StudentReport, seconds: float) -> dict[str, Any]:
+    if report.score is None:
+        raise ValueError("a report without a mark has no results")
+    tests = [
+        {
+            "name": CHECK_TITLES[check.id],
+            "score": check.score,
+            "max_score": check.max_score,
+            "output": "\n\n".join(
+                "\n".join([finding_heading(finding), *finding_details(finding, report)])
+                for finding in report.findings
+                if finding.check in (check.id, "any")
+            ),
+        }
+        for check in report.checks
+    ]
+    return {
+        "score": report.score,
+        "execution_time": round(seconds),
+        "output": student_text(report),
+        "output_format": "text",  # the default is HTML, and findings quote the student's code
+        "test_output_format": "text",
+        "stdout_visibility": "hidden",
+        "tests": tests,
+        "extra_data": {
+            "needs_review": report.needs_review,
+            "findings": [finding.code for finding in report.findings],
+            "engine": report.engine,
+            "plan": report.plan,
+        },
+    }

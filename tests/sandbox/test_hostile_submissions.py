@@ -1,0 +1,103 @@
+"""Broken and hostile submissions, graded end to end. Each ends in a report."""
+
+from pathlib import Path
+
+import pytest
+
+from grader.grading.grade import grade
+from grader.intake.read import submission_from_files
+from grader.options import Options
+from grader.report.pages import student_page
+from grader.report.student import for_student
+from grader.report.text import student_text
+from grader.sandbox.guest import Guest
+from tests.support.sandboxes import SANDBOXES, needs_native
+
+ALICE = Path(__file__).parents[2].joinpath("submissions/alice/agent.py").read_text()
+PLACES = {
+    "__init__": "        self.rng = rng\n",
+    "act": "    def act(self, state, actions, epsilon):\n",
+    "update": "    def update(self, state, action, reward, next_state, next_actions, alpha):\n",
+    "alpha": "def alpha(k):\n",
+}
+
+
+def alice_with(statement, place):
+    """Her source with one more line, and that line's number."""
+    before, anchor, after = ALICE.partition(PLACES[place])
+    assert anchor
+    line = " " * (4 if place == "alpha" else 8) + statement
+    imports = "import ctypes, os, sys, time\n"
+    return f"{imports}{before}{anchor}{line}\n{after}", before.count("\n") + 3
+
+
+def graded(source, assignment, sandbox="native"):
+    submission = submission_from_files("mallory", {"agent.py": source.encode()})
+    return grade(submission, assignment, Options("quick", sandbox, jobs=2))
+
+
+@pytest.mark.parametrize("sandbox", SANDBOXES)
+@pytest.mark.parametrize(
+    ("statement", "place", "code"),
+    [
+        ("while True: pass", "act", "timeout"),
+        ("ctypes.string_at(0)", "update", "crash"),
+        ("self.kept = [bytes(10**8) for _ in range(50)]", "__init__", "out-of-memory"),
+    ],
+    ids=["loop", "segfault", "memory"],
+)
+def test_the_failure_is_named_with_its_line(statement, place, code, sandbox, assignment):
+    source, line = alice_with(statement, place)
+    report = graded(source, assignment, sandbox)
+    assert (report.status, report.sandbox) == ("graded", sandbox)
+    assert (report.findings[0].code, report.findings[0].line) == (code, line)
+
+
+@needs_native
+@pytest.mark.parametrize(
+    ("statement", "place", "codes"),
+    [
+        ("time.sleep(999)", "alpha", {"timeout"}),
+        ("sys.exit(0)", "act", {"crash"}),
+        ("os._exit(0)", "update", {"crash"}),
+        ("import reference", "__init__", {"crash"}),
+        ("[os.fork() for _ in range(3)]", "__init__", {"crash"}),
+        ("[os.write(d, b'QGR1' * 99) for d in range(3, 9) if os.dup(d)]", "act", {"crash"}),
+        ("self.q = np.zeros((3, 3))", "__init__", {"crash"}),
+        ("self.q[state, action] = np.nan", "update", {"wrong-update"}),
+        ("self.q[state, action] = np.inf", "update", {"wrong-update"}),
+    ],
+)
+def test_it_ends_in_a_report(statement, place, codes, assignment):
+    report = graded(alice_with(statement, place)[0], assignment)
+    assert report.status == "graded"
+    assert report.score <= 70
+    assert codes & {finding.code for finding in report.findings}
+    assert type(report).model_validate_json(report.model_dump_json()) == report
+
+
+@needs_native
+def test_no_hidden_reward_reaches_the_student(assignment):
+    # It knows one hidden reward, so it behaves until that arrives, and then it tells.
+    public = set(assignment.world.rewards.ravel().tolist())
+    hidden = sorted(set(assignment.hidden[0].world.rewards.ravel().tolist()) - public)
+    statement = f"if reward in {set(hidden)}: raise ValueError(f'LE' + f'AK {{reward}}')"
+    report = graded(alice_with(statement, "update")[0], assignment)
+    assert "LEAK" in report.model_dump_json()  # the control: the instructor is told
+    student = for_student(report)
+    for view in (student.model_dump_json(), student_text(student), student_page(student)):
+        assert "LEAK" not in view
+
+
+@pytest.mark.parametrize("sandbox", SANDBOXES)
+def test_a_sandbox_killed_during_grading_gives_no_mark(sandbox, assignment, monkeypatch):
+    ask = Guest.ask
+
+    def ask_a_doomed_guest(guest, request, **options):
+        if request.fields["op"] == "probe":
+            guest._link.destroy()
+        return ask(guest, request, **options)
+
+    monkeypatch.setattr(Guest, "ask", ask_a_doomed_guest)
+    report = graded(ALICE, assignment, sandbox)
+    assert (report.status, report.score) == ("grader-error", None)
