@@ -52,7 +52,7 @@ def _read(path: Path, shape: Shape) -> NDArray[Any]:
 
 def _read_npy(path: Path, shape: Shape) -> NDArray[Any]:
     # Mapping never unpickles, and allocates nothing for a header that claims a huge array.
-    mapped = np.lib.format.open_memmap(path, mode="r")  # type: ignore[no-untyped-call]
+    mapped = np.lib.format.open_memmap(path, mode="r")
     _check_shape(mapped.shape, shape, "the array")
     return np.array(mapped)
 

@@ -71,9 +71,9 @@ def _code_cells(path: str, content: bytes, parser: Parser) -> list[str]:
         raise Refusal(f"{shown(path)} holds too much code.", limits.TRIM)
     try:
         # Not nbformat.reads, which validates: notebooks with small faults open in Jupyter too.
-        notebook = nbformat.reader.reads(text)
+        notebook = nbformat.reader.reads(text)  # type: ignore[no-untyped-call]
         if notebook.nbformat < 4:
-            notebook = nbformat.convert(notebook, 4)
+            notebook = nbformat.convert(notebook, 4)  # type: ignore[no-untyped-call]
         sources = [cell.source for cell in notebook.cells if cell.cell_type == "code"]
         return [re.sub("\r\n?", "\n", s).encode(errors="replace").decode() for s in sources]
     except Exception:  # nbformat fails in any way on JSON of another shape

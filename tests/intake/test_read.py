@@ -1,0 +1,315 @@
+import contextlib
+import json
+import os
+import stat
+import subprocess
+import sys
+import tracemalloc
+import zipfile
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from grader.errors import UserError
+from grader.guest.loader import Loader
+from grader.intake import limits
+from grader.intake.archive import MB, ArchiveError, Budget, read_zip, safe_path
+from grader.intake.read import read_submission, submission_from_files
+from tests.intake.uploads import (
+    ALICE,
+    CLASS,
+    HEAD,
+    OTHER,
+    OTHER_SOURCE,
+    SAME_SOURCE,
+    encoded,
+    notebook,
+    write,
+    zipped,
+)
+
+
+def read(files):
+    return submission_from_files("student", encoded(files))
+
+
+def loaded(submission):
+    assert submission.problem is None
+    return Loader(submission.files, submission.entry, lambda: None).load()
+
+
+def test_a_clean_folder_needs_no_notes_and_no_heavy_import(tmp_path):
+    script = (
+        "import sys, pathlib; from grader.intake.read import read_submission\n"
+        "found = read_submission(pathlib.Path(sys.argv[1]))\n"
+        "print(found.entry, found.notes, {'nbformat', 'numpy'} & set(sys.modules))"
+    )
+    folder = write(tmp_path, {"agent.py": ALICE})
+    assert subprocess.check_output([sys.executable, "-c", script, folder]) == b"agent.py () set()\n"
+
+
+@pytest.mark.parametrize("form", SAME_SOURCE)
+def test_messy_forms_give_the_clean_submission(form, tmp_path):
+    clean = read({"agent.py": ALICE})
+    assert clean.files == {"agent.py": ALICE}
+    assert read(SAME_SOURCE[form]).digest == clean.digest
+    assert read_submission(write(tmp_path, SAME_SOURCE[form])).digest == clean.digest
+
+
+@pytest.mark.parametrize("form", OTHER_SOURCE)
+def test_other_forms_load(form):
+    submission = read(OTHER_SOURCE[form])
+    module = loaded(submission)
+    assert module.Agent(2, 2, module.GAMMA, None).gamma == 0.9
+    assert module.alpha(0) == module.epsilon(0) == 1
+    assert submission.notes
+
+
+def test_notes_say_what_was_done():
+    assert read({"a.zip": zipped({"hw/Agent.py": ALICE})}).notes == (
+        "Unpacked a.zip.",
+        "Took a.zip/hw/Agent.py as the agent's file.",
+    )
+
+
+@pytest.mark.parametrize(
+    ("path", "name"),
+    [("bob", "bob"), ("bob/agent.py", "bob"), ("bob/eve.py", "eve"), ("bob/kim.zip", "kim")],
+)
+def test_default_names(tmp_path, path, name):
+    write(
+        tmp_path / "bob", {"agent.py": ALICE, "eve.py": ALICE, "kim.zip": zipped({"a.py": ALICE})}
+    )
+    found = read_submission(tmp_path / path)
+    assert (found.name, found.files[found.entry]) == (name, ALICE)
+    assert read_submission(tmp_path / path, "given").name == "given"
+
+
+def test_a_missing_path_is_the_users_error(tmp_path):
+    with pytest.raises(UserError, match="no file or folder"):
+        read_submission(tmp_path / "absent")
+
+
+@pytest.mark.parametrize(
+    ("files", "keys"),
+    [
+        ({"agent.py": "from core import *", "core.py": ALICE, "unused.py": ""}, ["core.py"]),
+        ({"agent.py": "from utils import Agent", "utils (1).py": ALICE}, ["utils.py"]),
+        ({"agent.py": "from Core import Agent", "lib/core.py": ALICE}, ["lib/core.py"]),
+        ({"agent.py": "from .core import Agent", "core.py": ALICE}, ["core.py"]),
+        ({"w/src/agent.py": "from src.core import Agent", "w/src/core.py": ALICE}, ["src/core.py"]),
+        ({"src/agent.py": "from ..core import Agent", "core.py": ALICE}, ["core.py"]),
+        (
+            {
+                "agent.py": "from p import Agent",
+                "p/__init__.py": "from .m import *",
+                "p/m.py": ALICE,
+            },
+            ["p/__init__.py", "p/m.py"],
+        ),
+        ({"hw.py": "import base\nclass Agent(base.Agent): pass", "base.py": ALICE}, ["base.py"]),
+        ({"agent.py": f"import plots\n{ALICE}", "plots.py": "print 'hi'"}, ["plots.py"]),
+        ({"agent.py": "", "solution.py": ALICE}, []),
+        ({"agent.py": f"!pip install numpy\n{ALICE}"}, []),
+        ({"agent.py": f"# caf\xe9\n{ALICE}".encode("latin-1")}, []),
+        ({"q.py": ALICE, "table.py": "0" * MB, "bad.ipynb": "{"}, []),
+    ],
+)
+def test_only_reachable_helpers_are_taken(files, keys):
+    submission = read(files)
+    assert sorted(set(submission.files) - {submission.entry}) == keys
+    assert loaded(submission).Agent(2, 3, 0.9, None).q.shape == (2, 3)
+
+
+def test_notebook_cells():
+    cells = [
+        "%%bash\nls -l",
+        "class Agent:\n  an earlier try",
+        "files = !ls\nnp.zeros?\nif True:\n    %pwd\n%time X = (7\n    % 4)",
+        'TEXT = """\n!kept\n"""',
+        "from __future__ import annotations\n" + ALICE,
+    ]
+    submission = read({"agent.ipynb": notebook(*cells)})
+    assert "X = (7\n    % 4)" in submission.files["agent.py"]
+    assert loaded(submission).TEXT == "\n!kept\n"
+    assert submission.notes[-1].endswith("that are not Python: 2.")
+
+
+def test_a_notebook_of_version_3():
+    cell = {"cell_type": "code", "input": ALICE.splitlines(True), "language": "python"}
+    old = {"nbformat": 3, "nbformat_minor": 0, "metadata": {}, "worksheets": [{"cells": [cell]}]}
+    assert read({"agent.ipynb": json.dumps(old)}).files == {"agent.py": ALICE}
+
+
+@pytest.mark.parametrize(
+    ("files", "key", "text"),
+    [
+        ({"agent.py": ALICE + "x = = 1\n"}, "agent.py", "x = = 1"),
+        ({"agent.py": ALICE + "return 1\n"}, "agent.py", "return 1"),
+        ({"q.py": ALICE + "x = = 1\n", "report.py": ""}, "q.py", "x = = 1"),
+        ({"agent.py": "from q import Agent", "q.py": ALICE + "x = = 1\n"}, "q.py", "x = = 1"),
+        ({"hw.ipynb": notebook(HEAD, CLASS + "x = = 1\n")}, "hw.py", "x = = 1"),
+    ],
+)
+def test_syntax_errors_have_a_place(files, key, text):
+    submission = read(files)
+    problem = submission.problem
+    assert (problem.code, problem.check, problem.file) == ("syntax-error", "any", key)
+    assert submission.files[key].splitlines()[problem.line - 1] == text
+
+
+def nested(depth):
+    return {"a.zip": zipped(nested(depth - 1))} if depth else {"agent.py": ALICE}
+
+
+def locked():
+    archive = bytearray(zipped({"agent.py": ALICE}))
+    archive[archive.index(b"PK\1\2") + 8] |= 1
+    return bytes(archive)
+
+
+REFUSED = {
+    "different agents: agent (1).py, agent.py": {"agent.py": ALICE, "agent (1).py": OTHER},
+    "different agents: a.py, b.py": {"a.py": ALICE, "b.py": OTHER},
+    "a MATLAB file (RL_main.m)": {"RL_main.m": "Q = zeros(100, 4);", "report.pdf": ""},
+    "a RAR archive (work.rar)": {"work.rar": b"Rar!\x1a\7"},
+    "Found report.pdf, but no Python": {"report.pdf": ""},
+    "holds no files": {},
+    "agent.py is empty": {"agent.py": "\n"},
+    "no class Agent. It defines Robot": {"agent.py": "class Robot: pass"},
+    "No class Agent is defined in a.py, b.py": {"a.py": "", "b.py": "print('Agent')"},
+    "not UTF-8": {"agent.py": ALICE.encode("utf-16")},
+    "not a Jupyter notebook": {"agent.ipynb": '{"cells": [{"source": "Agent"}]}'},
+    "a.zip is damaged": {"a.zip": zipped({"agent.py": ALICE})[:-30]},
+    "password": {"a.zip": locked()},
+    "other than Deflate": {"a.zip": zipped({"agent.py": ALICE}, zipfile.ZIP_BZIP2)},
+    "Zips are nested more than 3": nested(4),
+    "more than 20 zips": {f"{n}.zip": zipped({}) for n in range(21)},
+    "Folders are nested more than 20": {"a/" * 21 + "agent.py": ALICE},
+    "more than 50,000 files": {"a.zip": b"PK\1\2" * 50_001},
+    "larger than the limit of 0.5 MB": {"agent.py": ALICE + "#" * MB},
+    "nested too deeply": {"agent.py": ALICE + "x = " + "-" * 100_000 + "1"},
+}
+
+
+@pytest.mark.parametrize("message", REFUSED)
+def test_refusals_say_what_was_found(message):
+    problem = read(REFUSED[message]).problem
+    assert message in problem.message
+    assert problem.code in ("missing-agent", "syntax-error") and problem.hint
+
+
+def test_up_to_the_limits_is_accepted():
+    assert read(nested(3)).problem is None
+    assert read({"a/" * 20 + "agent.py": ALICE + "#" * 490_000}).problem is None
+
+
+def test_source_that_compiles_in_exponential_time_is_cut_off(monkeypatch):
+    monkeypatch.setattr(limits, "PARSER_SECONDS", 1)
+    lines = [f"{' ' * n}try: pass\n{' ' * n}finally:\n" for n in range(18)]
+    source = "".join(lines) + " " * 18 + "x = 1;" * 1000
+    assert "too deeply" in read({"agent.py": source}).problem.message
+
+
+def test_a_zip_bomb_is_never_unpacked():
+    bomb = zipped({"agent.py": bytes(20 * MB)})
+    liar = bomb.replace((20 * MB).to_bytes(4, "little"), (1000).to_bytes(4, "little"))
+    tracemalloc.start()
+    messages = [read({"a.zip": archive}).problem.message for archive in (bomb, liar)]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert "larger than the limit" in messages[0] and "damaged" in messages[1]
+    assert peak < 5 * MB
+
+
+def test_links_and_special_files_in_a_folder_are_not_followed(tmp_path):
+    outside = write(tmp_path / "outside", {"agent.py": ALICE})
+    folder = write(tmp_path / "student", {"report.pdf": ""})
+    (folder / "agent.py").symlink_to(outside / "agent.py")
+    (folder / "code").symlink_to(outside)
+    os.mkfifo(folder / "pipe.py")
+    submission = read_submission(folder)
+    assert (submission.files, submission.problem.code) == ({}, "missing-agent")
+    assert "agent.py, code" in submission.notes[0]
+    assert read_submission(folder / "code").problem is None  # the user's own link is followed
+
+
+def test_links_and_escaping_paths_in_a_zip_are_ignored(tmp_path):
+    link = zipfile.ZipInfo("sub/agent.py")
+    link.external_attr = (stat.S_IFLNK | 0o777) << 16
+    names = ["../agent.py", str(tmp_path / "agent.py"), "C:\\agent.py", link]
+    archive = zipped({"agent.py": ALICE} | dict.fromkeys(names, OTHER))
+    submission = read_submission(write(tmp_path / "in", {"a.zip": archive}) / "a.zip")
+    assert submission.files == {"agent.py": ALICE}
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["a.zip", "in"]
+
+
+def test_nothing_is_run(tmp_path):
+    read({"agent.py": f"open({str(tmp_path / 'ran')!r}, 'w')\n{ALICE}"})
+    assert not list(tmp_path.iterdir())
+
+
+def test_read_zip_keeps_to_its_budget():
+    archive = zipped({"a": b"x" * MB, "b/": b"", "b/c": b"y" * MB})
+    assert list(read_zip(archive, "z", Budget(3, 2 * MB))) == ["a", "b/c"]
+    for budget in (Budget(2, 2 * MB), Budget(3, 2 * MB - 1)):
+        with pytest.raises(ArchiveError, match="more than"):
+            read_zip(archive, "z", budget)
+
+
+def mutated(content):
+    def apply(edits):
+        result = bytearray(content)
+        for position, byte in edits:
+            result[position] = byte
+        return bytes(result)
+
+    edit = st.tuples(st.integers(0, len(content) - 1), st.integers(0, 255))
+    return st.lists(edit, min_size=1, max_size=4).map(apply)
+
+
+SMALL_ZIP = zipped({"é/agent.py": "class Agent: pass", "b.py": "x = 1"})
+
+
+@settings(max_examples=400)
+@given(mutated(SMALL_ZIP))
+def test_fuzzed_zips_give_safe_paths_or_a_message(archive):
+    with contextlib.suppress(ArchiveError):
+        for path in read_zip(archive, "z", Budget(10, MB)):
+            assert safe_path(path) == path
+
+
+PIECES = ["agent", "Agent", "p", "__init__", "random", " (1)", "/", "/", "\\", "..", "\0", "\udc80"]
+PATHS = st.builds(
+    lambda pieces, ending: "".join(pieces) + ending,
+    st.lists(st.sampled_from(PIECES), max_size=4),
+    st.sampled_from([".py", ".py", ".py", ".ipynb", ".zip", ""]),
+)
+LINES = [
+    "class Agent: pass",
+    "import p.p",
+    "from . import *",
+    "from ..p import Agent",
+    "import random",
+]
+CONTENTS = st.one_of(
+    st.lists(st.sampled_from(LINES), max_size=3).map(lambda lines: "\n".join(lines).encode()),
+    st.binary(max_size=20),
+    mutated(SMALL_ZIP),
+    mutated(notebook("class Agent: pass", "%ls").encode()),
+)
+
+
+@settings(max_examples=150)
+@given(st.dictionaries(PATHS, CONTENTS, max_size=4))
+def test_any_upload_gives_an_agent_or_a_finding(files):
+    submission = submission_from_files("student", files)
+    assert (
+        submission.digest and "".join([*submission.files, *submission.notes]).encode() is not None
+    )
+    if submission.problem:
+        assert submission.problem.model_dump_json()
+    else:
+        compile(submission.files[submission.entry], submission.entry, "exec")
+        Loader(submission.files, submission.entry, lambda: None)
