@@ -24,7 +24,7 @@ class Route:
 def greedy_actions(world: World, table: Table) -> NDArray[np.int64]:
     """Each state's best legal action, the first among equals. NaN counts as worst."""
     values = np.nan_to_num(table, nan=np.finfo(float).min)
-    return np.where(world.legal, values, -np.inf).argmax(axis=1)
+    return np.asarray(np.where(world.legal, values, -np.inf).argmax(axis=1))
 
 
 def greedy_route(world: World, table: Table, gamma: float) -> Route:

@@ -42,7 +42,7 @@ class World:
     @property
     def legal(self) -> NDArray[np.bool_]:
         """Which moves can be made: none from a terminal state, whatever its rewards hold."""
-        return (self.next_state != ILLEGAL) & ~self.terminals[:, None]
+        return np.asarray((self.next_state != ILLEGAL) & ~self.terminals[:, None])
 
     def with_rewards(self, rewards: ArrayLike) -> "World":
         return replace(self, rewards=np.where(self.legal, np.asarray(rewards, np.float64), 0.0))

@@ -24,8 +24,9 @@ QUICK_STEPS = (200_000, 1_000_000)
 STEP_CAP = 5_000_000
 # How many of QUICK_STEPS each common setting meets on a typical matrix of the usual grid.
 USUAL_SPEED = {"exp(-0.015*k)": 2, "exp(-0.001*k)": 2, "300/(300+k)": 2, "100/(100+k)": 1}
+POOR_GAMMA, POOR_SCHEDULE = 0.5, "1/k"  # what fails in Task 1 should fail in Task 2
 STEADY_GAMMAS = (0.7, 0.8, 0.95)
-CANDIDATES = 500
+CANDIDATES = 1000
 CANDIDATES_OFF_THE_USUAL_GRID = 10
 
 
@@ -116,6 +117,8 @@ def _solvable_candidates(
 
 def _is_typical(settings: Settings, yardstick: Yardstick) -> bool:
     """Whether common settings earn here what they usually do, whatever the secret."""
+    if optimal_route(yardstick.world, POOR_GAMMA).functional:
+        return False
     path = optimal_route(yardstick.world, settings.scoring_gamma).path
     if any(optimal_route(yardstick.world, gamma).path != path for gamma in STEADY_GAMMAS):
         return False
@@ -123,4 +126,4 @@ def _is_typical(settings: Settings, yardstick: Yardstick) -> bool:
         _, steps = yardstick.measure(choices_of(settings, formula))
         if steps is None or sum(steps <= limit for limit in QUICK_STEPS) != usual_speed:
             return False
-    return True
+    return yardstick.measure(choices_of(settings, POOR_SCHEDULE))[0] is Level.FAILED

@@ -87,7 +87,7 @@ def _starting_settings(world: str) -> Settings:
         grid = Grid(rows=rows, columns=columns)
     except (ValueError, ValidationError):
         raise UserError(
-            f"--world is cheese, graph or a size from 2x2 to {MOST_ROWS}x{MOST_ROWS}, not {world!r}."
+            f"--world is cheese, graph or a size from 2x2 to {MOST_ROWS}x{MOST_ROWS}."
         ) from None
     larger = {"schedules": LARGE_GRID_SCHEDULES} if rows * columns > 100 else {}
     title = f"Q-learning on a {rows}x{columns} grid"

@@ -14,7 +14,7 @@ def calibration_summary(assignment: Assignment) -> str:
         "",
         "Task 1, as the reference plays it:",
         *_columns([heading, *map(_row, task1.sets)]),
-        f"  Optimal total reward {task1.optimal_total_reward:.4f}: {_path(task1.optimal_path)}",
+        f"  {_optimum(task1.optimal_total_reward, task1.optimal_path)}",
         "",
         "Task 2:",
     ]
@@ -22,7 +22,7 @@ def calibration_summary(assignment: Assignment) -> str:
         found = matrix.calibration
         lines += [
             f"  {matrix.name}: {found.model_answer} learns it in {found.model_steps:,} steps.",
-            f"    Optimal total reward {found.optimal_total_reward:.4f}: {_path(found.optimal_path)}",
+            f"    {_optimum(found.optimal_total_reward, found.optimal_path)}",
         ]
     return "\n".join(lines)
 
@@ -45,5 +45,5 @@ def _columns(rows: Sequence[Sequence[str]]) -> list[str]:
     return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
-def _path(states: Sequence[int]) -> str:
-    return " -> ".join(map(str, states))
+def _optimum(total_reward: float, path: Sequence[int]) -> str:
+    return f"Optimal total reward {total_reward:.4f}: {' -> '.join(map(str, path))}"

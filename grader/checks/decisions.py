@@ -29,7 +29,7 @@ class Decisions(NamedTuple):
     chosen: Indices
 
     def where(self, mask: Mask) -> "Decisions":
-        return Decisions(*(column[mask] for column in self))
+        return Decisions._make(column[mask] for column in self)
 
     @property
     def missed(self) -> Mask:

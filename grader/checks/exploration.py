@@ -20,6 +20,7 @@ PARTS = frozenset({"rate", "spread", "greed", "legality"})
 ENOUGH_DECISIONS = 300
 HABIT_DECISIONS, HABIT_SHARE = 20, 0.95
 
+_ALWAYS_THE_SAME = "act never explores. In a probe it kept to one move a state, even at epsilon 1."
 _HINTS: dict[FindingCode, str] = {
     "never-explores": "Follow act with an epsilon of 1. Does the random choice reach `return`?",
     "never-exploits": "Follow act with an epsilon of 0. Which actions are still candidates?",
@@ -29,7 +30,7 @@ _HINTS: dict[FindingCode, str] = {
         "Work out the exact chance that your test passes, for an epsilon such as 0.08 or 0.86."
     ),
     "uneven-exploration": (
-        "List every value that your random draw can take. Check whether its upper bound is included."
+        "List every value that your random draw can take. Is its upper bound included?"
     ),
     "not-greedy": (
         "With an epsilon of 0, act should pick the legal action of highest value. Try your code on "
@@ -102,8 +103,10 @@ def _problems(decisions: Decisions) -> list[Problem]:
         message = f"act chooses at random, whatever epsilon and the table say. {_rate(groups)}"
         return [("never-exploits", message, {"rate", "greed"})]
     if (habit := _bad_habit(decisions)) is not None:
-        lost = {"greed", "rate"} if _ever_varies(decisions) else {"greed", "rate", "spread"}
-        return [("not-greedy", f"act does not pick the best action. {habit}", lost)]
+        problem: Problem = ("not-greedy", f"act does not pick the best action. {habit}", {"greed"})
+        if _ever_varies(decisions):
+            return [problem]
+        return [problem, ("never-explores", _ALWAYS_THE_SAME, {"rate", "spread"})]
     if any(rate_fits(groups, lambda _, c=c: c, n_actions) for c in constants):  # type: ignore[misc]
         share = overall / len(decisions.step)
         message = f"act passes over the best action {share:.0%} of the time, whatever epsilon is."
@@ -165,8 +168,7 @@ def _without_a_best_move(levels: Sequence[History], lost: set[str]) -> Explorati
     }
     if len(moves) > len({state for state, _ in moves}):
         return ExplorationVerdict(PARTS - lost, measured=False)
-    message = "act never explores. In each state it made one and the same move, even at epsilon 1."
-    findings = [_finding("never-explores", message)]
+    findings = [_finding("never-explores", _ALWAYS_THE_SAME)]
     return ExplorationVerdict(frozenset({"legality"} - lost), findings)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grader.checks.probes import Probe
+from grader.guest.interpreted import in_lists
 from grader.guest.probe import ACT_FAILED, UPDATE_FAILED
 from reference.loop import Position, play
 from reference.worlds import Table
@@ -67,7 +68,7 @@ class History:
         self.updated = (failures & UPDATE_FAILED) == 0
 
         follower = _Follower(probe, claimed_array(arrays, "actions", np.uint8, (steps,)).tolist())
-        course = probe.course._make([shape[1], *(table.tolist() for table in probe.course[1:])])
+        course = in_lists(probe.course)
         play(follower, follower, course, Position(0, 0, 0), len(course.starts), bytearray(steps))
         log = np.array(follower.log).T
         self.states, self.actions, self.next_states = log[:3].astype(np.int64)

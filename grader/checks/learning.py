@@ -26,7 +26,7 @@ def starts_solved(world: World, first: Table) -> bool:
 def knows_too_much(
     world: World, gamma: float, first: Table, replayed: Table, claimed: Table, slack: float
 ) -> bool:
-    """Early in a run: values for moves never made, or exact ones where learning has barely begun."""
+    """Early in a run: values for moves never made, or exact ones where learning has just begun."""
     with np.errstate(invalid="ignore"):
         changed = world.legal & (np.abs(claimed - first) > slack)
         exact = optimal_table(world, gamma)

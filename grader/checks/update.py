@@ -53,7 +53,7 @@ def check_update(histories: Sequence[History], planned: int) -> UpdateVerdict:
 
 
 def _parts_passed(histories: Sequence[History], updates: Updates, right: Mask) -> tuple[int, int]:
-    """How many parts ran, and how many were right: each probe, and the first update of each entry."""
+    """How many parts ran, and how many were right: each probe, and every entry's first update."""
     ran, passed = 1, 0
     for index, history in enumerate(histories):
         # What happens at a terminal state is one probe's business alone.

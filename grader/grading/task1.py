@@ -38,7 +38,7 @@ def play_scored_sets(
 def play_every_run(
     player: Player, assignment: Assignment, pool: Executor, progress: Progress, insist: bool
 ) -> RunsBySet | None:
-    """The full plan, which is never scored. None if a run fails, or is slow and we need not insist."""
+    """The unscored runs. None if one fails, or has to be interpreted and we need not insist."""
     given_up = threading.Event()
     plans = [_plan(assignment, index) for index in range(len(assignment.task1.sets))]
 

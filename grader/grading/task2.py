@@ -135,8 +135,8 @@ def _setting(choices: Choices, result: MatrixResult) -> tuple[FindingCode, str, 
             "slow-learning",
             "these settings find the optimal path, but slowly: the reference, given them, needs "
             "too many steps before its policy stays optimal.",
-            "Steps spent circling late in a long trial teach little. How long can your trials last, "
-            "and how much do they explore at the start?",
+            "Steps spent circling late in a long trial teach little. How long can your trials "
+            "last, and how much do they explore at the start?",
         )
     code: FindingCode = "not-optimal" if result.ceiling else "dead-loop"
     lack = "earns less than 99% of the optimum" if result.ceiling else "never reaches the goal"

@@ -43,7 +43,7 @@ def _number(value: Any, name: str) -> float:
 
 def describe_methods(agent_class: Any) -> dict[str, Any]:
     """For each method that exists: its parameters, whether our call fits them, and its place."""
-    methods = {}
+    methods: dict[str, dict[str, Any]] = {}
     for name, count in ARGUMENT_COUNTS.items():
         if not hasattr(agent_class, name):
             continue

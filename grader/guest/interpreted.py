@@ -50,6 +50,11 @@ def read_table(agent: Any, shape: tuple[int, int]) -> NDArray[np.float64]:
     return table
 
 
+def in_lists(course: Course) -> Course:
+    """A course of arrays as lists, which CPython indexes faster and which hold plain numbers."""
+    return Course(course.n_actions, *(table.tolist() for table in course[1:]))
+
+
 class InterpretedRun:
     """Plays `agent` on a course of arrays. The agent sees only plain ints, floats and lists."""
 
@@ -58,7 +63,7 @@ class InterpretedRun:
         self._alive = alive
         self._shape = (len(course.terminal), course.n_actions)
         self._moves = Moves(course)
-        self._course = Course(course.n_actions, *(table.tolist() for table in course[1:]))
+        self._course = in_lists(course)
         self._position = Position(0, 0, 0)
 
     def advance(self, steps: int) -> NDArray[np.uint8]:

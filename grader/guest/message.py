@@ -15,7 +15,7 @@ class Message:
 
 
 class Misuse(Exception):
-    """The agent broke the interface without raising: an illegal action, a `q` of the wrong shape."""
+    """The agent broke the interface without raising: an illegal action, or a misshapen `q`."""
 
     def __init__(self, code: str, text: str, function: str | None = None) -> None:
         super().__init__(text)

@@ -1,4 +1,4 @@
-"""Writes the student's kit. Files are made from public values, never copied from a private folder."""
+"""Writes the student's kit. Its files are made from public values, never copied."""
 
 import tempfile
 from importlib import resources
@@ -39,7 +39,7 @@ def write_kit(assignment: Assignment, folder: Path, progress: Progress) -> None:
 
 
 def _handout(assignment: Assignment) -> str:
-    template = jinja2.Template(
+    template: jinja2.Template = jinja2.Template(
         _resource("handout.md.jinja"), trim_blocks=True, keep_trailing_newline=True
     )
     settings = assignment.settings
