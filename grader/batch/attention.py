@@ -1,0 +1,45 @@
+"""What the instructor should know before importing: everything that was left out or changed."""
+
+from collections import defaultdict
+from enum import Enum
+
+from grader.report.escaping import one_line
+
+
+class Topic(Enum):
+    FAILED = "Not graded, so the LMS keeps what it has"
+    REVIEW = "Held for review; release with `reviewed = true` or a mark in overrides.toml"
+    UNMATCHED = "Not matched to the gradebook; give `ids` in overrides.toml"
+    CLOSED = "Graded, but the gradebook takes no grade here"
+    ABSENT = "In the gradebook with no submission, so the LMS keeps what it has"
+    STRAY = "In the download, but nobody's submission"
+    OTHER_REPORT = "Reports in this folder that are not of this download, and are left out"
+    REPLACED = "Grades that the import replaces"
+    ZERO = "Zeros; some Moodle versions do not save one, so check these after importing"
+    GROUP = "Named unlike their gradebook row; for a group, give all its `ids` in overrides.toml"
+    ADJUSTED = "Marks that differ from the score"
+    RESUBMITTED = "Handed in more than once"
+    IDENTICAL = "Identical source, which costs nothing: correct agents are short and alike"
+    NO_FEEDBACK = "Feedback that the LMS cannot take; the pages are in feedback/"
+
+
+class Attention:
+    def __init__(self) -> None:
+        self._items: dict[Topic, list[str]] = defaultdict(list)
+
+    def add(self, topic: Topic, subject: str, detail: str = "") -> None:
+        self._items[topic].append(one_line(f"{subject}: {detail}" if detail else subject))
+
+    def sections(self) -> dict[Topic, list[str]]:
+        return {topic: self._items[topic] for topic in Topic if self._items[topic]}
+
+    def text(self, most: int | None = None) -> str:
+        """`most` keeps each topic short, for a terminal."""
+        blocks = []
+        for topic, items in self.sections().items():
+            shown = items
+            if most:
+                shown = [item if len(item) <= 200 else f"{item[:200]}..." for item in items[:most]]
+                shown += [f"and {len(items) - most} more"] * (len(items) > most)
+            blocks.append("\n  ".join([f"{topic.value} ({len(items)}):", *shown]) + "\n")
+        return "\n".join(blocks)

@@ -1,0 +1,116 @@
+"""overrides.toml: the instructor's say. It is applied at export, and never changes a report."""
+
+import difflib
+import math
+import tomllib
+from collections.abc import Collection
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel, ConfigDict, Field, Strict, ValidationError, model_validator
+
+from grader.errors import UserError
+
+TEMPLATE = """\
+# Your changes to the marks. They outlast regrades; `qgrade export grades` applies them.
+version = 1
+
+# [late]
+# deadline = 2026-03-02T23:59:00
+# timezone = "Europe/London"    # of the deadlines here, and of the times that your LMS shows you
+# percent_per_day = 10          # of the mark, for each day begun
+# max_percent = 100
+# grace_minutes = 0
+
+# [students."a name from the first column of grades.csv"]
+# mark = 85                     # final: no late penalty is taken from it
+# reason = "Regraded by hand"   # needed with a mark; students do not see it
+# reviewed = true               # release a mark that waits for review
+# deadline = 2026-03-05T23:59:00
+# days_late = 0                 # in place of the LMS's time
+# ids = ["4021", "4022"]        # the gradebook rows that get this mark
+"""
+
+Time = Annotated[datetime, Strict()]  # a date alone would be taken as the start of that day
+Percent = Annotated[float, Field(ge=0, le=100, strict=True)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class LatePolicy(_Section):
+    deadline: Time
+    timezone: ZoneInfo
+    percent_per_day: Percent
+    max_percent: Percent = 100
+    grace_minutes: int = Field(default=0, ge=0, le=10**6)
+
+    def days_late(self, submitted: datetime, extension: datetime | None) -> int:
+        """Days begun, counted by the local clock, so that one may have 23 or 25 hours."""
+        deadline = extension or self.deadline
+        if deadline.tzinfo:
+            deadline = deadline.astimezone(UTC).astimezone(self.timezone).replace(tzinfo=None)
+        if submitted - deadline <= timedelta(minutes=self.grace_minutes):
+            return 0
+        return math.ceil((submitted - deadline) / timedelta(days=1))
+
+    def percent(self, days: int) -> float:
+        return min(self.max_percent, days * self.percent_per_day)
+
+
+class Override(_Section):
+    mark: float | None = Field(default=None, ge=0, strict=True)
+    reason: str = ""
+    reviewed: bool = False
+    deadline: Time | None = None
+    days_late: int | None = Field(default=None, ge=0, le=10**6, strict=True)
+    ids: list[Annotated[str, Field(coerce_numbers_to_str=True)]] | None = None
+
+    @model_validator(mode="after")
+    def _mark_has_reason(self) -> Self:
+        if self.mark is not None and not self.reason.strip():
+            raise ValueError("a mark needs a reason")
+        return self
+
+
+class Overrides(_Section):
+    version: Literal[1] = 1
+    late: LatePolicy | None = None
+    students: dict[str, Override] = {}
+
+    @property
+    def chosen_ids(self) -> dict[str, list[str]]:
+        return {name: own.ids for name, own in self.students.items() if own.ids is not None}
+
+
+def read_overrides(path: Path, names: Collection[str]) -> Overrides:
+    try:
+        return parse_overrides(path.read_text("utf-8-sig"), str(path), names)
+    except FileNotFoundError:
+        return Overrides()
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def parse_overrides(text: str, path: str, names: Collection[str]) -> Overrides:
+    """`path` is for messages. `names` are the submissions that the text may speak of."""
+    try:
+        overrides = Overrides.model_validate(tomllib.loads(text))
+    except ValidationError as error:
+        problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        raise UserError("\n  ".join([f"{path} needs mending:", *problems])) from None
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{path} is not valid TOML: {error}.") from None
+    for name, own in overrides.students.items():
+        if name not in names:
+            close = difflib.get_close_matches(name, names, 1, 0.4)
+            hint = f" Did you mean {close[0]!r}?" if close else ""
+            raise UserError(f"{path} names {name!r}, but no submission is called that.{hint}")
+        if overrides.late is None and (own.deadline or own.days_late):
+            raise UserError(f"{path} gives {name!r} a deadline or days late, but has no [late].")
+    return overrides

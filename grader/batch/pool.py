@@ -1,0 +1,92 @@
+"""Worker processes on this machine, which neither share a crash nor outlive their parent."""
+
+import multiprocessing
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from multiprocessing.connection import Connection
+from typing import ParamSpec, TypeVar
+
+from grader.errors import UserError
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Stopped(UserError):
+    """The pool was shut down, which is no fault of the task's."""
+
+
+@dataclass(frozen=True)
+class Workers:
+    executor: Executor
+    count: int
+
+
+@contextmanager
+def local_workers(count: int) -> Iterator[Workers]:
+    pool = LocalPool(count)
+    try:
+        yield Workers(pool, count)
+    except BaseException:
+        pool.shutdown(cancel_futures=True)
+        raise
+    pool.shutdown()
+
+
+class LocalPool(Executor):
+    """Each thread tends one long-lived process, so a death costs one task one attempt."""
+
+    def __init__(self, count: int) -> None:
+        self._context = multiprocessing.get_context("spawn")
+        # Only this process holds `_lifeline`, so the workers see it close even on SIGKILL.
+        self._watched, self._lifeline = self._context.Pipe(duplex=False)
+        self._threads = ThreadPoolExecutor(count)
+        self._processes: dict[int, ProcessPoolExecutor] = {}  # by thread
+
+    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        return self._threads.submit(self._run, partial(fn, *args, **kwargs))
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        """`cancel_futures` also ends the tasks that have begun."""
+        if cancel_futures:
+            self._lifeline.close()
+        self._threads.shutdown()  # waiting tasks fail at once, which wakes whoever awaits them
+        for process in self._processes.values():
+            process.shutdown(wait)
+        self._lifeline.close()
+        self._watched.close()
+
+    def _run(self, task: Callable[[], T], retries: int = 1) -> T:
+        if self._lifeline.closed:
+            raise Stopped("Grading was stopped.")
+        thread = threading.get_ident()
+        if thread not in self._processes:
+            self._processes[thread] = ProcessPoolExecutor(
+                1, self._context, initializer=_start_worker, initargs=(self._watched,)
+            )
+        try:
+            return self._processes[thread].submit(task).result()
+        except BrokenProcessPool:
+            self._processes.pop(thread).shutdown()
+            if not retries and not self._lifeline.closed:
+                raise
+            return self._run(task, retries - 1)
+
+
+def _start_worker(watched: Connection) -> None:
+    if hasattr(os, "setpgrp"):
+        os.setpgrp()  # or Ctrl-C would reach a sandbox, and look like the student's crash
+
+    def exit_with_parent() -> None:
+        try:
+            watched.poll(None)
+        finally:
+            os._exit(1)
+
+    threading.Thread(target=exit_with_parent, daemon=True).start()

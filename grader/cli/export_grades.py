@@ -1,0 +1,76 @@
+"""`qgrade export grades`, and the options and summary that it shares with `qgrade batch`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from grader.cli.common import progress_bar
+from grader.errors import UserError
+
+if TYPE_CHECKING:
+    from grader.batch.export import GradebookFile, Outcome
+    from grader.batch.store import Store
+
+GradebookOption = Annotated[
+    Path | None, typer.Option(help="Your LMS's gradebook export, to be filled in.")
+]
+ColumnOption = Annotated[
+    str | None, typer.Option(help="The gradebook column's title or id, if it has several.")
+]
+OutOfOption = Annotated[
+    float | None, typer.Option(help="The column's maximum, if the gradebook does not give it.")
+]
+MatchNamesOption = Annotated[
+    bool,
+    typer.Option("--match-names", help="Brightspace: where ids fail, accept a unique full name."),
+]
+
+
+def export_grades(
+    reports: Annotated[Path, typer.Argument(help="A folder of reports.")] = Path("reports"),
+    gradebook: GradebookOption = None,
+    column: ColumnOption = None,
+    out_of: OutOfOption = None,
+    match_names: MatchNamesOption = False,
+) -> None:
+    """Write grades.csv, feedback and the filled gradebook again, without grading."""
+    from grader.batch.export import export
+    from grader.batch.store import Store
+
+    store = Store(reports)
+    if not store.report_names():
+        raise UserError(f"There are no reports in {reports}.")
+    book = gradebook_from(store, gradebook, column, out_of, match_names)
+    with progress_bar() as progress, store.locked(progress):
+        outcome = export(store, book, progress)
+    conclude(outcome, store)
+
+
+def gradebook_from(
+    store: "Store", path: Path | None, column: str | None, out_of: float | None, match_names: bool
+) -> "GradebookFile | None":
+    from grader.batch.export import GradebookFile
+    from grader.lms.gradebook import Target
+
+    target = Target(column, out_of, match_names)
+    if path is None and target != Target():
+        raise UserError("--column, --out-of and --match-names need --gradebook.")
+    return GradebookFile.read(path, target, store) if path else None
+
+
+def conclude(outcome: "Outcome", store: "Store") -> None:
+    """Exits with 1 if the grader failed on anyone, or a gradebook got no grade at all."""
+    marks = [line["mark"] for line in outcome.lines if isinstance(line["mark"], int | float)]
+    mean = f", with a mean of {sum(marks) / len(marks):.1f}" if marks else ""
+    typer.echo(f"{len(marks)} of {len(outcome.lines)} submissions have a mark{mean}.\n")
+    if attention := outcome.attention.text(most=5):
+        typer.echo(attention)
+    for path in (store.grades, store.attention, *outcome.uploads):
+        typer.echo(f"Wrote {path}")
+    if outcome.filled == 0:
+        typer.echo("No row of the gradebook got a grade, so there is no gradebook to import.")
+    elif outcome.filled:
+        typer.echo(f"\nRows filled in the gradebook: {outcome.filled}. {outcome.how_to_import}")
+    if outcome.failed or outcome.filled == 0:
+        raise typer.Exit(1)

@@ -1,0 +1,1 @@
+"""What each learning management system hands out and takes back. One file per system."""

@@ -1,0 +1,123 @@
+"""Blackboard Learn: the assignment download and the "Work Offline" grade file."""
+
+import re
+from dataclasses import replace
+from datetime import datetime
+
+from grader.errors import UserError
+from grader.lms.gradebook import Gradebook, Row, Target, cell_at
+from grader.lms.system import Entry, Read, System
+from grader.lms.table import Table, fold
+
+ENTRY = re.compile(
+    r"(?P<owner>[^/]+?_[^/]+?)_attempt_(?P<stamp>\d{4}(?:-\d\d){5})(?:\.txt|_(?P<file>[^/]+))"
+)
+RECEIPT_NAME = re.compile(r"\A[^:\n]{1,30}: *(?P<person>.*) \((?P<user>[^()\n]+)\) *\r?$", re.M)
+# The labels are translated, so the pairs are known by their indent.
+RECEIPT_FILE = re.compile(r"^\t[^:\n]+: *(.+?)\r?\n\t[^:\n]+: *(.+?)\r?$", re.M)
+GRADE = re.compile(r"(?P<title>.*?) *(?:\[(?P<about>[^\[\]]*)\])? *\| *(?P<id>\d+)")
+POINTS = re.compile(r"[^:]*: *(?P<points>[\d.,]+) *(?P<kind>.*)")
+USERNAME = ("Username", "User Name")
+COMMENTS = ("Grading Notes", "Notes Format", "Feedback to Learner", "Feedback Format")
+EXEMPT = ("ex", "exempt", "exempted")
+
+
+class Blackboard(System):
+    name = "blackboard"
+    takes_files = False
+    how_to_import = 'Give the gradebook to "Work Offline > Upload", or to "Upload Gradebook".'
+
+    def entry(self, path: str) -> Entry | None:
+        if not (parts := ENTRY.fullmatch(path)):
+            return None
+        try:
+            stamp = datetime.strptime(parts["stamp"], "%Y-%m-%d-%H-%M-%S")
+        except ValueError:
+            return None
+        # Title and username may both hold underscores. `refine` finds where one ends.
+        return Entry(path, parts["owner"], "", parts["file"], stamp)
+
+    def refine(self, entries: list[Entry], read: Read) -> list[Entry]:
+        owner, present = entries[0].key, {entry.path for entry in entries}
+        person, user, originals, doubts = "", "", {}, {}
+        for receipt in (entry for entry in entries if entry.file is None):
+            text = read(receipt.path).decode("utf-8-sig", errors="replace")
+            name = RECEIPT_NAME.search(text)
+            if name and owner.lower().endswith(f"_{name['user'].lower()}"):
+                person, user = name["person"], name["user"]
+            # A student's comment can imitate these lines, so they count only for that attempt.
+            attempt = receipt.path.removesuffix(".txt") + "_"
+            for original, stored in RECEIPT_FILE.findall(text):
+                if stored.startswith(attempt) and stored in present:
+                    originals[stored] = re.split(r"[/\\]", original)[-1]
+                elif stored.startswith(attempt):
+                    doubts[receipt.submitted] = f"the receipt lists {original}, which is missing"
+        if not user and owner.count("_") == 1:
+            user = owner.partition("_")[2]
+        return [
+            replace(
+                entry,
+                key=user or owner,
+                person=person,
+                file=originals.get(entry.path) or entry.file,
+                title=owner[: -len(user) - 1] if user else "",
+                doubt=doubts.get(entry.submitted, ""),
+            )
+            for entry in entries
+        ]
+
+    def report_name(self, entry: Entry) -> str:
+        return entry.key
+
+    def is_header(self, cells: list[str]) -> bool:
+        graded = any("|" in cell or "[" in cell for cell in cells) or "last name" in cells
+        return bool(set(map(fold, USERNAME)) & set(cells)) and graded and len(cells) > 1
+
+    def gradebook(self, table: Table, target: Target) -> Gradebook:
+        username, student_id = table.need(*USERNAME), table.find("Student ID")
+        names = table.find("First Name"), table.find("Last Name")
+        # A header without its id would make a new column, worth nothing.
+        found = {
+            i: parts for i, cell in enumerate(table.header) if (parts := GRADE.fullmatch(cell))
+        }
+        # Calculated columns, which take no grades, are out of "up to" some points.
+        titles = {i: (p["title"], p["id"]) for i, p in found.items() if "up to" not in fold(p[0])}
+        grade = target.choose(table.header, titles)
+        about = POINTS.fullmatch(found[grade]["about"] or "")
+        if about and fold(about["kind"]) in ("percentage", "letter", "text", "complete/incomplete"):
+            raise UserError(
+                f"Blackboard shows {found[grade]['title']!r} as {about['kind']}. "
+                "Set its display to Score and download it again."
+            )
+        maximum = target.maximum(about["points"] if about else "", table.header[grade])
+        end = min((index for index in found if index > grade), default=len(table.header))
+        following = {fold(table.header[index]): index for index in range(grade + 1, end)}
+        own = {title: following[fold(title)] for title in COMMENTS if fold(title) in following}
+        for title, index in own.items():
+            table.header[index] = title
+        comment, form = own.get("Feedback to Learner"), own.get("Feedback Format")
+        rows = [
+            Row(
+                line,
+                cells,
+                cell_at(cells, username),
+                cell_at(cells, *names),
+                (cell_at(cells, student_id),),
+                closed="exempt in Blackboard" * (fold(cells[grade]) in EXEMPT),
+            )
+            for line, cells in table.rows.items()
+            if cell_at(cells, username)
+        ]
+        tabs = table.delimiter == "\t"
+        return Gradebook(
+            table.header,
+            rows,
+            grade,
+            maximum,
+            comment=comment,
+            constants={} if comment is None or form is None else {form: "SMART_TEXT"},
+            delimiter="\t" if tabs else ",",
+            quote_all=True,
+            encoding="utf-16" if table.utf16 else "utf-8",
+            suffix=".xls" if tabs else ".csv",
+        )

@@ -1,0 +1,90 @@
+"""D2L Brightspace: the assignment download, the grades import and the feedback zip."""
+
+import re
+
+from grader.lms.dates import read_date
+from grader.lms.gradebook import Gradebook, Row, Target, cell_at, name_key
+from grader.lms.system import Entry, Feedback, Handin, System, Unmatched
+from grader.lms.table import Table, fold
+
+# The time has no colon and no leading zero: 105 PM is 13:05.
+STAMP = (
+    r"(?P<day>[^/_-]{0,20}?\d{4}),?\s(?P<hour>\d\d?)[_:]?(?P<minute>\d\d)(?:[ _]?(?P<half>[AP]M))?"
+)
+START = r"(?P<key>\d+)-\d+(?: - |_)(?P<person>[^/]+?)(?: - |_)"
+ENTRY = re.compile(rf"(?P<folder>{START}{STAMP})(?P<joint>/| - |_)(?P<file>.+)", re.I)
+UNDATED = re.compile(r"(?P<key>\d+)-\d+ - (?P<person>[^/]+) - [^/]*\d[^/]*/(?P<file>.+)")
+POINTS = re.compile(r"(?P<title>.+?) Points Grade *(?:<(?P<about>.*)>)?", re.I)
+IMPORTABLE = re.compile(r".+ (Points Grade|Grade Symbol|Text Grade) *(<.*>)?", re.I)
+END = "End-of-Line Indicator"
+
+
+class Brightspace(System):
+    name = "brightspace"
+    how_to_import = (
+        "Import the gradebook under Grades > Import; a linked assignment's grades are published "
+        'at once. Give feedback.zip to "Add Feedback Files".'
+    )
+
+    def entry(self, path: str) -> Entry | None:
+        if parts := ENTRY.fullmatch(path):
+            time = read_date(parts["day"], int(parts["hour"]), int(parts["minute"]), parts["half"])
+            address = parts["folder"] + parts["joint"]
+        elif parts := UNDATED.fullmatch(path):
+            time, address = None, path[: parts.start("file")]
+        else:
+            return None
+        return Entry(path, parts["key"], parts["person"], parts["file"], time, address=address)
+
+    def is_header(self, cells: list[str]) -> bool:
+        graded = fold(END) in cells or any(POINTS.fullmatch(cell) for cell in cells)
+        return "orgdefinedid" in cells or ("username" in cells and graded)
+
+    def gradebook(self, table: Table, target: Target) -> Gradebook:
+        ids = [i for i in (table.find("OrgDefinedId"), table.find("Username")) if i is not None]
+        names, email = (table.find("First Name"), table.find("Last Name")), table.find("Email")
+        found = {i: p for i, cell in enumerate(table.header) if (p := POINTS.fullmatch(cell))}
+        grade = target.choose(table.header, {i: (parts["title"],) for i, parts in found.items()})
+        points = re.search(r"MaxPoints: *([\d.,]+)", found[grade]["about"] or "", re.I)
+        # An import must leave out names, addresses and calculated columns.
+        items = [index for index, cell in enumerate(table.header) if IMPORTABLE.fullmatch(cell)]
+        rows = []
+        for line, cells in table.rows.items():
+            own = [id_ for index in ids if (id_ := cell_at(cells, index).removeprefix("#"))]
+            if own:
+                others = (*own[1:], cell_at(cells, email))
+                rows.append(Row(line, [*cells, "#"], own[0], cell_at(cells, *names), others))
+        return Gradebook(
+            [*table.header, END],
+            rows,
+            grade,
+            target.maximum(points[1] if points else "", table.header[grade]),
+            columns=[*ids, *items, len(table.header)],
+        )
+
+    def rows_of(self, handin: Handin, book: Gradebook, target: Target) -> list[Row]:
+        """The download's number may be an internal id, so a name must not contradict it."""
+        first, *rest = re.split(r" - | ", handin.person, maxsplit=1)
+        claims = [(handin.key, handin.person), (handin.key, "".join(rest))]
+        if rest:  # some sites put the username or student number before the name
+            claims.append((first, rest[0]))
+        for id_, name in claims:
+            rows = book.by_any_id.get(fold(id_), [])
+            # With no names to compare, "tamsin" in "Tamsin Vell" could be anyone's username.
+            certain = id_ == handin.key or not id_.istitle()
+            if len(rows) == 1 and (
+                name_key(rows[0].person) == name_key(name) if rows[0].person else certain
+            ):
+                return rows
+        namesakes = book.by_name.get(name_key(handin.person), [])
+        if len(namesakes) == 1 and target.match_names:
+            return namesakes
+        reason = f"no row has both the id {handin.key} and this name"
+        if len(namesakes) == 1:
+            reason += f"; --match-names would choose {namesakes[0].label}"
+        elif namesakes:
+            reason += f"; it could be {' or '.join(row.label for row in namesakes[:5])}"
+        raise Unmatched(reason)
+
+    def feedback_file(self, handin: Handin, feedback: Feedback) -> tuple[str, bytes] | None:
+        return f"{handin.address}feedback.html", feedback.page()

@@ -1,0 +1,145 @@
+"""Canvas: "Download Submissions", "Re-upload Submissions" and the gradebook CSV."""
+
+import io
+import json
+import re
+import zipfile
+from collections import Counter
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from grader.errors import UserError
+from grader.lms.gradebook import Gradebook, Row, Target, cell_at, words
+from grader.lms.system import Entry, Feedback, Handin, Read, System, Unmatched
+from grader.lms.table import Table, fold
+
+# The student's part of a name may hold digits and underscores too, so these match from the left.
+UPLOAD = r"_(?:(?P<attachment>\d+)_(?P<file>[^/]+)|(?:text|link)\.html)"
+ANONYMOUS = re.compile(rf"(?P<late>(?i:late)_)?(?P<key>anon_[^\W_]{{5}}){UPLOAD}")
+NAMED = re.compile(rf"(?P<person>[^/]*?)_(?P<late>(?i:late)_)?(?P<key>\d+){UPLOAD}")
+RENAMED = re.compile(r"(\w+)-(?:\d|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(\.py)")
+TOTAL = re.compile(r"(current|final) (score|points|grade)|^override (score|grade|status)", re.I)
+ASSIGNMENT = re.compile(r"(.*?) ?\((\d+)\)")
+NAME_COLUMNS = ("Student", "LastName", "FirstName")
+ID_COLUMNS = ("ID", "SIS User ID", "SIS Login ID", "Integration ID")
+CLOSED = {"ex": "excused in Canvas", "n/a": "not assigned in Canvas, or anonymous and not posted"}
+
+
+class Canvas(System):
+    name = "canvas"
+    how_to_import = (
+        "Import the gradebook under Grades > Import. Give feedback.zip to "
+        '"Re-Upload Submissions" once: each upload adds a comment.'
+    )
+
+    def entry(self, path: str) -> Entry | None:
+        if not (parts := ANONYMOUS.fullmatch(path) or NAMED.fullmatch(path)):
+            return None
+        person, file = parts.groupdict().get("person", ""), parts["file"]
+        late = bool(parts["late"])
+        return Entry(path, parts["key"], person, file, late=late, address=path if file else "")
+
+    def refine(self, entries: list[Entry], read: Read) -> list[Entry]:
+        """Undo `agent-1.py` and `helper-1.py`, which is what Canvas calls a name used before."""
+        restored = [
+            "".join(parts.groups()) if (parts := RENAMED.fullmatch(e.file or "")) else e.file
+            for e in entries
+        ]
+        uses = Counter(restored)
+        return [
+            replace(entry, file=file)
+            if uses[file] == 1 and (file == "agent.py" or len(entries) > 1)
+            else entry
+            for entry, file in zip(entries, restored, strict=True)
+        ]
+
+    def is_header(self, cells: list[str]) -> bool:
+        return "id" in cells and ("student" in cells or "lastname" in cells)
+
+    def gradebook(self, table: Table, target: Target) -> Gradebook:
+        names = [table.find(title) for title in NAME_COLUMNS]
+        ids = [table.find(title) for title in ID_COLUMNS]
+        identity = [*names, *ids, table.find("Root Account"), table.need("Section")]
+        fixed = [index for index in identity if index is not None]
+        others = [index for index in range(len(table.header)) if index not in fixed]
+        grade = target.choose(table.header, _assignments(table.header, others))
+        rows, preamble, points = [], [], ""
+        for line, cells in table.rows.items():
+            key, person = cell_at(cells, ids[0]), cell_at(cells, *names)
+            if "points possible" in fold(person) and not key:
+                points = cells[grade]
+                cells[fixed[0]] = re.sub("(?i)points possible", "Points Possible", cells[fixed[0]])
+                preamble.append(cells)
+            elif key:
+                if not key.isdecimal():
+                    raise UserError(
+                        f"Line {line} of the gradebook has the ID {key!r}, but Canvas's are whole "
+                        "numbers. Export it again, and do not save it from a spreadsheet."
+                    )
+                other_ids = tuple(cell_at(cells, index) for index in ids[1:])
+                closed = CLOSED.get(fold(cells[grade]), "")
+                rows.append(Row(line, cells, key, person, other_ids, closed=closed))
+            elif not person and re.search("Manual Posting|Muted", "".join(cells)):
+                preamble.append(cells)
+        return Gradebook(
+            table.header,
+            rows,
+            grade,
+            target.maximum(points, table.header[grade]),
+            preamble=preamble,
+            columns=fixed + others,  # Canvas finds a student by the position of these
+            decimal_mark="," if re.search(r",\d\d$", points) else ".",
+            delimiter=";" if table.delimiter == ";" else ",",
+        )
+
+    def rows_of(self, handin: Handin, book: Gradebook, target: Target) -> list[Row]:
+        if handin.key.startswith("anon_"):
+            raise Unmatched("it is anonymous; post the grades in Canvas, then download again")
+        rows = super().rows_of(handin, book, target)
+        # team_7_4021_88310_agent.py is from user 4021 of "team_7", though it reads as user 7.
+        parts = NAMED.fullmatch(handin.address)
+        same_name = "".join(words(rows[0].person)) == "".join(words(handin.person))
+        if parts and re.match(r"\d+_", parts["file"]) and not same_name:
+            raise Unmatched(f"it is unclear which number in {handin.address} is the user id")
+        return rows
+
+    def feedback_file(self, handin: Handin, feedback: Feedback) -> tuple[str, bytes] | None:
+        """The student gets it under the name of their upload, so it must be of that type."""
+        if not handin.address:
+            return None
+        suffix = PurePosixPath(handin.address).suffix.lower()
+        if (content := _as_type(suffix, feedback)) is None:
+            return None
+        start, _, last = handin.address.rpartition("_")
+        # Canvas takes a last field that starts with "link" for a URL entry, and skips it.
+        return f"{start}_{'feedback-' * last.startswith('link')}{last}", content
+
+
+def _assignments(header: list[str], columns: list[int]) -> dict[int, tuple[str, ...]]:
+    """An export gives each assignment an id. A file made by hand may have titles alone."""
+    with_id = {i: parts.groups() for i in columns if (parts := ASSIGNMENT.fullmatch(header[i]))}
+    candidates = with_id or dict.fromkeys(columns, ())
+    importable = {i: names for i, names in candidates.items() if not TOTAL.search(header[i])}
+    if with_id and not importable:
+        raise UserError(
+            f"Canvas takes {header[min(with_id)]!r} for a total and does not import it. "
+            "Rename the assignment and export the gradebook again."
+        )
+    return importable
+
+
+def _as_type(suffix: str, feedback: Feedback) -> bytes | None:
+    if suffix == ".py":
+        return "".join(f"# {line}".rstrip() + "\n" for line in feedback.text.splitlines()).encode()
+    if suffix in (".txt", ""):
+        return feedback.text.encode()
+    if suffix == ".ipynb":  # a raw cell, which no viewer renders as markup
+        cell = {"cell_type": "raw", "metadata": {}, "source": feedback.text}
+        notebook = {"cells": [cell], "metadata": {}, "nbformat": 4, "nbformat_minor": 4}
+        return json.dumps(notebook).encode()
+    if suffix == ".zip":
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("feedback.html", feedback.page())
+        return packed.getvalue()
+    return None

@@ -1,0 +1,151 @@
+"""A bulk download or a folder -> who handed in which files."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+
+from grader.errors import UserError
+from grader.intake.archive import MB, Member
+from grader.intake.names import is_named_agent
+from grader.lms.folder import Work, read_folder
+from grader.lms.listing import list_download, may_hold_agent, may_hold_code
+from grader.lms.system import Entry, Handin, System
+from grader.lms.systems import SYSTEMS
+from grader.lms.table import fold
+
+MAX_STUDENTS = 20_000
+MAX_NAME_BYTES = 200  # a file's name may have 255
+
+
+@dataclass(frozen=True)
+class Download:
+    system: System | None  # None for a plain folder
+    work: list[Work]
+    strays: list[str]  # paths that are nobody's
+    titles: tuple[str, ...] = ()  # what the download calls the assignment
+
+
+@contextmanager
+def open_download(path: Path, without: Path | None = None) -> Iterator[Download]:
+    """`without` is a folder to pass over, such as the output."""
+    if path.is_file() and may_hold_code(path.name) and path.suffix.lower() != ".zip":
+        raise UserError("This is one submission, not a class. Grade it with `qgrade run`.")
+    with ExitStack() as stack:
+        listing = list_download(path, stack, without)
+        download = _from_lms(listing.members) or Download(None, *read_folder(listing.members))
+        if not download.work:
+            raise UserError(f"There are no submissions in {path.name or path}.")
+        if len(download.work) > MAX_STUDENTS:
+            raise UserError(f"There are more than {MAX_STUDENTS:,} submissions in {path.name}.")
+        yield replace(
+            download,
+            work=_with_file_names(download.work),
+            strays=[*download.strays, *listing.ignored],
+            titles=(*download.titles, re.sub(r" Download .*", "", path.stem)),
+        )
+
+
+def file_name(name: str) -> str:
+    """`name`, changed as little as it takes to be a visible file's on any system."""
+    safe = re.sub(r'[\\/:*?"<>|]|^\.', "_", "".join(c if c.isprintable() else "_" for c in name))
+    return safe.encode()[:MAX_NAME_BYTES].decode(errors="ignore").strip() or "_"
+
+
+def _with_file_names(work: list[Work]) -> list[Work]:
+    """Names that stay apart even where letter case does not count."""
+    named: dict[str, Work] = {}
+    uses: Counter[str] = Counter()
+    for handin, files in work:
+        name = base = file_name(handin.name)
+        while fold(name) in named:
+            uses[fold(base)] += 1
+            name = f"{base}~{uses[fold(base)] + 1}"
+        named[fold(name)] = replace(handin, name=name), files
+    return [named[key] for key in sorted(named)]
+
+
+def _from_lms(members: list[Member]) -> Download | None:
+    """Tries the top, then inside a lone folder, as when a download was unpacked and zipped."""
+    while members:
+        for system in SYSTEMS.values():
+            if download := _from_system(system, members):
+                return download
+        inside = [member for member in members if "/" in member.path or may_hold_code(member.path)]
+        if len({member.path.partition("/")[0] for member in inside}) != 1:
+            break
+        members = [replace(m, path=m.path.partition("/")[2]) for m in inside if "/" in m.path]
+    return None
+
+
+def _from_system(system: System, members: list[Member]) -> Download | None:
+    owners: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+    copies: dict[str, list[Member]] = defaultdict(list)  # a zip can hold a path twice
+    strays = []
+    for member in members:
+        if len(member.path) < 1000 and (entry := system.entry(member.path)):
+            if not copies[member.path]:
+                owners[entry.key, entry.person].append(entry)
+            copies[member.path].append(member)
+        elif member.path != "index.html":  # Brightspace's table of contents
+            strays.append(member.path)
+    # Names that people chose can fit a pattern by chance, but then few do, or the ids are all one.
+    other_work = {path.partition("/")[0] for path in strays if may_hold_code(path)}
+    if not owners or len(owners) < len(other_work) or 2 * len(dict(owners.keys())) <= len(owners):
+        return None
+
+    def read(path: str) -> bytes:
+        try:
+            return copies[path][-1].read() if copies[path][-1].size <= MB else b""
+        except (UserError, OSError):  # only receipts are read here, and one can do without
+            return b""
+
+    refined = [system.refine(entries, read) for entries in owners.values()]
+    titles = {entries[0].title for entries in refined} - {""}
+    work = [_latest_work(system, entries, copies) for entries in refined]
+    return Download(system, work, strays, tuple(sorted(titles)))
+
+
+def _latest_work(system: System, entries: list[Entry], copies: dict[str, list[Member]]) -> Work:
+    """The newest agent, and the newest copy of each other file: an attempt may hold only some."""
+    attempts: dict[datetime | None, list[Entry]] = defaultdict(list)
+    for entry in entries:
+        attempts[entry.submitted].append(entry)
+    files: dict[str, Member] = {}
+    used: list[Entry] = []
+    doubts, has_agent = [], False
+    for time in sorted(attempts, key=lambda time: time or datetime.min, reverse=True):
+        newer = set(files)
+        for entry in attempts[time]:
+            name, member = entry.file, copies[entry.path][-1]
+            if not has_agent and entry.doubt:
+                doubts.append(entry.doubt)
+            if name is None or name in newer or (has_agent and may_hold_agent(name, member)):
+                continue
+            if may_hold_code(name) and (name in files or len(copies[entry.path]) > 1):
+                doubts.append(f"there are two files called {name}, and it is unclear which counts")
+            files[name] = member
+            used.append(entry)
+        if len(attempts) > 1 and not has_agent:
+            has_agent = any(may_hold_agent(*file) for file in files.items())
+    if not files:
+        doubts.append("there is no file, only text or a link entered in the LMS")
+    code = [entry for entry in used if may_hold_code(entry.file or "")] or used or entries
+    newest = code[0]
+    main = next((entry for entry in code if is_named_agent(entry.file or "")), newest)
+    handin = Handin(
+        system.report_name(newest),
+        newest.key,
+        newest.person,
+        submitted=newest.submitted,
+        late=newest.late,
+        address=main.address,
+        doubt=doubts[0] if doubts else "",
+    )
+    if len(attempts) > 1 and newest.submitted:
+        when = f"{newest.submitted:%Y-%m-%d %H:%M}"
+        handin = replace(handin, remark=f"{len(attempts)} attempts; the code is as of {when}")
+    return handin, files

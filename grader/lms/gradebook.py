@@ -1,0 +1,178 @@
+"""A gradebook export as a template: its students, the column to fill, and the filled file."""
+
+import html
+import math
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+
+from grader.errors import UserError
+from grader.lms.table import fold, read_maximum, write_table
+
+# Our part of a comment lies between these, so that a regrade leaves a person's words alone.
+COMMENT_START, COMMENT_END = "Automatic feedback:", "End of automatic feedback."
+
+
+@dataclass(frozen=True)
+class Target:
+    """What the instructor said about the gradebook."""
+
+    column: str | None = None
+    out_of: float | None = None
+    match_names: bool = False
+    titles: tuple[str, ...] = ()  # what the assignment is called, for want of `column`
+
+    def choose(self, header: list[str], titles: Mapping[int, tuple[str, ...]]) -> int:
+        """One of the grade columns, which `titles` gives with the names that each goes by."""
+        if not titles:
+            raise UserError("The gradebook has no grade column. Add one in the LMS and export it.")
+        wanted = {fold(title) for title in ([self.column] if self.column else self.titles)}
+        found = [i for i, names in titles.items() if wanted & set(map(fold, (header[i], *names)))]
+        if len(found) == 1:
+            return found[0]
+        if len(titles) == 1 and not self.column:
+            return next(iter(titles))
+        problem = "The gradebook has several grade columns"
+        if self.column:
+            problem = f"{'Several grade columns are' if found else 'No grade column is'} called"
+            problem += f" {self.column!r}"
+        choices = "".join(f"\n  {header[index]!r}" for index in titles)
+        raise UserError(f"{problem}. Choose one with --column:{choices}")
+
+    def maximum(self, cell: str, column: str) -> float:
+        """`--out-of` fills a gap in the file, and never overrules it."""
+        try:
+            stated = read_maximum(cell)
+        except UserError:
+            if self.out_of is None:
+                raise
+            stated = None
+        if stated and self.out_of is not None and stated != self.out_of:
+            raise UserError(f"--out-of is {self.out_of:g}, but {column!r} is out of {stated:g}.")
+        maximum = stated or self.out_of
+        if maximum is None:
+            raise UserError(
+                f"The gradebook does not say how many points {column!r} is out of. "
+                "Give the number with --out-of."
+            )
+        if not 0 < maximum < math.inf:
+            raise UserError("--out-of must be a number above 0.")
+        return maximum
+
+
+@dataclass(frozen=True)
+class Row:
+    """One student."""
+
+    line: int
+    cells: list[str]
+    key: str  # the id that the LMS matches on import
+    person: str
+    other_ids: tuple[str, ...] = ()
+    group: str | None = None  # None where the gradebook has no groups
+    closed: str = ""  # why no grade may be written here
+    submitted: datetime | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.person} ({self.key})" if self.person else self.key
+
+
+@dataclass(frozen=True)
+class Gradebook:
+    header: list[str]
+    rows: list[Row]
+    grade: int  # the column to fill
+    maximum: float
+    preamble: list[list[str]] = field(default_factory=list)  # rows that are not students
+    columns: list[int] | None = None  # to write, where the LMS does not take them all as they are
+    comment: int | None = None
+    constants: dict[int, str] = field(default_factory=dict)  # cells that every written row needs
+    decimal_mark: str = "."
+    delimiter: str = ","
+    quote_all: bool = False
+    encoding: str = "utf-8"
+    suffix: str = ".csv"
+
+    def __post_init__(self) -> None:
+        if not self.rows:
+            raise UserError("The gradebook has a header but no students.")
+        for first, *others in self.by_key.values():
+            if others:
+                raise UserError(
+                    f"Lines {first.line} and {others[0].line} of the gradebook have the same id, "
+                    f"{first.key!r}. Export it again, and upload it without saving it in between."
+                )
+
+    @cached_property
+    def by_key(self) -> dict[str, list[Row]]:
+        return _index([(row.key, row) for row in self.rows])
+
+    @cached_property
+    def by_any_id(self) -> dict[str, list[Row]]:
+        return _index([(id_, row) for row in self.rows for id_ in (row.key, *row.other_ids)])
+
+    @cached_property
+    def by_group(self) -> dict[str, list[Row]]:
+        return _index([(" ".join(words(row.group or "")), row) for row in self.rows])
+
+    @cached_property
+    def by_name(self) -> dict[str, list[Row]]:
+        return _index([(name_key(row.person), row) for row in self.rows])
+
+    def points(self, share: float) -> str:
+        """Two decimals, and never above the maximum: Moodle skips such a grade."""
+        ceiling = math.floor(round(self.maximum * 100, 6)) / 100
+        return f"{min(share * self.maximum, ceiling):.2f}".replace(".", self.decimal_mark)
+
+    def filled(self, marks: Mapping[int, tuple[float, str]]) -> bytes:
+        """The file to import, given a share of the maximum and a comment for some lines.
+
+        Other students' rows are left out, since importing a row can clear or undo a grade.
+        """
+        table = [self.header, *self.preamble]
+        for row in self.rows:
+            if row.line in marks:
+                share, comment = marks[row.line]
+                changes = {**self.constants, self.grade: self.points(share)}
+                if self.comment is not None:
+                    changes[self.comment] = _with_comment(row.cells[self.comment], comment)
+                table.append([changes.get(index, cell) for index, cell in enumerate(row.cells)])
+        columns = self.columns or range(len(self.header))
+        kept = ([cells[index] for index in columns] for cells in table)
+        return write_table(kept, self.delimiter, self.quote_all).encode(self.encoding)
+
+
+def words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", fold(name))
+
+
+def name_key(name: str) -> str:
+    """Equal for "Vell, Tamsin" and "Tamsin Vell"."""
+    return " ".join(sorted(words(name)))
+
+
+def cell_at(cells: list[str], *columns: int | None) -> str:
+    """The text in those of the columns that the gradebook has."""
+    return " ".join(cells[index].strip() for index in columns if index is not None).strip()
+
+
+def _index(pairs: list[tuple[str, Row]]) -> dict[str, list[Row]]:
+    index: dict[str, dict[int, Row]] = defaultdict(dict)
+    for key, row in pairs:
+        if key:
+            index[fold(key)][row.line] = row
+    return {key: list(rows.values()) for key, rows in index.items()}
+
+
+def _with_comment(existing: str, text: str) -> str:
+    """Both systems that take comments in the gradebook store them as HTML."""
+    ours = "<br>".join([COMMENT_START, *html.escape(text).strip().splitlines(), COMMENT_END])
+    before, started, rest = existing.partition(COMMENT_START)
+    _, ended, after = rest.rpartition(COMMENT_END)
+    if started and ended:
+        return before + ours + after
+    return f"{existing}<br><br>{ours}" if existing.strip() else ours

@@ -1,0 +1,94 @@
+"""The files of a download, zipped or unpacked. None is read until it is asked for."""
+
+import os
+import unicodedata
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from grader.errors import UserError
+from grader.intake.archive import MB, Budget, Listing, Member, list_zip, safe_path
+from grader.intake.limits import FOLDER_DEPTH, UPLOAD_BYTES
+from grader.intake.names import is_clutter, is_named_agent, module_name
+
+MAX_FILES = 1_000_000
+MAX_BYTES = 20_000 * MB
+_SYSTEM_FILES = ("thumbs.db", "desktop.ini")
+
+
+def list_download(path: Path, stack: ExitStack, without: Path | None = None) -> Listing:
+    """`stack` keeps a zip open. `without` is a folder to pass over, such as the output."""
+    budget = Budget(MAX_FILES, 4 * MAX_BYTES)  # a file is read a few times
+    listing = Listing([], [])
+    try:
+        if path.is_dir():
+            skip = without.resolve() if without else None
+            listing.members.extend(_walk(path.resolve(), "", budget, listing.ignored, skip))
+        elif path.is_file():
+            listing = list_zip(stack.enter_context(path.open("rb")), path.name, budget)
+        else:
+            raise UserError(f"There is no folder or zip {path}.")
+    except OSError as error:
+        raise UserError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
+    members = [
+        replace(member, path=_readable(member.path))
+        for member in listing.members
+        if not any(map(is_clutter, member.path.split("/")))
+        and member.path.rpartition("/")[2].lower() not in _SYSTEM_FILES
+    ]
+    if sum(member.size for member in members) > MAX_BYTES:
+        raise UserError(f"{path.name} holds more than {MAX_BYTES // MB:,} MB.")
+    return Listing(sorted(members, key=lambda member: member.path), sorted(listing.ignored))
+
+
+def may_hold_code(name: str) -> bool:
+    return module_name(name) is not None or name.lower().endswith(".zip")
+
+
+def may_hold_agent(name: str, member: Member) -> bool:
+    """False for a report or a helper module."""
+    if not may_hold_code(name):
+        return False
+    if is_named_agent(name) or not name.lower().endswith(".py") or member.size > MB:
+        return True
+    try:
+        return b"class Agent" in member.read()
+    except (UserError, OSError):  # told when the submission is read
+        return True
+
+
+def contents(files: dict[str, Member]) -> dict[str, bytes]:
+    """One student's files. A large one that holds no code, such as a video, is left empty."""
+    wanted = {name for name, file in files.items() if file.size <= MB or may_hold_code(name)}
+    if sum(files[name].size for name in wanted) > UPLOAD_BYTES:
+        raise UserError(f"The files are larger than the limit of {UPLOAD_BYTES // MB} MB.")
+    return {name: file.read() if name in wanted else b"" for name, file in files.items()}
+
+
+def _walk(
+    folder: Path, prefix: str, budget: Budget, ignored: list[str], skip: Path | None
+) -> Iterator[Member]:
+    with os.scandir(folder) as scan:
+        entries = [entry for entry in scan if not is_clutter(entry.name) and Path(entry) != skip]
+    budget.count(len(entries))
+    if not entries and prefix.count("/") == 1:
+        ignored.append(prefix)
+    for entry in entries:
+        path = safe_path(prefix + entry.name)
+        # A link at the top is the instructor's. One further down is a student's.
+        if path is None or (prefix and entry.is_symlink()) or path.count("/") > 2 * FOLDER_DEPTH:
+            ignored.append(prefix + entry.name)
+        elif entry.is_dir():
+            yield from _walk(Path(entry), f"{path}/", budget, ignored, skip)
+        elif entry.is_file():
+            yield Member(path, entry.stat().st_size, Path(entry).read_bytes)
+        else:
+            ignored.append(path)
+
+
+def _readable(path: str) -> str:
+    """macOS zips names as decomposed UTF-8, and without the flag that says so."""
+    with suppress(UnicodeError):
+        path = path.encode("cp437").decode()
+    return unicodedata.normalize("NFC", path)

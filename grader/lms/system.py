@@ -1,0 +1,89 @@
+"""What qgrade needs to know about an LMS."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from grader.lms.gradebook import Gradebook, Row, Target
+from grader.lms.table import Table, fold
+
+SystemName = Literal["canvas", "moodle", "blackboard", "brightspace"]
+Read = Callable[[str], bytes]  # a file of the download, by its path
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What the name of one file in a download says."""
+
+    path: str
+    key: str  # the student's id
+    person: str
+    file: str | None  # the student's name for it; None for a receipt or for text typed in the LMS
+    submitted: datetime | None = None
+    late: bool | None = None
+    address: str = ""  # what the LMS needs to deliver a feedback file
+    title: str = ""  # the assignment's
+    doubt: str = ""
+
+
+@dataclass(frozen=True)
+class Handin:
+    """All that one student or group handed in."""
+
+    name: str  # of the report
+    key: str
+    person: str
+    submitted: datetime | None = None  # with no zone, as every LMS writes it
+    late: bool | None = None  # by the LMS's own deadline
+    address: str = ""
+    doubt: str = ""  # why a person should look before this mark is sent
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class Feedback:
+    text: str
+    page: Callable[[], bytes]
+
+
+class Unmatched(Exception):
+    """Says why a submission has no row in the gradebook."""
+
+
+class System(ABC):
+    name: SystemName
+    how_to_import: str
+    takes_files = True  # of feedback, in a zip
+
+    @abstractmethod
+    def entry(self, path: str) -> Entry | None:
+        """None for a path that this system does not produce."""
+
+    def refine(self, entries: list[Entry], read: Read) -> list[Entry]:
+        """Improve one student's entries, in the light of each other and of their content."""
+        return entries
+
+    def report_name(self, entry: Entry) -> str:
+        return f"{entry.person}_{entry.key}" if entry.person else entry.key
+
+    @abstractmethod
+    def is_header(self, cells: list[str]) -> bool:
+        """Whether these folded cells head one of this system's gradebooks."""
+
+    @abstractmethod
+    def gradebook(self, table: Table, target: Target) -> Gradebook: ...
+
+    def rows_of(self, handin: Handin, book: Gradebook, target: Target) -> list[Row]:
+        """The students that get this submission's mark. Raises Unmatched."""
+        if rows := book.by_key.get(fold(handin.key)):
+            return rows
+        reason = f"no row has the id {handin.key}"
+        if handin.key.isdigit() and handin.key.lstrip("0") in book.by_key:
+            reason += "; a spreadsheet may have dropped its leading zeros, so export it again"
+        raise Unmatched(reason)
+
+    def feedback_file(self, handin: Handin, feedback: Feedback) -> tuple[str, bytes] | None:
+        """An entry of the zip in which this system takes feedback, if it can take any."""
+        return None

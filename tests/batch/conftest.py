@@ -1,0 +1,46 @@
+import csv
+
+import pytest
+
+from grader.batch.export import GradebookFile, export
+from grader.batch.run import run_batch
+from grader.batch.store import Store
+from grader.lms.download import open_download
+from grader.lms.gradebook import Target
+from tests.batch import standin
+from tests.lms.classes import zipped
+
+
+class Course:
+    """An output folder, and batches on it with the stand-in grader."""
+
+    def __init__(self, folder, assignment):
+        self.store, self.assignment = Store(folder / "out"), assignment
+        self.zip = folder / "Lab 3.zip"
+
+    def batch(self, files, gradebook=None, workers=None, **options):
+        self.zip.write_bytes(zipped(files))
+        grader = standin.grader(self.assignment, **options)
+        if workers:
+            grader = type(grader)(self.assignment, grader.options, workers, standin.grade)
+        with open_download(self.zip) as download:
+            return run_batch(download, self.store, grader, self._book(gradebook))
+
+    def export(self, gradebook=None):
+        return export(self.store, self._book(gradebook))
+
+    def override(self, text):
+        self.store.root.mkdir(exist_ok=True)
+        self.store.overrides.write_text(text)
+
+    def column(self, title):
+        with self.store.grades.open(encoding="utf-8-sig", newline="") as file:
+            return {line["submission"]: line[title] for line in csv.DictReader(file)}
+
+    def _book(self, content):
+        return content and GradebookFile(content, Target())
+
+
+@pytest.fixture
+def course(tmp_path, assignment):
+    return Course(tmp_path, assignment)

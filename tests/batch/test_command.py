@@ -1,0 +1,82 @@
+"""`qgrade batch` as a process: killed, doubled, and with the real grader."""
+
+import json
+import os
+import signal
+
+import pytest
+
+from grader.batch.store import Store
+from tests.batch.processes import (
+    CHEAP,
+    QGRADE,
+    ROOT,
+    completed,
+    eventually,
+    is_running,
+    logged,
+    started,
+)
+from tests.lms import importers
+from tests.lms.classes import NAMESAKE, TAMSIN, ZOE, agent, download, gradebook, unpacked, zipped
+
+pytestmark = pytest.mark.usefixtures("assignment")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """The second half of the class waits for as long as STANDIN_HOLD exists."""
+    (tmp_path / "hold").touch()
+    files = {f"s{n}/agent.py": agent(n, "hold" * (n >= 5)) for n in range(10)}
+    return unpacked(files, tmp_path / "class")
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_a_stopped_batch_leaves_no_worker_and_resumes_to_the_same_grades(folder, tmp_path, stop):
+    out, log = Store(tmp_path / "out"), tmp_path / "log"
+    command = ["batch", folder, "--jobs", "2", "--out"]
+    with started(*command, out.root, STANDIN_LOG=log, STANDIN_HOLD=tmp_path / "hold") as batch:
+        eventually(lambda: len(out.report_names()) == 5 and len(logged(log)) == 7)
+        (os.killpg if stop == signal.SIGINT else os.kill)(batch.pid, stop)
+        eventually(lambda: not any(is_running(pid) for pid, _ in logged(log)), 20)
+        assert "Traceback" not in batch.communicate(timeout=20)[0]
+    assert len(out.report_names()) == 5
+    assert "graded 5 now" in completed(*command, out.root)
+    completed(*command, tmp_path / "unbroken")
+    assert out.grades.read_bytes() == (tmp_path / "unbroken" / "grades.csv").read_bytes()
+
+
+def test_two_batches_on_one_folder_take_turns(folder, tmp_path):
+    command, log = ["batch", folder, "--json", "--out", folder / "out"], tmp_path / "log"
+    with started(*command, STANDIN_LOG=log) as one, started(*command, STANDIN_LOG=log) as other:
+        first, second = (json.loads(batch.communicate(timeout=120)[0]) for batch in (one, other))
+    assert [line["mark"] for line in first] == list(range(10)) and first == second
+    assert len(logged(log)) == 10
+
+
+def test_a_failure_of_the_grader_shows_in_the_exit_code(tmp_path):
+    folder = unpacked({"ann\x1b[2J.py": agent(1, "error")}, tmp_path / "class")
+    output = completed("batch", folder, "--out", tmp_path / "out", status=1)
+    assert "The sandbox was lost" in output and "\x1b" not in output
+
+
+def test_a_gradebook_is_never_written_over(folder, tmp_path):
+    book = tmp_path / "grades.csv"
+    book.write_bytes(gradebook("canvas"))
+    assert "itself" in completed("batch", folder, "--out", tmp_path, "--gradebook", book, status=2)
+    assert book.read_bytes() == gradebook("canvas")
+
+
+def test_a_real_class_from_download_to_gradebook(tmp_path):
+    alice = (ROOT / "submissions" / "alice" / "agent.py").read_bytes()
+    work = {TAMSIN: alice, NAMESAKE: b"class Agent(:", ZOE: b"class Agent: pass\n1 / 0"}
+    (tmp_path / "d.zip").write_bytes(zipped(download("moodle", work)))
+    (tmp_path / "g.csv").write_bytes(gradebook("moodle"))
+    out, book = Store(tmp_path / "out"), ["--gradebook", tmp_path / "g.csv"]
+    completed("batch", tmp_path / "d.zip", "--out", out.root, *book, *CHEAP, program=QGRADE)
+    filled = out.upload / "gradebook.csv"
+    assert importers.moodle(filled.read_bytes()) == {"4021": 10, "4022": 0, "4023": 0}
+    assert b"syntax-error" in out.grades.read_bytes() and b"crash" in out.grades.read_bytes()
+    out.overrides.write_text('students."Tamsin Vell_4022" = {mark = 50, reason = "a typo"}')
+    completed("export", "grades", out.root, *book, program=QGRADE)
+    assert importers.moodle(filled.read_bytes())["4022"] == 5

@@ -1,0 +1,105 @@
+from dataclasses import replace
+
+import pytest
+
+from grader.batch import run
+from grader.batch.attention import Topic
+from grader.batch.pool import local_workers
+from grader.errors import UserError
+from tests.batch.processes import ROOT
+from tests.lms.classes import agent
+from tests.support import reports
+
+CLASS = {"ann/agent.py": agent(100), "bo/agent.py": agent(37.5), "cy/agent.py": agent(60)}
+
+
+def test_grades_csv_has_each_check_and_the_leading_finding(course):
+    course.batch(CLASS)
+    line = [course.column(title)["bo"] for title in ("mark", "update", "task2", "finding")]
+    assert line == ["37.5", "17.5", "0", "no-discount"]
+
+
+def test_an_unchanged_rerun_neither_parses_nor_grades_nor_draws(course, monkeypatch):
+    course.batch(CLASS)
+    grades, page = course.store.grades.read_bytes(), course.store.feedback / "ann.html"
+    drawn = page.stat().st_ino
+    monkeypatch.setattr(run, "submission_from_files", None)
+    assert course.batch(CLASS).regraded == 0
+    assert (course.store.grades.read_bytes(), page.stat().st_ino) == (grades, drawn)
+
+
+def test_only_what_is_changed_missing_or_damaged_is_graded(course):
+    files = CLASS | {"di/agent.py": agent(1)}
+    course.batch(files)
+    (course.store.root / "bo.json").unlink()
+    (course.store.root / "cy.json").write_text("{")
+    assert course.batch(files | {"ann/agent.py": agent(5), "di/essay.pdf": b""}).regraded == 3
+    assert course.column("mark") == {"ann": "5", "bo": "37.5", "cy": "60", "di": "1"}
+
+
+def test_another_assignment_or_a_fuller_plan_grades_again(course):
+    course.batch(CLASS)
+    assert [course.batch(CLASS, plan=plan).regraded for plan in ("full", "full", "quick")] == [
+        3,
+        0,
+        0,
+    ]
+    course.assignment = replace(course.assignment, fingerprint="another")
+    assert course.batch(CLASS).regraded == 3
+
+
+def test_a_failed_regrade_keeps_the_last_good_report_but_sends_no_old_mark(course, monkeypatch):
+    course.batch(CLASS)
+    good, changed = course.store.report("ann"), CLASS | {"ann/agent.py": agent(5)}
+    with monkeypatch.context() as patch:
+        patch.setenv("STANDIN_FAILS", "1")
+        assert course.batch(changed).failed
+    assert course.store.report("ann") == good
+    assert (course.column("status")["ann"], course.column("mark")["ann"]) == ("grader-error", "")
+    assert not (course.store.feedback / "ann.html").exists()
+    assert course.batch(changed).regraded == 1
+    assert course.column("mark")["ann"] == "5"
+
+
+def test_a_damaged_entry_of_the_download_is_not_a_zero(course, monkeypatch):
+    def unreadable(files):
+        raise UserError("agent.py is damaged.")
+
+    monkeypatch.setattr(run, "contents", unreadable)
+    course.batch(CLASS)
+    assert set(course.column("status").values()) == {"grader-error"}
+    assert course.store.report("ann").score is None
+
+
+def test_a_worker_that_dies_costs_nobody_else(course):
+    with local_workers(2) as workers:
+        course.batch(CLASS | {"al/agent.py": agent(1, "die")}, workers=workers)
+    assert course.column("mark") == {"al": "", "ann": "100", "bo": "37.5", "cy": "60"}
+
+
+def test_no_sandbox_stops_the_batch_and_fails_nobody(course):
+    with pytest.raises(UserError, match="No sandbox"):
+        course.batch({"ann/agent.py": agent(1, "refuse")})
+    assert course.store.report_names() == []
+
+
+def test_reports_of_another_download_are_kept_listed_and_left_out(course):
+    course.batch(CLASS)
+    outcome = course.batch({"bo/agent.py": agent(37.5), "di/agent.py": agent(1)})
+    assert list(course.column("mark")) == ["bo", "di"]
+    assert outcome.attention.sections()[Topic.OTHER_REPORT] == ["ann", "cy"]
+
+
+def test_identical_source_is_listed_and_loses_nothing(course):
+    sample = (ROOT / "submissions" / "alice" / "agent.py").read_bytes().replace(b"\n", b"\r\n")
+    outcome = course.batch(
+        CLASS | {"di.py": agent(100), "ed.py": sample, "x.rar": b"", "y.rar": b""}
+    )
+    assert outcome.attention.sections()[Topic.IDENTICAL] == ["ann, di", "the sample alice, ed"]
+    assert (course.column("mark")["di"], course.column("identical_to")["di"]) == ("100", "ann")
+
+
+def test_reports_of_qgrade_run_can_be_exported(course):
+    reports.save(course.store.root, reports.right("ann"), reports.failed("bo"))
+    course.export()
+    assert course.column("status") == {"ann": "graded", "bo": "grader-error"}
