@@ -100,7 +100,8 @@ def loop_is_expected(result: Task1Set) -> bool:
 
 
 def set_title(result: Task1Set) -> str:
-    return f"gamma {result.gamma:g}, {one_line(result.schedule)}"
+    label = "" if "k" in result.schedule else "rate "  # or a constant reads as a second gamma
+    return f"gamma {result.gamma:g}, {label}{one_line(result.schedule)}"
 
 
 def telling_set(task: Task1) -> Task1Set | None:

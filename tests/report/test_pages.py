@@ -43,6 +43,16 @@ def test_what_was_not_played_is_not_drawn():
     assert len(page.of_class("board")) == 2
 
 
+def test_no_two_schedules_in_a_chart_look_alike():
+    sets = [
+        reports.changed(reports.task1_set(played="partly"), schedule=f"0.{n}") for n in range(6)
+    ]
+    page = report_page(reports.right(task1=reports.task1(sets), task2=None))
+    charts = re.findall(r'class="card schedules">(.*?</svg>)', page, re.DOTALL)
+    styles = [{line["class"] for line in Parsed(chart).of_class("series")} for chart in charts]
+    assert [len(distinct) for distinct in styles] == [4, 2]
+
+
 def test_the_line_at_fault_is_counted_as_python_counts_it():
     source = {"a.py": "one\n", "b.py": "one\f\x85\r\ntwo\rthree\n"}
     report = reports.crashed(source=source, findings=[reports.finding(file="b.py", line=3)])
