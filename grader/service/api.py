@@ -1,0 +1,131 @@
+"""The REST API."""
+
+from typing import IO, Annotated, Any
+
+from fastapi import APIRouter, Depends, Form, HTTPException, Query, Response, UploadFile
+from fastapi.responses import FileResponse
+from fastapi.security import HTTPBearer
+from pydantic import BaseModel
+
+from grader.errors import UserError
+from grader.lms.download import file_name
+from grader.lms.gradebook import Target
+from grader.lms.table import fold
+from grader.report.models import Report
+from grader.report.student import StudentReport, for_student
+from grader.service.lookup import TheFolder, TheQueue, TheReport, TheUpload
+from grader.service.uploads import Result, Upload
+
+
+class Problem(BaseModel):
+    detail: str
+
+
+class Status(Upload):
+    result: Result | None = None
+
+
+def _problems(*codes: int) -> dict[int | str, dict[str, Any]]:
+    return {code: {"model": Problem} for code in codes}
+
+
+_TAKES = _problems(400, 413, 429)
+# The gate checks the token. This only tells the schema about it.
+router = APIRouter(
+    prefix="/api",
+    dependencies=[Depends(HTTPBearer(auto_error=False))],
+    responses=_problems(401, 404, 422),
+)
+
+
+@router.post("/submissions", status_code=202, responses=_TAKES)
+def upload_submission(
+    queue: TheQueue, response: Response, name: Annotated[str, Form()], files: list[UploadFile]
+) -> Upload:
+    """Grade one student's work: `agent.py` and its helpers, a notebook or a zip."""
+    named = {f"files/{_name_of(file)}": file.file for file in files}
+    if len(set(map(fold, named))) < len(files):
+        raise UserError("Two files have the same name. Send them in a zip.")
+    return _located(queue.accept(Upload(kind="submission", name=file_name(name)), named), response)
+
+
+@router.post("/classes", status_code=202, responses=_TAKES)
+def upload_class(
+    queue: TheQueue,
+    response: Response,
+    download: UploadFile,
+    gradebook: UploadFile | None = None,
+    column: Annotated[str | None, Form(max_length=500)] = None,
+    out_of: Annotated[float | None, Form(gt=0, allow_inf_nan=False)] = None,
+    match_names: Annotated[bool, Form()] = False,
+) -> Upload:
+    """Grade an LMS's bulk download or a zip of submissions, as `qgrade batch` does."""
+    upload = Upload(kind="class", name=_name_of(download))
+    upload.target = Target(column, out_of, match_names)
+    files: dict[str, IO[bytes]] = {f"files/{upload.name}": download.file}
+    if gradebook and (gradebook.filename or gradebook.size):  # a form sends an empty field too
+        files["gradebook"] = gradebook.file
+    return _located(queue.accept(upload, files), response)
+
+
+@router.get("/uploads")
+def list_uploads(
+    queue: TheQueue,
+    skip: Annotated[int, Query(ge=0)] = 0,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> list[Upload]:
+    """The newest first."""
+    return list(queue.uploads.values())[::-1][skip : skip + limit]
+
+
+@router.get("/uploads/{id}")
+def get_upload(upload: TheUpload, folder: TheFolder) -> Status:
+    """Progress; and the result, once `state` is `done` or `failed`."""
+    return Status(**dict(upload), result=None if upload.active else folder.result())
+
+
+@router.post("/uploads/{id}/rerun", status_code=202, responses=_TAKES | _problems(409))
+def rerun_upload(
+    queue: TheQueue, upload: TheUpload, overrides: Annotated[str | None, Form()] = None
+) -> Upload:
+    """Grade what failed and export again. `overrides` replaces the text of overrides.toml."""
+    return queue.rerun(upload, overrides)
+
+
+@router.delete("/uploads/{id}", status_code=204, responses=_problems(409))
+def delete_upload(queue: TheQueue, upload: TheUpload) -> None:
+    """Remove a finished upload, with its files and reports."""
+    queue.delete(upload)
+
+
+@router.get("/uploads/{id}/reports/{name}")
+def get_report(report: TheReport) -> Report:
+    """The instructor's report. It tells of the hidden matrices, so keep it from students."""
+    return report
+
+
+@router.get("/uploads/{id}/reports/{name}/student")
+def get_student_report(report: TheReport) -> StudentReport:
+    """The student's version of the report, before overrides and lateness."""
+    return for_student(report)
+
+
+@router.get("/uploads/{id}/files/{name}", response_class=FileResponse, responses=_problems(409))
+def get_file(name: str, upload: TheUpload, folder: TheFolder) -> Response:
+    """One of `result.files`: grades.csv, the filled gradebook or feedback.zip."""
+    if upload.active:
+        raise HTTPException(409, "The upload is still being graded.")
+    result, store = folder.result(), folder.store
+    if result is None or name not in result.files:
+        raise HTTPException(404, "The upload has no such file.")
+    path = store.grades if name == store.grades.name else store.upload / name
+    return FileResponse(path, filename=name, media_type="application/octet-stream")
+
+
+def _name_of(file: UploadFile) -> str:
+    return file_name((file.filename or "").replace("\\", "/").rpartition("/")[2])
+
+
+def _located(upload: Upload, response: Response) -> Upload:
+    response.headers["Location"] = f"/api/uploads/{upload.id}"
+    return upload

@@ -1,0 +1,44 @@
+"""The web application: the gate, then the API and the pages."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+
+from grader.errors import UserError
+from grader.report.escaping import visible
+from grader.service import api, pages
+from grader.service.gate import Gate, queue_full, refusal
+from grader.service.queue import Busy, Queue, QueueFull
+
+
+def make_app(queue: Queue, max_bytes: int) -> FastAPI:
+    # FastAPI's own documentation pages would load their scripts from another site.
+    app = FastAPI(title="qgrade", version=version("qgrade"), docs_url=None, redoc_url=None)
+    app.state.queue, app.state.token = queue, queue.disk.token()
+    app.add_middleware(Gate, token=app.state.token, max_bytes=max_bytes, full=lambda: queue.is_full)
+    app.include_router(api.router)
+    app.include_router(pages.router)
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @app.exception_handler(UserError)
+    async def bad_input(request: Request, error: UserError) -> Response:
+        return refusal(422, visible(str(error)))
+
+    @app.exception_handler(RequestValidationError)
+    async def bad_request(request: Request, error: RequestValidationError) -> Response:
+        problems = (f"{'.'.join(map(str, e['loc'][1:]))}: {e['msg']}" for e in error.errors())
+        return refusal(422, visible("\n".join(problems)))
+
+    @app.exception_handler(QueueFull)
+    async def full(request: Request, error: QueueFull) -> Response:
+        return queue_full()
+
+    @app.exception_handler(Busy)
+    async def busy(request: Request, error: Busy) -> Response:
+        return refusal(409, "The upload is still being graded.")
+
+    return app

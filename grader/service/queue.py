@@ -1,0 +1,166 @@
+"""Uploads waiting and being graded. The disk is the record; this is rebuilt from it at start."""
+
+import logging
+import threading
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import IO
+
+from filelock import FileLock, Timeout
+
+from grader.batch.export import check_inputs
+from grader.batch.overrides import parse_overrides
+from grader.batch.pool import Stopped
+from grader.batch.run import Grader, roster_of, run_batch
+from grader.errors import UserError
+from grader.files import write_atomically
+from grader.service.uploads import Result, Upload, Uploads
+
+
+class QueueFull(Exception):
+    pass
+
+
+class Busy(Exception):
+    """The upload is waiting or being graded."""
+
+
+@contextmanager
+def open_queue(root: Path, grader: Grader, limit: int) -> Iterator["Queue"]:
+    """On leaving, what is unfinished stays queued on disk for the next start."""
+    lock = FileLock(root / "lock")
+    try:
+        root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise UserError(f"Another `qgrade serve` is using {root}.") from None
+    except OSError as error:
+        raise UserError(f"Cannot write to {root}: {error.strerror}.") from error
+    try:
+        queue = Queue(Uploads(root), grader, limit)
+        try:
+            yield queue
+        finally:
+            queue.stop()
+    finally:
+        lock.release()
+
+
+class Queue:
+    def __init__(self, disk: Uploads, grader: Grader, limit: int) -> None:
+        self.disk, self.grader, self._limit = disk, grader, limit
+        self.uploads = {upload.id: upload for upload in disk.recover()}
+        self._active: set[str] = set()
+        self._lock, self._stopping = threading.Lock(), False
+        # More threads than workers, so that a class or two do not hold up single submissions.
+        self._threads = ThreadPoolExecutor(grader.workers.count + 2)
+        for upload in self.uploads.values():
+            if upload.state != "done":  # the cause of a failure may have been mended since
+                self._active.add(upload.id)
+                self._start(upload)
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._active) >= self._limit
+
+    def accept(self, upload: Upload, files: Mapping[str, IO[bytes]]) -> Upload:
+        """`files` are by their path in the upload's folder. A refused upload leaves nothing."""
+        with (
+            self._place(upload),
+            self.disk.receiving(upload, files) as folder,
+            folder.download(upload) as download,
+        ):
+            roster = roster_of(download, self.grader.assignment)
+            check_inputs(folder.store, roster, folder.gradebook(upload))
+        return self._start(upload)
+
+    def rerun(self, upload: Upload, overrides: str | None) -> Upload:
+        """Grades what failed, and exports again."""
+        folder = self.disk.folder(upload.id)
+        with self._place(upload, known=True):
+            if overrides is not None:
+                parse_overrides(overrides, "overrides.toml", folder.store.report_names())
+                write_atomically(folder.store.overrides, overrides)
+            folder.save(upload.model_copy(update={"state": "queued"}))
+        return self._start(upload)
+
+    def delete(self, upload: Upload) -> None:
+        with self._lock:
+            if upload.id in self._active or not self.uploads.pop(upload.id, None):
+                raise Busy
+        self.disk.delete(upload.id)
+
+    def stop(self) -> None:
+        self._stopping = True
+        self.grader.workers.executor.shutdown(cancel_futures=True)
+        self._threads.shutdown(cancel_futures=True)
+
+    @contextmanager
+    def _place(self, upload: Upload, known: bool = False) -> Iterator[None]:
+        """Holds a place in the queue, and gives it back on an error."""
+        with self._lock:
+            if upload.id in self._active or (known and upload.id not in self.uploads):
+                raise Busy
+            if self.is_full:
+                raise QueueFull
+            self._active.add(upload.id)
+        try:
+            yield
+        except BaseException:
+            self._active.discard(upload.id)
+            raise
+
+    def _start(self, upload: Upload) -> Upload:
+        upload.state, upload.error, upload.stage = "queued", None, ""
+        self.uploads[upload.id] = upload
+        accepted = upload.model_copy()
+        self._threads.submit(self._work, upload)
+        return accepted
+
+    def _work(self, upload: Upload) -> None:
+        ending: dict[str, object]
+        try:
+            ending = self._grade(upload)
+        except UserError as error:
+            ending = {"state": "failed", "error": str(error)}
+        except Exception as error:
+            ending = {"state": "failed", "error": f"{type(error).__name__}: {error}"}
+            if not self._stopping:
+                logging.getLogger(__name__).exception("Upload %s failed", upload.id)
+        if self._stopping:
+            return
+        ended = upload.model_copy(update={**ending, "stage": ""})
+        try:
+            self.disk.folder(upload.id).save(ended)
+        finally:
+            with self._lock:
+                self._active.discard(upload.id)
+                self.uploads[upload.id] = ended
+
+    def _grade(self, upload: Upload) -> dict[str, object]:
+        def progress(stage: str, done: int, total: int) -> None:
+            if self._stopping:
+                raise Stopped
+            upload.state, upload.stage, upload.done, upload.total = "grading", stage, done, total
+
+        folder, options = self.disk.folder(upload.id), self.grader.options
+        cores = replace(options, jobs=max(1, options.jobs // len(self._active)))
+        with folder.download(upload) as download:
+            grader = replace(self.grader, options=cores)
+            outcome = run_batch(download, folder.store, grader, folder.gradebook(upload), progress)
+        result = Result(
+            marks=outcome.lines,
+            attention={topic.value: items for topic, items in outcome.attention.sections().items()},
+            files=[path.name for path in (*outcome.uploads, folder.store.grades)],
+            how_to_import=outcome.how_to_import,
+        )
+        folder.save_result(result)
+        return {
+            "state": "failed" if outcome.failed else "done",
+            "error": "The grader failed on some work. It has no mark." if outcome.failed else None,
+            "done": upload.total,
+            "mark": outcome.lines[0]["mark"] if upload.kind == "submission" else None,
+        }

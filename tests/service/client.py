@@ -1,0 +1,35 @@
+"""A running service, and a client of it."""
+
+from contextlib import contextmanager
+
+import httpx
+
+from tests.batch.processes import STANDIN, eventually, started
+
+
+class Client(httpx.Client):
+    def submit(self, name, source, file="agent.py"):
+        return self.post("/api/submissions", data={"name": name}, files={"files": (file, source)})
+
+    def finished(self, accepted):
+        """The status of an upload, given the answer that accepted it, once it is graded."""
+        assert accepted.status_code == 202, accepted.text
+
+        def status():
+            upload = self.get(f"/api/uploads/{accepted.json()['id']}").json()
+            return upload if upload["state"] in ("done", "failed") else None
+
+        return eventually(status)
+
+
+@contextmanager
+def serving(folder, *options, program=STANDIN, **variables):
+    command = ["serve", "--out", folder, "--port", "0", "--jobs", "2", *options]
+    with started(*command, program=program, **variables) as process:
+        first = process.stdout.readline()
+        assert first.startswith("Listening on http://127.0.0.1:"), first + process.stdout.read()
+        url, token = first.split()[-1], (folder / "token").read_text().strip()
+        headers = {"Authorization": f"Bearer {token}"}
+        with Client(base_url=url, headers=headers, timeout=60, trust_env=False) as client:
+            client.process, client.url, client.token, client.folder = process, url, token, folder
+            yield client

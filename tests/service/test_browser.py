@@ -1,0 +1,97 @@
+"""The service in headless Chromium."""
+
+import pytest
+from selenium.webdriver.support.wait import WebDriverWait
+
+from tests.batch.processes import CHEAP, QGRADE, ROOT
+from tests.lms.classes import NAMESAKE, TAMSIN, ZOE, agent, download, gradebook, zipped
+from tests.service.client import serving
+from tests.support.browser import browser  # noqa: F401
+
+MARKUP = "<img src=x onerror=document.title=1>&amp;\x1b[31m"
+
+
+class Page:
+    def __init__(self, driver):
+        self.driver = driver
+
+    def sign_in(self, service):
+        self.driver.get(f"{service.url}/login")
+        self.driver.delete_all_cookies()
+        self.driver.get(service.url)
+        self.find("[name=token]").send_keys(f"{service.token}\n")
+        self.find("#submission")
+
+    def all(self, selector):
+        return self.driver.find_elements("css selector", selector)
+
+    def find(self, selector):
+        def shown(_):
+            return next((found for found in self.all(selector) if found.is_displayed()), None)
+
+        return WebDriverWait(self.driver, 180, 0.1, ignored_exceptions=[Exception]).until(shown)
+
+    def send(self, form, **fields):
+        for name, value in fields.items():
+            self.find(f"{form} [name={name}]").send_keys(str(value))
+        self.find(f"{form} button").click()
+
+    def students(self):
+        return [cell.text for cell in self.all("#students tbody th") if cell.is_displayed()]
+
+
+@pytest.fixture
+def page(browser):  # noqa: F811
+    return Page(browser)
+
+
+def test_a_real_submission_from_upload_to_report(page, tmp_path, assignment):
+    with serving(tmp_path, *CHEAP, program=QGRADE) as service:
+        page.sign_in(service)
+        page.send("#submission", name="Alice", files=ROOT / "submissions" / "alice" / "agent.py")
+        assert page.find("#mark").text == "100 / 100"
+        page.find("#marks tbody a").click()
+        assert "Task 1" in page.find("#task1").text
+
+
+def test_a_class_is_uploaded_sorted_and_filtered(page, service, tmp_path):
+    work = {TAMSIN: agent(100), NAMESAKE: agent(20), ZOE: agent(60)}
+    (tmp_path / "d.zip").write_bytes(zipped(download("canvas", work)))
+    (tmp_path / "g.csv").write_bytes(gradebook("canvas"))
+    page.sign_in(service)
+    page.send("#class", download=tmp_path / "d.zip", gradebook=tmp_path / "g.csv")
+    assert "several grade columns" in page.find("#class [role=alert]").text
+    page.find("#class summary").click()
+    page.send("#class", column="Lab 3")
+    assert "gradebook.csv" in page.find("#files").text
+    page.find("#files a").click()
+    page.find("#students thead th:nth-child(2) button").click()
+    assert [name[-4:] for name in page.students()] == ["4022", "4023", "4021"]
+    page.find("#filter").send_keys("zoe")
+    assert page.students() == ["mülleribáñezzoë_4023"]
+    page.find("#students tbody a").click()
+    assert "no-discount" in page.find(".finding").text
+
+
+def test_a_class_needs_no_gradebook_and_a_mark_can_be_changed(page, service, tmp_path):
+    (tmp_path / "d.zip").write_bytes(zipped({"ann.py": agent(40, "review"), "bo.py": agent(1)}))
+    page.sign_in(service)
+    page.send("#class", download=tmp_path / "d.zip")
+    page.find("#rerun summary").click()
+    page.send("#rerun", overrides='\nstudents.ann = {mark = 77, reason = "</textarea>"}')
+    assert page.find("#marks tbody:has(tr:first-child a[href*=feedback]) td").text == "77"
+    assert page.all("textarea")[0].get_property("value").endswith('"</textarea>"}')
+
+
+def test_markup_and_escapes_stay_text(page, service):
+    files = {f"{MARKUP}.pdf": b"", f"{MARKUP}.py": agent(1, MARKUP), "bo.py": agent(2)}
+    accepted = service.post("/api/classes", files={"download": (f"{MARKUP}.zip", zipped(files))})
+    of_class = service.finished(accepted)["id"]
+    service.finished(service.submit(MARKUP, agent(1)))
+    page.sign_in(service)
+    for path in ("/", "/class", f"/uploads/{of_class}/class", f"/uploads/{of_class}"):
+        page.driver.get(service.url + path)
+        text = page.find("main").text
+        assert "onerror=document.title=1_&amp;" in text and "\x1b" not in text
+        assert not page.all("img")
+    assert "<img src=x" in text
