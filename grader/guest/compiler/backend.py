@@ -31,7 +31,7 @@ from numba.core.ssa import reconstruct_ssa
 from numba.core.targetconfig import ConfigStack
 from numba.core.typed_passes import PreLowerStripPhis
 from numba.core.typing import context, signature
-from numba.cpython import numbers  # noqa: F401  (registers the arithmetic)
+from numba.cpython import mathimpl, numbers  # noqa: F401  (they register the arithmetic)
 
 from .emit import I32, Code, Plan, Value
 from .errors import NotCompilable
@@ -83,7 +83,7 @@ class Target(base.BaseContext):  # type: ignore[misc]
         self.error_model = callconv.create_error_model("python", self)
 
     def load_additional_registries(self) -> None:
-        pass
+        self.install_registry(mathimpl.registry)
 
     def codegen(self) -> None:
         """None: machine code is made once, for the whole module."""

@@ -201,8 +201,13 @@ DTYPES |= {"float32", "float64"}
 TEXTS: dict[str, int] = {}
 
 
-def text_number(text: str) -> int:
-    return TEXTS.setdefault(text, len(TEXTS))
+def as_text(value: Any) -> str:
+    """A member of an enumeration needs only to be told from others, so it counts as a string."""
+    return str.__str__(value) if isinstance(value, str) else repr(value)
+
+
+def text_number(text: Any) -> int:
+    return TEXTS.setdefault(as_text(text), len(TEXTS))
 
 
 def is_text(kind: Type) -> bool:

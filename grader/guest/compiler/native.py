@@ -12,6 +12,9 @@ from .errors import CompiledCodeRaised
 from .kinds import ADDRESS, POINTER, Tuple
 
 OPTIMISATION = 2
+# Loops run over a handful of actions: unroll them whole or not at all, and vectorise none.
+for option in ("max-upperbound=16", "runtime=false", "allow-partial=false"):
+    binding.set_option("qgrade", f"-unroll-{option}")
 
 
 class Native:
@@ -61,9 +64,8 @@ def _entry_module(typed: Typed) -> ir.Module:
 
 
 def _optimise(module: Any, machine: Any) -> None:
-    # Loops run over a handful of actions, so vectorising and unrolling only cost time.
     options = binding.create_pipeline_tuning_options(speed_level=OPTIMISATION)
     options.loop_vectorization = options.slp_vectorization = False
-    options.loop_unrolling = options.loop_interleaving = False
+    options.loop_interleaving = False
     passes = binding.create_pass_builder(machine, options)
     passes.getModulePassManager().run(module, passes)

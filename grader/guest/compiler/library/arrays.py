@@ -84,6 +84,11 @@ def _reshape_to_row(array: g.Array, length: g.Int) -> Any:
     return flat(array) if length == -1 else _reshape(array, (length,))
 
 
+@rule("reshape")
+def _reshape_by_parts(array: g.Array, *shape: g.Ints) -> Any:
+    return _reshape(array, shape)
+
+
 @rule("reshape", np.reshape)
 def _reshape(array: g.Array, shape: g.Ints) -> Any:
     if min(shape) < 0 or math.prod(shape) != array.size:

@@ -87,6 +87,16 @@ def on_scalars(program: Program, function: g.Static, *operands: g.Scalars) -> Pl
     return program.apply(function.value, spread([function, Tuple(operands)], 1))
 
 
+@rule(op.pow, np.power)
+def _array_power(base: g.Array, exponent: g.Real) -> Any:
+    return elementwise(_power, base, exponent)
+
+
+def _power(base: Any, exponent: Any) -> Any:
+    """With the short cuts that NumPy takes for arrays."""
+    return base * base if exponent == 2 else base**exponent
+
+
 @rule(each(*BINARY))
 @Primitive
 def array_first(program: Program, function: Any, a: g.Array, b: g.Operand) -> Plan:

@@ -8,7 +8,7 @@ from llvmlite import ir
 
 from .. import guards as g
 from .. import kinds
-from ..binding import argument, constant, feed
+from ..binding import argument
 from ..emit import CAPACITY, F64, I1, I8, I64, ITEMS, LENGTH, WORD, Arena, Code, Plan, Value
 from ..kinds import ADDRESS, BOOL, INT, NONE, SINGLE, Array, List, Type, leaves
 from ..program import Program
@@ -16,6 +16,7 @@ from ..rewrite import forms
 from ..rules import Primitive, rule
 from ..unify import admit
 
+HEADER = 3  # words
 FIRST_CAPACITY = 16
 
 
@@ -139,10 +140,12 @@ def set_item(program: Program, items: g.Flat, index: g.Int, value: Any) -> Plan:
 
 
 def _make_list(code: Code, kind: Type, count: Value, capacity: Value) -> Value:
-    items = code.pack(kind, [code.allocate(I64(3))])
+    words = code.builder.mul(capacity, I64(len(leaves(kind.item))))
+    start = code.allocate(code.builder.add(words, I64(HEADER)))
+    items = code.pack(kind, [start])
     code.set_header(items, LENGTH, count)
     code.set_header(items, CAPACITY, capacity)
-    code.set_header(items, ITEMS, code.allocate(capacity, _size(kind)))
+    code.set_header(items, ITEMS, code.offset(start, HEADER))
     return items
 
 
@@ -260,16 +263,18 @@ def has_room(program: Program) -> Plan:
 
 
 @Primitive
-def list_from_row(program: Program, row: g.Vector, capacity: g.Static) -> Plan:
-    """A list from its length and then its items. A copy of fixed size needs no loop."""
-    kind = List(INT)
-    count = feed(at.plan(program, row, INT), [argument([row], 0), constant(0)])
+def list_from_row(program: Program, rows: g.Matrix, index: Any, capacity: g.Static) -> Plan:
+    """A list from a row of its length and then its items. A copy of fixed size needs no loop."""
+    kind, room = List(INT), capacity.value
 
-    def emit(code: Code, source: Value, _: Value) -> Value:
-        result = _make_list(code, kind, count.emit(code, source), I64(capacity.value))
-        for i in range(capacity.value):
-            item = code.load(INT, code.part(source, 0), "field", 1 + i)
-            code.store(INT, item, code.header(result, ITEMS), "item", i)
+    def emit(code: Code, table: Value, i: Value, _: Value) -> Value:
+        row = code.offset(code.part(table, 0), i, WORD * (1 + room))
+        count = code.load(INT, row, "moves")
+        count.set_metadata("range", code.builder.module.add_metadata([I64(0), I64(room + 1)]))
+        result = _make_list(code, kind, count, I64(room))
+        for slot in range(room):
+            item = code.load(INT, row, "moves", 1 + slot)
+            code.store(INT, item, code.part(result, 0), "item", HEADER + slot)
         return result
 
     return Plan(kind, emit)

@@ -59,8 +59,13 @@ def call_c(program: Program, name: g.Static, *args: Any) -> Plan:
 
     def emit(code: Code, _: Value, given: Value) -> Value:
         values = [code.cast(*each, FLOAT) for each in zip(code.parts(given), args, strict=True)]
-        known = name.value in ("sqrt", "fabs", "floor", "ceil", "rint")
-        return code.intrinsic(f"llvm.{name.value}.f64" if known else name.value, F64, *values)
+        if name.value in ("sqrt", "fabs", "floor", "ceil", "rint"):
+            return code.intrinsic(f"llvm.{name.value}.f64", F64, *values)
+        call = code.intrinsic(name.value, F64, *values)
+        call.callee.attributes.add(
+            "nobuiltin"
+        )  # or `pow(x, 2)` becomes `x * x`, a bit off at times
+        return code.mark(call, "errno")
 
     return Plan(FLOAT, emit)
 
@@ -78,7 +83,7 @@ def parse_float(program: Program, text: g.Static) -> Plan:
     return constant(float(text.value))
 
 
-@rule(op.index)
+@rule(op.index, ".value")  # an IntEnum is held as its value
 @Primitive
 def as_index(program: Program, value: g.Int) -> Plan:
     return converted(value, INT)

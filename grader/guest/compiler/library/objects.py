@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import operator
+from enum import EnumType, IntEnum
 from types import FunctionType, MemberDescriptorType, ModuleType
 from typing import Any
 
@@ -32,7 +33,10 @@ def _read(program: Program, holder: Plan, name: str) -> Plan:
     kind = program.shapes.field(layout, name)
 
     def emit(code: Code, record: Value) -> Value:
-        return code.load(kind, code.part(record, 0), "field", layout.offset(name))
+        value = code.load(kind, code.part(record, 0), "field", layout.offset(name))
+        if width := layout.width(name):  # known, a row's loops and index arithmetic are simpler
+            value = code.builder.insert_value(value, I64(width), kind.ndim)
+        return value
 
     return feed(Plan(kind, emit), [holder])
 
@@ -104,6 +108,9 @@ def get_attribute(program: Program, holder: g.Present, attribute: g.Static) -> P
             return spread([holder], 0)[holder.tag._fields.index(name)]
         return _class_member(program, holder.tag.__mro__, name, this)
     if isinstance(holder, Static) and not isinstance(value := holder.value, str):
+        if isinstance(value, EnumType) and name in value.__members__:
+            item: Any = value[name]
+            return constant(int(item) if isinstance(item, int) else kinds.as_text(item))
         if isinstance(value, type):
             return _class_member(program, value.__mro__, name, None)
         if isinstance(value, dict | ModuleType):
@@ -196,6 +203,8 @@ def call_object(program: Program, inputs: list[Plan], keywords: Any) -> Plan | N
 def construct(program: Program, inputs: list[Plan], keywords: Any) -> Plan | None:
     """Call a named tuple's class, or one of the student's."""
     cls, inputs = inputs[0].result.value, inputs[1:]
+    if issubclass(cls, IntEnum):
+        return program.apply(int, inputs)
     if hasattr(cls, "_fields"):
         return gather(_fields(cls, inputs, keywords), cls)
     if not program.shapes.is_own(cls) or cls.__new__ is not object.__new__:

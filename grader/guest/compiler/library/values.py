@@ -60,6 +60,11 @@ def parts(program: Program, value: Any) -> Plan:
 
 
 @Primitive
+def value_of(program: Program, number: g.Static) -> Plan:
+    return constant(number.value)
+
+
+@Primitive
 def rest(program: Program, items: g.Tuple) -> Plan:
     """All but the first."""
     return gather(spread([items], 0)[1:])
@@ -190,7 +195,7 @@ def identical(program: Program, a: Any, b: Any) -> Plan:
         return Plan(BOOL, lambda c, *x: c.builder.icmp_unsigned("==", *[c.part(v, 0) for v in x]))
     if isinstance(a, Static) and isinstance(b, Static):
         return constant(a == b)
-    if a == b == BOOL:
+    if a == b == BOOL or (kinds.is_text(a) and kinds.is_text(b)):
         return program.plan(operator.eq, a, b)
     raise NotCompilable("`is` is supported only for None, booleans, lists and objects.")
 

@@ -81,6 +81,8 @@ class Statements(Expressions):
                 return [self._raise(self.known(self.expression(named)) if simple else None)]  # type: ignore[arg-type]
             case ast.Try(finalbody=[]):
                 return self._try(node, node.body)
+            case ast.With([ast.withitem(ast.Call(ast.Attribute(attr="errstate")), None)], body):
+                return self.block(body)
             case ast.FunctionDef(name, decorator_list=[]):
                 self._check_captures(node)
                 return [store(name, self.closure(node))]

@@ -89,6 +89,9 @@ class Image:
             self._written[id(value)] = value, kind, words  # its fields may lead back to it
             fields = [member(value, name) for name in layout.fields]
             encoded = self._encode_all(fields, list(layout.fields.values()))
+            for name, item in zip(layout.fields, fields, strict=True):
+                if width := layout.width(name):
+                    _require(item.shape[-1] == width, item, layout.fields[name])
             self.words[first : first + len(encoded)] = encoded
         elif isinstance(kind, kinds.List):
             is_list = type(value).__name__ in ("list", "deque")

@@ -5,6 +5,7 @@ import random
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from enum import Enum
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
@@ -24,7 +25,7 @@ SCALARS = (
     (int | np.integer, INT),
     (np.float32, kinds.SINGLE),
     (float, FLOAT),
-    (str, kinds.TEXT),
+    (str | Enum, kinds.TEXT),
 )
 STREAMS = (np.random.Generator, np.random.RandomState, random.Random)
 Path = tuple[Hashable, ...]
@@ -58,6 +59,14 @@ class Layout:
         names = list(self.fields)
         before = names if name is None else names[: names.index(name)]
         return sum(len(leaves(self.fields[each])) for each in before)
+
+    def width(self, name: str) -> int | None:
+        """The length of a table's rows, if all samples agree and no code replaces the table."""
+        kind = self.fields[name]
+        if not isinstance(kind, kinds.Array) or kind.ndim == 1 or name in self.stored:
+            return None
+        widths = {member(sample, name).shape[-1] for sample in self.samples.values()}
+        return widths.pop() if len(widths) == 1 else None
 
 
 class Shapes:

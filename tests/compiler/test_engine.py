@@ -1,0 +1,152 @@
+"""Whole agents through the compiler's interface."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from benchmarks.engines import Student, compare, ignore
+from grader.guest.compiler import NotCompilable
+from grader.guest.compiler.errors import CompiledCodeRaised
+from grader.guest.compiler.state import heap
+from grader.guest.interpreted import InterpretedRun
+from reference.worlds import cheese, graph
+from tests.compiler.harness import COURSE, RATES, WORLD, assert_same, refusal, source, student
+
+ROOT = Path(__file__).resolve().parents[2]
+AGENTS = ROOT / "tests" / "agents"
+ALICE = ROOT / "submissions" / "alice" / "agent.py"
+CRASHING = {"generator_max", "sliced_argmax"}  # in CPython too
+SAMPLES = [
+    path
+    for folder in ("correct", "faulty")
+    for path in sorted((AGENTS / folder).glob("*.py"))
+    if path.stem not in CRASHING
+]
+
+
+def line_of(text, part):
+    return next(i for i, line in enumerate(text.splitlines(), 1) if part in line)
+
+
+@pytest.fixture(scope="module")
+def alice():
+    subject = student(ALICE.read_text())
+    return subject, subject.compile()
+
+
+@pytest.mark.parametrize("path", [ALICE, *SAMPLES], ids=lambda path: path.stem)
+def test_sample_plays_each_set_as_interpreted(path):
+    result = compare({"agent.py": path.read_text(encoding="utf-8")}, steps=2000)
+    assert result.compiled.steps == 8 * 2000
+    assert result.differing_sets == 0
+
+
+@pytest.mark.parametrize("world", [cheese(), graph()], ids=["cheese", "graph"])
+def test_worlds_of_other_shapes(world):
+    subject, course = (
+        Student({"agent.py": ALICE.read_text()}, world),
+        world.course(RATES, RATES, 40),
+    )
+    run = subject.compile().start(subject.agent(1.0, 3), course)
+    expected = InterpretedRun(subject.agent(1.0, 3), course, ignore)
+    assert np.array_equal(run.advance(10_000), expected.advance(10_000))
+    assert np.array_equal(run.table(), expected.table())
+    assert len(run.advance(10)) == 0
+
+
+def test_runs_on_threads_leave_each_other_alone():
+    subject = student((AGENTS / "correct" / "nested_dict.py").read_text())  # uses global `random`
+    compiled = subject.compile()
+    runs = [compiled.start(subject.agent(0.9, seed), COURSE) for seed in (1, 2, 1)]
+    with ThreadPoolExecutor(3) as pool:
+        halves = [list(pool.map(lambda run: run.advance(100_000), runs)) for _ in range(2)]
+    first, other, again = (np.concatenate(each) for each in zip(*halves, strict=True))
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+    whole = compiled.start(subject.agent(0.9, 1), COURSE).advance(200_000)
+    assert np.array_equal(first, whole)
+
+
+def test_values_kept_from_each_step_are_collected(monkeypatch):
+    monkeypatch.setattr(heap, "SMALLEST", 2**16)
+    body = """
+        self.all(self.last)
+        self.all(self.rows.get(state, row))
+        self.last = self.legal[next_state] = actions
+        self.rows[next_state] = row * x
+        self.sums.append(self.sums[-1] + x)
+        self.see(self.sums[len(self.sums) // 2] + len(self.legal))
+    """
+    fields = "self.last, self.legal, self.rows, self.sums = [], {}, {}, [0.0]"
+    assert_same(source(body, fields), steps=20_000)
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    ["row[4]", "actions[-5]", "1 / (self.steps - 5000)", "{1: 2}[0]", "math.log(0)", "[0] * 10**9"],
+)
+def test_an_error_after_the_warm_up_ends_the_run(mistake):
+    body = f"self.steps += 1\nif self.steps == 5000:\n    self.all([0 * len([{mistake}])])"
+    subject = student(source(body, "self.steps = 0"))
+    run = subject.compile().start(subject.agent(0.9, 1), COURSE)
+    assert len(run.advance(4900)) == 4900
+    with pytest.raises(CompiledCodeRaised):
+        run.advance(1000)
+
+
+@pytest.mark.parametrize("action", [0, -1, 4])
+def test_an_illegal_action_ends_the_run(action):
+    text = ALICE.read_text().replace(
+        "        values =",
+        f"        if self.gamma == 0.5:\n            return {action}\n        values =",
+    )
+    subject = student(text)
+    with pytest.raises(CompiledCodeRaised):
+        subject.compile().start(subject.agent(0.5, 1), COURSE).advance(1)
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda agent: setattr(agent, "q", agent.q.astype(np.float32)),
+        lambda agent: setattr(agent, "q", np.zeros((100, 2))),
+        lambda agent: setattr(agent, "q", np.asfortranarray(agent.q)),
+        lambda agent: setattr(agent, "gamma", "0.9"),
+        lambda agent: delattr(agent, "rng"),
+    ],
+    ids=["dtype", "width", "order", "text", "absent"],
+)
+def test_an_instance_that_does_not_fit_is_refused(alice, spoil):
+    subject, compiled = alice
+    spoil(agent := subject.agent(0.9, 1))
+    with pytest.raises(NotCompilable):
+        compiled.start(agent, WORLD.course(RATES, RATES, 1))
+
+
+@pytest.mark.parametrize(
+    ("body", "culprit", "reason"),
+    [
+        ("self.see(np.linalg.det(self.table[:4]))", "linalg", "is not supported"),
+        ("self.see(np.median(row, axis=0, keepdims=True)[0])", "median", "median(array"),
+        ("self.see(deep(3))", "deep(k - 1)", "Recursion"),
+        ("self.see(self.fraction * 2)", "fraction * 2", "Fraction"),
+        ("value = row if x > 0 else x\nself.see(np.sum(value))", "value = row", "both"),
+    ],
+)
+def test_a_refusal_names_the_line(body, culprit, reason):
+    module = "import fractions\ndef deep(k):\n    return deep(k - 1) if k else 0"
+    text = source(body, "self.fraction = fractions.Fraction(1, 3)", module)
+    error = refusal(text)
+    assert (error.file, error.line) == ("agent.py", line_of(text, culprit))
+    assert reason in error.reason
+
+
+def test_code_that_plays_differently_is_refused():
+    error = refusal(source("self.see(state * 2**60 * 64 % 7)"))  # Python's integers do not wrap
+    assert "warm-up" in error.reason
+
+
+def test_an_agent_that_raises_is_refused():
+    assert "ValueError" in refusal((AGENTS / "faulty" / "generator_max.py").read_text()).reason
