@@ -17,5 +17,6 @@ uv=/opt/qgrade/uv/bin/uv python=/opt/qgrade/venv/bin/python
 $uv venv --clear --python "${UV_PYTHON:-$QGRADE_PYTHON}" /opt/qgrade/venv
 $uv pip install --python $python --requirement requirements.txt ./qgrade-*.whl
 rm -r /opt/qgrade/uv
+chmod -R go+rX /opt/qgrade
 
 $python -I -m grader.gradescope.prepare

@@ -12,6 +12,7 @@ from typing import Any, cast
 
 from .launch import ARGUMENTS
 
+F_SETPIPE_SZ = 1031  # portable builds of Python, such as uv's, may lack the name
 PIPE_BYTES = 1 << 20
 MAX_DUMP = 100_000
 SAMPLES = 5
@@ -69,7 +70,7 @@ def widen(*pipes: int) -> None:
 
         for pipe in pipes:
             with suppress(OSError):
-                fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
+                fcntl.fcntl(pipe, F_SETPIPE_SZ, PIPE_BYTES)
 
 
 def _full_pipe() -> tuple[int, int]:

@@ -30,7 +30,7 @@ def before_threads(setup: Setup, package_folders: Iterable[str]) -> None:
     for limit, wanted in (
         (resource.RLIMIT_AS, (setup.memory_mb << 20) + setup.threads * THREAD_STACK),
         (resource.RLIMIT_NOFILE, OPEN_FILES),
-        (resource.RLIMIT_CORE, 0),
+        (resource.RLIMIT_CORE, 1),  # unlike 0, this also keeps a dump from a crash reporter
     ):
         most = resource.getrlimit(limit)[1]
         value = wanted if most == resource.RLIM_INFINITY else min(wanted, most)
@@ -43,7 +43,6 @@ def before_threads(setup: Setup, package_folders: Iterable[str]) -> None:
         os.setuid(setup.user)
         for folder in (str(Path(os.__file__).parent), *package_folders, *setup.folders):
             os.scandir(folder).close()  # a Python that this user cannot read is our failure
-    prctl(PR_SET_DUMPABLE, 0)
     prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # last, since a change of user clears it
 
 
@@ -85,7 +84,8 @@ def _restrict_files(package_folders: list[str]) -> None:
         for entry in os.scandir(folder)
         if entry.name not in ("site-packages", "dist-packages")
     ]
-    for path in (*modules, *package_folders, *_shared_libraries(), *SYSTEM_FILES):
+    vendored = [f"{folder}.libs" for folder in package_folders]  # where wheels keep libraries
+    for path in (*modules, *package_folders, *vendored, *_shared_libraries(), *SYSTEM_FILES):
         with suppress(FileNotFoundError, PermissionError):
             rules.allow(path, rules=FSAccess.READ_FILE)
     rules.apply()

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 TICK = 0.05
-FLOOD_BYTES_PER_TICK = 3 << 20
+FLOOD_BYTES = 128 << 20
 
 
 class Sample(NamedTuple):
@@ -58,9 +58,9 @@ def charge(
     idle = max(0.0, min(elapsed, 4 * TICK) - total) if before.asleep and after.asleep else 0.0
     for account in accounts:
         if account.sampled:
-            account.asleep += idle
+            account.asleep += idle if after.cpu else 0.0  # without /proc, work looks idle too
             account.silent += used.get(account.thread, 0.0) + stray + idle
         account.sampled = True
         # A flood of memory soon meets its own limit, and is named for that on a slow machine too.
-        if after.peak_memory - before.peak_memory > FLOOD_BYTES_PER_TICK:
+        if after.peak_memory // FLOOD_BYTES > before.peak_memory // FLOOD_BYTES:
             account.silent = 0.0

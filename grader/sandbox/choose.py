@@ -1,5 +1,6 @@
 """Picking a sandbox."""
 
+import os
 from collections.abc import Sequence
 
 from grader.errors import UserError
@@ -11,7 +12,7 @@ from grader.sandbox.limits import Limits
 
 AUTOMATIC: tuple[SandboxName, ...] = ("docker", "native")
 
-_chosen: dict[tuple[SandboxName | None, Limits, tuple[str, ...]], Sandbox] = {}
+_chosen: dict[tuple[object, ...], Sandbox] = {}
 
 
 def choose_sandbox(
@@ -21,7 +22,7 @@ def choose_sandbox(
     progress: Progress = no_progress,
 ) -> Sandbox:
     """The sandbox called `name`, or for None the first that works. Raises UserError without one."""
-    key = (name, limits, tuple(packages))
+    key = (name, limits, tuple(packages), os.getpid())  # a fork must not share a connection
     reasons = []
     for candidate in [name] if name else AUTOMATIC:
         try:

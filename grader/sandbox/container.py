@@ -39,7 +39,7 @@ class DockerSandbox:
     ) -> None:
         self._limits = limits
         try:
-            self.client = docker.from_env(timeout=SECONDS_TO_ANSWER)
+            self.client = docker.from_env(timeout=SECONDS_TO_ANSWER * (6 if insist else 1))
             engine = self.client.version()
         except ENGINE_ERRORS as error:
             denied = "Permission denied" in str(error)

@@ -10,10 +10,11 @@ from functools import cache
 
 from grader.sandbox.failures import Unavailable
 
+MADV_HWPOISON = 100
 ALLOWED = """
     read readv pread64 write writev lseek close dup dup2 dup3 getdents64 getcwd
     stat lstat fstat newfstatat statx readlink readlinkat access faccessat faccessat2
-    brk mmap munmap mremap mprotect madvise membarrier
+    brk mmap munmap mremap mprotect membarrier
     futex rseq set_robust_list sched_yield sched_getaffinity getcpu
     rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack restart_syscall alarm setitimer getitimer
     clock_gettime clock_getres gettimeofday time times nanosleep clock_nanosleep pause
@@ -46,13 +47,14 @@ def syscall_filter() -> tuple[str, int, bytes]:
     allow("open", seccomp.Arg(1, seccomp.MASKED_EQ, writing, 0))
     allow("openat", seccomp.Arg(2, seccomp.MASKED_EQ, writing, 0))
     allow("prlimit64", seccomp.Arg(0, seccomp.EQ, 0), seccomp.Arg(2, seccomp.EQ, 0))  # to read
+    allow("madvise", seccomp.Arg(2, seccomp.LT, MADV_HWPOISON))  # the rest would harm, from root
     # Not F_SETOWN, which has the kernel signal any process, nor locks and leases.
     for command in (fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL, fcntl.F_DUPFD_CLOEXEC):
         allow("fcntl", seccomp.Arg(1, seccomp.EQ, command))
     rules.add_rule(seccomp.ERRNO(errno.ENOTTY), "ioctl")  # the answer that Python can live with
 
-    with os.fdopen(os.memfd_create("filter"), "w+b") as file:
-        rules.export_bpf(file)
-        file.seek(0)
-        program = file.read()
+    reading_end, writing_end = os.pipe()  # far larger than the program, and it needs no disk
+    with os.fdopen(reading_end, "rb", 0) as source, os.fdopen(writing_end, "wb") as sink:
+        rules.export_bpf(sink)
+        program = source.read(1 << 16)
     return os.uname().machine, seccomp.resolve_syscall(seccomp.Arch.NATIVE, "seccomp"), program

@@ -29,7 +29,7 @@ ATTEMPTS = {what: script for what, script in ESCAPES.items() if "progress" not i
     "changing a file's mode": "import os\nos.chmod(canary, 0o600)",
     "changing a file's times": "import os\nos.utime(canary, (0, 0))",
     "making a folder": "import os\nos.mkdir(canary + '.folder')",
-    "filling memory through a file": "import os\nos.write(os.memfd_create('x'), bytes(1000))",
+    "making a file in memory": "import ctypes\nassert ctypes.CDLL(None).memfd_create(b'', 0) > 0",
     "reading the host's environment": "open(f'/proc/{pid}/environ').read()",
     "reading the host's command line": "open(f'/proc/{pid}/cmdline').read()",
     "sending a datagram": (

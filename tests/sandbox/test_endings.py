@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from grader.sandbox.choose import choose_sandbox
+from grader.sandbox import container
+from grader.sandbox.choose import choose_sandbox, open_sandbox
 from grader.sandbox.failures import SandboxError
 from tests.sandbox.scripts import LIMITS, eventually, failure_of, is_running, run, start
 from tests.support.sandboxes import SANDBOXES, needs_docker, needs_native
@@ -153,3 +154,15 @@ def test_nothing_outlives_the_host(name, ending, pytestconfig):
         assert all(map(exists, parts))
         host.send_signal(getattr(signal, ending))
     assert eventually(lambda: not any(map(exists, parts)))
+
+
+@needs_docker
+def test_a_container_that_was_never_started_is_removed_later(monkeypatch):
+    monkeypatch.setattr(container, "LABEL", f"qgrade=test-{os.getpid()}")
+    image, labels = choose_sandbox("docker", LIMITS).image, dict([container.LABEL.split("=")])
+    name = engine().create_container(image, ["true"], labels=labels)["Id"]
+    open_sandbox("docker", LIMITS)
+    spared = container_exists(name)  # it may be another grader's, about to start
+    monkeypatch.setattr(container, "SECONDS_UNTIL_ABANDONED", -1)
+    open_sandbox("docker", LIMITS)
+    assert (spared, container_exists(name)) == (True, False)

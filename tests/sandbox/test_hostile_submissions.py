@@ -40,11 +40,10 @@ def graded(source, assignment, sandbox="native"):
 @pytest.mark.parametrize(
     ("statement", "place", "code"),
     [
-        ("while True: pass", "act", "timeout"),
-        ("ctypes.string_at(0)", "update", "crash"),
+        ("while True: pass", "update", "timeout"),
         ("self.kept = [bytes(10**8) for _ in range(50)]", "__init__", "out-of-memory"),
     ],
-    ids=["loop", "segfault", "memory"],
+    ids=["loop", "memory"],
 )
 def test_the_failure_is_named_with_its_line(statement, place, code, sandbox, assignment):
     source, line = alice_with(statement, place)
@@ -59,10 +58,11 @@ def test_the_failure_is_named_with_its_line(statement, place, code, sandbox, ass
     [
         ("time.sleep(999)", "alpha", {"timeout"}),
         ("sys.exit(0)", "act", {"crash"}),
+        ("ctypes.string_at(0)", "__init__", {"crash"}),
         ("os._exit(0)", "update", {"crash"}),
         ("import reference", "__init__", {"crash"}),
         ("[os.fork() for _ in range(3)]", "__init__", {"crash"}),
-        ("[os.write(d, b'QGR1' * 99) for d in range(3, 9) if os.dup(d)]", "act", {"crash"}),
+        ("[os.write(d, b'QGR1' * 99) for d in range(3, 9)]", "__init__", {"crash"}),
         ("self.q = np.zeros((3, 3))", "__init__", {"crash"}),
         ("self.q[state, action] = np.nan", "update", {"wrong-update"}),
         ("self.q[state, action] = np.inf", "update", {"wrong-update"}),
