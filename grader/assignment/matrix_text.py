@@ -15,6 +15,7 @@ _SEPARATORS = (",", ";", "\t", "|", " ")
 _DIRECTIONS = ["up", "right", "down", "left"]
 _SAMPLE_CHARACTERS = 20_000
 _SPELLINGS = str.maketrans("\u2212\u2013\u00a0\u202f\u2019'", "--    ")  # minus signs; grouping
+_COMMENT = re.compile(r"%|#(?![A-Z/0]+[!?]|N/A)")  # but not a spreadsheet's #DIV/0!
 _NUMBER = {
     decimal: re.compile(
         rf"[+-]?(?:inf|infinity|nan|(?:(?:[1-9]\d{{0,2}}(?:[ {group}]\d{{3}})+|\d+)"
@@ -50,12 +51,31 @@ def parse_table(text: str, shape: tuple[int, int]) -> NDArray[np.float64]:
     body = [_only_columns(row, filled) for row in body]
     if len(body) == shape[0] + 1 and _counts(body[0].cells[-shape[1] :]):
         header, body = body[0], body[1:]
-    body = _without_index(body, shape)
-    values = _values(body, separator)
-    names = [cell.lower() for cell in header.cells[-values.shape[1] :]] if header else []
-    if sorted(names) == sorted(_DIRECTIONS):
-        return values[:, [names.index(direction) for direction in _DIRECTIONS]]
-    return values
+    numeric = [n for n in range(len(filled)) if any(_is_number(row.cells[n]) for row in body)]
+    columns = _named_columns(header.cells if header else [], shape[1]) or numeric
+    for n in sorted(numeric, key=columns.__contains__):
+        by_index = sorted(body, key=lambda row: (len(row.cells[n]), row.cells[n]))
+        if _counts([row.cells[n] for row in by_index]):
+            is_spare = n not in columns or len(columns) > shape[1]
+            # In a few rows, rewards of 1, 2, 3 may be chance; in many, they number the states.
+            if is_spare or (n == 0 and len(body) >= 10 and by_index == body):
+                body, columns = by_index, [column for column in columns if column != n]
+                break
+    return _values([_only_columns(row, columns) for row in body], separator)
+
+
+def _named_columns(header: list[str], count: int) -> list[int]:
+    """The actions' columns in order, if the header names them: `up`, `right`... or `a1`, `a2`..."""
+    names = [cell.lower() for cell in header]
+    stems = {name.rstrip("0123456789") for name in names[: 2 * count]}
+    numbered = (
+        [f"{stem}{first + n}" for n in range(count)] for stem in sorted(stems) for first in (0, 1)
+    )
+    for wanted in (_DIRECTIONS, *numbered):
+        others = [name for name in names if name not in wanted and name[-1:].isdigit()]
+        if all(names.count(name) == 1 for name in wanted) and not others:
+            return [names.index(name) for name in wanted]
+    return []
 
 
 def _rows(text: str, separator: str) -> list[Row]:
@@ -64,11 +84,12 @@ def _rows(text: str, separator: str) -> list[Row]:
         rows = [Row(reader.line_num, [_cleaned(cell) for cell in cells]) for cells in reader]
     except csv.Error:
         raise UserError(f"line {reader.line_num} has a quote that is never closed.") from None
-    return [row for row in rows if any(row.cells) and not row.cells[0].startswith(("#", "%"))]
+    return [row for row in rows if any(row.cells) and not _COMMENT.match(row.cells[0])]
 
 
 def _cleaned(cell: str) -> str:
-    return cell.translate(_SPELLINGS).strip()
+    cell = cell.translate(_SPELLINGS).strip()
+    return f"-{cell[1:-1]}" if cell[:1] + cell[-1:] == "()" else cell  # the accounting format
 
 
 def _is_number(cell: str) -> bool:
@@ -94,20 +115,8 @@ def _only_columns(row: Row, columns: list[int]) -> Row:
 
 def _counts(cells: list[str]) -> bool:
     """Whether the cells count upward from 0 or from 1."""
-    return any(cells == [str(first + n) for n in range(len(cells))] for first in (0, 1))
-
-
-def _without_index(body: list[Row], shape: tuple[int, int]) -> list[Row]:
-    first = [row.cells[0] for row in body]
-    width = len(body[0].cells)
-    by_index = sorted(body, key=lambda row: (len(row.cells[0]), row.cells[0]))
-    # In a few rows, rewards of 1, 2, 3 may be chance; in many, they are the states' numbers.
-    if (width > shape[1] or len(body) >= 10) and _counts([row.cells[0] for row in by_index]):
-        if width > shape[1] or by_index == body:
-            return [Row(row.line, row.cells[1:]) for row in by_index]
-    elif not any(map(_is_number, first)):
-        return [Row(row.line, row.cells[1:]) for row in body]
-    return body
+    whole = [cell.removesuffix(".0") for cell in cells]
+    return any(whole == [str(first + n) for n in range(len(cells))] for first in (0, 1))
 
 
 def _values(body: list[Row], separator: str) -> NDArray[np.float64]:

@@ -4,7 +4,8 @@ import posixpath
 import re
 from collections.abc import Callable
 
-from grader.intake.limits import HAND_IN, Refusal
+from grader.intake import limits
+from grader.intake.limits import HAND_IN, TRIM, Refusal
 from grader.intake.names import is_named_agent, is_notebook, listed, shown
 from grader.intake.program import Program, gather
 from grader.intake.sources import Sources
@@ -47,6 +48,7 @@ class _Search:
         self._upload = upload
         self._sources = Sources(upload)
         self._unreadable: Refusal | None = None
+        self._programs: dict[str, Program] = {}
 
     def best(self) -> Program | None:
         """Files named like agent.py come first, then other Python files, then notebooks."""
@@ -64,7 +66,7 @@ class _Search:
 
     def _candidate(self, path: str, named: bool) -> Program | None:
         if named:
-            program = gather(path, self._sources)
+            program = self._gather(path)
             broken = program.sources[program.entry].outline.error
             return program if program.has_agent or broken else None
         try:
@@ -75,7 +77,14 @@ class _Search:
                 raise
             self._unreadable = self._unreadable or refusal
             return None
-        return gather(path, self._sources)
+        return self._gather(path)
+
+    def _gather(self, path: str) -> Program:
+        if path not in self._programs:
+            if len(self._programs) >= limits.CANDIDATES:
+                raise Refusal(f"More than {limits.CANDIDATES} files may be the agent.", TRIM)
+            self._programs[path] = gather(path, self._sources)
+        return self._programs[path]
 
     def likeliest(self) -> Program:
         if self._unreadable:
@@ -83,7 +92,7 @@ class _Search:
         paths = self._sources.paths
         likely = [path for path in paths if is_named_agent(path)] or paths
         if len(likely) == 1:
-            return gather(likely[0], self._sources)
+            return self._gather(likely[0])
         if paths:
             raise Refusal(f"No class Agent is defined in {listed(paths)}.")
         for (form, reason), endings in _OTHER_FORMS.items():

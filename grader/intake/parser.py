@@ -8,6 +8,7 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
+from grader.errors import UserError
 from grader.intake import limits, outline
 from grader.intake.limits import TRIM, Refusal
 from grader.intake.names import shown
@@ -43,14 +44,19 @@ class Parser:
 
     def _ask(self, path: str, job: str, argument: str | bytes | list[str]) -> Any:
         allowed = [str(math.ceil(self._seconds)), str(limits.PARSER_BYTES)]
-        child = subprocess.run(
-            [sys.executable, "-I", "-S", "-B", outline.__file__, *allowed],
-            input=marshal.dumps((job, argument)),
-            capture_output=True,
-            timeout=_PATIENCE_SECONDS,
-        )
-        if child.returncode not in _OVERRUN:
-            child.check_returncode()
+        try:
+            child = subprocess.run(
+                [sys.executable, "-I", "-S", "-B", outline.__file__, *allowed],
+                input=marshal.dumps((job, argument)),
+                capture_output=True,
+                timeout=_PATIENCE_SECONDS,
+            )
+            if child.returncode not in _OVERRUN:
+                child.check_returncode()
+        except (OSError, subprocess.SubprocessError) as error:
+            message = f"The process that reads {shown(path)} failed on this machine. Try again."
+            raise UserError(message) from error
+        if child.returncode == 0:
             answer, seconds = marshal.loads(child.stdout)
             self._seconds -= seconds
             if self._seconds > 0:

@@ -8,7 +8,7 @@ from grader.errors import UserError
 from grader.intake.archive import ArchiveError
 from grader.intake.choose import choose, lacks_agent
 from grader.intake.limits import Refusal
-from grader.intake.names import is_named_agent, is_notebook, listed, shown
+from grader.intake.names import is_notebook, listed, shown
 from grader.intake.program import Program
 from grader.intake.submission import Submission
 from grader.intake.upload import Upload
@@ -34,7 +34,7 @@ def _default_name(path: Path) -> str:
     path = path.resolve() if path.name in ("", "..") else path.absolute()
     if path.is_dir():
         return path.name or "submission"
-    if is_named_agent(path.name):
+    if path.name.lower() in ("agent.py", "agent.ipynb"):
         return path.parent.resolve().name or "submission"
     return path.stem
 

@@ -38,7 +38,10 @@ class Sources:
 
     @property
     def paths(self) -> list[str]:
-        return [path for path in self._upload.files if module_name(path)] + list(self._written)
+        paths = [path for path in self._upload.files if module_name(path)] + list(self._written)
+        if len(paths) > limits.SOURCES:
+            raise Refusal(f"There are more than {limits.SOURCES:,} Python files.", TRIM, final=True)
+        return paths
 
     def mentions_agent(self, path: str) -> bool:
         """A test that spares most files the parser."""

@@ -65,6 +65,9 @@ SAVED = {
     "named states": table(index="s{}".format),
     "sorted by another column": "".join(sorted(table(index=str).splitlines(keepends=True))),
     "columns in another order": "up,down,left,right\n" + table(REWARDS[:, [0, 2, 3, 1]]),
+    "numbered columns swapped": "a2,a1,a3,a4\n" + table(REWARDS[:, [1, 0, 2, 3]]),
+    "remarks": table().replace("\n", ",checked\n"),
+    "accounting": table(spell=lambda value: str(value) if value >= 0 else f"({-value})"),
     "total": table(index=str) + "Total,1,2,3,4\n",
 }
 
@@ -94,6 +97,7 @@ def with_cell(text):
         (table(REWARDS[:, :3], index=str), "100x3, but 100x4"),
         (table(np.hstack([REWARDS, REWARDS[:, :1]])), "100x5, but 100x4"),
         (table().encode("utf-16"), "not UTF-8"),
+        ("#DIV/0!,1,2,3\n" + table(REWARDS[1:]), "row 1, column 1 .* '#DIV/0!'"),
         ("", "no numbers"),
         ("1," * 3_000_000, "larger than the limit of 5 MB"),
     ],

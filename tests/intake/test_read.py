@@ -186,6 +186,8 @@ REFUSED = {
     "other than Deflate": {"a.zip": zipped({"agent.py": ALICE}, zipfile.ZIP_BZIP2)},
     "Zips are nested more than 3": nested(4),
     "more than 20 zips": {f"{n}.zip": zipped({}) for n in range(21)},
+    "More than 20 files may be": {f"{n}/agent.py": ALICE for n in range(21)},
+    "more than 5,000 Python files": {f"{n}.py": "" for n in range(5001)},
     "Folders are nested more than 20": {"a/" * 21 + "agent.py": ALICE},
     "more than 50,000 files": {"a.zip": b"PK\1\2" * 50_001},
     "larger than the limit of 0.5 MB": {"agent.py": ALICE + "#" * MB},
@@ -210,6 +212,12 @@ def test_source_that_compiles_in_exponential_time_is_cut_off(monkeypatch):
     lines = [f"{' ' * n}try: pass\n{' ' * n}finally:\n" for n in range(18)]
     source = "".join(lines) + " " * 18 + "x = 1;" * 1000
     assert "too deeply" in read({"agent.py": source}).problem.message
+
+
+def test_a_failure_of_the_parsing_process_is_not_the_students(monkeypatch, tmp_path):
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "absent"))
+    with pytest.raises(UserError, match="Try again"):
+        read({"agent.py": ALICE})
 
 
 def test_a_zip_bomb_is_never_unpacked():

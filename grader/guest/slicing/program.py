@@ -86,24 +86,31 @@ class Program:
         Those are the writes of training code to what was set up outside it, and any loop's use
         of a function's name or of GAMMA as a variable.
         """
+        set_up: set[Var] = set()
+        reserved: set[Var] = set()
+        for var, binders in self._binders.items():
+            for binder in binders:
+                if binder not in self.script and not _is_placeholder(binder):
+                    set_up.add(var)
+                    if not self._repeats(binder, var) and (
+                        var.name in INTERFACE or isinstance(binder, Def)
+                    ):
+                        reserved.add(var)
         for statement, facts in self.facts.items():
             for var, how in facts.writes:
-                binders = [
-                    binder
-                    for binder in self._binders.get(var, [])
-                    if binder not in self.script and not _is_placeholder(binder)
-                ]
                 if statement in self.script:
-                    is_incidental = bool(binders) or how != BOUND
+                    is_incidental = how != BOUND or var in set_up
                 else:
                     is_incidental = (
-                        how == BOUND
-                        and (self.in_loop(statement) or (facts.loops and var not in facts.replaces))
-                        and (var.name in INTERFACE or any(isinstance(b, Def) for b in binders))
-                        and any(b is not statement and not self.in_loop(b) for b in binders)
+                        how == BOUND and var in reserved and self._repeats(statement, var)
                     )
                 if is_incidental:
                     self.incidental[statement].add((var, how))
+
+    def _repeats(self, statement: ast.stmt, var: Var) -> bool:
+        """Whether `statement` binds `var` in a loop, perhaps in a function that it calls."""
+        facts = self.facts[statement]
+        return self.in_loop(statement) or (facts.loops and var not in facts.replaces)
 
 
 def _is_placeholder(statement: ast.stmt) -> bool:

@@ -105,7 +105,8 @@ class Slice:
         caught = Live().union(*(self._block(h.body, after) for h in statement.handlers))
         if statement in self.kept:  # any line of the body may decide which way it goes
             for inner in statement.body:
-                if inner not in self._program.script and not isinstance(inner, Compound):
+                is_long = inner in self._program.script or self._program.facts[inner].loops
+                if not (is_long or isinstance(inner, Compound)):
                     self.kept.setdefault(inner, set())
         live = self._block(statement.body, self._block(statement.orelse, after))
         return self._statement(statement, live | caught)

@@ -15,10 +15,12 @@ class Reach:
         self._program = program
         self.attributes = {"act", "update", "q"}
         self._reflected: dict[str, set[Var]] = {}
-        self._writers: dict[Var, list[tuple[str | None, Facts]]] = defaultdict(list)
+        # By variable and attribute: what the statements that write it read and define, together.
+        self._writers: dict[Var, dict[str | None, Facts]] = defaultdict(lambda: defaultdict(Facts))
         for statement, facts in program.facts.items():
             for var, how in facts.writes - program.incidental[statement]:
-                self._writers[var].append((how, facts))
+                self._writers[var][how].reads |= facts.reads
+                self._writers[var][how].later += facts.later
 
     def admits(self, attribute: str | None) -> bool:
         if attribute == EXTENDED:
@@ -48,7 +50,7 @@ class Reach:
             if var.name == EVERYTHING:
                 add(self._everything(var.place), True)
             add(self._imported_by_star(var), False)
-            for how, facts in self._writers.get(var, []):
+            for how, facts in self._writers[var].items():
                 if self.admits(how):
                     add(facts.reads, False)
                     for gate, code in facts.later:

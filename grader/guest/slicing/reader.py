@@ -270,9 +270,8 @@ class Reader(ast.NodeVisitor):
 
     def _reflect(self, node: ast.Call, name: str) -> None:
         """Allow for code that reaches variables and attributes by computed names."""
-        if name in ("eval", "exec", "globals", "locals", "vars") and isinstance(
-            node.func, ast.Name
-        ):
+        by_name = ("eval", "exec") if node.args else ("globals", "locals", "vars")
+        if name in by_name and isinstance(node.func, ast.Name):
             self.facts.reads.add(self._scope.var(EVERYTHING))
             self.facts.loads_code |= name in ("exec", "globals")
         if name in ("getattr", "hasattr", "attrgetter", "methodcaller", "vars", "asdict", "eval"):
