@@ -18,13 +18,14 @@ from reference.rewards import random_rewards
 from reference.run import Target
 from reference.worlds import World
 
-# The first that learns a matrix is its model answer. Larger worlds need the later ones.
-MODEL_ANSWERS = ("exp(-0.015*k)", "exp(-0.001*k)", "exp(-0.0003*k)")
+# The first that learns a matrix is its model answer. Larger worlds need a slower decay, and
+# those with obstacles a calmer start.
+MODEL_ANSWERS = ("exp(-0.015*k)", "exp(-0.001*k)", "exp(-0.0003*k)", "0.3")
 QUICK_STEPS = (200_000, 1_000_000)
 STEP_CAP = 5_000_000
 # How many of QUICK_STEPS each common setting meets on a typical matrix of the usual grid.
 USUAL_SPEED = {"exp(-0.015*k)": 2, "exp(-0.001*k)": 2, "300/(300+k)": 2, "100/(100+k)": 1}
-POOR_GAMMA, POOR_SCHEDULE = 0.5, "1/k"  # what fails in Task 1 should fail in Task 2
+POOR_GAMMAS, POOR_SCHEDULE = (0.0, 0.2, 0.5), "1/k"  # these should fail in Task 2 as in Task 1
 STEADY_GAMMAS = (0.7, 0.8, 0.95)
 CANDIDATES = 1000
 CANDIDATES_OFF_THE_USUAL_GRID = 10
@@ -117,7 +118,7 @@ def _solvable_candidates(
 
 def _is_typical(settings: Settings, yardstick: Yardstick) -> bool:
     """Whether common settings earn here what they usually do, whatever the secret."""
-    if optimal_route(yardstick.world, POOR_GAMMA).functional:
+    if any(optimal_route(yardstick.world, gamma).functional for gamma in POOR_GAMMAS):
         return False
     path = optimal_route(yardstick.world, settings.scoring_gamma).path
     if any(optimal_route(yardstick.world, gamma).path != path for gamma in STEADY_GAMMAS):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from grader.report.models import CheckId, Finding
-from grader.sandbox.failures import AgentFailure, printable
+from grader.sandbox.failures import MAX_LINE, AgentFailure, printable
 
 PARAMETERS = {
     "__init__": ["n_states", "n_actions", "gamma", "rng"],
@@ -82,14 +82,19 @@ def signature_findings(methods: Any, source: Mapping[str, str]) -> dict[str, Fin
             problem = printable(f"The signature of {name}({', '.join(given)}) is wrong", 200) or ""
         else:
             continue
-        file, line = described.get("file"), described.get("line")
-        placed = isinstance(file, str) and file in source and type(line) is int
         findings[name] = Finding(
             code="crash",
             check=checks.get(name, "any"),
             message=f"{problem}. It is called as {name}(self, {', '.join(wanted)}).",
             hint="Arguments are passed by position, so their number and their order both matter.",
-            file=file if placed else None,
-            line=line if placed else None,
+            **place_of(name, methods, source),
         )
     return findings
+
+
+def place_of(name: str, methods: Any, source: Mapping[str, str]) -> dict[str, Any]:
+    """The file and line where the sandbox says that a method is defined, if that can be so."""
+    match methods.get(name) if isinstance(methods, dict) else None:
+        case {"file": str(file), "line": int(line)} if file in source and 0 < line < MAX_LINE:
+            return {"file": file, "line": int(line)}
+    return {}

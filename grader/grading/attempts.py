@@ -21,6 +21,7 @@ class TaskResult:
     shortfalls: list[Finding] = field(default_factory=list)  # that an earlier mistake may explain
     notes: list[str] = field(default_factory=list)
     outcomes: list[Outcome] = field(default_factory=list)  # every scored run
+    halved: bool = False  # some of its points rest on a table that was only claimed
 
 
 def attempt(
@@ -51,7 +52,7 @@ def was_not_learned(outcomes: Iterable[Outcome]) -> bool:
 
 def only_unlucky(player: Player, outcomes: Sequence[Outcome]) -> bool:
     """Whether the agent is known to be correct, and its runs went wrong in no other way."""
-    clean = (o.failure is None and o.trust is Trust.REPLAYED for o in outcomes)
+    clean = (o.failure is None and o.worth > 0 for o in outcomes)
     return player.probes.passed and all(clean)
 
 

@@ -64,7 +64,7 @@ def examine(
     stores = probes.update.rule is None or probes.update.rule.stores
     if options.engine != "interpreted" and stores and not probes.failures:
         progress("Compiling", 0, 1)
-        exam.notes += _compile(guests, assignment, source)
+        exam.notes += [] if guests.compiled else _compile(guests, assignment, source)
         exam.engine = "compiled" if guests.compiled else "interpreted"
 
     exam.task1_runs = play_scored_sets(player, assignment, pool, progress)

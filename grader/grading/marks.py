@@ -3,13 +3,13 @@
 from typing import Any
 
 from grader.assignment.model import Assignment
-from grader.checks.failures import failure_finding, signature_findings
+from grader.checks.failures import failure_finding, place_of, signature_findings
 from grader.grading.attempts import TaskResult, rates_curve
 from grader.grading.examination import Examination
 from grader.grading.runs import Trust
 from grader.grading.task1_table import task1_table
 from grader.grading.task2 import matrix_entry
-from grader.report.models import Check, CheckId, Finding, FindingCode, Task2
+from grader.report.models import REVIEW_NOTE, Check, CheckId, Finding, FindingCode, Task2
 
 _CHECK_OF: dict[str, CheckId] = {"update": "update", "act": "exploration"}
 
@@ -37,16 +37,15 @@ def report_fields(
             checks.append(_check(name, 0, worth, "not-learned"))
             continue
         cause = findings[0].code if findings else None
-        if name == "task2" and task.findings and not _fell_short(task):
+        if name == "task2" and task.findings and not (task.shortfalls or task.halved):
             cause = None  # the settings alone cost the points
         checks.append(_check(name, task.share, worth, cause))
-        told = {(finding.code, finding.line) for finding in findings}
+        told = {finding.code for finding in findings}
         for finding in task.shortfalls:
-            repeats = (finding.code, finding.line) in told or finding.code in {
-                failure.code for failure in probes.failures.values()
-            }
-            if not repeats or finding.code in ("dead-loop", "not-optimal"):
+            if finding.code in ("dead-loop", "not-optimal"):
                 findings.append(_following_from(finding, cause))
+            elif finding.code not in told:  # the same crash again is no second mistake
+                findings.append(finding)
         findings += task.findings
         notes += task.notes
     return {
@@ -56,7 +55,7 @@ def report_fields(
         "plan": exam.plan,
         "checks": checks,
         "findings": findings,
-        "notes": [f"For review: {reason}" for reason in reviews] + notes,
+        "notes": [REVIEW_NOTE + reason for reason in reviews] + notes,
         "task1": task1_table(assignment, exam.task1_runs),
         "task2": _task2(exam, assignment),
     }
@@ -67,14 +66,10 @@ def _check(name: CheckId, share: float, worth: float, cause: FindingCode | None)
     return Check(id=name, score=score, max_score=worth, caused_by=cause if score < worth else None)
 
 
-def _fell_short(task: TaskResult) -> bool:
-    return bool(task.shortfalls) or any(run.trust is Trust.CLAIMED for run in task.outcomes)
-
-
 def _following_from(finding: Finding, cause: FindingCode | None) -> Finding:
-    if cause is None or finding.code not in ("dead-loop", "not-optimal"):
+    if cause is None:
         return finding
-    message = f"{finding.message} These points are lost to the earlier mistake, {cause}."
+    message = f"{finding.message} These points are lost to an earlier mistake: {cause}."
     return finding.model_copy(update={"caused_by": cause, "message": message})
 
 
@@ -92,13 +87,17 @@ def _probe_findings(
             check = _CHECK_OF.get(method) or "any"
             findings.append(failure_finding(failure, check, source, assignment.world.shape))
     if "update" not in misdeclared:
-        findings += probes.update.findings
+        findings += [_at("update", f, methods, source) for f in probes.update.findings]
     for finding in probes.exploration.findings:
         # Moves that are counted wrongly, or read from the wrong row, look like poor choices too.
         misread = "act" in probes.failures or probes.update.misplaced
         if "act" not in misdeclared and not (misread and finding.code in _VAGUE):
-            findings.append(finding)
+            findings.append(_at("act", finding, methods, source))
     return findings
+
+
+def _at(method: str, finding: Finding, methods: Any, source: dict[str, str]) -> Finding:
+    return finding.model_copy(update=place_of(method, methods, source))
 
 
 _VAGUE = ("not-greedy", "wrong-exploration-rate", "uneven-exploration", "never-exploits")
@@ -121,13 +120,12 @@ def _not_learned(exam: Examination) -> Finding:
 
 
 def _reasons_for_review(exam: Examination) -> list[str]:
-    probes, outcomes = exam.probes, exam.task1.outcomes + exam.task2.outcomes
+    probes = exam.probes
+    unexplained = probes.update.findings and probes.update.rule is None
     reasons = []
     if exam.not_learned:
         reasons.append("the table was not learned from the agent's moves.")
-    elif (probes.update.findings and probes.update.rule is None) or any(
-        outcome.trust is Trust.CLAIMED and outcome.functional for outcome in outcomes
-    ):
+    elif unexplained or exam.task1.halved or exam.task2.halved:
         reasons.append(
             "no known rule reproduces the agent's table, so tasks are judged on the table as "
             "claimed, for half marks at most."

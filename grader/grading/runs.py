@@ -138,6 +138,9 @@ class _Referee:
             plan.world, plan.course, plan.gamma, first, rule or Rule(), plan.target
         )
         self._trust = Trust.REPLAYED if rule else Trust.CLAIMED
+        # A wrong rule, or an alpha above 1, can amplify rounding until honest tables part ways.
+        overshoots = plan.course.alphas.max() > 1 and not (rule and rule.clips_alpha)
+        self._stable = probes.update.share == 1 and not overshoots
         self._first = self._claimed = first
         self._succeeding_since: int | None = None
         self._suspect = self._decided = False
@@ -161,9 +164,7 @@ class _Referee:
         self._claimed = claimed
         self._seconds += seconds
         if self._trust is Trust.REPLAYED and not replay.agrees_with(claimed, self._verdict.slack):
-            # A wrong rule, or a table that has run away, can amplify rounding without bound.
-            stable = self._verdict.share == 1 and not replay.ran_away
-            self._trust = Trust.UNLEARNED if stable else Trust.CLAIMED
+            self._trust = Trust.UNLEARNED if self._stable else Trust.CLAIMED
 
         if self._trust is Trust.CLAIMED:
             self._watch_claims()

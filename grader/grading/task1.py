@@ -76,7 +76,7 @@ def mark_task1(
         found = assignment.task1.sets[index]
         earned = max(outcome.worth * outcome.functional for outcome in outcomes)
         unfair = found.favours_variants or are_one_run(outcomes)
-        if not earned and unfair and only_unlucky(player, outcomes):
+        if earned < 1 and unfair and only_unlucky(player, outcomes):
             earned = 1.0
             result.notes.append(
                 f"No run reached the goal with {_name(found)}. The agent is correct, and correct "
@@ -84,6 +84,7 @@ def mark_task1(
             )
         result.share += earned / len(played)
         result.outcomes += outcomes
+        result.halved |= 0 < earned < 1
         if not earned and not result.shortfalls:
             result.shortfalls += _explain(assignment, found, outcomes, source)
     return result
@@ -108,7 +109,7 @@ def _explain(
     message = (
         f"With {_name(found)}, none of {len(outcomes)} runs learned a way to the goal. After "
         f"{best.steps:,} steps the greedy policy {ending} {states}. The exact optimum at this "
-        "gamma does reach the goal, so the cause is too little learning, not the setting."
+        "gamma does reach the goal, so the setting is sound and the agent learned too little."
     )
     hint = (
         "The goal's value must travel back to the start, one update at a time. That takes both "

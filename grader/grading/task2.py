@@ -42,6 +42,7 @@ class MatrixResult:
     speed: int  # how many of the quick-learning limits it meets
     level: Level  # what the agent is credited with
     excused: bool
+    halved: bool
 
 
 def play_matrices(
@@ -85,14 +86,18 @@ def _play(
     )
     credited = ceiling if excused else level(best)
     earned = best.worth * share(credited)
+    halved = 0 < earned < share(credited)
     solved = optimal_table(matrix.world, choices.gamma)
     exact = level_of(greedy_route(matrix.world, solved, yardstick.target.gamma), yardstick.target)
-    return MatrixResult(matrix, outcomes, earned, ceiling, exact, steps, speed, credited, excused)
+    return MatrixResult(
+        matrix, outcomes, earned, ceiling, exact, steps, speed, credited, excused, halved
+    )
 
 
 def mark_task2(choices: Choices, results: list[MatrixResult]) -> TaskResult:
     task = TaskResult(share=sum(result.share for result in results) / len(results))
     task.outcomes = [outcome for result in results for outcome in result.outcomes]
+    task.halved = any(result.halved for result in results)
 
     def where(some: list[MatrixResult]) -> str:
         return f"On {len(some)} of {len(results)} Task 2 matrices,"
@@ -114,7 +119,7 @@ def mark_task2(choices: Choices, results: list[MatrixResult]) -> TaskResult:
             lack = "never reaches the goal" if looping else "takes a poorer path"
             what = (
                 f"the agent's policy {lack}, though the reference does better with the same "
-                "settings. The cause is too little learning, not the settings."
+                "settings. So the settings are sound, and the agent learned too little."
             )
             hint = "Get the update and exploration checks right first: Task 2 rests on both."
         task.shortfalls.append(_finding(code, f"{where(short)} {what}", hint))

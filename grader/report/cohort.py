@@ -5,11 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from grader.report.models import CheckId, Report
+from grader.report.models import REVIEW_NOTE, CheckId, Report
 from grader.report.wording import shortened
 
 BANDS = 10
-REVIEW_NOTE = "For review: "  # how a note that gives a reason for review starts
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,6 +22,8 @@ FindingCode = Literal[
     "missing-agent", "syntax-error", "crash", "timeout", "out-of-memory",
 ]  # fmt: skip
 
+REVIEW_NOTE = "For review: "  # how a note that gives a reason for review begins
+
 
 class Model(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
