@@ -59,6 +59,8 @@ NEEDED = {
     "wrapper": "class C:\n def __init__(s, t):\n  s.t = t\n"
     "t = []\nc = C(t)\nt.append(7)\nX = c.t[0]",
     "class attribute": "t = []\nclass Agent:\n u = t\n act = lambda s: s.u[0]\nt.append(7)",
+    "other field": "class C:\n x = 7\n data = None\nC.data = open('absent')\nX = C.x",
+    "renamed method": "k = abs(7)\nclass Agent:\n def pick(s):\n  return k\n act = pick",
     "shared number": "X = abs(7)\nr = [X]\nr.append(open('absent'))",
     "other key": "c = {'x': 7}\nc['data'] = open('absent')\nX = c['x']",
     "patch": "Y = abs(7)\ndef act(self):\n return Y\nAgent.act = act",

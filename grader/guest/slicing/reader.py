@@ -184,7 +184,7 @@ class Reader(ast.NodeVisitor):
                 own -= self.facts.writes
                 self.visit(statement)
                 self.facts.writes -= own
-                self.facts.attributes |= {n.id for n in ast.walk(statement) if type(n) is ast.Name}
+                self.facts.attributes |= {v.name for v in self.facts.reads if v.owner is node}
             self._scope = self._scope.inside(node, bound_names(statement))
         self._scope = outer
 
