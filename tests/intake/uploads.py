@@ -5,6 +5,8 @@ import json
 import zipfile
 from pathlib import Path
 
+from grader.intake.read import submission_from_files
+
 ALICE = (Path(__file__).parents[2] / "submissions" / "alice" / "agent.py").read_text()
 HEAD, CLASS = ALICE.split("class Agent:")
 CLASS = f"class Agent:{CLASS}"
@@ -13,6 +15,10 @@ OTHER = ALICE.replace("0.015", "0.001")
 
 def encoded(files):
     return {name: c.encode() if isinstance(c, str) else c for name, c in files.items()}
+
+
+def read(files):
+    return submission_from_files("student", encoded(files))
 
 
 def zipped(files, method=zipfile.ZIP_DEFLATED):
