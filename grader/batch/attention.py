@@ -18,6 +18,7 @@ class Topic(Enum):
     ZERO = "Zeros; some Moodle versions do not save one, so check these after importing"
     GROUP = "Named unlike their gradebook row; for a group, give all its `ids` in overrides.toml"
     ADJUSTED = "Marks that differ from the score"
+    OUTDATED = "Overrides that still apply, though the files changed after they were written"
     RESUBMITTED = "Handed in more than once"
     IDENTICAL = "Identical source, which costs nothing: correct agents are short and alike"
     NO_FEEDBACK = "Feedback that the LMS cannot take; the pages are in feedback/"

@@ -102,6 +102,8 @@ def export(
         attention.add(Topic.IDENTICAL, ", ".join(group))
         for position, name in enumerate(group):
             lines.get(name, {})["identical_to"] = group[position == 0]
+    for name in _outdated(store, roster, overrides):
+        attention.add(Topic.OUTDATED, name)
     for path in roster.strays:
         attention.add(Topic.STRAY, path)
     for name in sorted(set(store.report_names()) - lines.keys()):
@@ -126,6 +128,21 @@ def _mention(attention: Attention, handin: Handin, mark: Mark) -> None:
         attention.add(Topic.ADJUSTED, handin.name, f"{mark.value:g} ({mark.why})")
     if handin.remark:
         attention.add(Topic.RESUBMITTED, handin.name, handin.remark)
+
+
+def _outdated(store: Store, roster: Roster, overrides: Overrides) -> list[str]:
+    """Who has handed in other files since their mark was set or their review was cleared."""
+    stamps, outdated = store.stamps("overrides"), []
+    for student in roster.students:
+        name, own = student.handin.name, overrides.students.get(student.handin.name)
+        if own and (own.mark is not None or own.reviewed) and student.fingerprint:
+            said, files = repr((own.mark, own.reason, own.reviewed)), student.fingerprint.submission
+            if not stamps.get(name, "").startswith(said):
+                stamps[name] = said + files
+            elif stamps[name] != said + files:
+                outdated.append(name)
+    store.save_stamps("overrides", stamps)
+    return outdated
 
 
 def _write(

@@ -19,7 +19,7 @@ class FeedbackWriter:
 
     def __init__(self, store: Store, system: System | None) -> None:
         self._store, self._system, self._version = store, system, version("qgrade")
-        self._earlier, self._stamps = store.page_stamps(), dict[str, str]()
+        self._earlier, self._stamps = store.stamps("pages"), dict[str, str]()
         self._packed = io.BytesIO()
         self._zip = zipfile.ZipFile(self._packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
         self._forgotten = False
@@ -36,7 +36,7 @@ class FeedbackWriter:
             from grader.report.pages import student_page
 
             if not self._forgotten:  # so that a crash leaves no new page under an old stamp
-                self._store.save_page_stamps(dict.fromkeys(self._earlier, ""))
+                self._store.save_stamps("pages", dict.fromkeys(self._earlier, ""))
                 self._forgotten = True
             write_atomically(page, student_page(seen))
         self._stamps[handin.name] = stamp
@@ -52,6 +52,6 @@ class FeedbackWriter:
         """Withdraws the pages of marks that are now held back. Returns the zip, if it has any."""
         for name in self._earlier.keys() - self._stamps.keys():
             (self._store.feedback / f"{name}.html").unlink(missing_ok=True)
-        self._store.save_page_stamps(self._stamps)
+        self._store.save_stamps("pages", self._stamps)
         self._zip.close()
         return self._packed.getvalue() if self._zip.filelist else None

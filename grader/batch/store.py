@@ -16,6 +16,8 @@ from grader.lms.system import Handin, SystemName
 from grader.options import Progress, no_progress
 from grader.report.models import Fingerprint, Report
 
+Stamped = Literal["pages", "overrides"]
+
 
 class Student(BaseModel):
     handin: Handin
@@ -108,12 +110,12 @@ class Store:
     def save_roster(self, roster: Roster) -> None:
         write_atomically(self.state / "roster.json", roster.model_dump_json())
 
-    def page_stamps(self) -> dict[str, str]:
-        """For each feedback page, a hash of what it was made from."""
+    def stamps(self, kind: Stamped) -> dict[str, str]:
+        """By submission: what its feedback page was made from, or its override was written for."""
         try:
-            return dict(json.loads((self.state / "pages.json").read_bytes()))
+            return dict(json.loads((self.state / f"{kind}.json").read_bytes()))
         except (FileNotFoundError, ValueError):
             return {}
 
-    def save_page_stamps(self, stamps: dict[str, str]) -> None:
-        write_atomically(self.state / "pages.json", json.dumps(stamps))
+    def save_stamps(self, kind: Stamped, stamps: dict[str, str]) -> None:
+        write_atomically(self.state / f"{kind}.json", json.dumps(stamps))

@@ -56,5 +56,6 @@ def batch(
         typer.echo(json.dumps(outcome.lines, indent=2))
         raise typer.Exit(outcome.failed or outcome.filled == 0)
     source = f" from {download.system.name.title()}" if download.system else ""
-    typer.echo(f"Read {len(download.work)} submissions{source}, and graded {outcome.regraded} now.")
+    count = f"{len(download.work)} submission{'s' * (len(download.work) > 1)}"
+    typer.echo(f"Read {count}{source}, and graded {outcome.regraded} now.")
     export_grades.conclude(outcome, store)

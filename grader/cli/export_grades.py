@@ -63,7 +63,7 @@ def conclude(outcome: "Outcome", store: "Store") -> None:
     """Exits with 1 if the grader failed on anyone, or a gradebook got no grade at all."""
     marks = [line["mark"] for line in outcome.lines if isinstance(line["mark"], int | float)]
     mean = f", with a mean of {sum(marks) / len(marks):.1f}" if marks else ""
-    typer.echo(f"{len(marks)} of {len(outcome.lines)} submissions have a mark{mean}.\n")
+    typer.echo(f"Marks for {len(marks)} of {len(outcome.lines)}{mean}.\n")
     if attention := outcome.attention.text(most=5):
         typer.echo(attention)
     for path in (store.grades, store.attention, *outcome.uploads):

@@ -14,7 +14,7 @@ ENTRY = re.compile(
 )
 RECEIPT_NAME = re.compile(r"\A[^:\n]{1,30}: *(?P<person>.*) \((?P<user>[^()\n]+)\) *\r?$", re.M)
 # The labels are translated, so the pairs are known by their indent.
-RECEIPT_FILE = re.compile(r"^\t[^:\n]+: *(.+?)\r?\n\t[^:\n]+: *(.+?)\r?$", re.M)
+RECEIPT_FILE = re.compile(r"^\t[^:\n]+: ?([^\r\n]+)\r?\n\t[^:\n]+: ?([^\r\n]+)", re.M)
 GRADE = re.compile(r"(?P<title>.*?) *(?:\[(?P<about>[^\[\]]*)\])? *\| *(?P<id>\d+)")
 POINTS = re.compile(r"[^:]*: *(?P<points>[\d.,]+) *(?P<kind>.*)")
 USERNAME = ("Username", "User Name")

@@ -79,7 +79,7 @@ class Canvas(System):
                 other_ids = tuple(cell_at(cells, index) for index in ids[1:])
                 closed = CLOSED.get(fold(cells[grade]), "")
                 rows.append(Row(line, cells, key, person, other_ids, closed=closed))
-            elif not person and re.search("Manual Posting|Muted", "".join(cells)):
+            elif set(cells) <= {"", "Manual Posting", "Muted"}:
                 preamble.append(cells)
         return Gradebook(
             table.header,

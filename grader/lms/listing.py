@@ -12,7 +12,7 @@ from grader.intake.archive import MB, Budget, Listing, Member, list_zip, safe_pa
 from grader.intake.limits import FOLDER_DEPTH, UPLOAD_BYTES
 from grader.intake.names import is_clutter, is_named_agent, module_name
 
-MAX_FILES = 1_000_000
+MAX_FILES = 500_000
 MAX_BYTES = 20_000 * MB
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini")
 

@@ -90,6 +90,8 @@ class Moodle(System):
                     submitted=_time(cell_at(cells, submitted)),
                 )
                 rows.append(row)
+        # Where Moodle's own rows are there, any other is a person's, such as a total.
+        rows = [row for row in rows if row.key.isdecimal()] or rows
         stated = {cell_at(row.cells, maximum) for row in rows} - {""} or {""}
         maxima = {target.maximum(cell, table.header[grade]) for cell in stated}
         if len(maxima) > 1:

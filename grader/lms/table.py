@@ -53,12 +53,14 @@ def read_table(data: bytes, is_header: Callable[[list[str]], bool]) -> Table | N
     """The table under the first row that `is_header` accepts, given its folded cells."""
     if len(data) > MAX_BYTES:
         raise UserError(f"The gradebook is larger than {MAX_BYTES >> 20} MB.")
+    if not data.strip():
+        raise UserError("The gradebook is an empty file.")
     if data.startswith(WORKBOOK_SIGNATURES):
         raise UserError("The gradebook is a workbook or a zip. Export or save it as CSV.")
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
     csv.field_size_limit(MAX_BYTES)  # Moodle puts a student's whole online text in one cell
+    lines = io.StringIO(decoded.unicode_markup, newline="").readlines()
     for delimiter in ",;\t|":
-        lines = io.StringIO(decoded.unicode_markup, newline="").readlines()
         for start, line in enumerate(islice(lines, MAX_TITLE_ROWS)):
             header = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             if is_header([fold(cell) for cell in header]):
@@ -85,6 +87,8 @@ def _rows(lines: list[str], start: int, delimiter: str) -> dict[int, list[str]]:
 def _rectangle(
     header: list[str], rows: dict[int, list[str]]
 ) -> tuple[list[str], dict[int, list[str]]]:
+    if not rows:
+        raise UserError("The gradebook has a header but no students.")
     titled = [index for index, title in enumerate(header) if title.strip()]
     if len(titled) * len(rows) > MAX_CELLS:
         raise UserError(f"The gradebook has more than {MAX_CELLS:,} cells.")

@@ -17,7 +17,7 @@ from grader.batch.pool import Stopped
 from grader.batch.run import Grader, roster_of, run_batch
 from grader.errors import UserError
 from grader.files import write_atomically
-from grader.service.uploads import Result, Upload, Uploads
+from grader.service.uploads import Notice, Result, Upload, Uploads
 
 
 class QueueFull(Exception):
@@ -153,7 +153,10 @@ class Queue:
             outcome = run_batch(download, folder.store, grader, folder.gradebook(upload), progress)
         result = Result(
             marks=outcome.lines,
-            attention={topic.value: items for topic, items in outcome.attention.sections().items()},
+            attention=[
+                Notice(topic=topic.name.lower(), title=topic.value, entries=entries)
+                for topic, entries in outcome.attention.sections().items()
+            ],
             files=[path.name for path in (*outcome.uploads, folder.store.grades)],
             how_to_import=outcome.how_to_import,
         )

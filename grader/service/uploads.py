@@ -52,9 +52,15 @@ class Upload(BaseModel):
         return self.state in ("queued", "grading")
 
 
+class Notice(BaseModel):
+    topic: str
+    title: str
+    entries: list[str]
+
+
 class Result(BaseModel):
     marks: list[Line] = Field(description="The lines of grades.csv.")
-    attention: dict[str, list[str]]
+    attention: list[Notice]
     files: list[str] = Field(description="What the `files` route has for this upload.")
     how_to_import: str
 

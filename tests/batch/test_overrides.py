@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from grader.batch.attention import Topic
 from grader.batch.overrides import TEMPLATE, parse_overrides
 from grader.errors import UserError
 from tests.lms.classes import NAMESAKE, TAMSIN, ZOE, agent, download, gradebook, handed_in
@@ -21,7 +22,9 @@ def test_a_mark_outlasts_a_regrade_and_the_score_is_kept(course):
     course.override(
         'students.ann = {mark = 85, reason = "private"}\nstudents.bo = {mark = 70, reason = "x"}'
     )
-    assert not course.batch({"ann.py": agent(50), "bo.py": agent(1, "error")}).failed
+    assert Topic.OUTDATED not in course.export().attention.sections()
+    outcome = course.batch({"ann.py": agent(50), "bo.py": agent(1, "error")})
+    assert not outcome.failed and outcome.attention.sections()[Topic.OUTDATED] == ["ann"]
     assert course.column("mark") == {"ann": "85", "bo": "70"}
     assert (course.column("score")["ann"], course.store.report("ann").score) == ("50", 50)
     page = (course.store.feedback / "ann.html").read_text()

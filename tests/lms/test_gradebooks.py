@@ -95,6 +95,11 @@ def test_a_german_worksheet():
     assert "Teilnehmer/in731,Zoë,850.00," in filled(book).decode()
 
 
+def test_a_total_under_a_worksheet_is_no_student():
+    book = read(table([*gradebook_rows("moodle"), ["Total", "", "", "", "42.5", "50"]]))
+    assert (book.maximum, len(book.rows)) == (10, len(PEOPLE))
+
+
 def test_full_marks_never_round_to_above_the_maximum():
     book = read(gradebook("moodle").replace(b"10.00", b"6.66667"))
     assert book.points(1) == "6.66"
@@ -124,7 +129,7 @@ def canvas(old, new):
         (b"Username,Lab [Total Pts: 10 Percentage] |4\ntvell,\n", LAB, "display to Score"),
         (b"PK\x03\x04", LAB, "save it as CSV"),
         (b"name,mark\nann,3\n", LAB, "no header row"),
-        (b"", LAB, "no header row"),
+        (b"", LAB, "empty file"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
