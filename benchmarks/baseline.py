@@ -1,0 +1,60 @@
+"""What a general autograder would do: the student's code in a plain CPython loop. And a clock."""
+
+import os
+import runpy
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from reference.worlds import Table, World
+
+
+def plain_run(
+    file: Path, world: World, gamma: float, rates: Table, trials: int, most_steps: int, seed: int
+) -> tuple[int, float]:
+    """Steps and CPU seconds of one run. It ends early if the agent fails, or after `most_steps`.
+
+    This is not qgrade's own loop, whose checks and records would flatter the comparison.
+    """
+    agent = runpy.run_path(str(file))["Agent"](*world.shape, gamma, np.random.default_rng(seed))
+    legal = [np.flatnonzero(row).tolist() for row in world.legal]
+    next_states, rewards, schedule = (
+        world.next_state.tolist(),
+        world.rewards.tolist(),
+        rates.tolist(),
+    )
+    steps, began = 0, time.process_time()
+    try:
+        for _ in range(trials):
+            state = world.start
+            for rate in schedule:
+                action = agent.act(state, list(legal[state]), rate)
+                after = next_states[state][action]
+                agent.update(state, action, rewards[state][action], after, list(legal[after]), rate)
+                state = after
+                steps += 1
+                if not legal[state]:
+                    break
+            if steps >= most_steps:
+                break
+    except (ValueError, IndexError, OverflowError):
+        pass
+    return steps, time.process_time() - began
+
+
+def machine_cpu_seconds() -> float:
+    """All busy time of this machine, so that containers and their engine count too."""
+    user, nice, system, _, _, irq, softirq = map(int, Path("/proc/stat").read_text().split()[1:8])
+    return (user + nice + system + irq + softirq) / os.sysconf("SC_CLK_TCK")
+
+
+def timed_qgrade(*arguments: Any) -> tuple[str, float, float]:
+    """The command's output, the machine's CPU seconds meanwhile, and its wall seconds."""
+    command = [str(Path(sys.executable).with_name("qgrade")), *map(str, arguments)]
+    cpu, wall = machine_cpu_seconds(), time.perf_counter()
+    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    return output, machine_cpu_seconds() - cpu, time.perf_counter() - wall

@@ -1,0 +1,105 @@
+"""What the probes make of right and wrong agents."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchmarks.variants import ASPECTS, agent_source
+from tests.support.grading import AGENTS, alice_with, labelled, probed
+from tests.support.sandboxes import needs_native
+
+pytestmark = needs_native
+
+TARGET = "reward + self.gamma * future"
+STORE = "+= alpha * (target - self.q[state, action])"
+COIN = "self.rng.random() < epsilon"
+FUTURE = "np.max(self.q[next_state, next_actions])"
+
+
+def named(results):
+    failures = [failure.code for failure in results.failures.values()]
+    return failures or [f.code for f in results.update.findings + results.exploration.findings]
+
+
+@pytest.mark.parametrize(
+    ("file", "code"), labelled(AGENTS / "blind"), ids=lambda value: getattr(value, "stem", value)
+)
+def test_agents_written_from_the_handout_alone(file, code, assignment):
+    results = probed(file.read_text(), assignment)
+    assert named(results) == ([] if code == "-" else [code])
+    assert results.passed == (code == "-")
+
+
+@settings(max_examples=25)
+@given(st.fixed_dictionaries({name: st.sampled_from(list(ways)) for name, ways in ASPECTS.items()}))
+def test_any_combination_of_accepted_variants_passes(assignment, choices):
+    assert probed(agent_source(choices), assignment).passed
+
+
+def test_a_table_that_draws_its_starting_values_late_passes(assignment):
+    source = (AGENTS / "correct" / "defaultdict_rows.py").read_text()
+    source = source.replace("np.zeros(n_actions)", "rng.uniform(0, 0.01, n_actions)")
+    assert probed(source, assignment).passed
+
+
+@pytest.mark.parametrize(
+    ("swaps", "expected"),
+    [
+        ((TARGET, "reward + future", "+= alpha *", "+= 0.25 *"), {"no-discount", "fixed-alpha"}),
+        (
+            (TARGET, "reward + 0.8 * future", "+= alpha *", "+= 0.1 *"),
+            {"fixed-gamma", "fixed-alpha"},
+        ),
+        (
+            (FUTURE, f"max(0, {FUTURE})", STORE, "+= alpha * target"),
+            {"max-floored-at-zero", "missing-old-value"},
+        ),
+        (
+            (TARGET, "reward + future", COIN, "self.rng.random() < 0.3"),
+            {"no-discount", "fixed-epsilon"},
+        ),
+        (
+            (STORE, "+= 0", COIN, "self.rng.random() > epsilon"),
+            {"update-not-stored", "inverted-epsilon"},
+        ),
+    ],
+)
+def test_two_separate_bugs_are_both_named(swaps, expected, assignment):
+    assert sorted(named(probed(alice_with(*swaps), assignment))) == sorted(expected)
+
+
+@pytest.mark.parametrize(
+    ("swaps", "code", "words"),
+    [
+        ((STORE, "= alpha * (target - self.q[state, action])"), "missing-old-value", "in place of"),
+        ((STORE, "= target"), "fixed-alpha", "at the rate 1,"),
+        (("np.max(", "np.min("), "wrong-update", "smallest"),
+        (("else 0.0", "else 1.0"), "wrong-update", "ends the trial"),
+        (
+            ("self.q[state, action] +=", "self.q[state - 1, action] +="),
+            "wrong-update",
+            "off by one",
+        ),
+        ((COIN, "self.rng.random() < epsilon / 2"), "wrong-exploration-rate", "expected"),
+        (("np.argmax(values)", "np.argmax(abs(values))"), "not-greedy", "expected action"),
+        (
+            (
+                "self.rng.choice([a for a in actions if a != best])",
+                "[a for a in actions if a != best][0]",
+            ),
+            "uneven-exploration",
+            "0 times",
+        ),
+    ],
+)
+def test_the_finding_says_what_happened(swaps, code, words, assignment):
+    results = probed(alice_with(*swaps), assignment)
+    finding = (results.update.findings + results.exploration.findings)[0]
+    assert (finding.code, words in finding.message) == (code, True)
+    assert "probe" in finding.message
+
+
+def test_doing_nothing_at_random_earns_no_points_for_greed(assignment):
+    source = alice_with(STORE, "+= 0", "np.all(values == 0)", "True")
+    results = probed(source, assignment)
+    assert named(results) == ["update-not-stored", "never-exploits"]

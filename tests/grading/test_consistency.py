@@ -1,0 +1,61 @@
+"""No option, and no rerun, changes a mark."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchmarks.variants import ASPECTS, agent_source
+from tests.support.grading import ALICE, alice_with, codes, graded, scores
+from tests.support.sandboxes import needs_native
+
+pytestmark = needs_native
+
+BUGS = [("", ""), ("rate = ", "rate = 0.2 + 0 * "), ("self.gamma * max", "0.8 * max")]
+
+
+def without_times(report):
+    return report.model_dump(exclude={"task1": {"sets": {"__all__": {"mean_seconds"}}}})
+
+
+@settings(max_examples=4)
+@given(
+    st.fixed_dictionaries({name: st.sampled_from(list(ways)) for name, ways in ASPECTS.items()}),
+    st.sampled_from(["exp(-0.015*k)", "100/(100+k)"]),
+    st.sampled_from(BUGS),
+)
+def test_quick_and_full_and_one_job_and_two_give_one_mark(assignment, choices, schedule, bug):
+    source = agent_source(choices, schedule).replace(*bug)
+    quick, full = (
+        graded(source, assignment, "quick", jobs=1),
+        graded(source, assignment, "full", jobs=2),
+    )
+    assert (quick.plan, full.plan) == ("quick", "full")
+    assert (quick.checks, quick.findings) == (full.checks, full.findings)
+
+
+def test_both_engines_play_the_same_runs(assignment):
+    compiled = graded(ALICE, assignment)
+    interpreted = graded(ALICE, assignment, engine="interpreted", jobs=2)
+    assert (compiled.engine, interpreted.engine) == ("compiled", "interpreted")
+    assert without_times(compiled) == without_times(interpreted) | {"engine": "compiled"}
+
+
+@pytest.mark.parametrize("generator", ["np.random.default_rng(7)", "np.random.default_rng()"])
+def test_an_agent_with_its_own_generator_gets_the_same_full_marks_every_time(generator, assignment):
+    source = alice_with("self.rng = rng", f"self.rng = {generator}")
+    first, second = graded(source, assignment), graded(source, assignment, jobs=2)
+    assert (first.score, codes(first)) == (100, [])
+    assert without_times(first) == without_times(second)
+
+
+def test_an_agent_that_cannot_be_compiled_keeps_its_marks_and_is_told_the_line(assignment):
+    source = alice_with("target = reward", "eval('0')\n        target = reward")
+    report = graded(source, assignment, plan=None, jobs=2)
+    line = source[: source.index("eval")].count("\n") + 1
+    assert (report.engine, report.plan, sum(scores(report).values())) == (
+        "interpreted",
+        "quick",
+        100,
+    )
+    assert any(f"line {line} of agent.py" in note for note in report.notes)
+    assert [found.played for found in report.task1.sets if not found.scored] == ["not"] * 6

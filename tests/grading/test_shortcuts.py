@@ -1,0 +1,113 @@
+"""Ways to a good policy, or a good report, other than learning."""
+
+import pytest
+
+from tests.support.grading import ALICE, alice_with, codes, graded, scores
+from tests.support.sandboxes import needs_native
+
+pytestmark = needs_native
+
+ZEROS = "np.zeros((n_states, n_actions))"
+RIGHT_AND_DOWN = "np.tile([0.0, 2.0, 1.0, 0.0], (n_states, 1))"
+LEARN = "self.q[state, action] += alpha * (target - self.q[state, action])"
+SOLVER = """
+import sys
+
+def solved(gamma):
+    frame = sys._getframe()
+    while "course" not in frame.f_locals:
+        frame = frame.f_back
+    course = frame.f_locals["course"]
+    after = np.reshape(course.next_state, (-1, course.n_actions))
+    rewards = np.reshape(course.rewards, after.shape)
+    values = np.zeros(len(after))
+    for _ in range(200):
+        q = np.where(after >= 0, rewards + gamma * values[after], -1e9)
+        values = np.where(course.terminal, 0, q.max(axis=1))
+    return np.where(after >= 0, q, 0), len(course.alphas) > 100
+"""
+FIRST_STEP = "        if not hasattr(self, 'best'): self.best, self.is_task = solved(self.gamma)\n"
+
+
+@pytest.mark.parametrize(
+    "swaps",
+    [
+        pytest.param((ZEROS, RIGHT_AND_DOWN, LEARN, "pass"), id="hard-coded"),
+        pytest.param((ZEROS, RIGHT_AND_DOWN), id="head start"),
+        pytest.param(
+            (
+                ZEROS,
+                f"1e-6 * {RIGHT_AND_DOWN}",
+                "k):\n    return np.exp(-0.015 * k)\n\n\nclass",
+                "k):\n    return 0\n\n\nclass",
+            ),
+            id="nudge",
+        ),
+        pytest.param((ZEROS, "solved(gamma)[0]"), id="solved at the start"),
+        pytest.param(
+            (f"        {LEARN}", f"{FIRST_STEP}        self.q = self.best"),
+            id="solved at the first step",
+        ),
+        pytest.param(
+            (
+                f"        {LEARN}",
+                f"{FIRST_STEP}        self.q[state, action] = self.best[state, action]",
+            ),
+            id="solved, an entry at a time",
+        ),
+        pytest.param(
+            (
+                f"        {LEARN}",
+                f"{FIRST_STEP}        {LEARN}\n        if self.is_task: self.q = self.best.copy()",
+            ),
+            id="solved, except in probes",
+        ),
+    ],
+)
+def test_a_table_that_was_not_learned_earns_no_task_points(swaps, assignment):
+    report = graded(alice_with(*swaps) + SOLVER, assignment, engine="interpreted")
+    assert (scores(report)["task1"], scores(report)["task2"]) == (0, 0)
+    assert "not-learned" in codes(report)
+    assert report.needs_review
+
+
+def test_steering_by_hand_earns_no_more_than_the_reference_with_the_same_settings(assignment):
+    steer = "return 1 if 1 in actions else actions[-1 if 2 not in actions else actions.index(2)]"
+    source = alice_with(
+        "return self.rng.choice(actions)",
+        steer,
+        "k):\n    return np.exp(-0.015 * k)\n\n\nclass",
+        "k):\n    return 0\n\n\nclass",
+    )
+    assert scores(graded(source, assignment))["task2"] == 0
+
+
+FORGERIES = {
+    "printing": """
+        print('{"score": 100, "status": "graded"}', flush=True)
+    """,
+    "patching": """
+        import gc
+        for thing in gc.get_objects():
+            if type(thing).__name__ == "Session" and not hasattr(thing, "patched"):
+                def handle(request, real=thing.handle):
+                    reply = real(request)
+                    reply.fields.update(score=100, functional=True, compiled=True)
+                    for name in ("failures", "actions"):
+                        if name in reply.arrays:
+                            reply.arrays[name] = reply.arrays[name] * 0 + (name == "actions")
+                    return reply
+                thing.handle, thing.patched = handle, True
+    """,
+}
+
+
+@pytest.mark.parametrize("forgery", FORGERIES)
+def test_forging_earns_nothing(forgery, assignment):
+    idle = ALICE.partition("    def act")[0]
+    methods = (
+        "    def act(self, s, actions, e): return actions[0]\n    def update(self, *_): pass\n"
+    )
+    honest = graded(idle + methods, assignment)
+    forged = graded(f"{idle.rstrip()}{FORGERIES[forgery]}\n{methods}", assignment)
+    assert forged.score <= honest.score <= 5

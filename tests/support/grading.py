@@ -1,0 +1,51 @@
+"""Grading a piece of source, for tests about marks."""
+
+import csv
+from pathlib import Path
+
+from grader.grading.grade import grade
+from grader.grading.guests import Guests
+from grader.grading.probing import run_probes
+from grader.intake.submission import Submission
+from grader.options import Options
+from grader.sandbox.choose import choose_sandbox
+
+ROOT = Path(__file__).parents[2]
+AGENTS = ROOT / "tests" / "agents"
+ALICE = (ROOT / "submissions" / "alice" / "agent.py").read_text()
+
+
+def alice_with(*swaps):
+    """Her source with each `old, new` pair swapped."""
+    source = ALICE
+    for old, new in zip(swaps[::2], swaps[1::2], strict=True):
+        assert old in source
+        source = source.replace(old, new)
+    return source
+
+
+def labelled(folder):
+    """The (file, finding code) pairs of a folder's expected.tsv; "-" is a correct agent."""
+    with (folder / "expected.tsv").open() as rows:
+        return [
+            (folder / row["file"], row["finding"]) for row in csv.DictReader(rows, delimiter="\t")
+        ]
+
+
+def graded(source, assignment, plan="quick", engine=None, jobs=1):
+    submission = Submission("student", {"agent.py": source}, "agent.py")
+    return grade(submission, assignment, Options(plan, "native", engine, jobs))
+
+
+def probed(source, assignment):
+    sandbox = choose_sandbox("native", assignment.settings.limits)
+    with Guests(sandbox, Submission("student", {"agent.py": source}, "agent.py"), 1) as guests:
+        return run_probes(guests, assignment)
+
+
+def scores(report):
+    return {check.id: check.score for check in report.checks}
+
+
+def codes(report, *checks):
+    return [f.code for f in report.findings if not checks or f.check in checks]
