@@ -15,7 +15,7 @@ COURSE = WORLD.course(RATES, RATES, 1_000_000)
 
 # `see` stirs a number into the table in a way that keeps its last bits.
 TEMPLATE = """\
-import bisect, copy, functools, heapq, itertools, logging, math, operator, random, statistics
+import array, bisect, copy, functools, heapq, itertools, logging, math, operator, random, statistics
 from collections import Counter, defaultdict, deque, namedtuple
 from dataclasses import dataclass, field
 import numpy as np

@@ -1,5 +1,6 @@
 """Statements, functions, classes and state, against CPython."""
 
+# ruff: noqa: E501  (a line of the agent's code is a case)
 import pytest
 
 from tests.compiler.harness import assert_same, source
@@ -161,6 +162,28 @@ CASES = {
         "module": """
             STEPS, VISITS, log = 0, np.zeros(100), logging.getLogger(__name__)
             CONFIG = {"first": 1, "rate": random.random(), "mode": "on"}
+        """,
+    },
+    "switches": {
+        "body": """
+            if DEBUG and state % 10 == 0:
+                with open("log.txt", "a") as file:
+                    file.write(str(self.q))
+            if isinstance(actions, np.ndarray):
+                actions = actions.tolist()
+            self.see(np.median(row) if self.mode == "median" else row.max())
+            self.all(list(evens(actions)) + [cached(state), type(self).SIZE])
+        """,
+        "fields": "self.mode, Agent.SIZE = 'max', 3",
+        "module": """
+            DEBUG = False
+            @functools.lru_cache(maxsize=None)
+            def cached(state):
+                return state * 2
+            def evens(numbers):
+                for number in numbers:
+                    if number % 2 == 0:
+                        yield number
         """,
     },
     "aliasing": {

@@ -130,6 +130,8 @@ def test_an_instance_that_does_not_fit_is_refused(alice, spoil):
     [
         ("self.see(np.linalg.det(self.table[:4]))", "linalg", "is not supported"),
         ("self.see(np.median(row, axis=0, keepdims=True)[0])", "median", "median(array"),
+        ("if self.fraction:\n    self.see(np.median(row))", "if self.fraction", "Fraction"),
+        ("if self.rng:\n    self.see(np.median(row))", "median", "median(array)"),
         ("self.see(deep(3))", "deep(k - 1)", "Recursion"),
         ("self.see(self.fraction * 2)", "fraction * 2", "Fraction"),
         ("value = row if x > 0 else x\nself.see(np.sum(value))", "value = row", "both"),
@@ -141,6 +143,13 @@ def test_a_refusal_names_the_line(body, culprit, reason):
     error = refusal(text)
     assert (error.file, error.line) == ("agent.py", line_of(text, culprit))
     assert reason in error.reason
+
+
+def test_a_variable_that_was_never_set_ends_the_run():
+    body = "self.steps += 1\nif self.steps < 5000:\n    moves = actions\nself.all(moves)"
+    subject = student(source(body, "self.steps = 0"))
+    with pytest.raises(CompiledCodeRaised):
+        subject.compile().start(subject.agent(0.9, 1), COURSE).advance(9000)
 
 
 def test_code_that_plays_differently_is_refused():

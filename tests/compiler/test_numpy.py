@@ -1,5 +1,6 @@
 """Arrays, against NumPy."""
 
+# ruff: noqa: E501  (a line of the agent's code is a case)
 import pytest
 
 from tests.compiler.harness import assert_lines_same
@@ -43,6 +44,14 @@ LINES = {
         a = np.full(4, np.nan); a[actions] = row[actions]; self.see(np.nanmax(a)); self.see(np.nanargmax(a))
         self.all(np.cumsum(row)); self.all(np.argsort(row)); self.all(np.argsort(-row[actions])); self.all(np.sort(row))
         self.all(np.argsort(row, kind="stable")); self.all(np.argsort(rng.random(9))); self.see(self.table.max())
+    """,
+    "less usual": """
+        self.see(self.table.item(state, action)); self.all(np.eye(4)[action]); self.see(self.table.max(axis=1)[state])
+        self.all(np.lexsort((rng.random(4), row))); self.all(np.compress(row > 0, row)); self.see(np.shape(actions)[0])
+        self.all([np.finfo(np.float32).eps, np.iinfo(np.int32).max]); self.all(np.nan_to_num(np.where(row > 0, np.nan, row), nan=-1))
+        m = np.ma.array(row, mask=[a not in actions for a in range(4)]); self.all([m.argmax(), np.max(m)])
+        self.table[actions, 1] = x; self.all(self.table[actions, 1]); self.all(np.argwhere(row == row.max())[:, 0])
+        weights = np.exp(row - row.max()); self.see(rng.choice(4, p=weights / weights.sum()))
     """,
     "float32": """
         a = row.astype(np.float32); self.all([a[0] * x, x / 3 + a[1], a[2] - n, -a[3], abs(a[0]), float(a[0]) * x])

@@ -1,5 +1,6 @@
 """Built-in types and functions, against CPython."""
 
+# ruff: noqa: E501  (a line of the agent's code is a case)
 import pytest
 
 from tests.compiler.harness import assert_lines_same
@@ -38,6 +39,15 @@ LINES = {
         self.all([a * b for a in actions for b in actions if a != b]); self.see(bisect.bisect(actions, 1))
         self.see(functools.partial(max, x)(n)); self.all([(1, x) < (action, 0), (n, 1) == (3, action), action in (1, 2)])
     """,
+    "mixed values": """
+        p = [[a, row[a]] for a in actions]; p.sort(key=lambda e: e[1]); self.see(row[p[0][0]]); self.all(max([v, a] for a, v in p))
+        b = max(({"a": a, "v": row[a]} for a in actions), key=lambda d: d["v"]); self.see(self.table[state, b["a"]])
+        f = self.see if x > 0 else (lambda v: self.see(-v)); f(n); self.see((max if n else min)(actions))
+        values, moves = zip(*[(row[a], a) for a in actions]); self.all(values); actions[:] = moves[::-1]
+        self.see(max(actions, key=lambda a, s=state: self.table[s, a])); self.see(random.choice(["x", "y"]) in ("x", "z"))
+        self.all([isinstance(n, int | float), isinstance(row, list), np.isscalar(x)])
+        self.legal[state] = tuple(actions); self.all(self.legal[state]); self.flat[state] += x; self.see(self.flat[next_state])
+    """,
     "dicts and sets": """
         d = {a: row[a] for a in actions}; self.see(max(d, key=d.get)); self.all(d.values()); self.see(d.get(0, 9))
         d = dict(zip(actions, row)); self.see(d.pop(1, 5)); self.all([k * v for k, v in d.items()])
@@ -55,6 +65,7 @@ LINES = {
 }
 FIELDS = """
     self.pairs, self.rows, self.seen, self.counts = {}, {}, set(), Counter()
+    self.legal, self.flat = {}, array.array("d", [0] * 100)
     self.nested, self.recent = defaultdict(lambda: defaultdict(float)), deque(maxlen=5)
 """
 

@@ -126,12 +126,23 @@ class Body:
                     assign.value.use_literal_type = False
                 elif isinstance(assign.value, ir.Global) and assign.value.value is bool:
                     assign.value.value = Operation(bool, assign.loc.line)  # a branch's own test
-        if len(self.ssa.blocks) > 1 or any(
-            len(values) > 1 for values in self.ssa._definitions.values()
-        ):
-            self.ssa = reconstruct_ssa(self.ssa)
-            self.ssa._definitions = ir_utils.build_definitions(self.ssa.blocks)
+        self.ssa = reconstruct_ssa(self.ssa)
+        self._fill_unset_variables()
+        self.ssa._definitions = ir_utils.build_definitions(self.ssa.blocks)
         self.flat = PreLowerStripPhis()._strip_phi_nodes(self.ssa.copy())
+
+    def _fill_unset_variables(self) -> None:
+        """A variable that may be unset counts as None, so that using it ends the run."""
+        first = self.ssa.blocks[min(self.ssa.blocks)]
+        unset = ir.Var(first.scope, "$unset", first.loc)
+        first.prepend(
+            ir.Assign(ir.Const(None, first.loc, use_literal_type=False), unset, first.loc)
+        )
+        for block in self.ssa.blocks.values():
+            for phi in block.find_exprs("phi"):
+                phi.incoming_values[:] = [
+                    unset if v is ir.UNDEFINED else v for v in phi.incoming_values
+                ]
 
 
 @dataclass(eq=False)
@@ -149,7 +160,8 @@ class Typed:
 
     def infer(self, resolve: Resolver) -> None:
         source, typing = self.body.ssa, Typing(resolve)
-        inferer = typeinfer.TypeInferer(typing, source, errors.WarningsFixer(errors.NumbaWarning))
+        warnings = errors.WarningsFixer(errors.NumbaWarning)  # type: ignore[attr-defined]
+        inferer = typeinfer.TypeInferer(typing, source, warnings)
         for index, (name, kind) in enumerate(zip(source.arg_names, self.args, strict=True)):
             inferer.seed_argument(name, index, kind)
         try:
@@ -157,7 +169,7 @@ class Typed:
             inferer.propagate()
             self.variables, self.result, _ = inferer.unify()
         except errors.TypingError as error:
-            self.failing_line = getattr(error.loc, "line", None)
+            self.failing_line = getattr(vars(error).get("loc"), "line", None)
             if known := re.search(r"failure (\d+)\.", str(error)):
                 failure = typing.failures[int(known[1])]
                 raise failure from failure.__cause__

@@ -4,6 +4,8 @@ import inspect
 from collections.abc import Sequence
 from typing import Any, get_args
 
+import numpy as np
+
 from .backend import SCALARS
 from .emit import Code, Plan, Value
 from .kinds import Static, Struct, Tuple, Type
@@ -12,6 +14,8 @@ from .kinds import Static, Struct, Tuple, Type
 def constant(value: Any) -> Plan:
     if isinstance(value, Struct):
         return Plan(value, lambda code, *_: code.null(value))
+    if isinstance(value, np.number):
+        return constant(value.item())
     if type(value) in SCALARS:
         kind = SCALARS[type(value)]
         return Plan(kind, lambda code, *_: code.context.get_constant_generic(None, kind, value))
@@ -52,7 +56,7 @@ def spread(args: Sequence[Type], index: int) -> list[Plan]:
 def bind(
     signature: inspect.Signature, inputs: Sequence[Plan], keywords: Sequence[str], guarded: bool
 ) -> list[Plan] | None:
-    """One input for each parameter, or None if the call does not fit the signature or its guards."""
+    """One input for each parameter, or None if the call misfits the signature or its guards."""
     split = len(inputs) - len(keywords)
     try:
         given = signature.bind(*inputs[:split], **dict(zip(keywords, inputs[split:], strict=True)))

@@ -18,6 +18,7 @@ from .kinds import (
     POINTER,
     SINGLE,
     TEXT,
+    Either,
     List,
     Maybe,
     Range,
@@ -170,13 +171,16 @@ class Code:
         """Convert to a type that `unify` chose, or take the value out of a `Maybe`."""
         if old == new or (isinstance(old, List) and isinstance(new, List)):
             return value
-        if old in (NEVER, NONE) or (not isinstance(old, Struct) and old not in (BOOL, INT, FLOAT)):
-            return self.null(new)  # also for a variable that is not yet assigned
+        if old in (NEVER, NONE):
+            return self.null(new)
         if isinstance(new, Maybe) and not isinstance(old, Maybe):
             return self.pack(new, [I1(1), self.cast(value, old, new.parts[1])])
         if isinstance(old, Maybe) and not isinstance(new, Maybe):
             self.fail_if(self.builder.not_(self.part(value, 0)))
             return self.cast(self.part(value, 1), old.parts[1], new)
+        if isinstance(new, Either):
+            second = old == new.parts[2]
+            return self.builder.insert_value(self.pack(new, [I1(second)]), value, 1 + second)
         if new == TEXT:
             return self.pack(TEXT, [I64(text_number(old.value))])
         if new == SINGLE:

@@ -48,7 +48,12 @@ def compile_agent(
     alive()
     with _or_not_compilable("The compiled warm-up raised {}."):
         run = compiled.start(fresh, course)
-        same = np.array_equal(run.advance(WARM_UP_STEPS), actions)
+        try:
+            same = np.array_equal(run.advance(WARM_UP_STEPS), actions)
+        except CompiledCodeRaised:
+            if program.left_out:
+                raise program.left_out[0] from None
+            raise
         if not (same and np.array_equal(run.table(), table, equal_nan=True)):
             raise NotCompilable("The compiled warm-up differed from the interpreted one.")
     return compiled

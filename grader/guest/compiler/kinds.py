@@ -14,7 +14,7 @@ BOOL, INT, FLOAT, NONE = types.boolean, types.int64, types.float64, types.none
 POINTER = ir.PointerType()
 
 
-class Address(types.Type):  # type: ignore[misc]
+class Address(types.Type):
     """A raw pointer."""
 
 
@@ -33,7 +33,7 @@ class StructModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, kind, ir.LiteralStructType(parts))
 
 
-class Struct(types.Type):  # type: ignore[misc]
+class Struct(types.Type):
     """A value made of `parts`, passed by value. `tag` is what else is known when compiling."""
 
     noun = "value"
@@ -41,7 +41,7 @@ class Struct(types.Type):  # type: ignore[misc]
     def __init_subclass__(cls) -> None:
         register_default(cls)(StructModel)
 
-    def __init__(self, parts: Iterable[Type] = (), tag: Hashable = None) -> None:
+    def __init__(self, parts: Iterable[Type] = (), tag: Any = None) -> None:
         self.parts = tuple(parts)
         self.tag: Any = tag
         self._hash = hash(self.key)
@@ -176,6 +176,12 @@ class Stream(Struct):
 
 class Partial(Struct):
     """A closure or bound method: the tag is called with the parts as its first arguments."""
+
+    noun = "function"
+
+
+class Either(Struct):
+    """One of two different functions: whether it is the second, then each."""
 
     noun = "function"
 

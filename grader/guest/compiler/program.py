@@ -5,7 +5,6 @@ import inspect
 import operator
 from collections.abc import Hashable, Sequence
 from functools import cache, partial
-from types import FunctionType
 from typing import Any, cast
 
 from numba.core.types import Type as Kind
@@ -16,7 +15,7 @@ from .emit import I1, Code, Plan, Value
 from .errors import NoRule, NotCompilable, Revised
 from .kinds import BOOL, NEVER, NONE, Maybe, Operation, Partial, Site, Static, Tuple, Type, describe
 from .rewrite.forms import construct
-from .rewrite.source import Function, Sources
+from .rewrite.source import Function, Sources, uncached
 from .rewrite.statements import rewrite
 from .rules import OUTLINED, RULES, Primitive, Rule, Variadic
 from .state.shapes import Shapes
@@ -32,12 +31,13 @@ class Program:
     def __init__(self, sources: Sources, shapes: Shapes) -> None:
         self.sources = sources
         self.shapes = shapes
+        self.left_out: list[NotCompilable] = []
         self._bodies: dict[Function, Body] = {}
         self._typed: dict[Key, Typed | NotCompilable] = {}
         self._stack: list[Key] = []
         self._sites: dict[Hashable, Site] = {}
 
-    def entry(self, function: FunctionType, samples: Sequence[Sequence[Any]]) -> Typed:
+    def entry(self, function: Any, samples: Sequence[Sequence[Any]]) -> Typed:
         """Type `function` for arguments like those in each of `samples`."""
         for _ in range(MOST_REVISIONS):
             try:
@@ -77,6 +77,7 @@ class Program:
     def _first_rule(
         self, target: Any, inputs: Sequence[Plan], keywords: Sequence[str]
     ) -> Plan | None:
+        target = uncached(target)
         rules = list(RULES.get(target, ())) if isinstance(target, Hashable) else []
         if isinstance(target, Primitive | Function) or self.sources.has(target):
             rules.append(Rule(target))
@@ -96,9 +97,9 @@ class Program:
             if (bound := bind(signature, inputs, keywords, guarded=True)) is None:
                 return None
             return feed(_plan_primitive(self, callee, [each.result for each in bound]), bound)
-        if not isinstance(callee, Function) and not self.sources.is_student(callee):
-            if bind(signature_of(callee), inputs, keywords, guarded=True) is None:
-                return None  # so that only the rule that applies has its source read
+        own = not isinstance(callee, Function) and not self.sources.is_student(callee)
+        if own and bind(signature_of(callee), inputs, keywords, guarded=True) is None:
+            return None  # so that only the rule that applies has its source read
         function = callee if isinstance(callee, Function) else self.sources.function(callee)
         if (bound := bind(function.signature, inputs, keywords, guarded=False)) is None:
             return None
@@ -140,17 +141,31 @@ class Program:
         try:
             return self.apply(operation.target, _inputs(operation, args), operation.keywords)
         except NotCompilable as error:
+            failure = error
             if isinstance(error, NoRule) and function.is_student:  # perhaps in the library's terms
-                reason = _no_rule(operation.target, args)
-                raise NotCompilable(reason, function.file, operation.line) from error
-            function.blame(error, operation.line)
-            raise
+                failure = NotCompilable(_no_rule(operation.target, args))
+            function.blame(failure, operation.line)
+            if operation.line in function.switched_lines:
+                return self.give_up(failure, BOOL if operation.target is bool else NEVER)
+            if failure is error:
+                raise
+            raise failure from error
+
+    def give_up(self, failure: NotCompilable, result: Type = NEVER) -> Plan:
+        """End the run in place of what cannot be compiled."""
+
+        def emit(code: Code, *args: Value) -> None:
+            self.left_out.append(failure)
+            _fail(code)
+
+        return Plan(result, emit)
 
 
 def _plan_primitive(program: Program, primitive: Primitive, kinds: list[Type]) -> Plan:
     """Keyword-only parameters go by name, and `*args` goes as one tuple."""
     parameters = signature_of(primitive).parameters.values()
-    args, keywords = [], {}
+    args: list[Type] = []
+    keywords = {}
     for parameter, kind in zip(parameters, kinds, strict=False):
         if parameter.kind is parameter.KEYWORD_ONLY:
             keywords[parameter.name] = kind

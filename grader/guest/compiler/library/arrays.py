@@ -23,6 +23,11 @@ def shape_of(program: Program, array: g.Array) -> Plan:
     return gather(spread([array], 0)[1:])
 
 
+@rule(np.shape)
+def _shape(items: g.Numeric) -> Any:
+    return (len(items),)
+
+
 @rule(".ndim")
 @Primitive
 def dimensions(program: Program, array: g.Array) -> Plan:
@@ -242,3 +247,11 @@ def _delete(array: g.Numeric, chosen: g.Ordered) -> Any:
 @rule(np.asarray, np.array)
 def _number(value: g.Number) -> Any:
     return value
+
+
+@rule(np.eye, np.identity)
+def _identity(n: g.Int, *, dtype: Any = float) -> Any:
+    result = np.zeros((n, n), dtype)
+    for i in range(n):
+        result[i, i] = 1
+    return result

@@ -11,9 +11,10 @@ from typing import Any
 from .. import guards as g
 from ..binding import argument, constant, gather, spread
 from ..emit import Plan
+from ..errors import NoRule
 from ..kinds import Static, Tuple
 from ..program import Program
-from ..rewrite.forms import at, closure, fail, fixed_item, sequence
+from ..rewrite.forms import at, closure, fail, fixed_item, sequence, unzip
 from ..rules import Primitive, rule
 from .values import keyed
 
@@ -139,6 +140,21 @@ def _zip(*iterables: Any, strict: Any = False) -> Any:
     if strict and min(lengths) != max(lengths):
         raise ValueError
     return [_map_parts(at, columns, i) for i in range(min(lengths))]
+
+
+@rule(unzip)
+@Primitive
+def columns_of(program: Program, rows: g.Sequence) -> Plan:
+    if not isinstance(rows.item, Tuple):
+        raise NoRule("zip")
+    inputs = [[constant(Static(i)), argument([rows], 0)] for i in range(len(rows.item.parts))]
+    return gather([program.apply(_column, each) for each in inputs])
+
+
+def _column(index: Any, rows: Any) -> Any:
+    if len(rows) == 0:
+        raise NotImplementedError  # there would be no columns
+    return [fixed_item(row, index) for row in rows]
 
 
 @rule(map)

@@ -27,7 +27,7 @@ def _python_choice(stream: g.Random, seq: g.Ordered) -> Any:
 
 
 @rule("choice")
-def _numpy_choice(stream: g.NumPyStream, a: g.Numeric) -> Any:
+def _numpy_choice(stream: g.NumPyStream, a: g.Ordered) -> Any:
     items = sequence(a)
     return at(items, below(stream, len(items)))
 
@@ -53,7 +53,7 @@ def _choice(
 
 @rule("choice")
 def _weighted_choice(
-    stream: g.NumPyStream, a: g.Numeric, size: Any = None, replace: Any = True, p: g.Numeric = None
+    stream: g.NumPyStream, a: g.Ordered, size: Any = None, replace: Any = True, p: g.Numeric = None
 ) -> Any:
     if not replace:
         _only_one(size)

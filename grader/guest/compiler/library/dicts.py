@@ -2,7 +2,7 @@
 
 import copy
 import operator
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Any
 
 from .. import guards as g
@@ -53,6 +53,11 @@ def digest(key: Any) -> Any:
 @rule(digest)
 def _digest_text(key: g.Text) -> Any:
     return parts(key)[0]
+
+
+@rule(digest)
+def _digest_list(key: g.List) -> Any:
+    return sum([digest(item) * (2 * i + 1) for i, item in enumerate(key)])  # made by `tuple`
 
 
 @rule(digest)
@@ -219,6 +224,12 @@ def _copy(table: g.Dict) -> Any:
 @rule(dict)
 def _from_pairs(pairs: g.Sequence) -> Any:
     return {pair[0]: pair[1] for pair in pairs}
+
+
+@rule(Counter)
+@Primitive
+def new_counter(program: Program) -> Plan:
+    return _new(program, kinds.Dict, Static(Counter), constant(Counter))
 
 
 @rule(vars(dict)["fromkeys"])

@@ -1,29 +1,24 @@
-"""Single random numbers, drawn from a stream exactly as `random` and NumPy draw them."""
+"""Uniform random numbers, drawn from a stream exactly as `random` and NumPy draw them."""
 
-import ctypes
-import math
 import operator
-from functools import cache
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 
 from .. import guards as g
 from ..emit import F64, I1, I32, I64, Code, Plan, Value
-from ..kinds import ADDRESS, BOOL, FLOAT, INT, POINTER, Maybe
+from ..kinds import ADDRESS, FLOAT, INT, POINTER
 from ..program import Program
-from ..rules import Primitive, outlined, rule
+from ..rules import Primitive, rule
 from ..state import streams
 from .arrays import empty, flat
 from .memory import put
 from .values import given
 
 WORD_VALUES = 2**32
-SPARE = Maybe([BOOL, FLOAT])
 
 
-def _call(code: Code, function: Value, result: Any, argument: Value) -> Value:
+def call_with(code: Code, function: Value, result: Any, argument: Value) -> Value:
     function.type = ir.FunctionType(result, [POINTER]).as_pointer()
     return code.mark(code.builder.call(function, [argument]), "stream")
 
@@ -31,7 +26,7 @@ def _call(code: Code, function: Value, result: Any, argument: Value) -> Value:
 def _next(code: Code, stream: Value, word: int, result: Any) -> Value:
     address = code.part(stream, 0)
     function, state = (code.load(ADDRESS, address, "bits", i) for i in (word, streams.STATE))
-    return _call(code, function, result, state)
+    return call_with(code, function, result, state)
 
 
 @rule("random", "rand", "random_sample")
@@ -51,26 +46,6 @@ def bit_length(program: Program, number: g.Int) -> Plan:
         return code.builder.sub(I64(64), code.intrinsic("llvm.ctlz.i64", I64, value, I1(0)))
 
     return Plan(INT, emit)
-
-
-@Primitive
-def _swap_spare(program: Program, stream: g.Stream, spare: Any) -> Plan:
-    """Normal deviates are made in pairs. Store one or None, and give what was stored before."""
-
-    def emit(code: Code, value: Value, new: Value) -> Value:
-        address = code.part(value, 0)
-        old = code.load(SPARE, address, "spare", streams.HAS_SPARE)
-        code.store(SPARE, code.cast(new, spare, SPARE), address, "spare", streams.HAS_SPARE)
-        return old
-
-    return Plan(SPARE, emit)
-
-
-@cache
-def _ziggurat() -> int:
-    """NumPy's own C function, which its module exports for use from outside."""
-    function = ctypes.CDLL(np.random._generator.__file__).random_standard_normal
-    return ctypes.cast(function, ctypes.c_void_p).value or 0
 
 
 def masked(stream: Any, top: int) -> int:
@@ -185,85 +160,3 @@ def _integers(
     first = 0 if high is None else low
     count = operator.index(given(high, low)) - first + endpoint
     return repeated(size, lambda: first + below(stream, count))
-
-
-@Primitive
-def _ziggurat_normal(program: Program, stream: g.Generator) -> Plan:
-    def emit(code: Code, value: Value) -> Value:
-        function = code.builder.inttoptr(I64(_ziggurat()), POINTER)
-        return _call(code, function, F64, code.part(value, 0))
-
-    return Plan(FLOAT, emit)
-
-
-def _deviate(stream: Any) -> Any:
-    """A standard normal number. This is CPython's `gauss`."""
-    if (spare := _swap_spare(stream, None)) is not None:
-        return float(spare)
-    angle = next_double(stream) * math.tau
-    radius = math.sqrt(-2.0 * math.log(1.0 - next_double(stream)))
-    _swap_spare(stream, math.sin(angle) * radius)
-    return math.cos(angle) * radius
-
-
-rule(_deviate)(_ziggurat_normal)
-
-
-@rule(_deviate)
-@outlined
-def _polar_normal(stream: g.Legacy) -> Any:
-    if (spare := _swap_spare(stream, None)) is not None:
-        return float(spare)
-    while True:
-        x, y = 2.0 * next_double(stream) - 1.0, 2.0 * next_double(stream) - 1.0
-        if 0.0 < (square := x * x + y * y) < 1.0:
-            scale = math.sqrt(-2.0 * math.log(square) / square)
-            _swap_spare(stream, scale * x)
-            return scale * y
-
-
-@rule("normal", "gauss")
-def _normal(stream: g.Stream, loc: g.Real = 0.0, scale: g.Real = 1.0, size: Any = None) -> Any:
-    return repeated(size, lambda: loc + scale * _deviate(stream))
-
-
-@rule("standard_normal")
-def _standard_normal(stream: g.NumPyStream, size: Any = None) -> Any:
-    return repeated(size, lambda: _deviate(stream))
-
-
-@rule("randn")
-def _randn(stream: g.Legacy, *shape: g.Ints) -> Any:
-    return stream.standard_normal(shape)
-
-
-@rule("randn")
-def _one_randn(stream: g.Legacy) -> Any:
-    return _deviate(stream)
-
-
-@rule("binomial")
-def _binomial(stream: g.NumPyStream, n: g.Int, p: g.Number, size: Any = None) -> Any:
-    if n < 0 or not 0 <= p <= 1:
-        raise ValueError
-    return repeated(size, lambda: _successes(stream, n, float(p)))
-
-
-def _successes(stream: Any, n: int, p: float) -> Any:
-    """By inversion, which NumPy uses while few successes or few failures are expected."""
-    if (n == 0 or p == 0) and isinstance(stream, np.random.Generator):
-        return 0
-    rare = p if p <= 0.5 else 1.0 - p
-    if rare * n > 30:
-        raise NotImplementedError
-    other, mean = 1.0 - rare, n * rare
-    none, bound = math.exp(n * math.log1p(-rare)), min(n, mean + 10 * math.sqrt(mean * other + 1))
-    count, chance, left = 0, none, next_double(stream)
-    while left > chance:
-        count += 1
-        if count > bound:
-            count, chance, left = 0, none, next_double(stream)
-        else:
-            left -= chance
-            chance = (n - count + 1) * rare * chance / (count * other)
-    return count if p <= 0.5 else n - count

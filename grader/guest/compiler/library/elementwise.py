@@ -18,6 +18,7 @@ from .memory import new_array, put, view
 from .numbers import ARITHMETIC, BITWISE, C_NAMES, COMPARISONS, IN_PLACE, round_to
 from .values import converted, given, retyped
 
+LARGEST = float(np.finfo(float).max)
 BINARY = (*ARITHMETIC, *BITWISE, *COMPARISONS, op.pow)
 TESTS = (np.isnan, np.isinf, np.isneginf, np.isfinite)
 UNARY = (*[getattr(np, name) for name in C_NAMES], np.floor, np.ceil, np.rint, np.sign, *TESTS)
@@ -197,6 +198,15 @@ def _all_equal(a: g.Numeric, b: g.Numeric) -> Any:
 @rule(np.round, np.around, "round")
 def _round(values: g.Numbers, decimals: g.Int = 0) -> Any:
     return elementwise(round_to, values, decimals)
+
+
+def _finite(value: Any, nan: Any, largest: Any, smallest: Any) -> Any:
+    return nan if value != value else largest if value == np.inf else _maximum(value, smallest)
+
+
+@rule(np.nan_to_num)
+def _to_finite(x: g.Operand, *, nan: Any = 0.0, posinf: Any = LARGEST) -> Any:
+    return elementwise(_finite, x, nan, posinf, -LARGEST)
 
 
 @rule(np.square)

@@ -1,4 +1,4 @@
-"""Lists, deques and ranges."""
+"""Lists and deques."""
 
 import copy
 import operator
@@ -7,57 +7,13 @@ from typing import Any
 
 from .. import guards as g
 from ..binding import constant
-from ..emit import I64, Code, Plan, Value
-from ..kinds import INT, RANGE
+from ..emit import Plan
 from ..program import Program
 from ..rewrite.forms import at, member, sequence
-from ..rules import Primitive, rule
+from ..rules import Primitive, each, rule
 from .memory import drop_first, list_like, position, push, put, truncate
-from .values import given, keyed, parts
-
-
-@rule(range)
-@Primitive
-def counting(program: Program, stop: g.Int) -> Plan:
-    return program.apply(counting_from, [constant(0), Plan(stop, lambda code, value: value)])
-
-
-@rule(range)
-@Primitive
-def counting_from(program: Program, start: g.Int, stop: g.Int) -> Plan:
-    def emit(code: Code, first: Value, end: Value) -> Value:
-        first = code.cast(first, start, INT)
-        count = code.builder.sub(code.cast(end, stop, INT), first)
-        return code.pack(
-            RANGE, [first, I64(1), code.intrinsic("llvm.smax.i64", I64, count, I64(0))]
-        )
-
-    return Plan(RANGE, emit)
-
-
-@Primitive
-def _range_of(program: Program, start: Any, step: Any, count: Any) -> Plan:
-    return Plan(RANGE, lambda code, *values: code.pack(RANGE, values))
-
-
-@rule(range)
-def _stepping(start: g.Int, stop: g.Int, step: g.Int) -> Any:
-    return _range_of(int(start), int(step), max(0, -((start - stop) // step)))
-
-
-def indices(bounds: Any, count: int) -> Any:
-    """The range that a slice selects."""
-    start, stop, given_step = parts(bounds)
-    step = given(given_step, 1)
-    low, high = (0, count) if step > 0 else (-1, count - 1)
-    first = (low if step > 0 else high) if start is None else _clamp(start, count, low, high)
-    last = (high if step > 0 else low) if stop is None else _clamp(stop, count, low, high)
-    return range(first, last, step)
-
-
-def _clamp(index: Any, count: int, low: int, high: int) -> Any:
-    counted = index + count if index < 0 else index
-    return low if counted < low else high if counted > high else counted
+from .ranges import clamp, indices
+from .values import keyed
 
 
 @rule(bool)
@@ -125,6 +81,23 @@ def _tuple_item(items: g.Tuple, index: g.Int) -> Any:
     return sequence(items)[index]
 
 
+@rule(operator.getitem)
+def _get_by_float(items: g.Sequence, index: g.Float) -> Any:
+    return items[operator.index(index)]
+
+
+@rule(operator.setitem)
+def _set_by_float(items: g.Mutable, index: g.Float, value: Any) -> None:
+    items[operator.index(index)] = value
+
+
+@rule(operator.setitem)
+def _replace_all(items: g.List, bounds: g.WholeSlice, values: g.Iterable) -> None:
+    replacement = list(values)
+    items.clear()
+    items.extend(replacement)
+
+
 @rule("__getitem__")
 def _get_item(items: Any, index: Any) -> Any:
     return items[index]
@@ -158,12 +131,20 @@ def _repeat_reflected(times: g.Int, items: g.List) -> Any:
 
 @rule(operator.eq)
 def _lists_equal(a: g.List, b: g.List) -> Any:
-    if len(a) != len(b):
-        return False
+    return len(a) == len(b) == _matching(a, b)
+
+
+@rule(each(operator.lt, operator.le, operator.gt, operator.ge))
+def _order_lists(compare: Any, a: g.List, b: g.List) -> Any:
+    i = _matching(a, b)
+    return compare(at(a, i), at(b, i)) if i < len(a) and i < len(b) else compare(len(a), len(b))
+
+
+def _matching(a: Any, b: Any) -> int:
     i = 0
-    while i < len(a) and at(a, i) == at(b, i):
+    while i < len(a) and i < len(b) and at(a, i) == at(b, i):
         i += 1
-    return i == len(a)
+    return i
 
 
 def find(items: Any, value: Any) -> int:
@@ -221,7 +202,7 @@ def _remove(items: g.List, value: Any) -> None:
 
 @rule("insert")
 def _insert(items: g.List, index: g.Int, value: Any) -> None:
-    i, place = len(items), _clamp(index, len(items), 0, len(items))
+    i, place = len(items), clamp(index, len(items), 0, len(items))
     push(items, value)
     while i > place:
         swap(items, i, i - 1)

@@ -255,3 +255,11 @@ def _is_close(a: g.Number, b: g.Number, *, rel_tol: Any = 1e-9, abs_tol: Any = 0
     gap = abs(x - y)
     near = gap <= abs(rel_tol * y) or gap <= abs(rel_tol * x) or gap <= abs_tol
     return x == y or (near and gap < math.inf)
+
+
+@rule(op.index)
+def _whole_number(value: g.Float) -> Any:
+    """An integer that shared a list or variable with floats, as in `[action, value]`."""
+    if value != int(value):
+        raise TypeError
+    return int(value)

@@ -1,6 +1,5 @@
 """Attributes of the student's objects, classes and modules."""
 
-import dataclasses
 import inspect
 import operator
 from enum import EnumType, IntEnum
@@ -99,13 +98,13 @@ def _is_field(layout: Any, name: str) -> bool:
 @Primitive
 def get_attribute(program: Program, holder: g.Present, attribute: g.Static) -> Plan:
     name, this = attribute.value, argument([holder], 0)
-    if isinstance(holder, Record) and holder.tag.cls is not dict:
+    if isinstance(holder, Record) and holder.tag.cls is not dict and name != "__class__":
         if _is_field(holder.tag, name):
             return _read(program, this, name)
         return _class_member(program, holder.tag.cls.__mro__, name, this)
     if isinstance(holder, kinds.Tuple) and holder.tag:
         if name in holder.tag._fields:
-            return spread([holder], 0)[holder.tag._fields.index(name)]
+            return spread([holder], 0)[int(holder.tag._fields.index(name))]
         return _class_member(program, holder.tag.__mro__, name, this)
     if isinstance(holder, Static) and not isinstance(value := holder.value, str):
         if isinstance(value, EnumType) and name in value.__members__:
@@ -213,7 +212,7 @@ def construct(program: Program, inputs: list[Plan], keywords: Any) -> Plan | Non
     kind: Type = Record([ADDRESS], layout)
     args = [kind, *(each.result for each in inputs)]
     this, *given = (argument(args, i) for i in range(len(args)))
-    if program.sources.is_student(cls.__init__) or not dataclasses.is_dataclass(cls):
+    if program.sources.is_student(cls.__init__) or not hasattr(cls, "__dataclass_fields__"):
         steps = [program.apply(cls.__init__, [this, *given], keywords)]
     else:
         fields = zip(inspect.signature(cls).parameters, _fields(cls, given, keywords), strict=True)

@@ -95,3 +95,9 @@ def _intersection(array: g.Numeric, other: g.Numeric) -> Any:
 @rule(np.isin)
 def _is_in(array: g.Numeric, other: g.Operand, *, invert: g.Bool = False) -> Any:
     return to_array([np.any(item == np.asarray(other)) != invert for item in array])
+
+
+@rule(np.lexsort)
+def _sort_by_keys(keys: g.Pair) -> Any:
+    minor, major = keys
+    return to_array(sorted(range(len(major)), key=lambda i: (major[i], minor[i])))

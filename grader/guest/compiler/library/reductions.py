@@ -172,3 +172,10 @@ def _along_only_axis(reduce: Any, a: g.Numeric, axis: g.Int) -> Any:
     if axis not in (0, -1):
         raise IndexError
     return reduce(a)
+
+
+@rule(each(*REDUCTIONS), METHODS)
+def _along_rows(reduce: Any, a: g.Matrix, axis: g.Int) -> Any:
+    if a.ndim != 2 or axis not in (1, -1):
+        raise NotImplementedError
+    return to_array([reduce(row) for row in a])

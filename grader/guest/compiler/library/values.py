@@ -1,29 +1,17 @@
-"""Primitives for tuples, None, strings, closures, errors and logging."""
+"""Primitives for tuples, None, strings and closures."""
 
-import logging
 import operator
-import warnings
 from typing import Any
-
-import numpy as np
 
 from .. import guards as g
 from .. import kinds
 from ..binding import argument, constant, feed, gather, spread
-from ..emit import I1, I32, I64, Code, Plan, Value
-from ..errors import STATUS, NoRule, NotCompilable
-from ..kinds import BOOL, INT, NEVER, NONE, TEXT, Message, Static, Tuple, Type
+from ..emit import Code, Plan, Value
+from ..errors import NotCompilable
+from ..kinds import BOOL, NONE, TEXT, Static, Tuple, Type
 from ..program import Program
 from ..rewrite import forms
 from ..rules import Primitive, each, rule
-
-LEVELS = ("debug", "info", "warning", "error", "log")
-CLASSES: dict[Any, tuple[type, ...]] = {
-    **{BOOL: (bool, np.bool_), INT: (int, np.int64), kinds.FLOAT: (float, np.float64)},
-    **{kinds.SINGLE: (np.float32,), NONE: (type(None),), TEXT: (str,), kinds.RANGE: (range,)},
-    **{kinds.List: (list,), kinds.Array: (np.ndarray,), Tuple: (tuple,)},
-    **{kinds.Dict: (dict,), kinds.Set: (set,)},
-}
 
 
 def retyped(kind: Type) -> Plan:
@@ -85,7 +73,7 @@ def keyed(program: Program, key: Any, value: Any) -> Plan:
 @Primitive
 def fixed_item(program: Program, items: g.Definite, index: g.Static) -> Plan:
     if isinstance(items, Tuple) and -len(items.parts) <= index.value < len(items.parts):
-        return spread([items], 0)[index.value]
+        return spread([items], 0)[int(index.value)]
     return program.apply(operator.getitem, [argument([items], 0), constant(index.value)])
 
 
@@ -121,39 +109,6 @@ def _unpack(items: Any, count: int, more: bool) -> Any:
     if len(values) < count or (len(values) > count and not more):
         raise ValueError
     return values
-
-
-@rule(forms.fail)
-@Primitive
-def fail(program: Program, error: Any) -> Plan:
-    return Plan(NEVER, lambda code, _: code.fail_if(I1(1), getattr(error, "value", None)))
-
-
-@rule(forms.attempt)
-@Primitive
-def attempt(program: Program, body: Any, handlers: g.Static) -> Plan:
-    typed = program.specialise(body.tag, body.parts)
-    kind = Tuple([INT, typed.result])
-
-    def emit(code: Code, captured: Value, _: Value) -> Value:
-        build, handler = code.builder, I64(-1)
-        status, result = typed.attempt(code, code.parts(captured))
-        for i, classes in reversed(list(enumerate(handlers.value))):
-            for error, number in STATUS.items():
-                if issubclass(error, tuple(filter(None, classes))):
-                    caught = build.icmp_signed("==", status, I32(number))
-                    handler = build.select(caught, I64(i), handler)
-        failed = build.icmp_signed("!=", status, I32(0))
-        code.return_if(build.and_(failed, build.icmp_signed("<", handler, I64(0))), status)
-        return code.pack(kind, [handler, result])
-
-    return Plan(kind, emit)
-
-
-@rule(forms.result)
-@Primitive
-def result(program: Program, outcome: g.Tuple) -> Plan:
-    return spread([outcome], 0)[1]
 
 
 @rule(operator.not_)
@@ -267,40 +222,7 @@ def _join_tuples(a: g.Tuple, b: g.Tuple) -> Any:
     return (*a, *b)
 
 
-@rule(isinstance)
-@Primitive
-def is_instance(program: Program, value: g.Definite, classes: Any) -> Plan:
-    wanted = tuple(kind.value for kind in (classes.parts or [classes]))
-    if isinstance(value, kinds.Record | kinds.Stream):
-        return constant(issubclass(getattr(value.tag, "cls", value.tag), wanted))
-    if not (known := CLASSES.get(value) or CLASSES.get(type(value))):
-        raise NoRule("isinstance")
-    return constant(any(issubclass(cls, wanted) for cls in known))
-
-
-@rule(isinstance)
-def _maybe_instance(value: g.Maybe, classes: Any) -> Any:
-    present, held = parts(value)
-    return isinstance(held, classes) if present else isinstance(None, classes)
-
-
-@rule(print, warnings.warn, *[getattr(of, n) for of in (logging, logging.Logger) for n in LEVELS])
-@Primitive
-def unheard(program: Program, *args: Any, **keywords: Any) -> Plan:
-    return constant(None)
-
-
-@rule(logging.Logger.isEnabledFor)
-def _never_enabled(level: Any) -> Any:
-    return False
-
-
-@rule(str, repr, format)
-@Primitive
-def message(program: Program, *args: Any) -> Plan:
-    return constant(Message)
-
-
-@rule(operator.add)
-def _join_messages(a: g.Shown, b: g.Shown) -> Any:
-    return Message
+@rule(operator.call)
+def _call_either(function: g.Either, *args: Any) -> Any:
+    is_second, first, second = parts(function)
+    return second(*args) if is_second else first(*args)

@@ -1,6 +1,7 @@
 """Rewrites each expression as calls, so that the library's rules decide what it means."""
 
 import ast
+import copy
 import operator
 from types import ModuleType
 from typing import Any
@@ -74,7 +75,7 @@ class Expressions(Scope):
             case ast.Call():
                 return self._call(node)
             case ast.Lambda():
-                return self.closure(node)
+                return self._lambda(node)
             case ast.Tuple(items):
                 return self._with_stars(forms.new_tuple, [], items)
             case ast.List(items):
@@ -92,6 +93,19 @@ class Expressions(Scope):
         if isinstance(node, ast.BoolOp):
             return ast.BoolOp(node.op, [self.call(bool, self.test(each)) for each in node.values])
         return self.expression(node)
+
+    def _lambda(self, node: ast.Lambda) -> ast.expr:
+        """`lambda a, s=state: ...` is `(lambda s: lambda a: ...)(state)` if no call gives `s`."""
+        if all(isinstance(default, ast.Constant) for default in node.args.defaults):
+            return self.closure(node)
+        inner, split = copy.deepcopy(node), -len(node.args.defaults)
+        inner.args.args, inner.args.defaults = inner.args.args[:split], []
+        outer = self.define(
+            "defaults", [a.arg for a in node.args.args[split:]], [ast.Return(inner)]
+        )
+        return self.call(
+            operator.call, self.closure(outer), *map(self.expression, node.args.defaults)
+        )
 
     def _attribute(self, node: ast.Attribute) -> ast.expr:
         name = self.private(node.attr)
@@ -135,6 +149,8 @@ class Expressions(Scope):
             return self.call(empty, self.place())
         if target is print:
             return ast.Constant(None)
+        if target is zip and len(node.args) == 1 and isinstance(node.args[0], ast.Starred):
+            return self.apply(forms.unzip, node.args[0].value)
         if target is operator.itemgetter and isinstance(node.args[0], ast.Constant):
             return self.call(target, *[self.static(ast.literal_eval(arg)) for arg in node.args])
         # A function's own **kwargs is compiled only when empty, so it need not be passed on.

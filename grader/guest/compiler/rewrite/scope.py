@@ -3,6 +3,7 @@
 import ast
 import builtins
 import itertools
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from types import FunctionType, ModuleType
@@ -12,14 +13,14 @@ from ..backend import SCALARS
 from ..errors import NotCompilable
 from ..kinds import Operation, Static, Struct
 from . import forms
-from .source import Definition, Function, Sources, bound_names, cells, free_names
+from .source import Definition, Function, Sources, bound_names, cells, free_names, uncached
 
 LIBRARIES = ("numpy", "builtins")
 
 
 def is_fixed(value: Any) -> bool:
     """Whether a global is code, and so the same in every run, rather than a run's own state."""
-    if isinstance(value, FunctionType):
+    if isinstance(value := uncached(value), FunctionType):
         return not cells(value)
     if isinstance(value, type | ModuleType):
         return True
@@ -95,7 +96,8 @@ class Scope:
     def read_attribute(self, module: ModuleType, name: str | None) -> ast.expr:
         value = module if name is None else getattr(module, name, self)
         library = module.__name__.partition(".")[0] in ("numpy", "math", "sys")
-        if not self.function.is_student or is_fixed(value) or (library and type(value) in SCALARS):
+        fixed = type(value) in SCALARS or value is sys.float_info
+        if not self.function.is_student or is_fixed(value) or (library and fixed):
             return self.constant(value)
         return self.call(getattr, self.static(module), self.static(name))
 

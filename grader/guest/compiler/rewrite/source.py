@@ -11,6 +11,7 @@ from typing import Any
 
 from ...loop import play
 from ..errors import NotCompilable
+from .switches import switched_lines
 from .unread import names_read
 
 Definition = ast.FunctionDef | ast.Lambda
@@ -54,6 +55,11 @@ class Function:
         ]
         return inspect.Signature(captured + own)
 
+    @cached_property
+    def switched_lines(self) -> set[int]:
+        variables = bound_names(self.node) | set(self.captured)
+        return switched_lines(self.node, variables) if self.is_student else set()
+
     def blame(self, error: NotCompilable, line: int | None) -> NotCompilable:
         """Place an error at the innermost line of the student's that led to it."""
         if error.line is None and self.is_student:
@@ -91,6 +97,11 @@ class Sources:
                 *(self.is_student(live), class_name, defaults | (live.__kwdefaults__ or {}), live),
             )
         return self._functions[key]
+
+
+def uncached(function: Any) -> Any:
+    """The function behind `functools.lru_cache`. Computing its result again does no harm."""
+    return function.__wrapped__ if isinstance(function, type(_parse)) else function
 
 
 def cells(function: FunctionType) -> dict[str, Any]:

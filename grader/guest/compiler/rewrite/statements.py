@@ -7,20 +7,25 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ..errors import NotCompilable
 from . import forms
-from .expressions import OPERATORS, Expressions
+from .assignments import Assignments, Block
 from .scope import form, load, store
-from .source import Function, Sources, free_names, own_nodes
-from .unread import logged_to
+from .source import Function, Sources, own_nodes
+from .unread import logged
 
-Block = list[ast.stmt]
+YIELDED = "_yielded_"
 
 
 def rewrite(function: Function, sources: Sources) -> Callable[..., Any]:
     """The function with only positional parameters, and nothing but calls for operations."""
     scope = Statements(function, sources)
     node = function.node
-    body = scope.block([ast.Return(node.body)] if isinstance(node, ast.Lambda) else node.body)
+    statements = [ast.Return(node.body)] if isinstance(node, ast.Lambda) else node.body
+    if any(isinstance(each, ast.Yield) for each in own_nodes(node)):  # run to its end, as a list
+        scope.locals.add((items := load(YIELDED)).id)
+        statements = [store(items.id, form(forms.new_list)), *statements, ast.Return(items)]
+    body = scope.block(statements)
     scope.line = node.lineno
     name = function.__name__.replace("lambda", "anonymous")
     module = ast.Module([scope.define(name, list(function.signature.parameters), body)], [])
@@ -33,28 +38,36 @@ def rewrite(function: Function, sources: Sources) -> Callable[..., Any]:
     return rewritten
 
 
-class Statements(Expressions):
+class Statements(Assignments):
     def block(self, statements: Sequence[ast.stmt]) -> Block:
         result: Block = []
         for statement in statements:
             line = self.line = getattr(statement, "lineno", self.line)
-            for new in self._statement(statement):
+            try:
+                rewritten = self._statement(statement)
+            except NotCompilable as error:
+                if line not in self.function.switched_lines:
+                    raise
+                rewritten = [ast.Return(self.call(forms.give_up, self.static(error)))]
+            for new in rewritten:
                 new.lineno = getattr(new, "lineno", line)
                 result.append(new)
         return result or [ast.Pass()]
 
     def _statement(self, node: ast.stmt) -> Block:
-        log = logged_to(node) if self.function.is_student else None
-        if log and log.attr not in self.sources.names_read and not self._has_setter(log.attr):
-            value = node.value.args[0] if isinstance(node, ast.Expr) else node.value  # type: ignore[attr-defined]
-            return self._effects(value)
+        if self.function.is_student and (log := logged(node)) and self._is_unread(log.name):
+            return [effect for value in log.values for effect in self._effects(value)]
         match node:
             case ast.Pass() | ast.Global() | ast.Expr(ast.Constant()) | ast.AnnAssign(value=None):
                 return []
             case ast.Break() | ast.Continue():
                 return [type(node)()]
+            case ast.Expr(ast.Yield(ast.expr() as value)):
+                return [ast.Expr(self.apply("append", load(YIELDED), value))]
             case ast.Expr(value):
                 return [ast.Expr(self.test(value))]
+            case ast.Return(None) if YIELDED in self.locals:
+                return [ast.Return(load(YIELDED))]
             case ast.Return(value):
                 return [ast.Return(value and self.expression(value))]
             case ast.Assign(targets, value):
@@ -91,9 +104,10 @@ class Statements(Expressions):
                 return []
         raise self.refuse(f"This kind of statement ({type(node).__name__})")
 
-    def _has_setter(self, name: str) -> bool:
+    def _is_unread(self, name: str) -> bool:
         classes = [each for each in self.function.namespace.values() if isinstance(each, type)]
-        return any(isinstance(getattr(each, name, None), property) for each in classes)
+        has_setter = any(isinstance(getattr(each, name, None), property) for each in classes)
+        return name not in self.sources.names_read and name not in self.locals and not has_setter
 
     def _effects(self, value: ast.expr) -> Block:
         """What is left of an unused value: its calls, which may draw numbers or change state."""
@@ -102,72 +116,6 @@ class Statements(Expressions):
             return [statement for item in items for statement in self._effects(item)]
         calls = any(isinstance(each, ast.Call | ast.NamedExpr) for each in ast.walk(value))
         return [ast.Expr(self.expression(value))] if calls else []
-
-    def _hold(self, value: ast.expr, block: Block) -> ast.expr:
-        """Evaluate a rewritten expression once, now."""
-        block.append(store(name := self.temporary(), value))
-        return load(name)
-
-    def _assign_all(self, targets: list[ast.expr], value: ast.expr) -> Block:
-        if isinstance(value, ast.Lambda):
-            self._check_captures(value)
-        if len(targets) == 1 and isinstance(name := targets[0], ast.Name):
-            only_tested = isinstance(value, ast.BoolOp) and self._is_only_tested(name.id)
-            return self._assign(name, self.test(value) if only_tested else self.expression(value))
-        block: Block = []
-        held = self._hold(self.expression(value), block)
-        return block + [statement for each in targets for statement in self._assign(each, held)]
-
-    def _is_only_tested(self, name: str) -> bool:
-        nodes = list(ast.walk(self.function.node))
-        tests = [n.test for n in nodes if isinstance(n, ast.If | ast.IfExp | ast.While)]
-        tests += [n.operand for n in nodes if isinstance(n, ast.UnaryOp) and type(n.op) is ast.Not]
-        for test in tests:
-            tests += test.values if isinstance(test, ast.BoolOp) else []
-        reads = [n for n in nodes if isinstance(n, ast.Name) and type(n.ctx) is ast.Load]
-        return name in self.locals and all(read in tests for read in reads if read.id == name)
-
-    def _assign(self, target: ast.expr, value: ast.expr) -> Block:
-        match target:
-            case ast.Name(name) if name in self.locals:
-                return [store(name, value)]
-            case ast.Name(name):
-                namespace = self.static(self.function.namespace)
-                return [ast.Expr(self.call(setattr, namespace, self.static(name), value))]
-            case ast.Attribute(holder, name):
-                field = self.static(self.private(name))
-                return [ast.Expr(self.call(setattr, self.expression(holder), field, value))]
-            case ast.Subscript(holder, index):
-                place = self.expression(holder), self.expression(index)
-                return [ast.Expr(self.call(operator.setitem, *place, value))]
-            case ast.Tuple(items) | ast.List(items):
-                return self._unpack(items, value)
-        raise self.refuse("This assignment")
-
-    def _unpack(self, targets: list[ast.expr], value: ast.expr) -> Block:
-        block: Block = []
-        stars = [i for i, each in enumerate(targets) if isinstance(each, ast.Starred)]
-        count = self.static(len(targets) - len(stars)), self.static(bool(stars))
-        held = self._hold(self.call(forms.unpack, value, *count), block)
-        for i, target in enumerate(targets):
-            if isinstance(target, ast.Starred):
-                bounds = map(ast.Constant, (i, i + 1 - len(targets) or None, None))
-                rest = self.call(operator.getitem, self.call(list, held), self.call(slice, *bounds))
-                block += self._assign(target.value, rest)
-            else:
-                index = self.static(i - len(targets) if stars and i > stars[0] else i)
-                block += self._assign(target, self.call(forms.fixed_item, held, index))
-        return block
-
-    def _augment(self, node: ast.AugAssign) -> Block:
-        block: Block = []
-        target = copy.copy(node.target)
-        if not isinstance(target, ast.Name):
-            target.value = self._hold(self.expression(target.value), block)
-        if isinstance(target, ast.Subscript):
-            target.slice = self._hold(self.expression(target.slice), block)
-        in_place = getattr(operator, "i" + OPERATORS[type(node.op)].rstrip("_"))
-        return block + self._assign(target, self.apply(in_place, target, node.value))
 
     def _for(self, node: ast.For) -> Block:
         block: Block = []
@@ -216,14 +164,6 @@ class Statements(Expressions):
     def _classes(self, node: ast.expr | None) -> tuple[Any, ...]:
         items = node.elts if isinstance(node, ast.Tuple) else [node]
         return tuple(self.known(self.expression(each)) if each else Exception for each in items)
-
-    def _check_captures(self, node: ast.FunctionDef | ast.Lambda) -> None:
-        """A closure takes its variables' values at once, so none may change afterwards."""
-        captured = free_names(node)
-        for each in own_nodes(self.function.node):
-            stored = isinstance(each, ast.Name) and type(each.ctx) is ast.Store
-            if stored and each.id in captured and each.lineno > node.lineno:  # type: ignore[attr-defined]
-                raise self.refuse("A nested function whose variables change after it is defined")
 
     def _import(self, node: ast.Import | ast.ImportFrom) -> None:
         for alias in node.names:

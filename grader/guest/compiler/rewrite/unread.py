@@ -6,6 +6,7 @@ The search goes by name alone, so it errs on the side of finding an attribute re
 import ast
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 ENTRY_POINTS = {"act", "update", "q", "__call__", "__getitem__", "__setitem__", "__missing__"}
 ENTRY_POINTS |= {"__array__", "__contains__", "__len__", "__getattr__"}
@@ -30,13 +31,23 @@ def names_read(modules: Iterable[ast.Module]) -> set[str]:
     return read
 
 
-def logged_to(statement: ast.AST) -> ast.Attribute | None:
-    """`x.log`, if the statement is `x.log.append(value)` or `x.log = value`."""
+class Logged(NamedTuple):
+    log: ast.expr
+    name: str
+    values: list[ast.expr]
+
+
+def logged(statement: ast.AST) -> Logged | None:
+    """What is written in `x.log = value`, `x.log.append(value)` or `log[key].append(value)`."""
     match statement:
-        case ast.Expr(ast.Call(ast.Attribute(ast.Attribute() as log, "append"), [_])):
-            return log
-        case ast.Assign([ast.Attribute() as log]):
-            return log
+        case ast.Assign([ast.Attribute() as log], value):
+            return Logged(log, log.attr, [value])
+        case ast.Expr(ast.Call(ast.Attribute(holder, "append"), values)):
+            while isinstance(holder, ast.Subscript):
+                values = [holder.slice, *values]
+                holder = holder.value
+            if isinstance(holder, ast.Name | ast.Attribute):
+                return Logged(holder, _names(holder)[0], values)
     return None
 
 
@@ -49,11 +60,13 @@ def _names(target: ast.expr) -> list[str]:
 
 
 def _reads(root: ast.AST) -> Iterator[str]:
-    logs = {logged_to(node) for node in ast.walk(root)}
+    logs = {each.log for node in ast.walk(root) if (each := logged(node))}
     for node in ast.walk(root):
+        if node in logs:
+            continue
         if isinstance(node, ast.Name):
             yield node.id
-        elif isinstance(node, ast.Attribute) and node not in logs:
+        elif isinstance(node, ast.Attribute):
             yield node.attr
         elif isinstance(node, ast.Constant) and isinstance(node.value, str):
             yield node.value  # for getattr and hasattr

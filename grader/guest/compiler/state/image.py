@@ -68,6 +68,7 @@ class Image:
             return words
         _require(self._shapes.type_of([value], ()) == kind, value, kind)
         if isinstance(kind, kinds.Array):
+            value = np.asarray(value)
             if not (value.flags.c_contiguous and value.flags.aligned):
                 raise NotCompilable("An array that is not contiguous is not supported.")
             self.originals[kind, value.ctypes.data, *value.shape] = value
@@ -94,7 +95,7 @@ class Image:
                     _require(item.shape[-1] == width, item, layout.fields[name])
             self.words[first : first + len(encoded)] = encoded
         elif isinstance(kind, kinds.List):
-            is_list = type(value).__name__ in ("list", "deque")
+            is_list = type(value).__name__ in ("list", "deque", "tuple")
             _require(is_list and getattr(value, "maxlen", None) == kind.maxlen, value, kind)
             words = [self._list(value, kind)]
         else:
@@ -104,7 +105,8 @@ class Image:
             words = [self._list(*pair) for pair in zip(columns, kind.parts, strict=False)]
             words += self.encode(factory_of(value), kind.parts[3])
         self._written[id(value)] = value, kind, words
-        self.originals[words[0]] = value
+        if not isinstance(value, tuple | frozenset):
+            self.originals[words[0]] = value
 
     def _list(self, items: Any, kind: Type) -> int:
         if kind.item == FLOAT and set(map(type, items)) <= {float, np.float64}:

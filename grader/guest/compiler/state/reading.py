@@ -89,7 +89,7 @@ class Reading:
             items = self._items(kind, own[0])
             result.clear()
             result.extend(items)
-        elif not isinstance(result, frozenset):
+        else:
             keys, values = (self._items(kind.parts[i], own[i]) for i in (0, 1))
             result.clear()
             result.update(keys if isinstance(result, set) else dict(zip(keys, values, strict=True)))

@@ -1,8 +1,9 @@
 """Reads types off live objects: a fresh agent's, and those of one that has played a while."""
 
+import array
 import logging
 import random
-from collections import Counter, defaultdict, deque
+from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
@@ -123,6 +124,8 @@ class Shapes:
         cls = type(first)
         if isinstance(first, Static):
             return first
+        if cls in (array.array, bytearray):
+            return self._compound([np.asarray(each) for each in values], path)
         if cls is np.ndarray and first.dtype.name in kinds.DTYPES and first.ndim:
             return common(*{kinds.Array(each.dtype, each.ndim) for each in values})
         if cls in (list, deque):
@@ -131,7 +134,9 @@ class Shapes:
             columns = enumerate(zip(*values, strict=True))
             parts = [self.type_of(column, (*path, i)) for i, column in columns]
             return kinds.Tuple(parts, None if cls is tuple else self.first(cls))
-        if cls in (dict, defaultdict, Counter, set, frozenset):
+        if cls is tuple:  # of several lengths, so it is held as the lists that `tuple` makes are
+            return self._list(values, path)
+        if cls in (dict, OrderedDict, defaultdict, Counter, set, frozenset):
             return self._keyed(values, path)
         if cls is range:
             return kinds.RANGE

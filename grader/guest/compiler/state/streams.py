@@ -23,7 +23,7 @@ class StreamCopy:
         if isinstance(generator, random.Random):  # the same Mersenne Twister as NumPy's
             _, (*key, position), spare = generator.getstate()
             self._bits: Any = np.random.MT19937(0)
-            state = {"key": np.array(key, dtype=np.uint32), "pos": position}
+            state: Any = {"key": np.array(key, dtype=np.uint32), "pos": position}
             self._bits.state = {"bit_generator": "MT19937", "state": state}
         else:
             self._bits = copy.deepcopy(source_of(generator))
