@@ -53,7 +53,7 @@ def ensure_image(client: Any, extras: Sequence[str], progress: Progress, insist:
             raise Unavailable(failure.read_text(encoding="utf-8"))
         try:
             if not _image_id(client, base):
-                _pull(client, base)
+                _pull(client, base, insist)
             _build(client, base, wanted, tag)
         except Unavailable as reason:
             failure.write_text(str(reason), encoding="utf-8")
@@ -72,11 +72,11 @@ def _image_id(client: Any, name: str) -> str | None:
         return None
 
 
-def _pull(client: Any, base: str) -> None:
+def _pull(client: Any, base: str, insist: bool) -> None:
     usual, client.api.timeout = client.api.timeout, SECONDS_TO_REACH_REGISTRY
     try:
-        # docker-py puts no time limit on a pull, so a question that has one goes first.
-        client.api.inspect_distribution(base)
+        if not insist:  # docker-py puts no time limit on a pull, so ask something that has one
+            client.api.inspect_distribution(base)
         client.api.timeout = usual
         client.images.pull(base)
     except (DockerException, OSError) as error:

@@ -38,7 +38,7 @@ def empty_engine(fresh, monkeypatch):
     client = Mock()
     client.version.return_value = {"Os": "linux", "Arch": "amd64"}
     client.api.inspect_image.side_effect = ImageNotFound("no image")
-    client.api.inspect_distribution.side_effect = APIError("no registry")
+    client.api.inspect_distribution.side_effect = client.images.pull.side_effect = APIError("")
     monkeypatch.setattr(docker, "from_env", lambda **_: client)
     monkeypatch.delenv("QGRADE_BASE_IMAGE", raising=False)
     return client
@@ -74,7 +74,7 @@ def test_a_failed_pull_is_tried_again_only_when_docker_is_asked_for(empty_engine
     assert empty_engine.api.inspect_distribution.call_count == 1
     with pytest.raises(UserError, match="could not be pulled; set QGRADE_BASE_IMAGE"):
         choose_sandbox("docker", LIMITS)
-    assert empty_engine.api.inspect_distribution.call_count == 2
+    assert empty_engine.images.pull.call_count == 1
 
 
 def test_a_named_base_image_is_never_pulled(empty_engine, monkeypatch):

@@ -77,16 +77,25 @@ def test_it_ends_in_a_report(statement, place, codes, assignment):
 
 
 @needs_native
-def test_no_hidden_reward_reaches_the_student(assignment):
-    # It knows one hidden reward, so it behaves until that arrives, and then it tells.
+@pytest.mark.parametrize(
+    "tell",
+    [
+        "raise ValueError(told)",
+        "self.act = lambda *_: told",
+        "print(told); self.q[state] = told",
+    ],
+    ids=["exception", "action", "output and table"],
+)
+def test_no_hidden_reward_reaches_the_student(tell, assignment):
+    # It behaves until it meets a hidden reward, and then tells it, behind a marker.
     public = set(assignment.world.rewards.ravel().tolist())
-    hidden = sorted(set(assignment.hidden[0].world.rewards.ravel().tolist()) - public)
-    statement = f"if reward in {set(hidden)}: raise ValueError(f'LE' + f'AK {{reward}}')"
+    hidden = set(assignment.hidden[0].world.rewards.ravel().tolist()) - public
+    statement = f"if reward in {hidden}: told = (987000 + 654) * 10**5 + int(reward); {tell}"
     report = graded(alice_with(statement, "update")[0], assignment)
-    assert "LEAK" in report.model_dump_json()  # the control: the instructor is told
+    assert report.checks[0].score == 30 and report.checks[3].score < 30  # it told, and only then
     student = for_student(report)
     for view in (student.model_dump_json(), student_text(student), student_page(student)):
-        assert "LEAK" not in view
+        assert "987654" not in view
 
 
 @pytest.mark.parametrize("sandbox", SANDBOXES)
