@@ -9,7 +9,7 @@ import pytest
 from benchmarks.engines import Student, compare, ignore
 from grader.guest.compiler import NotCompilable
 from grader.guest.compiler.errors import CompiledCodeRaised
-from grader.guest.compiler.state import heap
+from grader.guest.compiler.state import heap, long_lists
 from grader.guest.interpreted import InterpretedRun
 from reference.worlds import cheese, graph
 from tests.compiler.harness import COURSE, RATES, WORLD, assert_same, refusal, source, student
@@ -69,7 +69,9 @@ def test_runs_on_threads_leave_each_other_alone():
     assert np.array_equal(first, whole)
 
 
-def test_values_kept_from_each_step_are_collected(monkeypatch):
+@pytest.mark.parametrize("long", [2**12, long_lists.LONG], ids=["list moved out", "list copied"])
+def test_values_kept_from_each_step_are_collected(monkeypatch, long):
+    monkeypatch.setattr(long_lists, "LONG", long)
     monkeypatch.setattr(heap, "SMALLEST", 2**16)
     body = """
         self.all(self.last)
@@ -143,6 +145,16 @@ def test_a_refusal_names_the_line(body, culprit, reason):
     error = refusal(text)
     assert (error.file, error.line) == ("agent.py", line_of(text, culprit))
     assert reason in error.reason
+
+
+def test_helpers_that_multiply_are_not_all_inlined():
+    module = "def f0(row, x):\n    return row.max() + x\n"
+    for i in range(1, 9):
+        call = f"f{i - 1}(row, x)"
+        module += (
+            f"def f{i}(row, x):\n    return {call} if x > 1 else -{call} if x else 2 * {call}\n"
+        )
+    assert_same(source("self.see(f8(row, x))", module=module))  # 6,561 copies would take minutes
 
 
 def test_a_variable_that_was_never_set_ends_the_run():

@@ -39,6 +39,7 @@ from .kinds import ADDRESS, BOOL, FLOAT, INT, NONE, Operation, Struct, Type
 from .unify import common
 
 Resolver = Callable[[Operation, tuple[Type, ...]], Plan]
+LARGEST_INLINED = 30_000  # instructions before optimising, several times a usual agent's
 SCALARS = {bool: BOOL, int: INT, float: FLOAT, type(None): NONE}
 
 
@@ -218,7 +219,13 @@ class Lower(lowering.Lower):  # type: ignore[misc]
     def run(self) -> llvm.Function:
         self.lower_normal_function(self.fndesc)
         self.function.linkage = "internal"
-        self.function.attributes.add("alwaysinline" if self.typed.inline else "noinline")
+        # Helpers that call helpers would otherwise multiply without bound.
+        instructions = [each for block in self.function.blocks for each in block.instructions]
+        callees = [each.callee for each in instructions if isinstance(each, llvm.CallInstr)]
+        size = len(instructions) + sum(getattr(callee, "inlined_size", 0) for callee in callees)
+        inline = self.typed.inline and size <= LARGEST_INLINED
+        self.function.inlined_size = size if inline else 0
+        self.function.attributes.add("alwaysinline" if inline else "noinline")
         return self.function
 
     def lower_call(self, result: Type, call: Any) -> Value:

@@ -40,7 +40,7 @@ def compile_agent(
         fresh = new_agent(WARM_UP_GAMMA)
     with _or_not_compilable("The compiler failed with {}."), _no_collection():
         namespaces.append(Namespaces(fresh, sources))
-        program = Program(sources, Shapes(sources, namespaces))
+        program = Program(sources, Shapes(sources, namespaces), alive)
         samples = [_arguments(agent, course) for agent in (played, fresh)]
         typed = program.entry(entry.advance, samples)
         alive()

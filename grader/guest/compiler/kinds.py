@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -220,11 +221,12 @@ def is_text(kind: Type) -> bool:
     return kind == TEXT or (isinstance(kind, Static) and isinstance(kind.value, str))
 
 
-def leaves(kind: Type) -> list[Type]:
+@cache
+def leaves(kind: Type) -> tuple[Type, ...]:
     """The numbers and addresses that a value consists of. In memory each takes a word."""
     if isinstance(kind, Struct):
-        return [leaf for part in kind.parts for leaf in leaves(part)]
-    return [] if kind == NONE else [kind]
+        return tuple(leaf for part in kind.parts for leaf in leaves(part))
+    return () if kind == NONE else (kind,)
 
 
 def describe(kind: Type) -> str:

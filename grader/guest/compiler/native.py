@@ -4,7 +4,6 @@ import ctypes
 from typing import Any
 
 from llvmlite import binding, ir
-from numba.core import config
 
 from .backend import Typed, target
 from .emit import I1, I32, I64, Arena, Code
@@ -25,7 +24,7 @@ class Native:
         binding.initialize_native_asmprinter()
         machine = binding.Target.from_default_triple().create_target_machine(
             cpu=binding.get_host_cpu_name(),
-            features=binding.get_host_cpu_features().flatten() if config.ENABLE_AVX else "",
+            features=binding.get_host_cpu_features().flatten(),
             opt=OPTIMISATION,
             jit=True,
         )

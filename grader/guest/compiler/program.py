@@ -3,7 +3,7 @@
 import copy
 import inspect
 import operator
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cache, partial
 from typing import Any, cast
 
@@ -28,9 +28,10 @@ signature_of = cache(inspect.signature)
 class Program:
     """Everything that is compiled for one agent."""
 
-    def __init__(self, sources: Sources, shapes: Shapes) -> None:
+    def __init__(self, sources: Sources, shapes: Shapes, alive: Callable[[], None]) -> None:
         self.sources = sources
         self.shapes = shapes
+        self._alive = alive
         self.left_out: list[NotCompilable] = []
         self._bodies: dict[Function, Body] = {}
         self._typed: dict[Key, Typed | NotCompilable] = {}
@@ -127,6 +128,7 @@ class Program:
         return typed
 
     def _infer(self, function: Function, args: tuple[Type, ...]) -> Typed:
+        self._alive()
         if function not in self._bodies:
             self._bodies[function] = Body(rewrite(function, self.sources))
         typed = Typed(self._bodies[function], args, inline=function.original not in OUTLINED)

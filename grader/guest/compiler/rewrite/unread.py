@@ -59,10 +59,15 @@ def _names(target: ast.expr) -> list[str]:
     return [getattr(target, "id", None) or getattr(target, "attr", "")]
 
 
+def _is_print(node: ast.AST) -> bool:
+    return isinstance(node, ast.Call) and getattr(node.func, "id", None) == "print"
+
+
 def _reads(root: ast.AST) -> Iterator[str]:
     logs = {each.log for node in ast.walk(root) if (each := logged(node))}
+    printed = {each for node in ast.walk(root) if _is_print(node) for each in ast.walk(node)}
     for node in ast.walk(root):
-        if node in logs:
+        if node in logs or node in printed:
             continue
         if isinstance(node, ast.Name):
             yield node.id

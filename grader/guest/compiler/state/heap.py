@@ -8,13 +8,14 @@ import numpy as np
 from ..emit import WORD, Arena
 from ..kinds import ADDRESS, Record, Tuple, Type
 from .image import Image
+from .long_lists import LongLists
 from .namespaces import Namespaces
 from .reading import Reading
 from .shapes import Shapes
 from .streams import StreamCopy
 
 SMALLEST = 2**20  # words; pages that are never touched cost nothing
-LARGEST = 2**24
+LARGEST = 2**23
 SLACK = 4  # garbage is collected with this much room left, as a list may double at any step
 
 
@@ -28,6 +29,7 @@ class Heap:
         self._kind = Tuple([*kinds, Record([ADDRESS], shapes.roots)])
         self._values = (*arguments, roots)
         self._streams: dict[int, StreamCopy] = {}
+        self._long = LongLists()
         self._arrays: dict[Any, Any] = {}  # views of these may outlive the fields that held them
         self._arena = np.zeros(len(Arena), dtype=np.int64)
         self.arena: int = self._arena.ctypes.data
@@ -36,7 +38,7 @@ class Heap:
     def _write(self, size: int) -> None:
         self._memory = np.empty(size, dtype=np.int64)
         start = self._memory.ctypes.data
-        image = Image(self._shapes, start, self._streams)
+        image = Image(self._shapes, start, self._streams, self._long)
         self._words = image.encode(self._values, self._kind)
         self.arguments = image.place(self._words)
         used = len(image.words)
@@ -55,7 +57,7 @@ class Heap:
 
     def read_back(self) -> None:
         """Update the Python objects that the arena was written from."""
-        Reading(self._memory, self._originals).value(self._kind, iter(self._words))
+        Reading(self._memory, self._originals, self._long).value(self._kind, iter(self._words))
 
     def collect_if_crowded(self) -> None:
         """Garbage is what a trip through Python objects leaves behind."""

@@ -11,6 +11,7 @@ from ..emit import WORD
 from ..errors import NotCompilable
 from ..kinds import BOOL, FLOAT, INT, NONE, SINGLE, TEXT, Type, describe, leaves
 from ..unify import same_layout, unify
+from .long_lists import LongLists
 from .namespaces import name_of
 from .shapes import Shapes, bound_parts, factory_of, member, scalar_type
 from .streams import StreamCopy, source_of
@@ -23,12 +24,15 @@ def bits(number: float) -> int:
 class Image:
     """Values as words that are to lie at `start`. Arrays stay where NumPy has them."""
 
-    def __init__(self, shapes: Shapes, start: int, streams: dict[int, StreamCopy]) -> None:
+    def __init__(
+        self, shapes: Shapes, start: int, streams: dict[int, StreamCopy], long: LongLists
+    ) -> None:
         self.words: list[int] = []
         self.originals: dict[Any, Any] = {}  # the object behind an address, or a callable's words
         self._shapes = shapes
         self._start = start
         self._streams = streams
+        self._long = long
         self._written: dict[int, tuple[Any, Type, list[int]]] = {}
 
     def place(self, words: Sequence[int]) -> int:
@@ -113,6 +117,8 @@ class Image:
             words = np.array(list(items), dtype=np.float64).view(np.int64).tolist()
         else:
             words = [word for item in items for word in self.encode(item, kind.item)]
+        if id(items) in self._long.headers or self._long.adopt(items, kind, words):
+            return self.place(self._long.headers[id(items)])
         return self.place([len(items), len(items), self.place(words)])
 
 

@@ -14,16 +14,20 @@ from numpy.typing import NDArray
 from .. import kinds
 from ..emit import WORD
 from ..kinds import BOOL, FLOAT, INT, NONE, SINGLE, TEXT, Type, leaves
+from .long_lists import LongLists
 from .namespaces import Namespaces
 
 
 class Reading:
     """One pass over an arena. An object that was written into it is updated in place."""
 
-    def __init__(self, memory: NDArray[np.int64], originals: dict[Any, Any]) -> None:
+    def __init__(
+        self, memory: NDArray[np.int64], originals: dict[Any, Any], long: LongLists
+    ) -> None:
         self._memory = memory
         self._start: int = memory.ctypes.data
         self._originals = originals
+        self._long = long
         self._done: dict[Any, Any] = {}
 
     def _at(self, address: int, count: int) -> NDArray[np.int64]:
@@ -85,6 +89,8 @@ class Reading:
         result = self._done[own[0]] = self._new(kind, own) if original is None else original
         if isinstance(kind, kinds.Record):
             self._fill(result, kind.tag, own[0])
+        elif id(result) in self._long.headers:
+            self._long.headers[id(result)] = self._at(own[0], 3).tolist()
         elif isinstance(kind, kinds.List):
             items = self._items(kind, own[0])
             result.clear()
