@@ -116,6 +116,8 @@ def export(
     uploads = _write(store, list(lines.values()), attention, files)
     system = joined.system if joined else system
     how = system.how_to_import if system and uploads else ""
+    if filling and filling.count:
+        how = f"{filling.summary} {how}"
     return Outcome(
         list(lines.values()), attention, uploads, how, filling.count if filling else None
     )

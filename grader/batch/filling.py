@@ -23,6 +23,11 @@ class Filling:
     def count(self) -> int:
         return len(self._marks)
 
+    @property
+    def summary(self) -> str:
+        column, rows = self.book.header[self.book.grade], len(self.book.rows)
+        return f"Filled {column!r}, out of {self.book.maximum:g}, in {self.count} of {rows} rows."
+
     def add(self, handin: Handin, share: float, comment: str) -> None:
         system = self._joined.system.name
         for row in self._joined.rows.get(handin.name, []):

@@ -16,7 +16,8 @@ Line = dict[str, str | float | None]
 
 
 def line_for(handin: Handin, person: str, report: Report | None, mark: Mark) -> Line:
-    line: Line = {"submission": handin.name, "id": handin.key, "student": person}
+    line: Line = dict.fromkeys(COLUMNS)
+    line |= {"submission": handin.name, "id": handin.key, "student": person}
     line |= {"status": mark.status, "mark": mark.value, "note": mark.why}
     line["late_percent"] = mark.late_percent or None
     if report:
@@ -27,7 +28,7 @@ def line_for(handin: Handin, person: str, report: Report | None, mark: Mark) -> 
 
 
 def grades_csv(lines: list[Line]) -> bytes:
-    text = write_table([COLUMNS, *([_cell(line.get(key)) for key in COLUMNS] for line in lines)])
+    text = write_table([COLUMNS, *([_cell(line[key]) for key in COLUMNS] for line in lines)])
     return text.encode("ascii" if text.isascii() else "utf-8-sig")  # Excel needs it for accents
 
 

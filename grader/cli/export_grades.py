@@ -71,6 +71,6 @@ def conclude(outcome: "Outcome", store: "Store") -> None:
     if outcome.filled == 0:
         typer.echo("No row of the gradebook got a grade, so there is no gradebook to import.")
     elif outcome.filled:
-        typer.echo(f"\nRows filled in the gradebook: {outcome.filled}. {outcome.how_to_import}")
+        typer.echo(f"\n{outcome.how_to_import}")
     if outcome.failed or outcome.filled == 0:
         raise typer.Exit(1)

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 from contextlib import contextmanager
+from unittest.mock import MagicMock
 
 import distributed
 import pytest
@@ -95,3 +96,17 @@ def test_plain_tcp_beyond_loopback_is_refused_before_connecting(monkeypatch):
     monkeypatch.setattr(distributed, "Client", lambda *_, **__: pytest.fail("it connected"))
     with pytest.raises(UserError, match="unencrypted"), cluster_workers("tcp://a.invalid:1"):
         pass
+
+
+@pytest.mark.parametrize("exposed", ["scheduler", "worker"])
+def test_a_cluster_that_also_listens_in_the_open_gets_no_task(monkeypatch, exposed):
+    addresses = dict.fromkeys(["scheduler", "worker"], "tls://a.invalid:1")
+    addresses[exposed] = "tcp://a.invalid:1"
+    client = MagicMock()
+    client.run_on_scheduler.return_value = [addresses["scheduler"]]
+    client.nthreads.return_value = {addresses["worker"]: 1}
+    client.__exit__.return_value = False
+    monkeypatch.setattr(distributed, "Client", lambda *_, **__: client)
+    with pytest.raises(UserError, match=f"{exposed}.* listens"), cluster_workers("localhost:1"):
+        pass
+    client.get_executor.assert_not_called()
