@@ -23,6 +23,7 @@ ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
     "MALLOC_ARENA_MAX": "1",  # each further arena would take 64 MB of the address space
+    "MALLOC_TOP_PAD_": str(16 << 20),  # or each reply's memory is given back and faulted in anew
     "MPLBACKEND": "agg",
 }
 

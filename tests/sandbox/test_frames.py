@@ -11,7 +11,7 @@ from hypothesis.extra import numpy as arrays
 
 from grader.guest.frames import MAGIC, PREFIX, BadFrame, Frame, Kind, read_frame, write_frame
 from grader.guest.message import Message
-from grader.guest.packing import DTYPES, pack, unpack
+from grader.guest.packing import DTYPES, TWO_BITS, pack, unpack
 from grader.sandbox.endings import place
 from grader.sandbox.failures import MAX_TEXT, AgentFailure
 
@@ -19,13 +19,15 @@ LEAVES = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) 
 JSON = st.recursive(
     LEAVES, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=8
 )
+SHAPES = st.lists(st.integers(-2, 9) | st.integers(0, 2**32), max_size=3)
 ARRAYS = arrays.arrays(
     st.sampled_from(list(DTYPES.values())), arrays.array_shapes(min_dims=0, min_side=0)
 )
+ACTIONS = st.lists(st.integers(0, 3)).map(lambda actions: np.array(actions, np.uint8))
 MESSAGES = st.builds(
     Message,
     st.dictionaries(st.text(), JSON, max_size=3),
-    st.dictionaries(st.text(), ARRAYS | ARRAYS.map(np.transpose), max_size=3),
+    st.dictionaries(st.text(), ARRAYS | ACTIONS | ARRAYS.map(np.transpose), max_size=3),
 )
 
 
@@ -70,7 +72,7 @@ def test_damaged_bytes_give_a_message_or_a_refusal(message, changes):
 @given(
     st.lists(
         st.tuples(JSON, st.sampled_from([*DTYPES, "O", "V8"]) | JSON, st.lists(LEAVES) | JSON)
-        | st.tuples(st.text(), st.sampled_from(list(DTYPES)), st.lists(st.integers(-2, 2**32))),
+        | st.tuples(st.text(), st.sampled_from([*DTYPES, TWO_BITS]), SHAPES),
         max_size=3,
     ),
     st.binary(max_size=64),
@@ -78,7 +80,7 @@ def test_damaged_bytes_give_a_message_or_a_refusal(message, changes):
 def test_a_forged_layout_never_reaches_past_the_frame(layout, data):
     frame = Frame(Kind.REPLY, json=json.dumps([{}, layout]).encode(), data=data)
     with suppress(BadFrame):
-        assert sum(array.nbytes for array in unpack(frame).arrays.values()) <= len(data)
+        assert sum(array.nbytes for array in unpack(frame).arrays.values()) <= 4 * len(data)
 
 
 @pytest.mark.parametrize("text", [b"[" * 100_000, b"9" * 100_000, b"\xff", pickle.dumps([{}, []])])
@@ -91,6 +93,10 @@ def test_what_is_no_message_is_refused(text):
 def test_a_huge_frame_is_refused_from_its_prefix(sizes):
     with pytest.raises(BadFrame, match="too large"):
         decoded(PREFIX.pack(MAGIC, Kind.REPLY, 0, 0.0, *sizes))
+
+
+def test_actions_travel_four_to_a_byte():
+    assert len(encoded(Message({}, {"actions": np.full(40_001, 3, np.uint8)}))) < 10_100
 
 
 def test_a_forged_bool_is_0_or_1():
