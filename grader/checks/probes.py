@@ -53,7 +53,7 @@ def exploration_probes(world: World, rng: np.random.Generator) -> list[Probe]:
     levels = [np.resize(np.roll(EPSILONS, -shift), TRIAL_LENGTH) for shift in (0, 2, 4)]
     return [
         *(_probe("levels", positive, NO_FUTURE, 0.9, epsilons, 2800) for epsilons in levels),
-        _probe("negative", negative, NO_FUTURE, 0.9, 0.0, 500),
+        _probe("negative", negative, NO_FUTURE, 0.9, (0.0, 1.0, 0.0), 600),
         _from_anywhere(_probe("above-one", positive, NO_FUTURE, 0.9, (1.7, 0.0, 1.0), 400), rng),
     ]
 

@@ -1,12 +1,21 @@
 """The `qgrade` command."""
 
-import importlib
-import importlib.util
 import os
 import sys
 
 import typer
 
+from grader.cli.batch import batch
+from grader.cli.check import check
+from grader.cli.doctor import doctor
+from grader.cli.export_grades import export_grades
+from grader.cli.export_gradescope import export_gradescope
+from grader.cli.export_starter import export_starter
+from grader.cli.init import init
+from grader.cli.run import run
+from grader.cli.schema import schema
+from grader.cli.serve import serve
+from grader.cli.view import view
 from grader.errors import UserError
 
 app = typer.Typer(
@@ -18,12 +27,11 @@ app = typer.Typer(
 )
 export = typer.Typer(help="Write files for students and other systems.", no_args_is_help=True)
 
-for name in "run batch init check view serve doctor schema export_starter export_gradescope export_grades".split():
-    if importlib.util.find_spec(f"grader.cli.{name}"):
-        group = export if name.startswith("export_") else app
-        group.command(name.removeprefix("export_"))(
-            getattr(importlib.import_module(f"grader.cli.{name}"), name)
-        )
+for command in (run, batch, init, check, view, serve, doctor, schema):
+    app.command()(command)
+export.command("starter")(export_starter)
+export.command("gradescope")(export_gradescope)
+export.command("grades")(export_grades)
 app.add_typer(export, name="export")
 
 

@@ -85,7 +85,8 @@ def _probe_findings(
     for method, failure in probes.failures.items():
         if (method if method in _CHECK_OF else "__init__") not in misdeclared:
             check = _CHECK_OF.get(method) or "any"
-            findings.append(failure_finding(failure, check, source, assignment.world.shape))
+            finding = failure_finding(failure, check, source, assignment.world.shape)
+            findings.append(finding if finding.line else _at(method, finding, methods, source))
     if "update" not in misdeclared:
         findings += [_at("update", f, methods, source) for f in probes.update.findings]
     for finding in probes.exploration.findings:

@@ -31,8 +31,8 @@ def test_trial_lengths():
     assert [len(schedules.tabulate(s)) for s in with_log10] == [778, 3777]
 
 
-def test_the_fourth_schedule_exceeds_one_for_14_steps():
-    assert (schedules.tabulate(schedules.TASK1["(1+5*log(k))/k"]) > 1).sum() == 14
+def test_the_fourth_schedule_exceeds_one_up_to_step_14():
+    assert np.flatnonzero(schedules.tabulate(schedules.TASK1["(1+5*log(k))/k"]) > 1)[-1] + 1 == 14
 
 
 def test_states_run_down_each_column():
