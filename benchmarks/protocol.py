@@ -62,7 +62,7 @@ def main() -> None:
         print(f"{file}: {steps:,} steps; CPython {baseline:.0f} s, from {timed:,} timed steps")
         for sandbox, (used, waited) in costs.items():
             print(
-                f"  {sandbox}: {used:.2f} s CPU, {waited:.2f} s wall: {baseline / used:.0f}x less CPU"
+                f"  {sandbox}: {used:.2f} s CPU, {waited:.2f} s wall: {baseline / used:.0f}x less"
             )
 
 

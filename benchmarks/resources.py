@@ -29,8 +29,8 @@ class Watched:
         self.name, self._sandbox = sandbox.name, sandbox
         self.guests: list[Guest] = []
 
-    def start(self, threads: int) -> Guest:
-        self.guests.append(self._sandbox.start(threads))
+    def start(self, threads: int, session: str = "session") -> Guest:
+        self.guests.append(self._sandbox.start(threads, session))
         return self.guests[-1]
 
 
@@ -67,9 +67,7 @@ def main() -> None:
     print(f"Peak memory: host {host:.0f} MB, sandbox {guest:.0f} MB")
     ours = statistics.median(timed_qgrade("--help")[2] for _ in range(15))
     bare = statistics.median(bare_typer_seconds() for _ in range(15))
-    print(
-        f"--help: {ours * 1000:.0f} ms, a bare typer program {bare * 1000:.0f} ms: {ours / bare:.2f}x"
-    )
+    print(f"--help: {ours * 1000:.0f} ms, bare typer {bare * 1000:.0f} ms: {ours / bare:.2f}x")
 
 
 if __name__ == "__main__":

@@ -118,7 +118,7 @@ def _problems(decisions: Decisions) -> list[Problem]:
 
 
 def _problems_at_the_edges(decisions: Decisions) -> list[Problem]:
-    """Rows of negative values, states beside walls and an epsilon above 1."""
+    """Greed again, now also on rows of negative values and in states all over the world."""
     wrong = decisions.missed & (decisions.epsilon == 0)
     if wrong.any():
         message = f"act does not always pick the best action. {_choice(decisions, wrong.argmax())}"

@@ -40,7 +40,7 @@ def failure_finding(
     message = f"{subject} {_VERBS.get(failure.code, 'failed')}: {failure.text}"
     hint = HINTS[failure.code]
     if failure.code == "illegal-action":
-        message = f"{failure.text}, which is not in the list (numbers as the code sees them)."
+        message = f"{failure.text}, which is not an integer of the list (as code counts)."
     if _counts_from_one(failure, shape):
         message, hint = f"{message.rstrip('.')}. The numbering looks off by one.", FROM_ZERO
     elif re.search("empty (sequence|iterable)|argument is empty|zero-size array", failure.text):

@@ -49,7 +49,7 @@ class Updates(NamedTuple):
             fits = (low <= self.found) & (self.found <= high) & np.isfinite(expected)
         if rule.truncates:
             fits &= self.found == np.trunc(self.found)
-        return np.asarray(fits & (self.stray < 0))
+        return np.asarray(fits & (self.stray < 0), bool)
 
 
 @kernel

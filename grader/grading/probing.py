@@ -52,12 +52,14 @@ def run_probes(guests: Guests, assignment: Assignment) -> ProbeResults:
         check_update(updating, len(for_update)),
         check_exploration(acting, complete),
         prober.failures,
-        playable=bool(updating or acting) and not prober.too_slow and _can_learn_a_goal(updating),
+        playable=not prober.too_slow and _can_learn_a_goal(updating),
     )
 
 
 def _can_learn_a_goal(histories: Sequence[History]) -> bool:
-    """No run can succeed if `update` fails at every goal, and finding that out takes long."""
+    """No run can succeed if a method never works, or if `update` fails at every goal."""
+    if not any((history.acted & history.updated).any() for history in histories):
+        return False
     arrivals = [h.updated[h.probe.world.goals[h.next_states]] for h in histories]
     return any(updated.any() for updated in arrivals) or not any(map(len, arrivals))
 

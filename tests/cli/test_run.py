@@ -1,4 +1,6 @@
+import errno
 import json
+import os
 import shutil
 import site
 import subprocess
@@ -9,6 +11,7 @@ import pytest
 from typer.testing import CliRunner
 
 from grader.cli.app import app
+from grader.files import write_atomically
 from grader.sandbox.failures import SandboxError
 from grader.sandbox.guest import Guest
 from tests.support.command import qgrade
@@ -91,3 +94,14 @@ def test_it_works_installed_outside_the_checkout(tmp_path):
     arguments = ("run", "alice", "--json", "--quick", "--sandbox", "native")
     report = json.loads(qgrade(*arguments, cwd=tmp_path, bin_folder=python.parent).stdout)
     assert (report["score"], report["engine"]) == (100, "compiled")
+
+
+def test_a_full_disk_leaves_the_old_file_whole_and_no_other(tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    write_atomically(tmp_path / "alice.json", "good")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match="No space"):
+        write_atomically(tmp_path / "alice.json", "half")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["good"]
