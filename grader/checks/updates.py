@@ -49,7 +49,7 @@ class Updates(NamedTuple):
             fits = (low <= self.found) & (self.found <= high) & np.isfinite(expected)
         if rule.truncates:
             fits &= self.found == np.trunc(self.found)
-        return np.asarray(fits & (self.stray < 0), bool)
+        return fits & (self.stray < 0)
 
 
 @kernel
@@ -81,7 +81,8 @@ def late_starting_values(history: History) -> Mask:
     in_view = (state == history.states[at]) | (state == history.next_states[at])
     elsewhere = (state != history.states[at]) | (action != history.actions[at])
     untouched = history.values(cells, at) == 0
-    return in_view & elsewhere & untouched & (np.abs(history.changed_to) <= SMALL_START)
+    small = np.abs(history.changed_to) <= SMALL_START
+    return np.asarray(in_view & elsewhere & untouched & small)
 
 
 def _updates_of(index: int, history: History) -> Updates:
