@@ -61,7 +61,7 @@ def _watch_replay(
 ) -> tuple[int, Position]:
     if agent.accepted:  # the same rule, but with constants that compile its mistakes away
         q, gamma, rule, accepted, sets, recorded, cursor = agent
-        rule = Rule(*rule[:3], *_NO_MISTAKE)
+        rule = Rule(rule.clips_alpha, rule.whole_row, rule.reads_terminal_row, *_NO_MISTAKE)
         plain = Replayer(q, gamma, rule, accepted, sets, recorded, cursor)
         return watch(plain, moves, course, position, trace, tally, target)
     return watch(agent, moves, course, position, trace, tally, target)
