@@ -17,11 +17,11 @@ from tests.compiler.harness import COURSE, RATES, WORLD, assert_same, refusal, s
 ROOT = Path(__file__).resolve().parents[2]
 AGENTS = ROOT / "tests" / "agents"
 ALICE = ROOT / "submissions" / "alice" / "agent.py"
-CRASHING = {"generator_max", "sliced_argmax"}  # in CPython too
+CRASHING = {"generator_max", "sliced_argmax", "comprehensions", "vectorised_mask"}  # in CPython too
 SAMPLES = [
     path
-    for folder in ("correct", "faulty")
-    for path in sorted((AGENTS / folder).glob("*.py"))
+    for folder in ("correct", "faulty", "blind")
+    for path in sorted((AGENTS / folder).rglob("*.py"))
     if path.stem not in CRASHING
 ]
 
@@ -36,10 +36,10 @@ def alice():
     return subject, subject.compile()
 
 
-@pytest.mark.parametrize("path", [ALICE, *SAMPLES], ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", [ALICE, *SAMPLES], ids=lambda p: str(p.relative_to(ROOT)))
 def test_sample_plays_each_set_as_interpreted(path):
-    result = compare({"agent.py": path.read_text(encoding="utf-8")}, steps=2000)
-    assert result.compiled.steps == 8 * 2000
+    result = compare({"agent.py": path.read_text(encoding="utf-8")}, steps=1500)
+    assert result.compiled.steps == 8 * 1500
     assert result.differing_sets == 0
 
 

@@ -124,7 +124,6 @@ Scalars = Annotated[Any, lambda kind: all(part in NUMBERS for part in kind.parts
 Typed = Annotated[Any, has_dtype]
 Indices = Annotated[Any, holding(INT)]
 Mask = Annotated[Any, holding(BOOL)]
-BoolVector = Annotated[Any, lambda kind: is_vector(kind) and kind.item == BOOL]
 
 WideInteger = Annotated[Any, among(*map(kinds.Static, (int, np.int64, np.int32)))]
 Stream = Annotated[Any, of(kinds.Stream)]
