@@ -3,7 +3,7 @@
 Every set of Task 1 is played by both, and the actions and tables must be equal bit for bit.
 Times are CPU times. The first agent's compile time includes what Numba loads on first use.
 
-    python benchmarks/engines.py [--steps 200000] [FOLDER or FILE ...]
+    python -m benchmarks.engines [--steps 200000] [FOLDER or FILE ...]
 """
 
 import argparse

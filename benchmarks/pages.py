@@ -4,7 +4,7 @@ A sample of the test agents is graded, and that time is extrapolated to the clas
 reports are copies of the sample's under other names. Every time is that of a whole command,
 start-up included.
 
-    python benchmarks/pages.py [--students 300] [--sample 8] [options of qgrade batch]
+    python -m benchmarks.pages [--students 300] [--sample 8] [options of qgrade batch]
 """
 
 import argparse
