@@ -4,6 +4,17 @@ import os
 import tempfile
 from pathlib import Path
 
+from grader.errors import UserError
+
+
+def require_writable(folder: Path) -> None:
+    """Refuse now, not after the work, a folder that cannot be made or written. Leaves nothing."""
+    try:
+        nearest = next(path for path in (folder, *folder.parents) if path.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise UserError(f"Cannot write to {folder}: {error.strerror}.") from error
+
 
 def write_atomically(path: Path, content: str | bytes) -> None:
     """Replace `path` in one step. The file is its owner's alone: it may hold marks or secrets."""

@@ -22,7 +22,7 @@ from grader.assignment.store import (
 from grader.assignment.world_settings import MOST_ROWS, Grid
 from grader.assignment.writing import matrix_text, settings_text
 from grader.errors import UserError
-from grader.files import write_atomically
+from grader.files import require_writable, write_atomically
 from grader.options import Progress
 
 PRIVATE = f"{SECRET_FILE} {HIDDEN_FOLDER}/ {GENERATED}/ .lock"
@@ -36,6 +36,7 @@ def create_assignment(
     """Nothing in `folder` changes until the result is known to calibrate, and nothing is lost."""
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file. Give a folder for the assignment.")
+    require_writable(folder)
     exists = (folder / SETTINGS_FILE).exists()
     if exists and world:
         raise UserError(f"{folder / SETTINGS_FILE} exists. Change [world] there, without --world.")

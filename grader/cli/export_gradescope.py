@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from grader.cli.common import AssignmentOption, progress_bar
-from grader.errors import UserError
 
 
 def export_gradescope(
@@ -19,17 +18,14 @@ def export_gradescope(
 ) -> None:
     """Write an autograder zip for Gradescope."""
     from grader.assignment.store import load_assignment
-    from grader.files import write_atomically
+    from grader.files import require_writable, write_atomically
     from grader.gradescope.package import autograder_zip
 
+    target = out / "autograder.zip" if out.is_dir() else out
+    require_writable(target.parent)
     with progress_bar() as progress:
         loaded = load_assignment(assignment, progress)
-    content = autograder_zip(loaded, minutes, memory_mb)
-    target = out / "autograder.zip" if out.is_dir() else out
-    try:
-        write_atomically(target, content)
-    except OSError as error:
-        raise UserError(f"{target} could not be written: {error.strerror}.") from None
+    write_atomically(target, autograder_zip(loaded, minutes, memory_mb))
     typer.echo(
         f"Wrote {target}. Upload it under Configure Autograder, and set the assignment's points "
         f"to {loaded.settings.points.total:g}.\n"

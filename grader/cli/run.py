@@ -32,25 +32,27 @@ def run(
     """Grade one submission."""
     from grader.assignment.store import load_assignment
     from grader.batch.store import Store
+    from grader.files import require_writable
     from grader.grading.grade import grade
     from grader.intake.read import read_submission
 
     options = options_from(quick, full, sandbox, engine, jobs)
     submission = read_submission(path)
+    require_writable(out)
     with progress_bar() as progress:
         report = grade(submission, load_assignment(assignment, progress), options, progress)
-    if json:
-        typer.echo(report.model_dump_json(indent=2))
-    else:
-        from grader.report.terminal import print_report
-
-        print_report(report)
     store = Store(out)
     if (
         report.status == "graded"
         or (earlier := store.report(report.submission)) is None
         or earlier.error
     ):
-        store.save_report(report)
+        store.save_report(report)  # before printing, which a closed pipe can end
+    if json:
+        typer.echo(report.model_dump_json(indent=2))
+    else:
+        from grader.report.terminal import print_report
+
+        print_report(report)
     if report.status != "graded":
         raise typer.Exit(1)

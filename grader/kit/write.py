@@ -11,12 +11,14 @@ from grader.assignment.settings import SETTINGS_FILE
 from grader.assignment.store import PUBLIC_FILE, keep_task1_calibration, load_assignment
 from grader.assignment.writing import matrix_text, settings_text
 from grader.errors import UserError
+from grader.files import require_writable
 from grader.options import Progress
 
 
 def write_kit(assignment: Assignment, folder: Path, progress: Progress) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} already exists. Remove it, or give another --out.")
+    require_writable(folder.parent)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         kit = Path(scratch, "kit")

@@ -38,6 +38,31 @@ def test_a_missing_path_is_a_plain_error(tmp_path):
     assert "nowhere" in qgrade("run", "nowhere", cwd=tmp_path, status=2).stderr
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("run", ALICE, "--out"),
+        ("export", "starter", "--out"),
+        ("export", "gradescope", "--out"),
+        ("init",),
+    ],
+)
+def test_a_folder_that_cannot_be_written_is_refused_before_the_work(command, tmp_path):
+    (tmp_path / "file").touch()
+    refused = qgrade(*command, "file/out", cwd=tmp_path, status=2)
+    assert (refused.stdout, "Cannot write to file" in refused.stderr) == ("", True)
+
+
+def test_the_report_is_saved_though_nobody_reads_the_summary(tmp_path, monkeypatch):
+    def closed(_):
+        raise BrokenPipeError
+
+    monkeypatch.setattr("grader.report.terminal.print_report", closed)
+    (tmp_path / "bob.py").write_text("class Agent(")
+    CliRunner().invoke(app, ["run", str(tmp_path / "bob.py"), "--out", str(tmp_path)])
+    assert json.loads((tmp_path / "bob.json").read_text())["score"] == 0
+
+
 def test_a_syntax_error_is_a_mark_of_zero(tmp_path):
     (tmp_path / "bob.py").write_text("class Agent:\n    def act(self\n")
     shown = qgrade("run", "bob.py", cwd=tmp_path).stdout
