@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, ValidationError, ValidationInfo, field_validator
+from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from grader.assignment.formula import rates_of
 from grader.assignment.world_settings import Graph, Grid, Map, Table, WorldSettings
@@ -49,6 +49,11 @@ class Settings(Table):
     points: Points = Field(default_factory=Points)
     limits: Limits = Field(default_factory=Limits)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _plain_title_for_another_world(cls, values: Any) -> Any:
+        return {"title": "Q-learning", **values} if values.get("world") else values
+
     @field_validator("schedules", mode="before")
     @classmethod
     def _constants_as_formulas(cls, value: Any) -> Any:
@@ -64,7 +69,12 @@ class Settings(Table):
     @field_validator("world", mode="before")
     @classmethod
     def _grid_unless_said(cls, value: Any) -> Any:
-        return {"kind": "grid", **value} if isinstance(value, dict) else value
+        if not isinstance(value, dict):
+            return value
+        kind = str(value.get("kind", "grid")).lower()
+        if kind not in ("grid", "map", "graph"):
+            raise ValueError(f'kind is "grid", "map" or "graph"; found {value["kind"]!r:.60}')
+        return value | {"kind": kind}
 
     @field_validator("points")
     @classmethod
@@ -89,7 +99,11 @@ def read_settings(folder: Path) -> Settings:
     if path.stat().st_size > LARGEST_FILE:
         raise UserError(f"{path} is larger than {LARGEST_FILE:,} bytes.")
     try:
-        return Settings.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        if not (values := tomllib.loads(path.read_text(encoding="utf-8-sig"))):
+            raise UserError(
+                f"{path} is empty. Restore it, or write `version = 1` for the defaults."
+            )
+        return Settings.model_validate(values)
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:

@@ -4,17 +4,19 @@ from collections.abc import Sequence
 
 from grader.assignment.calibration import SetCalibration
 from grader.assignment.model import Assignment
+from grader.report.models import WorldMap
+from grader.report.wording import route
 
 
 def calibration_summary(assignment: Assignment) -> str:
-    task1 = assignment.task1
+    task1, world = assignment.task1, assignment.settings.world.drawing()
     heading = ["gamma", "schedule", "longest trial", "goal-reached", "functional", "scored"]
     lines = [
         assignment.settings.title,
         "",
         "Task 1, as the reference plays it:",
         *_columns([heading, *map(_row, task1.sets)]),
-        f"  {_optimum(task1.optimal_total_reward, task1.optimal_path)}",
+        f"  {_optimum(task1.optimal_total_reward, task1.optimal_path, world)}",
         "",
         "Task 2:",
     ]
@@ -22,7 +24,7 @@ def calibration_summary(assignment: Assignment) -> str:
         found = matrix.calibration
         lines += [
             f"  {matrix.name}: {found.model_answer} learns it in {found.model_steps:,} steps.",
-            f"    {_optimum(found.optimal_total_reward, found.optimal_path)}",
+            f"    {_optimum(found.optimal_total_reward, found.optimal_path, world)}",
         ]
     return "\n".join(lines)
 
@@ -45,5 +47,5 @@ def _columns(rows: Sequence[Sequence[str]]) -> list[str]:
     return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
-def _optimum(total_reward: float, path: Sequence[int]) -> str:
-    return f"Optimal total reward {total_reward:.4f}: {' -> '.join(map(str, path))}"
+def _optimum(total_reward: float, path: Sequence[int], world: WorldMap) -> str:
+    return f"Optimal total reward {total_reward:.4f}: {route(path, world)}"

@@ -69,6 +69,10 @@ def test_calibration_is_stored_and_redone_when_its_inputs_change(tmp_path):
     assert np.array_equal(changed.hidden[0].world.rewards, first.hidden[0].world.rewards)
 
 
+def test_a_graphs_optimal_path_is_shown_by_name(tmp_path):
+    assert "A -> B -> C -> D -> feast" in calibration_summary(create(tmp_path, "graph"))
+
+
 def test_each_assignment_has_its_own_secret_and_keeps_it(tmp_path):
     one, other = create(tmp_path / "one", "graph"), create(tmp_path / "other", "graph")
     assert one.fingerprint != other.fingerprint

@@ -59,7 +59,8 @@ def test_a_formula_gives_usable_rates_or_a_value_error(formula):
         ("[points]\nruns = 3", "points.runs: this setting belongs above"),
         ("[world]\nrow = 3", "world.row: no such setting. Did you mean rows?"),
         ("[world]\nrows = 3000", "world.rows"),
-        ('[world]\nkind = "maze"', "'grid', 'map', 'graph'"),
+        ('[world]\nkind = "maze"', 'world: kind is "grid", "map" or "graph"'),
+        ("", "is empty"),
         ('[world]\nkind = "map"\nlayout = ["S.", "."]', "world.layout: rows must be equally long"),
         ('[world]\nkind = "graph"\nstart = "Z"', "no edge mentions 'Z'"),
         ("version = 2", "version"),
@@ -70,6 +71,11 @@ def test_a_mistake_names_its_key_and_what_would_be_right(text, words, tmp_path):
     with pytest.raises(UserError) as error:
         read_settings(tmp_path)
     assert words in str(error.value)
+
+
+def test_a_world_may_be_capitalised_and_is_not_titled_as_the_usual_grid():
+    settings = Settings.model_validate({"world": {"kind": "Graph"}})
+    assert (settings.world.kind, settings.title) == ("graph", "Q-learning")
 
 
 def test_a_file_saved_by_notepad_reads_the_same(tmp_path):
