@@ -108,7 +108,7 @@ def parse_overrides(text: str, path: str, names: Collection[str]) -> Overrides:
         raise UserError(f"{path} is not valid TOML: {error}.") from None
     for name, own in overrides.students.items():
         if name not in names:
-            close = difflib.get_close_matches(name, names, 1, 0.4)
+            close = difflib.get_close_matches(name, names, n=1)
             hint = f" Did you mean {close[0]!r}?" if close else ""
             raise UserError(f"{path} names {name!r}, but no submission is called that.{hint}")
         if overrides.late is None and (own.deadline or own.days_late):
