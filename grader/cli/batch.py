@@ -41,6 +41,7 @@ def batch(
     from grader.batch.run import Grader, run_batch
     from grader.batch.store import Store
     from grader.lms.download import open_download
+    from grader.report.wording import counted
 
     options, store = common.options_from(quick, full, sandbox, engine, jobs), Store(out)
     if out.resolve() == path.resolve():
@@ -56,6 +57,6 @@ def batch(
         typer.echo(json.dumps(outcome.lines, indent=2))
         raise typer.Exit(outcome.failed or outcome.filled == 0)
     source = f" from {download.system.name.title()}" if download.system else ""
-    count = f"{len(download.work)} submission{'s' * (len(download.work) > 1)}"
+    count = counted(len(download.work), "submission")
     typer.echo(f"Read {count}{source}, and graded {outcome.regraded} now.")
     export_grades.conclude(outcome, store)

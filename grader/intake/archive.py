@@ -1,6 +1,5 @@
 """Reading zips in memory, within limits. Nothing here writes to the disk."""
 
-import io
 import re
 import stat
 import zipfile
@@ -8,7 +7,6 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import IO
 
 from grader.errors import UserError
@@ -88,12 +86,6 @@ def list_zip(file: IO[bytes], label: str, budget: Budget) -> Listing:
             read = partial(_unpack, archive, info, f"{path} in {label}", budget)
             listing.members.append(Member(path, info.file_size, read))
     return listing
-
-
-def read_zip(source: Path | bytes, label: str, budget: Budget) -> dict[str, bytes]:
-    """Every regular file of a zip, by path."""
-    with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file:
-        return {member.path: member.read() for member in list_zip(file, label, budget).members}
 
 
 def _unpack(archive: zipfile.ZipFile, info: zipfile.ZipInfo, label: str, budget: Budget) -> bytes:

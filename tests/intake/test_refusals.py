@@ -1,6 +1,7 @@
 """Uploads that are past a limit, damaged or hostile."""
 
 import contextlib
+import io
 import os
 import stat
 import sys
@@ -14,7 +15,7 @@ from hypothesis import strategies as st
 from grader.errors import UserError
 from grader.guest.loader import Loader
 from grader.intake import limits
-from grader.intake.archive import MB, ArchiveError, Budget, read_zip, safe_path
+from grader.intake.archive import MB, ArchiveError, Budget, list_zip, safe_path
 from grader.intake.read import read_submission, submission_from_files
 from tests.intake.uploads import (
     ALICE,
@@ -125,7 +126,12 @@ def test_nothing_is_run(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_read_zip_keeps_to_its_budget():
+def read_zip(content, label, budget):
+    members = list_zip(io.BytesIO(content), label, budget).members
+    return {member.path: member.read() for member in members}
+
+
+def test_a_zip_is_read_within_its_budget():
     archive = zipped({"a": b"x" * MB, "b/": b"", "b/c": b"y" * MB})
     assert list(read_zip(archive, "z", Budget(3, 2 * MB))) == ["a", "b/c"]
     for budget in (Budget(2, 2 * MB), Budget(3, 2 * MB - 1)):
