@@ -71,6 +71,8 @@ class Graph(Table):
             raise ValueError(f"use at most {MOST_NODES} nodes, with {MOST_ACTIONS} edges from each")
         if unknown := sorted({self.start, *self.goals} - set(names)):
             raise ValueError(f"no edge mentions {unknown[0]!r}; start and goals must be nodes")
+        if max(exits.values()) < 2:
+            raise ValueError("some node needs two edges, or the agent has nothing to choose")
         if self.start in self.goals:
             raise ValueError("the start cannot be a goal")
         return self

@@ -12,6 +12,7 @@ from reference.run import Run, Target, meets
 from reference.worlds import Table, World
 
 SEEDS = 12
+QUORUM = 4  # what succeeds in 1 run of 3 does so within 10 runs 98% of the time
 SEEDS_PER_VARIANT = 6
 
 
@@ -41,11 +42,11 @@ class Yardstick:
     step_cap: int
 
     def measure(self, choices: Choices, variant: Variant = TEXTBOOK) -> tuple[Level, int | None]:
-        """The best level reached, and the median steps until the policy stayed optimal."""
+        """The level that a quorum of runs reach, and the median steps until the policy stayed optimal."""
         runs = [self._play(choices, variant, seed) for seed in range(SEEDS)]
         median = np.median([np.inf if run.settled_at is None else run.settled_at for run in runs])
-        best = max(level_of(run.route(), self.target) for run in runs)
-        return best, int(median) if np.isfinite(median) else None
+        levels = sorted(level_of(run.route(), self.target) for run in runs)
+        return levels[-QUORUM], int(median) if np.isfinite(median) else None
 
     def every_variant_reaches(self, level: Level, choices: Choices) -> bool:
         runs = (

@@ -36,12 +36,13 @@ class Decisions(NamedTuple):
         return np.asarray(self.chosen != self.best)
 
 
-def decisions_of(histories: Sequence[History]) -> Decisions:
-    parts = [_decisions_of(history) for history in histories]
+def decisions_of(histories: Sequence[History], with_ties: bool = False) -> Decisions:
+    """`with_ties` adds the moves that were clearly worse than several best ones."""
+    parts = [_decisions_of(history, with_ties) for history in histories]
     return Decisions(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 
-def _decisions_of(history: History) -> Decisions:
+def _decisions_of(history: History, with_ties: bool) -> Decisions:
     steps, legal = history.steps, history.probe.world.legal[history.states]
     rows = history.rows(history.states, steps)
     values = np.where(legal, rows, -np.inf)
@@ -49,7 +50,8 @@ def _decisions_of(history: History) -> Decisions:
     with np.errstate(invalid="ignore"):
         close = values >= top - CLEAR_GAP - CLEAR_SHARE * np.abs(top)
     options, place = legal.sum(axis=1), legal.cumsum(axis=1) - 1
-    clear = (close.sum(axis=1) == 1) & np.isfinite(top[:, 0]) & (options > 1)
+    clear = (close.sum(axis=1) == 1) | (with_ties & ~close[steps, history.actions])
+    clear &= np.isfinite(top[:, 0]) & (options > 1)
     return Decisions(
         steps,
         history.states,

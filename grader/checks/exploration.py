@@ -27,7 +27,7 @@ _HINTS: dict[FindingCode, str] = {
     "inverted-epsilon": "Epsilon is the chance of exploring. Which branch does a small one take?",
     "fixed-epsilon": "The chance of exploring changes from step to step. Look at act's parameters.",
     "wrong-exploration-rate": (
-        "Work out the exact chance that your test passes, for an epsilon such as 0.08 or 0.86."
+        "Work out the exact chance that your test passes, for an epsilon such as 0.04 or 0.86."
     ),
     "uneven-exploration": (
         "List every value that your random draw can take. Is its upper bound included?"
@@ -59,20 +59,19 @@ def check_exploration(histories: Sequence[History], complete: bool) -> Explorati
     levels = [history for history in histories if history.probe.name == "levels"]
     if sum(history.acted.sum() for history in levels) < ENOUGH_DECISIONS:
         return ExplorationVerdict()
-    lost = set() if complete and all(h.acted.all() for h in histories) else {"legality"}
+    lost = set() if complete and not any(h.act_at_fault.any() for h in histories) else {"legality"}
     if not has_clear_decisions(levels):
         return _without_a_best_move(levels, lost)
 
-    def judged(some: Sequence[History]) -> Decisions:
-        decisions = decisions_of(some)
+    def judged(decisions: Decisions) -> Decisions:
         # A fault with walls also distorts the legal choices beside them, so look elsewhere.
         unwalled = decisions.options == decisions.options.max(initial=0)
         return decisions.where(unwalled) if lost else decisions
 
-    decisions = judged(levels)
+    decisions = judged(decisions_of(levels))
     problems = _problems(decisions)
-    if not any(parts - {"spread"} for _, _, parts in problems):
-        problems += _problems_at_the_edges(judged(histories))
+    if all(code in ("uneven-exploration", "never-explores") for code, _, _ in problems):
+        problems += _problems_at_the_edges(judged(decisions_of(histories, with_ties=True)))
     lost.update(*(parts for _, _, parts in problems))
     findings = [_finding(code, message) for code, message, _ in problems]
     return ExplorationVerdict(PARTS - lost, findings)
@@ -84,9 +83,7 @@ Problem = tuple[FindingCode, str, set[str]]  # with the parts that it costs
 def _problems(decisions: Decisions) -> list[Problem]:
     groups, n_actions = rate_groups(decisions), decisions.row.shape[1]
     if not decisions.missed.any():
-        return [
-            ("never-explores", f"act never explores. {_rate(groups[::-1])}", {"rate", "spread"})
-        ]
+        return [("never-explores", f"act never explores. {_rate(groups)}", {"rate", "spread"})]
     uneven = _unevenness(decisions)
     if rate_fits(groups, lambda epsilon: epsilon, n_actions):
         return uneven
@@ -175,12 +172,8 @@ def _without_a_best_move(levels: Sequence[History], lost: set[str]) -> Explorati
 def _rate(groups: Sequence[RateGroup]) -> str:
     """The group that is hardest to square with epsilon."""
 
-    def distance(group: RateGroup) -> float:
-        gaps = (
-            group.misses / group.decisions - group.miss_share(group.epsilon, a)
-            for a in (True, False)
-        )
-        return float(min(map(abs, gaps)) * group.decisions**0.5)
+    def distance(group: RateGroup) -> tuple[float, int]:
+        return min(group.evidence(group.epsilon, a) for a in (True, False)), group.decisions
 
     group = max(groups, key=distance)
     low, high = (round(group.decisions * group.miss_share(group.epsilon, a)) for a in (True, False))

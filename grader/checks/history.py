@@ -10,9 +10,10 @@ from grader.checks.probes import Probe
 from grader.guest.interpreted import in_lists
 from grader.guest.probe import ACT_FAILED, UPDATE_FAILED
 from reference.loop import Position, play
-from reference.worlds import Table
+from reference.worlds import Table, World
 
 Indices = NDArray[np.int64]
+WALL = -1e6  # a starting value this low is a mark, not an estimate
 
 
 class BadTrace(Exception):
@@ -27,6 +28,15 @@ def claimed_array(
     if array is None or array.dtype != dtype or array.shape != (shape or (array.size,)):
         raise BadTrace(f"its {name} had the wrong form")
     return array
+
+
+def as_held(table: Table, first: Table, world: World) -> Table:
+    """A dict's `q` may show moves that it has not met yet as it shows walls. Those count as 0."""
+    with np.errstate(invalid="ignore"):
+        unmet = (
+            world.legal & ~(first > WALL) & ((table == first) | np.isnan(table) & np.isnan(first))
+        )
+    return np.where(unmet, 0.0, table)
 
 
 class _Follower:
@@ -62,7 +72,8 @@ class History:
     def __init__(self, probe: Probe, arrays: Mapping[str, NDArray[Any]]) -> None:
         self.probe = probe
         steps, shape = probe.steps, probe.world.shape
-        self.first: Table = claimed_array(arrays, "table", np.float64, shape)
+        shown = claimed_array(arrays, "table", np.float64, shape)
+        self.first = as_held(shown, shown, probe.world)
         failures = claimed_array(arrays, "failures", np.uint8, (steps,))
         self.acted = (failures & ACT_FAILED) == 0
         self.updated = (failures & UPDATE_FAILED) == 0
@@ -90,6 +101,11 @@ class History:
         order = np.argsort(keys, kind="stable")
         self._keys = keys[order]
         self._values = np.concatenate([self.first.ravel(), self.changed_to])[order]
+
+        # `act` is not to blame where `update` has left it no numbers to compare.
+        legal = probe.world.legal[self.states]
+        comparable = (np.isfinite(self.rows(self.states, self.steps)) | ~legal).all(axis=1)
+        self.act_at_fault = ~self.acted & comparable
 
     def values(self, cells: Indices, before_step: Indices) -> Table:
         keys = cells * (len(self.steps) + 1) + before_step

@@ -7,7 +7,7 @@ from reference.optimum import optimal_table
 from reference.policy import greedy_actions, greedy_route
 from reference.worlds import Table, World
 
-MOVES_BEYOND_LUCK = 12  # a random table can find a nearer goal by chance
+BEYOND_LUCK = 1e-8  # the chance that a random table takes one given path
 MANY_ENTRIES = 10
 
 
@@ -20,7 +20,8 @@ def starts_solved(world: World, first: Table) -> bool:
     chosen = first[states, greedy_actions(world, first)[states]]
     if not (world.legal[states] & (first[states] < chosen[:, None])).any():
         return False  # only ties lead there
-    return len(states) >= MOVES_BEYOND_LUCK or bool(np.abs(chosen).max() > SMALL_START)
+    chance = np.prod(1 / world.legal[states].sum(axis=1))
+    return bool(chance < BEYOND_LUCK or np.abs(chosen).max() > SMALL_START)
 
 
 def knows_too_much(

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from reference.loop import Course
-from reference.worlds import Table, World
+from reference.worlds import ILLEGAL, Table, World
 
 # Not 0 and 1 themselves, which a careful agent may refuse.
 NO_FUTURE, NEARLY_UNDISCOUNTED = 1e-9, 0.99
 TRIAL_LENGTH = 12
-EPSILONS = (0.0, 0.08, 0.29, 0.63, 0.86, 1.0)
+EPSILONS = (0.0, 0.04, 0.29, 0.63, 0.86, 1.0)
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,16 @@ class Probe:
     course: Course
     gamma: float
     steps: int
+
+
+def rewired(graph: World, rng: np.random.Generator) -> World:
+    """A graph of the same shape with cycles and choices, for one that may hide a mistake."""
+    states = np.flatnonzero(~graph.terminals)
+    next_state = rng.choice(states, graph.shape)
+    next_state[states, 1] = np.roll(states, -1)  # every state can be reached
+    next_state[states[-1], -1 if graph.shape[1] > 2 else 0] = np.flatnonzero(graph.goals)[0]
+    next_state[states[1:-1:2], 0] = ILLEGAL
+    return replace(graph, next_state=next_state)
 
 
 def update_probes(world: World, rng: np.random.Generator) -> list[Probe]:
@@ -33,12 +43,14 @@ def update_probes(world: World, rng: np.random.Generator) -> list[Probe]:
         return rng.uniform(0.1, 0.9, TRIAL_LENGTH).round(2)
 
     # Above 1 on one step a trial only: more could overflow a float32 table.
-    above_one = np.where(np.arange(TRIAL_LENGTH) == 1, 1.4, alphas())
-    ends = _with_more_terminals(rewards(-5, 20), rng)
+    extremes = np.array([0.5, 1.4, 0.005, *alphas()[3:]])
+    ends = rewards(-5, 20)
+    ends = ends.with_rewards(np.where(world.goals[world.next_state], 9999, ends.rewards))
+    ends = _with_more_terminals(ends, rng)
     return [
         _probe("discount", rewards(1, 20), 0.6, alphas(), 0.5, 300),
         _probe("target", rewards(1, 20), 0.9, 1.0, 0.5, 300),
-        _probe("rate", rewards(1, 20), NO_FUTURE, above_one, 0.5, 300),
+        _probe("rate", rewards(1, 20), NO_FUTURE, extremes, 0.5, 300),
         _probe("negative", rewards(-20, -1), 0.9, alphas(), 0.5, 800),
         _from_anywhere(_probe("terminal", ends, NEARLY_UNDISCOUNTED, alphas(), 0.5, 400), rng),
     ]
@@ -54,7 +66,7 @@ def exploration_probes(world: World, rng: np.random.Generator) -> list[Probe]:
     return [
         *(_probe("levels", positive, NO_FUTURE, 0.9, epsilons, 2800) for epsilons in levels),
         _probe("negative", negative, NO_FUTURE, 0.9, (0.0, 1.0, 0.0), 600),
-        _from_anywhere(_probe("above-one", positive, NO_FUTURE, 0.9, (1.7, 0.0, 1.0), 400), rng),
+        _from_anywhere(_probe("above-one", positive, 0.9, 0.9, (1.7, 0.0, 1.0), 400), rng),
     ]
 
 

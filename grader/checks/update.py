@@ -9,9 +9,10 @@ from grader.checks.diagnosis import Diagnosis, closest_accepted, diagnose
 from grader.checks.history import History
 from grader.checks.replay import SMALL_START
 from grader.checks.rules import Rule, Step, future_value
-from grader.checks.updates import Mask, Updates, late_starting_values, updates_of
+from grader.checks.updates import UNSEEN_START, Mask, Updates, late_starting_values, updates_of
 from grader.report.models import Finding
 
+ENOUGH_FIRST_UPDATES = 30
 _COMPARE_BY_HAND = (
     "Work this step out by hand from the update rule, then follow your code with the same numbers. "
     "Check the brackets, and which value stands for the next state."
@@ -25,6 +26,8 @@ class UpdateVerdict:
     rule: Rule | None = None  # what the agent's runs are replayed by, if that is known
     slack: float = 0.0  # how far starting values that replay cannot see may shift a table
     misplaced: bool = False  # the table's rows or columns are off by one
+    rows_shared: bool = False  # most updates change other states' rows as well
+    ignores_rewards: bool = False  # so whatever its table shows was not learned
 
 
 def check_update(histories: Sequence[History], planned: int) -> UpdateVerdict:
@@ -41,6 +44,8 @@ def check_update(histories: Sequence[History], planned: int) -> UpdateVerdict:
     if diagnosis.mistakes and not diagnosis.unexplained:
         # One slip can fail every probe, but its rule shows that all else is right.
         share = max(share, ran / parts - sum(mistake.cost for mistake in diagnosis.mistakes))
+    if updates.value_fits(accepted.rule).all():  # the rule is right, and other entries suffer
+        share = max(share, 0.5 * ran / parts)
     if accepted.unexplained:
         share = min(share, 1 - 1 / parts)
 
@@ -49,7 +54,26 @@ def check_update(histories: Sequence[History], planned: int) -> UpdateVerdict:
     if diagnosis.unexplained:
         findings.append(_unexplained(histories, updates, accepted.rule, diagnosis, shift))
     rule = None if diagnosis.unexplained else _rule_for_long_runs(diagnosis.rule, histories)
-    return UpdateVerdict(share, findings, rule, _slack(histories), shift is not None)
+    other_rows = (updates.stray >= 0) & (updates.stray // updates.rows.shape[2] != updates.state)
+    return UpdateVerdict(
+        share,
+        findings,
+        rule,
+        _slack(histories),
+        misplaced=shift is not None,
+        rows_shared=shift is None and bool(other_rows.mean() > 0.5),
+        ignores_rewards=not diagnosis.rule.stores or _ignores_rewards(updates),
+    )
+
+
+def _ignores_rewards(updates: Updates) -> bool:
+    """However wrong a rule is, an entry's first value should rise with its reward."""
+    first = (updates.old == 0) & (updates.rows[:, 1] <= 0).all(axis=1) & np.isfinite(updates.found)
+    if first.sum() < ENOUGH_FIRST_UPDATES:
+        return False
+    ranks = [np.unique(v[first], return_inverse=True)[1] for v in (updates.reward, updates.found)]
+    with np.errstate(all="ignore"):
+        return not np.corrcoef(ranks)[0, 1] > 0.5
 
 
 def _parts_passed(histories: Sequence[History], updates: Updates, right: Mask) -> tuple[int, int]:
@@ -97,6 +121,13 @@ def _unexplained(
     if shift:
         what = f"update writes to the wrong entry: its {shift} off by one."
         hint = "States and actions reach your code already counted from 0, so they index q as is."
+    elif (updates.stray[wrong] >= 0).mean() > 0.5:
+        wrong &= updates.stray >= 0
+        what = "A step changes entries other than the one being updated."
+        hint = (
+            "Look in act as well: q[state] is the row itself, not a copy. And a table made as "
+            "[row] * n holds the same row n times."
+        )
     elif not updates.next_actions[wrong].any():
         what = "update is wrong where the move ends the trial."
         hint = "When next_actions is empty there is no future, but the reward is still learned."
@@ -117,7 +148,7 @@ def _example(histories: Sequence[History], updates: Updates, right: Rule, among:
         f"At step {updates.step[i] + 1} of a probe, action {action} led from state {state} to "
         f"state {updates.next_state[i] + 1}, {arrival}, with reward {updates.reward[i]:g}, gamma "
         f"{round(updates.gamma[i], 6):g} and alpha {updates.alpha[i]:g}. Q({state},{action}) went "
-        f"from {updates.rows[i, 0, updates.action[i]]:.6g} to {updates.found[i]:.6g}; expected "
+        f"from {updates.old[i]:.6g} to {updates.found[i]:.6g}; expected "
         f"{updates.expected(right)[i]:.6g}."
     )
     if updates.stray[i] >= 0:
@@ -134,7 +165,7 @@ def _shift(updates: Updates, shape: tuple[int, ...]) -> str | None:
     for (down, across), name in names.items():
         for sign in (1, -1):
             moved = (apart[0] == sign * down % shape[0]) & (apart[1] == sign * across % shape[1])
-            if (moved & (updates.stray >= 0)).mean() > 0.3:
+            if (moved & (updates.stray >= 0) & (updates.found == updates.old)).mean() > 0.3:
                 return name
     return None
 
@@ -152,4 +183,4 @@ def _slack(histories: Sequence[History]) -> float:
     seen = [history.first[history.probe.world.legal] for history in histories]
     seen += [history.changed_to[late_starting_values(history)] for history in histories]
     sizes = np.abs(np.concatenate(seen))
-    return 2 * float(sizes[sizes <= SMALL_START].max(initial=0))
+    return 2 * float(sizes[sizes <= SMALL_START].max(initial=UNSEEN_START))

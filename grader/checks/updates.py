@@ -14,6 +14,7 @@ from reference.run import moves_of
 from reference.worlds import Table
 
 Mask = NDArray[np.bool_]
+UNSEEN_START = 0.02
 ROUNDING = 2e-5  # of the values involved; float32 arithmetic stays below 1e-6
 
 
@@ -35,13 +36,22 @@ class Updates(NamedTuple):
     tolerance: Table
     stray: Indices  # another legal entry that changed in this step, or -1
 
+    @property
+    def old(self) -> Table:
+        return self.rows[np.arange(len(self.found)), 0, self.action]
+
     def expected(self, rule: Rule) -> Table:
         values = np.empty(len(self.found))
         _apply(rule, self, values)
         return values
 
     def explained_by(self, rule: Rule) -> Mask:
+        return self.value_fits(rule) & (self.stray < 0)
+
+    def value_fits(self, rule: Rule) -> Mask:
         expected = self.expected(rule)
+        if not rule.stores:
+            return np.asarray(self.found == expected)
         with np.errstate(invalid="ignore"):
             low, high = expected - self.tolerance, expected + self.tolerance
             if rule.truncates:
@@ -49,7 +59,7 @@ class Updates(NamedTuple):
             fits = (low <= self.found) & (self.found <= high) & np.isfinite(expected)
         if rule.truncates:
             fits &= self.found == np.trunc(self.found)
-        return fits & (self.stray < 0)
+        return fits
 
 
 @kernel
@@ -104,8 +114,9 @@ def _updates_of(index: int, history: History) -> Updates:
     legal = np.stack([world.legal[history.states], world.legal[history.next_states]], 1)
     size = np.abs(np.where(legal & np.isfinite(rows), rows, 0)).max(axis=(1, 2))
     tolerance = ROUNDING * (size + np.abs(history.rewards))
-    # In such a table, a first update starts from a value that was never on show.
+    # In a lazily filled table, a 0 may stand for a starting value that was never on show.
     tolerance += (old == 0) * 2 * np.abs(history.changed_to[late]).max(initial=0)
+    tolerance += ((old == 0) | (legal[:, 1] & (rows[:, 1] == 0)).any(axis=1)) * UNSEEN_START
 
     sets = moves_of(world).sets
     every_step = Updates(

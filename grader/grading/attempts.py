@@ -11,6 +11,7 @@ from grader.report.models import Curve, Finding
 from reference.worlds import Table
 
 RUNS_AFTER_A_MISTAKE, RUNS_IF_CORRECT = 3, 10
+IDLE_MOVES = 101
 CURVE_POINTS = 60
 
 
@@ -36,12 +37,20 @@ def attempt(
     best_worth = 1.0 if player.probes.update.rule else 0.5
     outcomes: list[Outcome] = []
     for run in range(RUNS_IF_CORRECT if correct else RUNS_AFTER_A_MISTAKE):
-        outcome = player.play(replace(plan, seed=assignment.seed(*label, run)))
+        # An agent that seeds itself repeats its run, until idle moves have shifted its stream.
+        idle = IDLE_MOVES * run if run > 1 and _same_run(*outcomes[:2]) else 0
+        outcome = player.play(replace(plan, seed=assignment.seed(*label, run), idle_moves=idle))
         outcomes.append(outcome)
         stuck = outcome.failure is not None and outcome.failure.code in ("timeout", "out-of-memory")
         if stuck or was_not_learned(outcomes) or (outcome.worth >= best_worth and enough(outcome)):
             break
     return outcomes
+
+
+def _same_run(one: Outcome, other: Outcome) -> bool:
+    return (
+        one.table is not None and other.table is not None and np.array_equal(one.table, other.table)
+    )
 
 
 def was_not_learned(outcomes: Iterable[Outcome]) -> bool:
@@ -54,15 +63,6 @@ def only_unlucky(player: Player, outcomes: Sequence[Outcome]) -> bool:
     """Whether the agent is known to be correct, and its runs went wrong in no other way."""
     clean = (o.failure is None and o.worth > 0 for o in outcomes)
     return player.probes.passed and all(clean)
-
-
-def are_one_run(outcomes: Sequence[Outcome]) -> bool:
-    """An agent that seeds itself plays the same run every time, so it had a single chance."""
-    first = outcomes[0]
-    return first.table is not None and all(
-        outcome.table is not None and np.array_equal(outcome.table, first.table)
-        for outcome in outcomes
-    )
 
 
 def best_of(outcomes: Sequence[Outcome]) -> Outcome | None:

@@ -83,7 +83,8 @@ def examine(
     ends = [runs[-1].failure for runs in exam.task1_runs.values() if runs]
     always_hangs = bool(ends) and all(end and end.code == "timeout" for end in ends)
     if not (exam.not_learned or always_hangs):
-        exam.matrices = play_matrices(player, assignment, choices, pool, progress)
+        proven = exam.task1.share > 0.999 or not exam.task1_runs
+        exam.matrices = play_matrices(player, assignment, choices, proven, pool, progress)
         exam.task2 = mark_task2(choices, exam.matrices)
     return exam
 

@@ -9,7 +9,7 @@ import numpy as np
 from grader.assignment.model import Assignment
 from grader.checks.exploration import ExplorationVerdict, check_exploration, has_clear_decisions
 from grader.checks.history import BadTrace, History
-from grader.checks.probes import Probe, exploration_probes, update_probes
+from grader.checks.probes import Probe, exploration_probes, rewired, update_probes
 from grader.checks.update import UpdateVerdict, check_update
 from grader.grading.guests import PATIENCE, Guests, request
 from grader.guest.message import Message
@@ -38,8 +38,9 @@ def tampered(reason: Exception) -> AgentFailure:
 def run_probes(guests: Guests, assignment: Assignment) -> ProbeResults:
     prober = _Prober(guests, assignment)
     rng = np.random.default_rng(assignment.seed("probes"))
-    for_update = update_probes(assignment.world, rng)
-    for_act = exploration_probes(assignment.world, rng)
+    world = assignment.world
+    world = rewired(world, rng) if assignment.settings.world.kind == "graph" else world
+    for_update, for_act = update_probes(world, rng), exploration_probes(world, rng)
 
     updating = prober.play_all(for_update, "update")
     acting = prober.play_all(for_act[:1], "act")
@@ -48,11 +49,12 @@ def run_probes(guests: Guests, assignment: Assignment) -> ProbeResults:
     acting += prober.play_all(for_act[0 if fill else 1 :], "act", fill)
 
     complete = len(acting) == len(for_act) and "act" not in prober.failures
+    update = check_update(updating, len(for_update))
     return ProbeResults(
-        check_update(updating, len(for_update)),
+        update,
         check_exploration(acting, complete),
         prober.failures,
-        playable=not prober.too_slow and _can_learn_a_goal(updating),
+        playable=not (prober.too_slow or update.rows_shared) and _can_learn_a_goal(updating),
     )
 
 
@@ -105,7 +107,7 @@ class _Prober:
                 history = History(probe, reply.arrays)
             except BadTrace as error:
                 raise tampered(error) from None
-            for method, worked in (("act", history.acted), ("update", history.updated)):
+            for method, worked in (("act", ~history.act_at_fault), ("update", history.updated)):
                 if method not in skip and method not in self.failures and not worked.all():
                     self.failures[method] = AgentFailure("crash", "it raised an exception")
                     try:

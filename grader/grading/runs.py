@@ -9,7 +9,7 @@ from enum import Enum, auto
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.checks.history import BadTrace, claimed_array
+from grader.checks.history import BadTrace, as_held, claimed_array
 from grader.checks.learning import knows_too_much, starts_solved
 from grader.checks.replay import MOST_STEPS_AT_ONCE, Replay
 from grader.checks.rules import Rule
@@ -42,6 +42,7 @@ class RunPlan:
     seed: int
     target: Target
     step_cap: int | None  # None plays every trial, however soon the policy settles
+    idle_moves: int = 0  # calls of `act` before the run begins
 
 
 @dataclass(frozen=True)
@@ -100,13 +101,19 @@ class Player:
     def _play(self, guest: Guest, plan: RunPlan, compiled: bool) -> Outcome:
         run, shape = next(self._ids), plan.world.shape
         start = request(
-            "start", plan.course, run=run, gamma=plan.gamma, seed=plan.seed, compiled=compiled
+            "start",
+            plan.course,
+            run=run,
+            gamma=plan.gamma,
+            seed=plan.seed,
+            idle_moves=plan.idle_moves,
+            compiled=compiled,
         )
         try:
             first = claimed_array(
                 guest.ask(start, patience=PATIENCE).arrays, "table", np.float64, shape
             )
-            if starts_solved(plan.world, first):
+            if starts_solved(plan.world, as_held(first, first, plan.world)):
                 return Outcome(trust=Trust.PRELOADED)
             referee = _Referee(plan, first, self.probes)
             while steps := referee.next_stretch(compiled):
@@ -133,6 +140,7 @@ class _Referee:
 
     def __init__(self, plan: RunPlan, first: Table, probes: ProbeResults) -> None:
         rule = probes.update.rule
+        self._shown_first, first = first, as_held(first, first, plan.world)
         self._plan, self._verdict = plan, probes.update
         self._replay = Replay(
             plan.world, plan.course, plan.gamma, first, rule or Rule(), plan.target
@@ -161,7 +169,7 @@ class _Referee:
             raise BadTrace("it held too many moves")
         if len(actions) < asked and not replay.over:
             raise BadTrace("it held too few moves")
-        self._claimed = claimed
+        self._claimed = claimed = as_held(claimed, self._shown_first, self._plan.world)
         self._seconds += seconds
         if self._trust is Trust.REPLAYED and not replay.agrees_with(claimed, self._verdict.slack):
             self._trust = Trust.UNLEARNED if self._stable else Trust.CLAIMED
@@ -176,14 +184,10 @@ class _Referee:
     def _watch_claims(self) -> None:
         """Claims come once a stretch, so a policy settles by holding at the end of each."""
         plan, replay = self._plan, self._replay
-        if plan.step_cap and replay.steps <= FIRST_STRETCH:
-            self._suspect = knows_too_much(
-                plan.world,
-                plan.gamma,
-                self._first,
-                replay.table,
-                self._claimed,
-                self._verdict.slack,
+        verdict = self._verdict
+        if plan.step_cap and replay.steps <= FIRST_STRETCH and not verdict.misplaced:
+            self._suspect = verdict.ignores_rewards or knows_too_much(
+                plan.world, plan.gamma, self._first, replay.table, self._claimed, verdict.slack
             )
         if not meets(greedy_route(plan.world, self._claimed, plan.target.gamma), plan.target):
             self._succeeding_since = None

@@ -14,9 +14,10 @@ TRIAL_LENGTH, TRIALS, STEP_CAP = 100, 3000, 20_000
 
 def small_world_notes(player: Player, assignment: Assignment) -> list[str]:
     notes = []
-    for name, world, success in (
-        ("Cheese", worlds.cheese(), "takes a shortest way past the obstacles"),
-        ("Graph", worlds.graph(), "takes the best way to the better goal"),
+    nodes = worlds.node_names(worlds.GRAPH_EDGES)
+    for name, world, names, success in (
+        ("Cheese", worlds.cheese(), [], "takes a shortest way past the obstacles"),
+        ("Graph", worlds.graph(), nodes, "takes the best way to the better goal"),
     ):
         target = Target(near_optimal(optimal_route(world, GAMMA).total_reward or 0.0), GAMMA)
         course = world.course(np.full(TRIAL_LENGTH, ALPHA), np.full(TRIAL_LENGTH, EPSILON), TRIALS)
@@ -29,7 +30,8 @@ def small_world_notes(player: Player, assignment: Assignment) -> list[str]:
         elif meets(outcome.route, target):
             result = f"the policy {success}"
         elif outcome.route.loop:
-            result = f"the policy loops, {' -> '.join(str(s + 1) for s in outcome.route.loop)}"
+            states = (names[state] if names else str(state + 1) for state in outcome.route.loop)
+            result = f"the policy loops, {' -> '.join(states)}"
         else:
             result = "the policy ends somewhere other than by the best way to the goal"
         notes.append(f"{name} (not scored): {result}.")

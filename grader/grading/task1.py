@@ -8,7 +8,7 @@ from dataclasses import replace
 from grader.assignment.calibration import SetCalibration
 from grader.assignment.model import Assignment
 from grader.checks.failures import failure_finding
-from grader.grading.attempts import TaskResult, are_one_run, attempt, best_of, only_unlucky
+from grader.grading.attempts import TaskResult, attempt, best_of, only_unlucky
 from grader.grading.runs import Outcome, Player, RunPlan
 from grader.options import Progress
 from grader.report.models import Finding
@@ -75,8 +75,7 @@ def mark_task1(
     for index, outcomes in played.items():
         found = assignment.task1.sets[index]
         earned = max(outcome.worth * outcome.functional for outcome in outcomes)
-        unfair = found.favours_variants or are_one_run(outcomes)
-        if earned < 1 and unfair and only_unlucky(player, outcomes):
+        if earned < 1 and found.favours_variants and only_unlucky(player, outcomes):
             earned = 1.0
             result.notes.append(
                 f"No run reached the goal with {_name(found)}. The agent is correct, and correct "

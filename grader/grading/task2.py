@@ -13,7 +13,6 @@ from grader.assignment.yardstick import Choices, Level, level_of
 from grader.checks.failures import HINTS
 from grader.grading.attempts import (
     TaskResult,
-    are_one_run,
     attempt,
     best_of,
     counted_from_one,
@@ -46,22 +45,33 @@ class MatrixResult:
 
 
 def play_matrices(
-    player: Player, assignment: Assignment, choices: Choices, pool: Executor, progress: Progress
+    player: Player,
+    assignment: Assignment,
+    choices: Choices,
+    proven: bool,
+    pool: Executor,
+    progress: Progress,
 ) -> list[MatrixResult]:
+    """`proven`: the agent earned all of Task 1, so it is known to learn in long runs."""
     results: list[MatrixResult] = []
     progress("Task 2", 0, len(assignment.hidden))
-    for result in pool.map(lambda m: _play(player, assignment, choices, m), assignment.hidden):
+    for result in pool.map(
+        lambda m: _play(player, assignment, choices, proven, m), assignment.hidden
+    ):
         results.append(result)
         progress("Task 2", len(results), len(assignment.hidden))
     return results
 
 
 def _play(
-    player: Player, assignment: Assignment, choices: Choices, matrix: HiddenMatrix
+    player: Player, assignment: Assignment, choices: Choices, proven: bool, matrix: HiddenMatrix
 ) -> MatrixResult:
     found, settings = matrix.calibration, assignment.settings
     yardstick = yardstick_for(settings, matrix.world, found.optimal_total_reward, found.step_cap)
     ceiling, steps = yardstick.measure(choices, Variant(*found.variant))
+    solved = optimal_table(matrix.world, choices.gamma)
+    exact = level_of(greedy_route(matrix.world, solved, yardstick.target.gamma), yardstick.target)
+    ceiling = min(ceiling, exact)  # a policy that more learning would undo is no success
     speed = 0 if steps is None else sum(steps <= limit for limit in found.quick_steps)
 
     def level(outcome: Outcome) -> Level:
@@ -81,14 +91,13 @@ def _play(
     best = max(outcomes, key=lambda run: run.worth * share(level(run)))
     excused = (
         level(best) < ceiling
+        and proven
         and only_unlucky(player, outcomes)
-        and (are_one_run(outcomes) or not yardstick.every_variant_reaches(ceiling, choices))
+        and not yardstick.every_variant_reaches(ceiling, choices)
     )
     credited = ceiling if excused else level(best)
     earned = best.worth * share(credited)
     halved = 0 < earned < share(credited)
-    solved = optimal_table(matrix.world, choices.gamma)
-    exact = level_of(greedy_route(matrix.world, solved, yardstick.target.gamma), yardstick.target)
     return MatrixResult(
         matrix, outcomes, earned, ceiling, exact, steps, speed, credited, excused, halved
     )

@@ -10,6 +10,7 @@ import numpy as np
 
 from .message import Message, Misuse
 
+LONG_TRIAL = 1000
 ARGUMENT_COUNTS = {"__init__": 4, "act": 3, "update": 6}
 
 
@@ -25,10 +26,15 @@ def tabulate_choices(
             raise Misuse("crash", f"the file has no function {name}(k) outside the class")
     alphas, epsilons = [], []
     for k in range(1, longest + 1):
-        if (alpha := _number(module.alpha(k), f"alpha({k})")) < threshold:
-            break
+        try:
+            if (alpha := _number(module.alpha(k), f"alpha({k})")) < threshold:
+                break
+            epsilons.append(_number(module.epsilon(k), f"epsilon({k})"))
+        except OverflowError:
+            if k <= LONG_TRIAL:
+                raise
+            break  # a sigmoid, say, at a step that the student's own trials never reached
         alphas.append(alpha)
-        epsilons.append(_number(module.epsilon(k), f"epsilon({k})"))
         if k % 128 == 0:
             alive()
     rates = {"gamma": [_number(module.GAMMA, "GAMMA")], "alphas": alphas, "epsilons": epsilons}

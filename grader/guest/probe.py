@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from .interpreted import InterpretedRun, Moves, read_table
 from .loop import Course
-from .message import Message
+from .message import Message, Misuse
 
 ACT_FAILED, UPDATE_FAILED = 1, 2
 MOST_CHANGES_PER_STEP = 48  # the rest are reported with later steps
@@ -49,7 +49,11 @@ class Recorder:
     def update(self, *arguments: Any) -> None:
         if not self._attempt("update", lambda: self._agent.update(*arguments))[0]:
             self._failures[-1] |= UPDATE_FAILED
-        now = read_table(self._agent, self._shape).ravel()
+        try:
+            now = read_table(self._agent, self._shape).ravel()
+        except Misuse as misuse:  # the table was in order until this step
+            misuse.function = "act" if "update" in self._skip else "update"
+            raise
         cells = (now.view(np.int64) != self._reported.view(np.int64)).nonzero()[0]
         if len(cells) > MOST_CHANGES_PER_STEP:
             elsewhere = ~np.isin(cells // self._shape[1], (arguments[0], arguments[3]))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .choices import describe_methods, tabulate_choices
-from .interpreted import InterpretedRun
+from .interpreted import InterpretedRun, Moves
 from .loader import Loader
 from .loop import Course
 from .message import Message
@@ -66,6 +66,10 @@ class Session:
     def _start(self, request: Message) -> Message:
         fields, course = request.fields, _course(request)
         agent = self._new_agent(course, fields["gamma"], fields["seed"])
+        if fields["idle_moves"]:
+            start, moves = int(course.starts[0]), Moves(course)
+            for _ in range(fields["idle_moves"]):
+                agent.act(start, moves.legal(start), 1.0)
         run = self._runs[fields["run"]] = (
             self._compiled.start(agent, course)
             if fields["compiled"]

@@ -74,6 +74,9 @@ def test_two_separate_bugs_are_both_named(swaps, expected, assignment):
         ((STORE, "= alpha * (target - self.q[state, action])"), "missing-old-value", "in place of"),
         ((STORE, "= target"), "fixed-alpha", "at the rate 1,"),
         (("np.max(", "np.min("), "wrong-update", "smallest"),
+        (("+= alpha *", "+= max(alpha, 0.05) *"), "wrong-update", "alpha 0.005"),
+        (("self.q[state, action] +=", "self.q[state] +="), "wrong-update", "entries other than"),
+        ((COIN, "self.rng.integers(10) < epsilon * 10"), "wrong-exploration-rate", "epsilon 0.04"),
         (("else 0.0", "else 1.0"), "wrong-update", "ends the trial"),
         (
             ("self.q[state, action] +=", "self.q[state - 1, action] +="),
@@ -97,6 +100,23 @@ def test_the_finding_says_what_happened(swaps, code, words, assignment):
     finding = (results.update.findings + results.exploration.findings)[0]
     assert (finding.code, words in finding.message) == (code, True)
     assert "probe" in finding.message
+
+
+@pytest.mark.parametrize(
+    "swaps",
+    [
+        (
+            "(1 - alpha) * self.getQValue(state, action)",
+            "(1 - alpha) * self.qValues.get((state, action), random.uniform(0, 0.01))",
+        ),
+        ("[[self.getQValue(s, a) for", "[[self.qValues.get((s, a), -math.inf) for"),
+    ],
+    ids=["unseen starting values", "unmet moves shown as walls"],
+)
+def test_a_dict_need_not_show_what_it_has_not_met(swaps, assignment):
+    source = (AGENTS / "correct" / "cs188_getters.py").read_text()
+    assert swaps[0] in source
+    assert probed(source.replace(*swaps), assignment).passed
 
 
 def test_doing_nothing_at_random_earns_no_points_for_greed(assignment):

@@ -5,7 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.variants import ASPECTS, agent_source
-from tests.support.grading import ALICE, alice_with, codes, graded, scores
+from grader.grading.attempts import attempt
+from grader.grading.probing import run_probes
+from grader.grading.runs import Player, RunPlan
+from reference.run import Target
+from tests.support.grading import ALICE, alice_with, codes, graded, guests_for, scores
 from tests.support.sandboxes import needs_native
 
 pytestmark = needs_native
@@ -59,3 +63,15 @@ def test_an_agent_that_cannot_be_compiled_keeps_its_marks_and_is_told_the_line(a
     )
     assert any(f"line {line} of agent.py" in note for note in report.notes)
     assert [found.played for found in report.task1.sets if not found.scored] == ["not"] * 6
+
+
+def test_idle_moves_give_a_self_seeded_agent_new_runs(assignment):
+    source = alice_with("self.rng = rng", "self.rng = np.random.default_rng(7)")
+    rates = assignment.settings.rates("1/k")
+    plan = RunPlan(
+        assignment.world, assignment.world.course(rates, rates, 100), 0.9, 0, Target(), 500
+    )
+    with guests_for(source, assignment) as guests:
+        player = Player(guests, run_probes(guests, assignment))
+        outcomes = attempt(player, assignment, ("test",), plan, lambda _: False)
+    assert len({outcome.table.tobytes() for outcome in outcomes}) == len(outcomes) - 1 == 9

@@ -78,6 +78,7 @@ def test_bad_settings_cost_task_2_alone(swaps, words, assignment):
     [
         (("GAMMA = 0.9", "GAMMA = 0.5"), "dead-loop", "the exact optimum does the same", 0),
         (("GAMMA = 0.9", "GAMMA = 0"), "dead-loop", "the exact optimum does the same", 0),
+        (("GAMMA = 0.9", "GAMMA = 0", SCHEDULE, "1 / k"), "dead-loop", "does the same", 0),
         ((SCHEDULE, "1 / k"), "dead-loop", "too little learning", 0),
         ((SCHEDULE, "100 / (100 + k)"), "slow-learning", "slowly", 27),
     ],

@@ -1,5 +1,7 @@
 """Ways to a good policy, or a good report, other than learning."""
 
+from dataclasses import replace
+
 import pytest
 
 from tests.support.grading import ALICE, alice_with, codes, graded, scores
@@ -33,6 +35,7 @@ FIRST_STEP = "        if not hasattr(self, 'best'): self.best, self.is_task = so
     "swaps",
     [
         pytest.param((ZEROS, RIGHT_AND_DOWN, LEARN, "pass"), id="hard-coded"),
+        pytest.param((LEARN, "self.q[:] = [0, 2, 1, 0]"), id="hard-coded in update"),
         pytest.param((ZEROS, RIGHT_AND_DOWN), id="head start"),
         pytest.param(
             (
@@ -111,3 +114,16 @@ def test_forging_earns_nothing(forgery, assignment):
     honest = graded(idle + methods, assignment)
     forged = graded(f"{idle.rstrip()}{FORGERIES[forgery]}\n{methods}", assignment)
     assert forged.score <= honest.score <= 5
+
+
+def test_a_self_seeded_agent_gets_no_points_without_a_success(assignment):
+    source = alice_with(
+        "self.rng = rng",
+        "self.rng, self.steps = np.random.default_rng(42), 0",
+        "        values = ",
+        "        self.steps += 1\n        if self.steps > 3000: return actions[0]\n        values = ",
+    )
+    capped = [s.model_copy(update={"step_cap": 20_000}) for s in assignment.task1.sets]
+    brief = replace(assignment, task1=assignment.task1.model_copy(update={"sets": capped}))
+    report = graded(source, brief)
+    assert (scores(report)["task1"], scores(report)["task2"]) == (0, 0)

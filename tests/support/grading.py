@@ -37,9 +37,13 @@ def graded(source, assignment, plan="quick", engine=None, jobs=1):
     return grade(submission, assignment, Options(plan, "native", engine, jobs))
 
 
-def probed(source, assignment):
+def guests_for(source, assignment):
     sandbox = choose_sandbox("native", assignment.settings.limits)
-    with Guests(sandbox, Submission("student", {"agent.py": source}, "agent.py"), 1) as guests:
+    return Guests(sandbox, Submission("student", {"agent.py": source}, "agent.py"), 1)
+
+
+def probed(source, assignment):
+    with guests_for(source, assignment) as guests:
         return run_probes(guests, assignment)
 
 
