@@ -42,7 +42,7 @@ class Yardstick:
     step_cap: int
 
     def measure(self, choices: Choices, variant: Variant = TEXTBOOK) -> tuple[Level, int | None]:
-        """The level that a quorum of runs reach, and the median steps until the policy stayed optimal."""
+        """The level that a quorum of runs reach, and their median steps until it stays optimal."""
         runs = [self._play(choices, variant, seed) for seed in range(SEEDS)]
         median = np.median([np.inf if run.settled_at is None else run.settled_at for run in runs])
         levels = sorted(level_of(run.route(), self.target) for run in runs)

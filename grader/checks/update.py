@@ -73,7 +73,7 @@ def _ignores_rewards(updates: Updates) -> bool:
         return False
     ranks = [np.unique(v[first], return_inverse=True)[1] for v in (updates.reward, updates.found)]
     with np.errstate(all="ignore"):
-        return not np.corrcoef(ranks)[0, 1] > 0.5
+        return not np.min(np.corrcoef(ranks)) > 0.5
 
 
 def _parts_passed(histories: Sequence[History], updates: Updates, right: Mask) -> tuple[int, int]:

@@ -38,7 +38,7 @@ class Updates(NamedTuple):
 
     @property
     def old(self) -> Table:
-        return self.rows[np.arange(len(self.found)), 0, self.action]
+        return np.asarray(self.rows[np.arange(len(self.found)), 0, self.action])
 
     def expected(self, rule: Rule) -> Table:
         values = np.empty(len(self.found))

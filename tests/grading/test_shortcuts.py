@@ -120,8 +120,8 @@ def test_a_self_seeded_agent_gets_no_points_without_a_success(assignment):
     source = alice_with(
         "self.rng = rng",
         "self.rng, self.steps = np.random.default_rng(42), 0",
-        "        values = ",
-        "        self.steps += 1\n        if self.steps > 3000: return actions[0]\n        values = ",
+        "values = ",
+        "self.steps += 1\n        if self.steps > 3000: return actions[0]\n        values = ",
     )
     capped = [s.model_copy(update={"step_cap": 20_000}) for s in assignment.task1.sets]
     brief = replace(assignment, task1=assignment.task1.model_copy(update={"sets": capped}))
