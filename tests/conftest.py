@@ -4,13 +4,17 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from grader.files import write_atomically
+
 ROOT = Path(__file__).resolve().parent.parent
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-# Tests never touch the user's own secret. The folder is kept, since filling it takes seconds.
-os.environ["QGRADE_HOME"] = str(ROOT / ".pytest_cache" / "qgrade-home")
+# Tests have a fixed secret of their own. The folder is kept, since filling it takes seconds.
+HOME = ROOT / ".pytest_cache" / "home"
+os.environ["QGRADE_HOME"] = str(HOME)
+write_atomically(HOME / "builtin" / "secret", "0123456789abcdef" * 4)
 
 
 @pytest.fixture(scope="session")

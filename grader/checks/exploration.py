@@ -44,6 +44,7 @@ class ExplorationVerdict:
     earned: frozenset[str] = frozenset()
     findings: list[Finding] = field(default_factory=list)
     measured: bool = True  # False if the table never gave `act` a best move to find
+    off_by_one: bool = False  # `act` returns the number after the best action's
 
     @property
     def share(self) -> float:
@@ -74,7 +75,10 @@ def check_exploration(histories: Sequence[History], complete: bool) -> Explorati
         problems += _problems_at_the_edges(judged(decisions_of(histories, with_ties=True)))
     lost.update(*(parts for _, _, parts in problems))
     findings = [_finding(code, message) for code, message, _ in problems]
-    return ExplorationVerdict(PARTS - lost, findings)
+    greedy = decisions.where(decisions.epsilon == 0)
+    shifted = greedy.action == np.nanargmax(greedy.row, axis=1) + 1
+    off_by_one = len(shifted) >= HABIT_DECISIONS and shifted.mean() >= HABIT_SHARE
+    return ExplorationVerdict(PARTS - lost, findings, off_by_one=bool(off_by_one))
 
 
 Problem = tuple[FindingCode, str, set[str]]  # with the parts that it costs

@@ -32,6 +32,7 @@ def failure_finding(
     check: CheckId | Literal["any"],
     source: Mapping[str, str],
     shape: tuple[int, int],
+    off_by_one: bool = False,
 ) -> Finding:
     """Only for failures of the public phase, since it quotes the sandbox."""
     subject = {None: "The agent", "<module>": "Loading the file"}.get(
@@ -41,7 +42,7 @@ def failure_finding(
     hint = HINTS[failure.code]
     if failure.code == "illegal-action":
         message = f"{failure.text}, which is not an integer of the list (as code counts)."
-    if _counts_from_one(failure, shape):
+    if off_by_one or _counts_from_one(failure, shape):
         message, hint = f"{message.rstrip('.')}. The numbering looks off by one.", FROM_ZERO
     elif re.search("empty (sequence|iterable)|argument is empty|zero-size array", failure.text):
         hint = "Which list can be empty here? At a terminal state, next_actions is."

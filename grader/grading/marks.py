@@ -85,7 +85,8 @@ def _probe_findings(
     for method, failure in probes.failures.items():
         if (method if method in _CHECK_OF else "__init__") not in misdeclared:
             check = _CHECK_OF.get(method) or "any"
-            finding = failure_finding(failure, check, source, assignment.world.shape)
+            shifted = failure.code == "illegal-action" and probes.exploration.off_by_one
+            finding = failure_finding(failure, check, source, assignment.world.shape, shifted)
             findings.append(finding if finding.line else _at(method, finding, methods, source))
     if "update" not in misdeclared:
         findings += [_at("update", f, methods, source) for f in probes.update.findings]

@@ -20,6 +20,11 @@ def create(folder, world=None, task1=None, task2=(), progress=no_progress):
     return create_assignment(folder, world, task1, task2, progress)
 
 
+def seeded(folder):
+    (folder / "secret").write_text("the same in every test run")
+    return folder
+
+
 def test_the_shipped_calibration_is_current(assignment):
     assert not list(assignment.folder.glob("generated/task1-*")), "the shipped one was not used"
     assert calibrate_task1(assignment.settings, assignment.world, no_progress) == assignment.task1
@@ -31,7 +36,7 @@ def test_the_shipped_calibration_is_current(assignment):
 def test_real_matrices_go_from_init_to_a_mark_whatever_the_variant(shared, tmp_path):
     matrices = shared / "matrices"
     hidden = [matrices / "qeval-v7.3.mat", matrices / "qeval-negative.mat"]
-    own = create(tmp_path / "own", task1=matrices / "task1-2021.mat", task2=hidden)
+    own = create(seeded(tmp_path), task1=matrices / "task1-2021.mat", task2=hidden)
     assert "Optimal total reward 2065.3826" in calibration_summary(own)
     for source in (ALICE, agent_source({"explore": "all", "tie": "last"})):
         report = graded(source, own)
@@ -42,7 +47,7 @@ def test_real_matrices_go_from_init_to_a_mark_whatever_the_variant(shared, tmp_p
 @needs_native
 @pytest.mark.parametrize("world", ["cheese", "graph", "4x7"])
 def test_other_worlds_tell_a_correct_agent_from_a_faulty_one(world, tmp_path):
-    own = create(tmp_path / "own", world)
+    own = create(seeded(tmp_path), world)
     model = alice_with(
         "np.exp(-0.015 * k)", own.hidden[0].calibration.model_answer.replace("exp", "np.exp")
     )
