@@ -42,8 +42,9 @@ def play_seconds(sandbox: Watched, jobs: int) -> float:
         if label.startswith("Task"):
             began.append(time.perf_counter())
 
-    with ThreadPoolExecutor(jobs) as pool, Guests(sandbox, submission, jobs) as guests:
-        options = Options("full", jobs=jobs)
+    options = Options("full", jobs=jobs)
+    threads = options.runs_at_once
+    with ThreadPoolExecutor(threads) as pool, Guests(sandbox, submission, threads) as guests:
         examine(guests, load_assignment(None), submission.files, options, pool, note_start)
         return time.perf_counter() - began[0]
 

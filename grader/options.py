@@ -20,3 +20,8 @@ class Options:
     sandbox: Literal["docker", "native", "user", "none"] | None = None
     engine: Literal["compiled", "interpreted"] | None = None
     jobs: int = 1
+
+    @property
+    def runs_at_once(self) -> int:
+        """One more than the cores, which fills the gaps while messages travel."""
+        return self.jobs + 1 if self.jobs > 1 else 1

@@ -74,8 +74,8 @@ def _run(
 ) -> dict[str, Any]:
     # The guests close first, which is what ends the pool's threads after Ctrl-C.
     with (
-        ThreadPoolExecutor(options.jobs) as pool,
-        Guests(sandbox, submission, options.jobs) as guests,
+        ThreadPoolExecutor(options.runs_at_once) as pool,
+        Guests(sandbox, submission, options.runs_at_once) as guests,
     ):
         # Imported only now, so that Numba loads here while the first guest boots.
         from grader.grading.examination import examine

@@ -27,11 +27,11 @@ def request(op: str, course: Course | None = None, **fields: Any) -> Message:
 class Guests:
     """Interpreted work has a guest to itself. Compiled runs share the one that compiled."""
 
-    def __init__(self, sandbox: Sandbox, submission: Submission, jobs: int) -> None:
+    def __init__(self, sandbox: Sandbox, submission: Submission, threads: int) -> None:
         self.compiled: Guest | None = None
         self.introduction = Message()  # the first guest's answer to "load"
         self._sandbox, self._submission = sandbox, submission
-        self._threads = min(jobs, MOST_THREADS)
+        self._threads = min(threads, MOST_THREADS)
         self._lock = threading.Lock()
         self._closed = False
         self._idle: list[Guest] = []
