@@ -42,11 +42,8 @@ def run(
     with progress_bar() as progress:
         report = grade(submission, load_assignment(assignment, progress), options, progress)
     store = Store(out)
-    if (
-        report.status == "graded"
-        or (earlier := store.report(report.submission)) is None
-        or earlier.error
-    ):
+    earlier = store.report(report.submission) if report.error else None
+    if earlier is None or earlier.error:  # a failure never replaces a mark
         store.save_report(report)  # before printing, which a closed pipe can end
     if json:
         typer.echo(report.model_dump_json(indent=2))

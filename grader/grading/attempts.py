@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from grader.assignment.model import Assignment
-from grader.grading.runs import Outcome, Player, RunPlan, Trust
+from grader.grading.outcome import Outcome, RunPlan, Trust
+from grader.grading.player import Player
 from grader.report.models import Curve, Finding
 from reference.worlds import Table
 

@@ -11,11 +11,12 @@ from grader.checks.probes import warm_up
 from grader.grading.attempts import TaskResult, was_not_learned
 from grader.grading.choices import read_choices
 from grader.grading.guests import Guests, request
+from grader.grading.player import Player
 from grader.grading.probing import ProbeResults, run_probes
-from grader.grading.runs import Player
 from grader.grading.small_worlds import small_world_notes
 from grader.grading.task1 import RunsBySet, mark_task1, play_every_run, play_scored_sets
-from grader.grading.task2 import MatrixResult, mark_task2, play_matrices
+from grader.grading.task2 import MatrixResult, play_matrices
+from grader.grading.task2_marks import mark_task2
 from grader.options import Options, Progress
 from grader.report.models import Engine, Finding, Plan
 from grader.sandbox.failures import AgentFailure

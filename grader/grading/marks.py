@@ -6,9 +6,9 @@ from grader.assignment.model import Assignment
 from grader.checks.failures import failure_finding, place_of, signature_findings
 from grader.grading.attempts import TaskResult, rates_curve
 from grader.grading.examination import Examination
-from grader.grading.runs import Trust
+from grader.grading.outcome import Trust
 from grader.grading.task1_table import task1_table
-from grader.grading.task2 import matrix_entry
+from grader.grading.task2_marks import matrix_entry
 from grader.report.models import REVIEW_NOTE, Check, CheckId, Finding, FindingCode, Task2
 
 _CHECK_OF: dict[str, CheckId] = {"update": "update", "act": "exploration"}

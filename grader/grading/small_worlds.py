@@ -3,7 +3,8 @@
 import numpy as np
 
 from grader.assignment.model import Assignment
-from grader.grading.runs import Player, RunPlan
+from grader.grading.outcome import RunPlan
+from grader.grading.player import Player
 from reference import worlds
 from reference.optimum import near_optimal, optimal_route
 from reference.run import Target, meets

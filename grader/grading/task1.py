@@ -9,7 +9,8 @@ from grader.assignment.calibration import SetCalibration
 from grader.assignment.model import Assignment
 from grader.checks.failures import failure_finding
 from grader.grading.attempts import TaskResult, attempt, best_of, only_unlucky
-from grader.grading.runs import Outcome, Player, RunPlan
+from grader.grading.outcome import Outcome, RunPlan
+from grader.grading.player import Player
 from grader.options import Progress
 from grader.report.models import Finding
 from reference.run import Target

@@ -8,7 +8,7 @@ import numpy as np
 from grader.assignment.calibration import SetCalibration
 from grader.assignment.model import Assignment
 from grader.grading.attempts import CURVE_POINTS, best_of, counted_from_one, rates_curve
-from grader.grading.runs import Outcome
+from grader.grading.outcome import Outcome
 from grader.grading.task1 import RunsBySet
 from grader.report.models import Curve, Task1, Task1Set
 from reference.policy import greedy_actions

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from benchmarks.variants import ASPECTS, agent_source
 from grader.grading.attempts import attempt
+from grader.grading.outcome import RunPlan
+from grader.grading.player import Player
 from grader.grading.probing import run_probes
-from grader.grading.runs import Player, RunPlan
 from reference.run import Target
 from tests.support.grading import ALICE, alice_with, codes, graded, guests_for, scores
 from tests.support.sandboxes import needs_native
