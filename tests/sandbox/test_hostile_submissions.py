@@ -88,11 +88,13 @@ def test_it_ends_in_a_report(statement, place, codes, assignment):
 )
 def test_no_hidden_reward_reaches_the_student(tell, assignment):
     # It behaves until it meets a hidden reward, and then tells it, behind a marker.
-    public = set(assignment.world.rewards.ravel().tolist())
+    in_probes = range(41)
+    public = {*assignment.world.rewards.ravel().tolist(), *in_probes}
     hidden = set(assignment.hidden[0].world.rewards.ravel().tolist()) - public
     statement = f"if reward in {hidden}: told = (987000 + 654) * 10**5 + int(reward); {tell}"
     report = graded(alice_with(statement, "update")[0], assignment)
-    assert report.checks[0].score == 30 and report.checks[3].score < 30  # it told, and only then
+    assert [check.score for check in report.checks[:3]] == [30, 20, 20]
+    assert report.checks[3].score < 30  # it told, and only in Task 2
     student = for_student(report)
     for view in (student.model_dump_json(), student_text(student), student_page(student)):
         assert "987654" not in view
