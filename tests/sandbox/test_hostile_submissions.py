@@ -93,7 +93,8 @@ def test_no_hidden_reward_reaches_the_student(tell, assignment):
     hidden = set(assignment.hidden[0].world.rewards.ravel().tolist()) - public
     statement = f"if reward in {hidden}: told = (987000 + 654) * 10**5 + int(reward); {tell}"
     report = graded(alice_with(statement, "update")[0], assignment)
-    assert [check.score for check in report.checks[:3]] == [30, 20, 20]
+    assert [check.score for check in report.checks[:2]] == [30, 20]
+    assert all(found.functional for found in report.task1.sets if found.scored)
     assert report.checks[3].score < 30  # it told, and only in Task 2
     student = for_student(report)
     for view in (student.model_dump_json(), student_text(student), student_page(student)):
