@@ -10,7 +10,9 @@ from grader.assignment.calibration import SetCalibration, Task1Calibration
 from grader.assignment.settings import Settings
 from grader.errors import UserError
 from grader.options import Progress
+from grader.report import wording
 from grader.report.models import ReferenceResult
+from grader.report.wording import counted_from_one
 from reference.agent import Variant, main_variants, train, with_minor_aspects
 from reference.optimum import optimal_route
 from reference.policy import Route
@@ -40,7 +42,7 @@ def solvable_route(world: World, gamma: float, name: str) -> Route:
         raise UserError("No correct agent can pass: no path leads from the start to a goal.")
     route = optimal_route(world, gamma)
     if not route.functional:
-        states = " -> ".join(str(state + 1) for state in route.loop or route.path)
+        states = wording.route(counted_from_one(route.loop or route.path))
         raise UserError(
             f"No correct agent can pass on {name}: at gamma {gamma:g} even the exact optimum never "
             f"reaches a goal ({states}). Raise the goal's reward, or change `gammas`."
@@ -70,7 +72,7 @@ def calibrate_task1(settings: Settings, world: World, progress: Progress) -> Tas
         )
     return Task1Calibration(
         optimal_total_reward=optimum.total_reward or 0.0,
-        optimal_path=[state + 1 for state in optimum.path],
+        optimal_path=counted_from_one(optimum.path),
         sets=[
             found.model_copy(update={"scored": is_scored})
             for (found, _), is_scored in zip(tried, scored, strict=True)

@@ -12,6 +12,7 @@ from grader.assignment.world_settings import Grid
 from grader.assignment.yardstick import Choices, Level, Yardstick
 from grader.errors import UserError
 from grader.options import Progress
+from grader.report.wording import counted_from_one
 from reference.agent import MAIN_VARIANTS, TEXTBOOK
 from reference.optimum import near_optimal, optimal_route
 from reference.rewards import random_rewards
@@ -54,7 +55,7 @@ def calibrate_matrix(settings: Settings, world: World, name: str) -> MatrixCalib
             stretch = max(1.0, steps / QUICK_STEPS[0])  # the model answer always earns everything
             return MatrixCalibration(
                 optimal_total_reward=best,
-                optimal_path=[state + 1 for state in optimum.path],
+                optimal_path=counted_from_one(optimum.path),
                 model_answer=formula,
                 model_steps=steps,
                 variant=(variant.explores, variant.ties),
@@ -76,30 +77,38 @@ def generate_matrices(settings: Settings, seeds: list[int], progress: Progress) 
 
 
 def _generate(settings: Settings, rng: np.random.Generator) -> World:
-    usual = settings.world == Grid() and settings.scoring_gamma == 0.9
-    usual &= all(
-        getattr(settings, key) == Settings.model_fields[key].default
-        for key in ("trials", "threshold", "longest_trial")
-    )
-    learnable = None
+    usual = _is_usual(settings)
     count = CANDIDATES if usual else CANDIDATES_OFF_THE_USUAL_GRID
+    learnable = None
     for world, best in itertools.islice(_solvable_candidates(settings, rng), count):
         yardstick = yardstick_for(settings, world, best)
-        for formula in MODEL_ANSWERS[:1] if usual else MODEL_ANSWERS:
-            choices = choices_of(settings, formula)
-            if usual or yardstick.measure(choices)[1] is not None:
-                learnable = learnable or world
-                if (not usual or _is_typical(settings, yardstick)) and (
-                    yardstick.every_variant_reaches(Level.OPTIMAL, choices)
-                ):
-                    return world
-                break
+        model = choices_of(settings, MODEL_ANSWERS[0]) if usual else _model(settings, yardstick)
+        if model is None:
+            continue
+        learnable = learnable or world
+        if usual and not _is_typical(settings, yardstick):
+            continue
+        if yardstick.every_variant_reaches(Level.OPTIMAL, model):
+            return world
     if learnable is None:
         raise UserError(
             "Could not generate a reward matrix that the reference learns in this world at gamma "
             f"{settings.scoring_gamma:g}. Give your own with --task1 and --task2."
         )
     return learnable  # grading excuses the variants that it is hard for
+
+
+def _is_usual(settings: Settings) -> bool:
+    """Whether Task 2 is played as in the built-in assignment, where typical results are known."""
+    defaults = Settings()
+    keys = ("world", "scoring_gamma", "trials", "threshold", "longest_trial")
+    return all(getattr(settings, key) == getattr(defaults, key) for key in keys)
+
+
+def _model(settings: Settings, yardstick: Yardstick) -> Choices | None:
+    """The first model answer with which the textbook agent learns the matrix."""
+    answers = (choices_of(settings, formula) for formula in MODEL_ANSWERS)
+    return next((answer for answer in answers if yardstick.measure(answer)[1] is not None), None)
 
 
 def _solvable_candidates(

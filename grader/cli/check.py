@@ -10,6 +10,7 @@ from grader.cli.common import (
     EngineOption,
     FullOption,
     JobsOption,
+    JsonOption,
     QuickOption,
     SandboxOption,
     options_from,
@@ -23,7 +24,7 @@ PRACTICE = "Task 2 was tried on practice matrices. The graded ones differ, and s
 
 def check(
     path: Annotated[Path, typer.Argument(help="Your agent.py, or its folder.")],
-    json: Annotated[bool, typer.Option("--json", help="Print the report, not a summary.")] = False,
+    json: JsonOption = False,
     assignment: Annotated[
         Path | None,
         typer.Option(help="The kit's folder.", show_default="the one around PATH, or this one"),

@@ -16,6 +16,7 @@ AssignmentOption = Annotated[
     Path | None,
     typer.Option(help="A folder made by `qgrade init`.", show_default="the built-in assignment"),
 ]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print the report, not a summary.")]
 OutOption = Annotated[Path, typer.Option(help="Where reports go.")]
 QuickOption = Annotated[bool, typer.Option("--quick", help="Play only what can change the mark.")]
 FullOption = Annotated[bool, typer.Option("--full", help="Also play every Task 1 run to its end.")]

@@ -10,6 +10,7 @@ from grader.cli.common import (
     EngineOption,
     FullOption,
     JobsOption,
+    JsonOption,
     OutOption,
     QuickOption,
     SandboxOption,
@@ -20,7 +21,7 @@ from grader.cli.common import (
 
 def run(
     path: Annotated[Path, typer.Argument(help="A folder, .py, .zip or .ipynb.")],
-    json: Annotated[bool, typer.Option("--json", help="Print the report, not a summary.")] = False,
+    json: JsonOption = False,
     out: OutOption = Path("reports"),
     assignment: AssignmentOption = None,
     quick: QuickOption = False,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from grader.assignment.model import Assignment
-from grader.grading.outcome import Outcome, RunPlan, Trust
+from grader.grading.outcome import WORTH, Outcome, RunPlan, Trust
 from grader.grading.player import Player
 from grader.report.models import Curve, Finding
 from reference.worlds import Table
@@ -35,7 +35,7 @@ def attempt(
 ) -> list[Outcome]:
     """Runs in order, until one is `enough` or no other could raise the mark."""
     correct = player.probes.passed
-    best_worth = 1.0 if player.probes.update.rule else 0.5
+    best_worth = WORTH[Trust.REPLAYED if player.probes.update.rule else Trust.CLAIMED]
     outcomes: list[Outcome] = []
     for run in range(RUNS_IF_CORRECT if correct else RUNS_AFTER_A_MISTAKE):
         # An agent that seeds itself repeats its run, until idle moves have shifted its stream.
@@ -74,10 +74,6 @@ def best_of(outcomes: Sequence[Outcome]) -> Outcome | None:
         return -np.inf if reward is None else reward
 
     return max((o for o in outcomes if o.route and o.worth), key=total_reward, default=None)
-
-
-def counted_from_one(states: Sequence[int] | None) -> list[int] | None:
-    return None if states is None else [state + 1 for state in states]
 
 
 def rates_curve(rates: Table) -> Curve:

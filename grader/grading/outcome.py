@@ -20,6 +20,9 @@ class Trust(Enum):
     UNLEARNED = auto()  # it cannot have come from these moves
 
 
+WORTH = {Trust.REPLAYED: 1.0, Trust.CLAIMED: 0.5}
+
+
 @dataclass(frozen=True)
 class RunPlan:
     world: World
@@ -45,7 +48,7 @@ class Outcome:
     @property
     def worth(self) -> float:
         """What share of its marks this run's policy can earn."""
-        return {Trust.REPLAYED: 1.0, Trust.CLAIMED: 0.5}.get(self.trust, 0.0)
+        return WORTH.get(self.trust, 0.0)
 
     @property
     def functional(self) -> bool:

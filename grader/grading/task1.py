@@ -12,7 +12,9 @@ from grader.grading.attempts import TaskResult, attempt, best_of, only_unlucky
 from grader.grading.outcome import Outcome, RunPlan
 from grader.grading.player import Player
 from grader.options import Progress
+from grader.report import wording
 from grader.report.models import Finding
+from grader.report.wording import counted_from_one
 from reference.run import Target
 
 RunsBySet = dict[int, list[Outcome]]
@@ -104,7 +106,7 @@ def _explain(
         return [failure_finding(failure, "task1", source, assignment.world.shape)]
     if (best := best_of(outcomes)) is None or best.route is None:
         return []
-    states = " -> ".join(str(state + 1) for state in best.route.loop or best.route.path)
+    states = wording.route(counted_from_one(best.route.loop or best.route.path))
     ending = "is caught in the dead loop" if best.route.loop else "ends short of a goal:"
     message = (
         f"With {_name(found)}, none of {len(outcomes)} runs learned a way to the goal. After "

@@ -7,10 +7,11 @@ import numpy as np
 
 from grader.assignment.calibration import SetCalibration
 from grader.assignment.model import Assignment
-from grader.grading.attempts import CURVE_POINTS, best_of, counted_from_one, rates_curve
+from grader.grading.attempts import CURVE_POINTS, best_of, rates_curve
 from grader.grading.outcome import Outcome
 from grader.grading.task1 import RunsBySet
 from grader.report.models import Curve, Task1, Task1Set
+from grader.report.wording import counted_from_one
 from reference.policy import greedy_actions
 from reference.worlds import World
 
@@ -64,7 +65,7 @@ def _policy(world: World, run: Outcome) -> dict[str, Any]:
     bins = np.array_split(trials, min(CURVE_POINTS, len(trials))) if len(trials) else []
     return {
         "path": counted_from_one(run.route.path),
-        "loop": counted_from_one(run.route.loop),
+        "loop": counted_from_one(run.route.loop) if run.route.loop else None,
         "total_reward": run.route.total_reward,
         "policy": [
             None if end else int(a) + 1 for a, end in zip(actions, world.terminals, strict=True)

@@ -10,10 +10,10 @@ from grader.checks.failures import HINTS
 from grader.grading.attempts import (
     TaskResult,
     best_of,
-    counted_from_one,
 )
 from grader.grading.task2 import MatrixResult
 from grader.report.models import Finding, FindingCode, Task2Matrix
+from grader.report.wording import counted_from_one
 
 
 def mark_task2(choices: Choices, results: list[MatrixResult]) -> TaskResult:
@@ -100,7 +100,7 @@ def matrix_entry(
         steps=sum(outcome.steps for outcome in outcomes),
         functional=bool(route and route.functional) if outcomes else None,
         path=counted_from_one(route.path) if route else None,
-        loop=counted_from_one(route.loop) if route else None,
+        loop=counted_from_one(route.loop) if route and route.loop else None,
         total_reward=route.total_reward if route else None,
         optimal_total_reward=matrix.calibration.optimal_total_reward,
         reference_steps=result.reference_steps if result else None,

@@ -73,6 +73,11 @@ def against_optimum(total: float, optimum: float) -> str:
     return f"{number(total)}, {share:g}% of the optimum {number(optimum)}"
 
 
+def counted_from_one(states: Sequence[int]) -> list[int]:
+    """States as people and reports number them."""
+    return [state + 1 for state in states]
+
+
 def state_name(state: int, world: WorldMap | None) -> str:
     names = world.names if world else []
     return one_line(names[state - 1]) if 0 < state <= len(names) else str(state)
