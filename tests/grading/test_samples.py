@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.grading import AGENTS, ROOT, codes, graded, labelled, scores
+from tests.support.grading import AGENTS, ROOT, codes, graded, labelled, released_marks, scores
 from tests.support.sandboxes import needs_native
 
 pytestmark = needs_native
@@ -27,6 +27,7 @@ def test_a_correct_agent_gets_full_marks(file, assignment):
 )
 def test_a_faulty_agent_loses_only_what_its_bug_costs(file, code, assignment):
     report = graded(file.read_text(), assignment)
+    assert scores(report) == released_marks(file)
     leading, *others = report.findings
     assert (leading.code, leading.file) == (code, "agent.py")
     assert all(finding.caused_by == code for finding in others)

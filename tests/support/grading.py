@@ -32,6 +32,17 @@ def labelled(folder):
         ]
 
 
+def released_marks(file, assignment="built-in"):
+    """What 0.1.0 gave a sample, by check, under the tests' secret."""
+    with (ROOT / "tests" / "released" / "marks.tsv").open() as rows:
+        (row,) = (
+            row
+            for row in csv.DictReader(rows, delimiter="\t")
+            if (row["assignment"], ROOT / row["file"]) == (assignment, file)
+        )
+    return {check: float(row[check]) for check in ("update", "exploration", "task1", "task2")}
+
+
 def graded(source, assignment, plan="quick", engine=None, jobs=1):
     submission = Submission("student", {"agent.py": source}, "agent.py")
     return grade(submission, assignment, Options(plan, "native", engine, jobs))
