@@ -19,9 +19,9 @@ import numpy as np
 import grader.assignment
 from grader.checks.probes import warm_up
 from grader.guest.compiler import CompiledAgent, NotCompilable, compile_agent
-from grader.guest.interpreted import InterpretedRun
-from grader.guest.loader import Loader
-from grader.guest.seeding import seed_everything, take_over_entropy
+from grader.guest.loading.loader import Loader
+from grader.guest.play.interpreted import InterpretedRun
+from grader.guest.play.seeding import seed_everything, take_over_entropy
 from reference.loop import Course
 from reference.schedules import TASK1, tabulate
 from reference.worlds import World, grid

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grader.checks.probes import Probe
-from grader.guest.interpreted import in_lists
-from grader.guest.probe import ACT_FAILED, UPDATE_FAILED
+from grader.guest.play.interpreted import in_lists
+from grader.guest.play.probe import ACT_FAILED, UPDATE_FAILED
 from reference.loop import Position, play
 from reference.worlds import Table, World
 

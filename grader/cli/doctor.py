@@ -11,7 +11,7 @@ def doctor(sandbox: SandboxOption = None) -> None:
     Exits with 1 unless the sandbox that grading would use passes every trial.
     """
     from grader.sandbox.choose import AUTOMATIC, open_sandbox
-    from grader.sandbox.examine import examine
+    from grader.sandbox.doctor import try_limits
     from grader.sandbox.failures import Unavailable
     from grader.sandbox.limits import Limits
 
@@ -26,7 +26,7 @@ def doctor(sandbox: SandboxOption = None) -> None:
             continue
         typer.echo(f"{name}:")
         sound[name] = True
-        for claim, holds, mend in examine(opened, limits):
+        for claim, holds, mend in try_limits(opened, limits):
             typer.echo(f"  ok      {claim}" if holds else f"  FAILED  {claim}\n          {mend}")
             sound[name] &= holds
         typer.echo()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
-from grader.guest.message import Message
+from grader.guest.wire.message import Message
 from grader.intake.submission import Submission
 from grader.sandbox.failures import SandboxError
 from grader.sandbox.guest import Guest, Sandbox

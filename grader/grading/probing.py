@@ -12,7 +12,7 @@ from grader.checks.history import BadTrace, History
 from grader.checks.probes import Probe, exploration_probes, rewired, update_probes
 from grader.checks.update import UpdateVerdict, check_update
 from grader.grading.guests import PATIENCE, Guests, request
-from grader.guest.message import Message
+from grader.guest.wire.message import Message
 from grader.sandbox.failures import AgentFailure
 
 SLOWEST_STEP = 1e-3  # seconds in one method; typical agents take a hundredth of that

@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable
 
 from grader.intake import limits
+from grader.intake.candidate import Candidate, gather
 from grader.intake.limits import HAND_IN, TRIM, Refusal
 from grader.intake.names import is_named_agent, is_notebook, listed, shown
-from grader.intake.program import Program, gather
 from grader.intake.sources import Sources
 from grader.intake.upload import Upload
 
@@ -22,25 +22,25 @@ _OTHER_FORMS = {
 _CLASS = re.compile(r"^class +(\w{1,60})", re.MULTILINE)
 
 
-def choose(upload: Upload) -> Program:
-    """The program with the agent. Failing that, the likeliest file, to show what it lacks."""
+def choose(upload: Upload) -> Candidate:
+    """The candidate with the agent. Failing that, the likeliest file, to show what it lacks."""
     search = _Search(upload)
-    program = search.best()
+    candidate = search.best()
     # A zip beside the work is a backup or data. One is opened only when there is no agent yet.
-    while program is None and upload.zips:
+    while candidate is None and upload.zips:
         upload.open_zips()
-        program = search.best()
-    return program or search.likeliest()
+        candidate = search.best()
+    return candidate or search.likeliest()
 
 
-def lacks_agent(program: Program) -> Refusal:
-    text = program.sources[program.entry].text
+def lacks_agent(candidate: Candidate) -> Refusal:
+    text = candidate.sources[candidate.entry].text
     if not text.strip():
-        return Refusal(f"{shown(program.path)} is empty.")
+        return Refusal(f"{shown(candidate.path)} is empty.")
     classes = set(_CLASS.findall(text))
     found = f" It defines {listed(classes)}." if classes else ""
     hint = "Name the class exactly Agent, and define it at the top level of the file."
-    return Refusal(f"{shown(program.path)} defines no class Agent.{found}", hint)
+    return Refusal(f"{shown(candidate.path)} defines no class Agent.{found}", hint)
 
 
 class _Search:
@@ -48,9 +48,9 @@ class _Search:
         self._upload = upload
         self._sources = Sources(upload)
         self._unreadable: Refusal | None = None
-        self._programs: dict[str, Program] = {}
+        self._gathered: dict[str, Candidate] = {}
 
-    def best(self) -> Program | None:
+    def best(self) -> Candidate | None:
         """Files named like agent.py come first, then other Python files, then notebooks."""
         ranks: list[Callable[[str], bool]] = [
             lambda path: is_named_agent(path) and not is_notebook(path),
@@ -60,15 +60,15 @@ class _Search:
         ]
         for rank, admits in enumerate(ranks):
             paths = [path for path in self._sources.paths if admits(path)]
-            if programs := [p for path in paths if (p := self._candidate(path, rank == 0))]:
-                return _only(programs)
+            if candidates := [p for path in paths if (p := self._candidate(path, rank == 0))]:
+                return _only(candidates)
         return None
 
-    def _candidate(self, path: str, named: bool) -> Program | None:
+    def _candidate(self, path: str, named: bool) -> Candidate | None:
         if named:
-            program = self._gather(path)
-            broken = program.sources[program.entry].outline.error
-            return program if program.has_agent or broken else None
+            candidate = self._gather(path)
+            broken = candidate.sources[candidate.entry].outline.error
+            return candidate if candidate.has_agent or broken else None
         try:
             if not (self._sources.mentions_agent(path) and self._sources.get(path).defines_agent):
                 return None
@@ -79,14 +79,14 @@ class _Search:
             return None
         return self._gather(path)
 
-    def _gather(self, path: str) -> Program:
-        if path not in self._programs:
-            if len(self._programs) >= limits.CANDIDATES:
+    def _gather(self, path: str) -> Candidate:
+        if path not in self._gathered:
+            if len(self._gathered) >= limits.CANDIDATES:
                 raise Refusal(f"More than {limits.CANDIDATES} files may be the agent.", TRIM)
-            self._programs[path] = gather(path, self._sources)
-        return self._programs[path]
+            self._gathered[path] = gather(path, self._sources)
+        return self._gathered[path]
 
-    def likeliest(self) -> Program:
+    def likeliest(self) -> Candidate:
         if self._unreadable:
             raise self._unreadable
         paths = self._sources.paths
@@ -104,14 +104,16 @@ class _Search:
         raise Refusal("The submission holds no files.")
 
 
-def _only(programs: list[Program]) -> Program:
-    """The one program among candidates, not counting copies and each other's helpers."""
-    helpers = {s.path for p in programs for s in p.sources.values() if s.path != p.path}
-    programs = [program for program in programs if program.path not in helpers] or programs
-    if len({program.shape for program in programs}) > 1:
-        paths = listed(program.path for program in programs)
+def _only(candidates: list[Candidate]) -> Candidate:
+    """The one candidate that is left, not counting copies and each other's helpers."""
+    helpers = {s.path for p in candidates for s in p.sources.values() if s.path != p.path}
+    candidates = [
+        candidate for candidate in candidates if candidate.path not in helpers
+    ] or candidates
+    if len({candidate.shape for candidate in candidates}) > 1:
+        paths = listed(candidate.path for candidate in candidates)
         raise Refusal(
-            f"Found {len(programs)} files with different agents: {paths}.",
+            f"Found {len(candidates)} files with different agents: {paths}.",
             "Hand in only the one that is to be graded, named agent.py.",
         )
-    return min(programs, key=lambda p: (posixpath.basename(p.path) != "agent.py", len(p.path)))
+    return min(candidates, key=lambda p: (posixpath.basename(p.path) != "agent.py", len(p.path)))

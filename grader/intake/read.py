@@ -6,10 +6,10 @@ from pathlib import Path
 
 from grader.errors import UserError
 from grader.intake.archive import ArchiveError
+from grader.intake.candidate import Candidate
 from grader.intake.choose import choose, lacks_agent
 from grader.intake.limits import Refusal
 from grader.intake.names import is_notebook, listed, shown
-from grader.intake.program import Program
 from grader.intake.submission import Submission
 from grader.intake.upload import Upload
 from grader.report.models import Finding
@@ -43,29 +43,29 @@ def _read(name: str, fill: Callable[[Upload], None]) -> Submission:
     with Upload() as upload:
         try:
             fill(upload)
-            program = choose(upload)
+            candidate = choose(upload)
         except Refusal as refusal:
             return Submission(name, notes=tuple(upload.notes), problem=refusal.finding)
         except ArchiveError as error:
             return Submission(name, notes=tuple(upload.notes), problem=Refusal(str(error)).finding)
-    files = {key: source.text for key, source in program.sources.items()}
-    notes = (*upload.notes, *_notes(program))
-    return Submission(name, files, program.entry, notes, _problem(program))
+    files = {key: source.text for key, source in candidate.sources.items()}
+    notes = (*upload.notes, *_notes(candidate))
+    return Submission(name, files, candidate.entry, notes, _problem(candidate))
 
 
-def _notes(program: Program) -> list[str]:
-    notes = [note for source in program.sources.values() for note in source.notes]
-    if program.path != "agent.py" and not is_notebook(program.path):
-        notes.append(f"Took {shown(program.path)} as the agent's file.")
-    if helpers := [s.path for key, s in program.sources.items() if key != program.entry]:
+def _notes(candidate: Candidate) -> list[str]:
+    notes = [note for source in candidate.sources.values() for note in source.notes]
+    if candidate.path != "agent.py" and not is_notebook(candidate.path):
+        notes.append(f"Took {shown(candidate.path)} as the agent's file.")
+    if helpers := [s.path for key, s in candidate.sources.items() if key != candidate.entry]:
         notes.append(f"Took the helper modules {listed(helpers)}.")
     return notes
 
 
-def _problem(program: Program) -> Finding | None:
+def _problem(candidate: Candidate) -> Finding | None:
     """Any other broken helper is left to the loader, which knows whether the agent needs it."""
-    entry = program.sources[program.entry]
-    for key, source in program.sources.items():
+    entry = candidate.sources[candidate.entry]
+    for key, source in candidate.sources.items():
         vital = source is entry or (source.defines_agent and not entry.defines_agent)
         if vital and source.outline.error:
             reason, line = source.outline.error
@@ -82,6 +82,6 @@ def _problem(program: Program) -> Finding | None:
                 file=key,
                 line=line or None,
             )
-    if program.has_agent:
+    if candidate.has_agent:
         return None
-    return lacks_agent(program).finding.model_copy(update={"file": program.entry})
+    return lacks_agent(candidate).finding.model_copy(update={"file": candidate.entry})

@@ -10,7 +10,7 @@ from types import CodeType
 
 import grader.guest
 import reference
-from grader.guest.launch import Setup
+from grader.guest.supervisor.launch import Setup
 
 PACKAGE = "qgrade_guest"
 GUEST = Path(grader.guest.__file__).parent
@@ -36,7 +36,7 @@ def bundle(setup: Setup, packages: Mapping[str, str]) -> bytes:
     return marshal.dumps(
         {
             "boot": modules[f"{PACKAGE}.boot"][1],
-            "main": f"{PACKAGE}.warden",
+            "main": f"{PACKAGE}.supervisor.warden",
             "modules": modules,
             "magic": MAGIC_NUMBER,
             "packages": dict(packages),

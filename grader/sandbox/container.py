@@ -8,7 +8,7 @@ from typing import Any
 import docker
 from docker.errors import DockerException
 
-from grader.guest.launch import ARGUMENTS, Setup
+from grader.guest.supervisor.launch import ARGUMENTS, Setup
 from grader.options import Progress
 from grader.report.models import SandboxName
 from grader.sandbox.attach import Attachment

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import reference
-from grader.guest.message import Message
+from grader.guest.wire.message import Message
 from grader.sandbox.failures import AgentFailure
 from grader.sandbox.guest import Guest
 from grader.sandbox.limits import Limits

@@ -8,7 +8,7 @@ from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any, Literal
 
-from grader.guest.launch import ARGUMENTS, Setup
+from grader.guest.supervisor.launch import ARGUMENTS, Setup
 from grader.report.models import SandboxName
 from grader.sandbox.bundle import ENVIRONMENT, bundle
 from grader.sandbox.failures import SandboxError, Unavailable

@@ -9,7 +9,7 @@ from grader.checks.evidence import log_evidence
 from grader.checks.history import BadTrace, History
 from grader.checks.probes import update_probes
 from grader.checks.update import check_update
-from grader.guest.probe import Recorder
+from grader.guest.play.probe import Recorder
 from reference import worlds
 from tests.support.grading import ALICE
 

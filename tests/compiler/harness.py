@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.engines import Student, ignore, public_world
 from grader.guest.compiler import NotCompilable
-from grader.guest.interpreted import InterpretedRun
+from grader.guest.play.interpreted import InterpretedRun
 
 WORLD = public_world()
 RATES = np.linspace(1.0, 0.01, 50)

@@ -10,7 +10,7 @@ from benchmarks.engines import Student, compare, ignore
 from grader.guest.compiler import NotCompilable
 from grader.guest.compiler.errors import CompiledCodeRaised
 from grader.guest.compiler.state import heap, long_lists
-from grader.guest.interpreted import InterpretedRun
+from grader.guest.play.interpreted import InterpretedRun
 from reference.worlds import cheese, graph
 from tests.compiler.harness import COURSE, RATES, WORLD, assert_same, refusal, source, student
 

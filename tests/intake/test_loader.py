@@ -10,9 +10,9 @@ from textwrap import dedent
 import numpy as np
 import pytest
 
-from grader.guest import loader
-from grader.guest.loader import Loader
-from grader.guest.message import Misuse
+from grader.guest.loading import loader
+from grader.guest.loading.loader import Loader
+from grader.guest.wire.message import Misuse
 
 AGENT = """
 class Agent:

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from grader.errors import UserError
-from grader.guest.loader import Loader
+from grader.guest.loading.loader import Loader
 from grader.intake.archive import MB
 from grader.intake.read import read_submission
 from tests.intake.uploads import (

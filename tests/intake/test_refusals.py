@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grader.errors import UserError
-from grader.guest.loader import Loader
+from grader.guest.loading.loader import Loader
 from grader.intake import limits
 from grader.intake.archive import MB, ArchiveError, Budget, list_zip, safe_path
 from grader.intake.read import read_submission, submission_from_files

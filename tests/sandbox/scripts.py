@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from grader.guest.message import Message
+from grader.guest.wire.message import Message
 from grader.sandbox.choose import choose_sandbox
 from grader.sandbox.failures import AgentFailure
 from grader.sandbox.limits import Limits

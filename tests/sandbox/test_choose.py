@@ -140,7 +140,7 @@ def test_doctor_passes_both_sandboxes():
 def test_doctor_names_a_limit_that_the_engine_ignores(monkeypatch):
     usual = DockerSandbox._host_config
     threads = {what: script for what, script in ESCAPES.items() if "threads" in what}
-    monkeypatch.setattr("grader.sandbox.examine.ESCAPES", threads)
+    monkeypatch.setattr("grader.sandbox.doctor.ESCAPES", threads)
     monkeypatch.setattr(DockerSandbox, "_host_config", lambda *a: usual(*a) | {"pids_limit": None})
     result = CliRunner().invoke(app, ["doctor", "--sandbox", "docker"])
     assert result.exit_code == 1

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from grader.sandbox.choose import choose_sandbox
+from grader.sandbox.doctor import is_killed_for_memory, is_throttled
 from grader.sandbox.escapes import ESCAPES, gets_through, targets
-from grader.sandbox.examine import is_killed_for_memory, is_throttled
 from grader.sandbox.limits import Limits
 from tests.sandbox.scripts import LIMITS, failure_of, run, start
 from tests.support.sandboxes import SANDBOXES, needs_docker, needs_native

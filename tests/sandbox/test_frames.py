@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from grader.guest.frames import MAGIC, PREFIX, BadFrame, Frame, Kind, read_frame, write_frame
-from grader.guest.message import Message
-from grader.guest.packing import DTYPES, TWO_BITS, pack, unpack
+from grader.guest.wire.frames import MAGIC, PREFIX, BadFrame, Frame, Kind, read_frame, write_frame
+from grader.guest.wire.message import Message
+from grader.guest.wire.packing import DTYPES, TWO_BITS, pack, unpack
 from grader.sandbox.endings import place
 from grader.sandbox.failures import MAX_TEXT, AgentFailure
 

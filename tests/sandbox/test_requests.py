@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from grader.guest.message import Message
+from grader.guest.wire.message import Message
 from tests.sandbox.scripts import failure_of, run, start
 from tests.support.sandboxes import SANDBOXES
 

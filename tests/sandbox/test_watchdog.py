@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from grader.guest.message import Message
-from grader.guest.watchdog import TICK, Account, Sample, charge
+from grader.guest.supervisor.watchdog import TICK, Account, Sample, charge
+from grader.guest.wire.message import Message
 from grader.sandbox.choose import choose_sandbox
 from grader.sandbox.failures import SandboxError
 from tests.sandbox.scripts import LIMITS, failure_of, run, start

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..interpreted import InterpretedRun, read_table
 from ..loop import Course
+from ..play.interpreted import InterpretedRun, read_table
 from . import entry, library  # noqa: F401  (the library registers its rules)
 from .errors import CompiledCodeRaised, NotCompilable
 from .native import Native

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .loop import Course, Position, play
-from .message import Misuse
+from ..loop import Course, Position, play
+from ..wire.message import Misuse
 
 STEPS_PER_SIGN_OF_LIFE = 128
 

@@ -16,8 +16,8 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any, NoReturn
 
+from ..wire.frames import BadFrame, Frame, Kind, read_frame, write_frame
 from .child import Child, widen
-from .frames import BadFrame, Frame, Kind, read_frame, write_frame
 from .watchdog import TICK, Account, charge, sample
 
 

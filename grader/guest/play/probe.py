@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..loop import Course
+from ..wire.message import Message, Misuse
 from .interpreted import InterpretedRun, Moves, read_table
-from .loop import Course
-from .message import Message, Misuse
 
 ACT_FAILED, UPDATE_FAILED = 1, 2
 MOST_CHANGES_PER_STEP = 48  # the rest are reported with later steps

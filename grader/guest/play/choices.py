@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .message import Message, Misuse
+from ..wire.message import Message, Misuse
 
 LONG_TRIAL = 1000
 ARGUMENT_COUNTS = {"__init__": 4, "act": 3, "update": 6}

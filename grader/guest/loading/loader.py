@@ -15,8 +15,8 @@ from numbers import Number
 from types import ModuleType
 from typing import Any
 
+from ..wire.message import Misuse
 from .imports import Places
-from .message import Misuse
 from .modules import Modules
 from .namespace import Failure, Namespace
 from .slicing.plan import Step, make_plan

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from ..imports import place_of
+from .analysis import Analysis
 from .facts import BOUND
-from .program import Program
 from .reach import Reach
 from .scopes import INTERFACE, Var
 from .statements import Compound, Loop, blocks, gives_up
@@ -26,10 +26,10 @@ class Slice:
     """The statements that `names` in the entry module depend on."""
 
     def __init__(
-        self, program: Program, entry: str, names: Iterable[str], alive: Callable[[], None]
+        self, analysis: Analysis, entry: str, names: Iterable[str], alive: Callable[[], None]
     ) -> None:
-        self._program = program
-        self._reach = Reach(program)
+        self._analysis = analysis
+        self._reach = Reach(analysis)
         self.kept: dict[ast.stmt, set[Var]] = {}  # with the variables that it is kept for
         self.wanted: set[Var] = set()  # when their module has been run
         self._heads: dict[ast.stmt, Live] = defaultdict(frozenset)
@@ -39,7 +39,7 @@ class Slice:
         while size != (size := self._size()):
             self._needs: dict[ast.stmt, Live] = {}
             self.wanted |= self._reach.lookups([*roots, *self.wanted])
-            for key, tree in program.trees.items():
+            for key, tree in analysis.trees.items():
                 self._place = place_of(key)
                 self._block(tree.body, frozenset(Need(var, False) for var in self.wanted))
                 alive()
@@ -105,7 +105,7 @@ class Slice:
         caught = Live().union(*(self._block(h.body, after) for h in statement.handlers))
         if statement in self.kept:  # any line of the body may decide which way it goes
             for inner in statement.body:
-                is_long = inner in self._program.script or self._program.facts[inner].loops
+                is_long = inner in self._analysis.script or self._analysis.facts[inner].loops
                 if not (is_long or isinstance(inner, Compound)):
                     self.kept.setdefault(inner, set())
         live = self._block(statement.body, self._block(statement.orelse, after))
@@ -113,8 +113,8 @@ class Slice:
 
     def _statement(self, statement: ast.stmt, live: Live) -> Live:
         """One simple statement, or the header of a compound one whose blocks have been seen."""
-        facts = self._program.facts[statement]
-        incidental = self._program.incidental[statement]
+        facts = self._analysis.facts[statement]
+        incidental = self._analysis.incidental[statement]
         useful = {
             var
             for var, how in facts.writes
@@ -139,13 +139,13 @@ class Slice:
         return (live - settled) | self._needs_of(statement)
 
     def _acts_on_others(self, statement: ast.stmt) -> bool:
-        facts = self._program.facts[statement]
-        is_setup = not (facts.loops or facts.trains or self._program.in_loop(statement))
+        facts = self._analysis.facts[statement]
+        is_setup = not (facts.loops or facts.trains or self._analysis.in_loop(statement))
         return is_setup and (facts.configures or facts.loads_code)
 
     def _needs_of(self, statement: ast.stmt) -> Live:
         if statement not in self._needs:
-            facts = self._program.facts[statement]
+            facts = self._analysis.facts[statement]
             self._reach.attributes |= facts.attributes
             direct = {var for var in facts.reads if var.owner is None}
             # A call may run the statement's own lambdas at once.

@@ -14,7 +14,7 @@ from .sharing import Sharing
 from .statements import Loop, blocks, is_endless
 
 
-class Program:
+class Analysis:
     """`facts` has each top-level statement, at any depth; of a compound one, only its header."""
 
     def __init__(

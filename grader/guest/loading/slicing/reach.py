@@ -3,22 +3,22 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from .analysis import Analysis
 from .facts import BOUND, EXTENDED, Facts
-from .program import Program
 from .scopes import EVERYTHING, Var
 
 
 class Reach:
     """Grows with each question. A method counts only once some reached code names it."""
 
-    def __init__(self, program: Program) -> None:
-        self._program = program
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
         self.attributes = {"act", "update", "q"}
         self._reflected: dict[str, set[Var]] = {}
         # By variable and attribute: what the statements that write it read and define, together.
         self._writers: dict[Var, dict[str | None, Facts]] = defaultdict(lambda: defaultdict(Facts))
-        for statement, facts in program.facts.items():
-            for var, how in facts.writes - program.incidental[statement]:
+        for statement, facts in analysis.facts.items():
+            for var, how in facts.writes - analysis.incidental[statement]:
                 self._writers[var][how].reads |= facts.reads
                 self._writers[var][how].later += facts.later
 
@@ -60,12 +60,12 @@ class Reach:
         return read
 
     def _imported_by_star(self, var: Var) -> set[Var]:
-        imports = self._program.imports.get(var.place)
+        imports = self._analysis.imports.get(var.place)
         if not (imports and imports.stars):
             return set()
-        return {alias for alias in self._program.sharing.aliases(var) if alias.name == var.name}
+        return {alias for alias in self._analysis.sharing.aliases(var) if alias.name == var.name}
 
     def _everything(self, place: str) -> set[Var]:
         if place not in self._reflected:
-            self._reflected[place] = self._program.reflected(place)
+            self._reflected[place] = self._analysis.reflected(place)
         return self._reflected[place]

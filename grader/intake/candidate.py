@@ -4,13 +4,13 @@ import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from grader.guest.imports import Places
+from grader.guest.loading.imports import Places
 from grader.intake.names import is_named_agent, is_notebook, module_name
 from grader.intake.sources import Source, Sources
 
 
 @dataclass(frozen=True)
-class Program:
+class Candidate:
     entry: str
     sources: dict[str, Source]  # by the key that the sandbox will know, the entry first
 
@@ -30,7 +30,7 @@ class Program:
         return tuple(source.outline.shape for source in self.sources.values())
 
 
-def gather(entry_path: str, sources: Sources) -> Program:
+def gather(entry_path: str, sources: Sources) -> Candidate:
     entry_source = sources.get(entry_path)
     paths = _importable(entry_path, sources.paths)
     entry = next(key for key, path in paths.items() if path == entry_path)
@@ -48,7 +48,7 @@ def gather(entry_path: str, sources: Sources) -> Program:
     root = posixpath.commonpath([posixpath.dirname(path) for path in [*reached, *named]])
     prefix = f"{root}/" if root else ""
     by_key = {key.removeprefix(prefix): source for key, source in reached.items()}
-    return Program(entry.removeprefix(prefix), by_key)
+    return Candidate(entry.removeprefix(prefix), by_key)
 
 
 def _importable(entry: str, paths: list[str]) -> dict[str, str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from grader.guest.message import Message
+from grader.guest.wire.message import Message
 from grader.sandbox.escapes import ESCAPES, gets_through, targets
 from grader.sandbox.failures import AgentFailure, SandboxError
 from grader.sandbox.guest import Guest, Sandbox
@@ -41,7 +41,7 @@ class Verdict(NamedTuple):
     mend: str
 
 
-def examine(sandbox: Sandbox, limits: Limits) -> Iterator[Verdict]:
+def try_limits(sandbox: Sandbox, limits: Limits) -> Iterator[Verdict]:
     mend = MEND.get(sandbox.name, "")
     try:
         with sandbox.start(1, "selftest") as guest:

@@ -12,8 +12,8 @@ from types import CodeType
 
 from ..imports import Places, is_library, place_of
 from .aliases import is_plain_value
+from .analysis import Analysis
 from .facts import BOUND
-from .program import Program
 from .prune import Slice
 from .scopes import EVERYTHING, INTERFACE, Def, Var
 from .statements import blocks, simplified
@@ -55,13 +55,13 @@ def make_plan(files: dict[str, str], places: Places, alive: Callable[[], None]) 
                 plan.broken[place_of(key)] = error
             alive()
         with _room_to_recurse():
-            program = Program(trees, places, alive)
-            agent = Slice(program, places.entry, ["Agent"], alive)
-            whole = Slice(program, places.entry, INTERFACE, alive)
+            analysis = Analysis(trees, places, alive)
+            agent = Slice(analysis, places.entry, ["Agent"], alive)
+            whole = Slice(analysis, places.entry, INTERFACE, alive)
             plan.wanted = whole.wanted
             for key, tree in trees.items():
-                plan.stars[place_of(key)] = program.imports[place_of(key)].stars
-                plan.steps[place_of(key)] = list(_steps(key, tree, program, agent, whole))
+                plan.stars[place_of(key)] = analysis.imports[place_of(key)].stars
+                plan.steps[place_of(key)] = list(_steps(key, tree, analysis, agent, whole))
                 if spans := _spans(tree.body, whole):
                     plan.notes.append(f"Skipped code that the agent does not need: {key}, {spans}.")
                 alive()
@@ -80,9 +80,9 @@ def _room_to_recurse() -> Iterator[None]:
 
 
 def _steps(
-    key: str, tree: ast.Module, program: Program, agent: Slice, whole: Slice
+    key: str, tree: ast.Module, analysis: Analysis, agent: Slice, whole: Slice
 ) -> Iterator[Step]:
-    libraries = {Var(place_of(key), name) for name in program.imports[place_of(key)].libraries}
+    libraries = {Var(place_of(key), name) for name in analysis.imports[place_of(key)].libraries}
     for statement in tree.body:
         if statement not in whole.kept and not _is_harmless(statement):
             continue
@@ -99,9 +99,9 @@ def _steps(
         module = ast.Module([whole.pruned(statement)], [])
         code = compile(module, key, "exec", _FLAGS, dont_inherit=True)
         parts = [
-            program.facts[node]
+            analysis.facts[node]
             for node in ast.walk(statement)
-            if isinstance(node, ast.stmt) and node in program.facts
+            if isinstance(node, ast.stmt) and node in analysis.facts
         ]
         binds = {var for facts in parts for var, how in facts.writes if how == BOUND}
         if isinstance(statement, ast.ImportFrom) and statement.names[0].name == EVERYTHING:

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from ..loading.loader import Loader
+from ..loop import Course
+from ..wire.message import Message
 from .choices import describe_methods, tabulate_choices
 from .interpreted import InterpretedRun, Moves
-from .loader import Loader
-from .loop import Course
-from .message import Message
 from .probe import Recorder, fill_table
 from .seeding import seed_everything, take_over_entropy
 
@@ -52,7 +52,7 @@ class Session:
         raise self._probe_errors[request.fields["method"]]
 
     def _compile(self, request: Message) -> Message:
-        from .compiler import NotCompilable, compile_agent
+        from ..compiler import NotCompilable, compile_agent
 
         course, seed = _course(request), request.fields["seed"]
         try:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from .message import Message, Misuse
+from ..wire.message import Message, Misuse
 
 
 class Session:

@@ -11,12 +11,12 @@ from queue import SimpleQueue
 from time import monotonic, thread_time
 from typing import Any, NoReturn
 
+from ..wire.describe import describe
+from ..wire.frames import Frame, Kind, read_frame, write_frame
+from ..wire.message import Message
+from ..wire.packing import pack, unpack
 from . import lockdown
-from .describe import describe
-from .frames import Frame, Kind, read_frame, write_frame
 from .launch import Setup
-from .message import Message
-from .packing import pack, unpack
 from .quiet import silence
 
 SECONDS_BETWEEN_SIGNS_OF_LIFE = 0.05
@@ -81,7 +81,7 @@ class Worker:
 def main(bundle: dict[str, Any]) -> NoReturn:
     setup = Setup(**bundle["setup"])
     import_module("numpy.random")  # its libraries show where this system keeps libraries
-    session = import_module(f".{setup.session}", __package__).Session
+    session = import_module(f"..play.{setup.session}", __package__).Session
     worker = Worker(setup.threads, session)
     complaints = os.fdopen(os.dup(2), "w")
     try:

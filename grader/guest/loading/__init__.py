@@ -1,0 +1,1 @@
+"""Importing a submission from memory, without the script code around its agent."""

@@ -1,0 +1,1 @@
+"""Playing the student's agent, as the host asks."""

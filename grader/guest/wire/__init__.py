@@ -1,0 +1,1 @@
+"""What crosses the sandbox's wall: messages, and the frames that carry them."""
