@@ -13,11 +13,11 @@ from grader.batch.overrides import TEMPLATE, Override, Overrides, read_overrides
 from grader.batch.store import Roster, Store, Student
 from grader.errors import UserError
 from grader.files import write_atomically
-from grader.lms.gradebook import Target
+from grader.lms.gradebook import GradebookOptions
 from grader.lms.join import Join, join
+from grader.lms.registry import SYSTEMS
+from grader.lms.sheet import MAX_BYTES
 from grader.lms.system import Handin
-from grader.lms.systems import SYSTEMS
-from grader.lms.table import MAX_BYTES
 from grader.options import Progress, no_progress
 
 UPLOAD_NAMES = ("gradebook.csv", "gradebook.xls", "feedback.zip")
@@ -27,10 +27,10 @@ _TOPICS = {"needs-review": Topic.REVIEW, "grader-error": Topic.FAILED, "not-grad
 @dataclass(frozen=True)
 class GradebookFile:
     content: bytes
-    target: Target = field(default_factory=Target)
+    target: GradebookOptions = field(default_factory=GradebookOptions)
 
     @classmethod
-    def read(cls, path: Path, target: Target, store: Store) -> "GradebookFile":
+    def read(cls, path: Path, target: GradebookOptions, store: Store) -> "GradebookFile":
         if path.resolve() in (store.grades.resolve(), (store.upload / path.name).resolve()):
             raise UserError(f"qgrade writes {path} itself. Keep the LMS's export somewhere else.")
         try:

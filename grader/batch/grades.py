@@ -3,8 +3,8 @@
 from typing import get_args
 
 from grader.batch.marks import Mark
+from grader.lms.sheet import write_csv
 from grader.lms.system import Handin
-from grader.lms.table import write_table
 from grader.report.escaping import one_line
 from grader.report.models import CheckId, Report
 
@@ -28,7 +28,7 @@ def line_for(handin: Handin, person: str, report: Report | None, mark: Mark) -> 
 
 
 def grades_csv(lines: list[Line]) -> bytes:
-    text = write_table([COLUMNS, *([_cell(line[key]) for key in COLUMNS] for line in lines)])
+    text = write_csv([COLUMNS, *([_cell(line[key]) for key in COLUMNS] for line in lines)])
     return text.encode("ascii" if text.isascii() else "utf-8-sig")  # Excel needs it for accents
 
 

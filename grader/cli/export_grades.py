@@ -51,10 +51,10 @@ def gradebook_from(
     store: "Store", path: Path | None, column: str | None, out_of: float | None, match_names: bool
 ) -> "GradebookFile | None":
     from grader.batch.export import GradebookFile
-    from grader.lms.gradebook import Target
+    from grader.lms.gradebook import GradebookOptions
 
-    target = Target(column, out_of, match_names)
-    if path is None and target != Target():
+    target = GradebookOptions(column, out_of, match_names)
+    if path is None and target != GradebookOptions():
         raise UserError("--column, --out-of and --match-names need --gradebook.")
     return GradebookFile.read(path, target, store) if path else None
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 from datetime import datetime
 
 from grader.errors import UserError
-from grader.lms.gradebook import Gradebook, Row, Target, cell_at
+from grader.lms.gradebook import Gradebook, GradebookOptions, Row, cell_at
+from grader.lms.sheet import Sheet, fold
 from grader.lms.system import Entry, Read, System
-from grader.lms.table import Table, fold
 
 ENTRY = re.compile(
     r"(?P<owner>[^/]+?_[^/]+?)_attempt_(?P<stamp>\d{4}(?:-\d\d){5})(?:\.txt|_(?P<file>[^/]+))"
@@ -73,28 +73,28 @@ class Blackboard(System):
         graded = any("|" in cell or "[" in cell for cell in cells) or "last name" in cells
         return bool(set(map(fold, USERNAME)) & set(cells)) and graded and len(cells) > 1
 
-    def gradebook(self, table: Table, target: Target) -> Gradebook:
-        username, student_id = table.need(*USERNAME), table.find("Student ID")
-        names = table.find("First Name"), table.find("Last Name")
+    def gradebook(self, sheet: Sheet, options: GradebookOptions) -> Gradebook:
+        username, student_id = sheet.need(*USERNAME), sheet.find("Student ID")
+        names = sheet.find("First Name"), sheet.find("Last Name")
         # A header without its id would make a new column, worth nothing.
         found = {
-            i: parts for i, cell in enumerate(table.header) if (parts := GRADE.fullmatch(cell))
+            i: parts for i, cell in enumerate(sheet.header) if (parts := GRADE.fullmatch(cell))
         }
         # Calculated columns, which take no grades, are out of "up to" some points.
         titles = {i: (p["title"], p["id"]) for i, p in found.items() if "up to" not in fold(p[0])}
-        grade = target.choose(table.header, titles)
+        grade = options.choose(sheet.header, titles)
         about = POINTS.fullmatch(found[grade]["about"] or "")
         if about and fold(about["kind"]) in ("percentage", "letter", "text", "complete/incomplete"):
             raise UserError(
                 f"Blackboard shows {found[grade]['title']!r} as {about['kind']}. "
                 "Set its display to Score and download it again."
             )
-        maximum = target.maximum(about["points"] if about else "", table.header[grade])
-        end = min((index for index in found if index > grade), default=len(table.header))
-        following = {fold(table.header[index]): index for index in range(grade + 1, end)}
+        maximum = options.maximum(about["points"] if about else "", sheet.header[grade])
+        end = min((index for index in found if index > grade), default=len(sheet.header))
+        following = {fold(sheet.header[index]): index for index in range(grade + 1, end)}
         own = {title: following[fold(title)] for title in COMMENTS if fold(title) in following}
         for title, index in own.items():
-            table.header[index] = title
+            sheet.header[index] = title
         comment, form = own.get("Feedback to Learner"), own.get("Feedback Format")
         rows = [
             Row(
@@ -105,12 +105,12 @@ class Blackboard(System):
                 (cell_at(cells, student_id),),
                 closed="exempt in Blackboard" * (fold(cells[grade]) in EXEMPT),
             )
-            for line, cells in table.rows.items()
+            for line, cells in sheet.rows.items()
             if cell_at(cells, username)
         ]
-        tabs = table.delimiter == "\t"
+        tabs = sheet.delimiter == "\t"
         return Gradebook(
-            table.header,
+            sheet.header,
             rows,
             grade,
             maximum,
@@ -118,6 +118,6 @@ class Blackboard(System):
             constants={} if comment is None or form is None else {form: "SMART_TEXT"},
             delimiter="\t" if tabs else ",",
             quote_all=True,
-            encoding="utf-16" if table.utf16 else "utf-8",
+            encoding="utf-16" if sheet.utf16 else "utf-8",
             suffix=".xls" if tabs else ".csv",
         )

@@ -3,9 +3,9 @@
 import re
 
 from grader.lms.dates import read_date
-from grader.lms.gradebook import Gradebook, Row, Target, cell_at, name_key
+from grader.lms.gradebook import Gradebook, GradebookOptions, Row, cell_at, name_key
+from grader.lms.sheet import Sheet, fold
 from grader.lms.system import Entry, Feedback, Handin, System, Unmatched
-from grader.lms.table import Table, fold
 
 # The time has no colon and no leading zero: 105 PM is 13:05.
 STAMP = (
@@ -40,29 +40,29 @@ class Brightspace(System):
         graded = fold(END) in cells or any(POINTS.fullmatch(cell) for cell in cells)
         return "orgdefinedid" in cells or ("username" in cells and graded)
 
-    def gradebook(self, table: Table, target: Target) -> Gradebook:
-        ids = [i for i in (table.find("OrgDefinedId"), table.find("Username")) if i is not None]
-        names, email = (table.find("First Name"), table.find("Last Name")), table.find("Email")
-        found = {i: p for i, cell in enumerate(table.header) if (p := POINTS.fullmatch(cell))}
-        grade = target.choose(table.header, {i: (parts["title"],) for i, parts in found.items()})
+    def gradebook(self, sheet: Sheet, options: GradebookOptions) -> Gradebook:
+        ids = [i for i in (sheet.find("OrgDefinedId"), sheet.find("Username")) if i is not None]
+        names, email = (sheet.find("First Name"), sheet.find("Last Name")), sheet.find("Email")
+        found = {i: p for i, cell in enumerate(sheet.header) if (p := POINTS.fullmatch(cell))}
+        grade = options.choose(sheet.header, {i: (parts["title"],) for i, parts in found.items()})
         points = re.search(r"MaxPoints: *([\d.,]+)", found[grade]["about"] or "", re.I)
         # An import must leave out names, addresses and calculated columns.
-        items = [index for index, cell in enumerate(table.header) if IMPORTABLE.fullmatch(cell)]
+        items = [index for index, cell in enumerate(sheet.header) if IMPORTABLE.fullmatch(cell)]
         rows = []
-        for line, cells in table.rows.items():
+        for line, cells in sheet.rows.items():
             own = [id_ for index in ids if (id_ := cell_at(cells, index).removeprefix("#"))]
             if own:
                 others = (*own[1:], cell_at(cells, email))
                 rows.append(Row(line, [*cells, "#"], own[0], cell_at(cells, *names), others))
         return Gradebook(
-            [*table.header, END],
+            [*sheet.header, END],
             rows,
             grade,
-            target.maximum(points[1] if points else "", table.header[grade]),
-            columns=[*ids, *items, len(table.header)],
+            options.maximum(points[1] if points else "", sheet.header[grade]),
+            columns=[*ids, *items, len(sheet.header)],
         )
 
-    def rows_of(self, handin: Handin, book: Gradebook, target: Target) -> list[Row]:
+    def rows_of(self, handin: Handin, book: Gradebook, options: GradebookOptions) -> list[Row]:
         """The download's number may be an internal id, so a name must not contradict it."""
         first, *rest = re.split(r" - | ", handin.person, maxsplit=1)
         claims = [(handin.key, handin.person), (handin.key, "".join(rest))]
@@ -77,7 +77,7 @@ class Brightspace(System):
             ):
                 return rows
         namesakes = book.by_name.get(name_key(handin.person), [])
-        if len(namesakes) == 1 and target.match_names:
+        if len(namesakes) == 1 and options.match_names:
             return namesakes
         reason = f"no row has both the id {handin.key} and this name"
         if len(namesakes) == 1:

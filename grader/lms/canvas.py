@@ -9,9 +9,9 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from grader.errors import UserError
-from grader.lms.gradebook import Gradebook, Row, Target, cell_at, words
+from grader.lms.gradebook import Gradebook, GradebookOptions, Row, cell_at, words
+from grader.lms.sheet import Sheet, fold
 from grader.lms.system import Entry, Feedback, Handin, Read, System, Unmatched
-from grader.lms.table import Table, fold
 
 # The student's part of a name may hold digits and underscores too, so these match from the left.
 UPLOAD = r"_(?:(?P<attachment>\d+)_(?P<file>[^/]+)|(?:text|link)\.html)"
@@ -56,15 +56,15 @@ class Canvas(System):
     def is_header(self, cells: list[str]) -> bool:
         return "id" in cells and ("student" in cells or "lastname" in cells)
 
-    def gradebook(self, table: Table, target: Target) -> Gradebook:
-        names = [table.find(title) for title in NAME_COLUMNS]
-        ids = [table.find(title) for title in ID_COLUMNS]
-        identity = [*names, *ids, table.find("Root Account"), table.need("Section")]
+    def gradebook(self, sheet: Sheet, options: GradebookOptions) -> Gradebook:
+        names = [sheet.find(title) for title in NAME_COLUMNS]
+        ids = [sheet.find(title) for title in ID_COLUMNS]
+        identity = [*names, *ids, sheet.find("Root Account"), sheet.need("Section")]
         fixed = [index for index in identity if index is not None]
-        others = [index for index in range(len(table.header)) if index not in fixed]
-        grade = target.choose(table.header, _assignments(table.header, others))
+        others = [index for index in range(len(sheet.header)) if index not in fixed]
+        grade = options.choose(sheet.header, _assignments(sheet.header, others))
         rows, preamble, points = [], [], ""
-        for line, cells in table.rows.items():
+        for line, cells in sheet.rows.items():
             key, person = cell_at(cells, ids[0]), cell_at(cells, *names)
             if "points possible" in fold(person) and not key:
                 points = cells[grade]
@@ -82,20 +82,20 @@ class Canvas(System):
             elif set(cells) <= {"", "Manual Posting", "Muted"}:
                 preamble.append(cells)
         return Gradebook(
-            table.header,
+            sheet.header,
             rows,
             grade,
-            target.maximum(points, table.header[grade]),
+            options.maximum(points, sheet.header[grade]),
             preamble=preamble,
             columns=fixed + others,  # Canvas finds a student by the position of these
             decimal_mark="," if re.search(r",\d\d$", points) else ".",
-            delimiter=";" if table.delimiter == ";" else ",",
+            delimiter=";" if sheet.delimiter == ";" else ",",
         )
 
-    def rows_of(self, handin: Handin, book: Gradebook, target: Target) -> list[Row]:
+    def rows_of(self, handin: Handin, book: Gradebook, options: GradebookOptions) -> list[Row]:
         if handin.key.startswith("anon_"):
             raise Unmatched("it is anonymous; post the grades in Canvas, then download again")
-        rows = super().rows_of(handin, book, target)
+        rows = super().rows_of(handin, book, options)
         # team_7_4021_88310_agent.py is from user 4021 of "team_7", though it reads as user 7.
         parts = NAMED.fullmatch(handin.address)
         same_name = "".join(words(rows[0].person)) == "".join(words(handin.person))

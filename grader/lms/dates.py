@@ -3,7 +3,7 @@
 import re
 from datetime import datetime
 
-from grader.lms.table import fold
+from grader.lms.sheet import fold
 
 # English, German and French, with the short forms.
 MONTH_NAMES = (

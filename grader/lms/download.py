@@ -13,9 +13,9 @@ from grader.intake.archive import MB, Member
 from grader.intake.names import is_named_agent
 from grader.lms.folder import Work, read_folder
 from grader.lms.listing import list_download, may_hold_agent, may_hold_code
+from grader.lms.registry import SYSTEMS
+from grader.lms.sheet import fold
 from grader.lms.system import Entry, Handin, System
-from grader.lms.systems import SYSTEMS
-from grader.lms.table import fold
 
 MAX_STUDENTS = 20_000
 MAX_NAME_BYTES = 200  # a file's name may have 255

@@ -10,14 +10,14 @@ from datetime import datetime
 from functools import cached_property
 
 from grader.errors import UserError
-from grader.lms.table import fold, read_maximum, write_table
+from grader.lms.sheet import fold, read_maximum, write_csv
 
 # Our part of a comment lies between these, so that a regrade leaves a person's words alone.
 COMMENT_START, COMMENT_END = "Automatic feedback:", "End of automatic feedback."
 
 
 @dataclass(frozen=True)
-class Target:
+class GradebookOptions:
     """What the instructor said about the gradebook."""
 
     column: str | None = None
@@ -143,7 +143,7 @@ class Gradebook:
                 table.append([changes.get(index, cell) for index, cell in enumerate(row.cells)])
         columns = self.columns or range(len(self.header))
         kept = ([cells[index] for index in columns] for cells in table)
-        return write_table(kept, self.delimiter, self.quote_all).encode(self.encoding)
+        return write_csv(kept, self.delimiter, self.quote_all).encode(self.encoding)
 
 
 def words(name: str) -> list[str]:

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from grader.errors import UserError
-from grader.lms.gradebook import Gradebook, Row, Target
+from grader.lms.gradebook import Gradebook, GradebookOptions, Row
+from grader.lms.registry import read_gradebook
+from grader.lms.sheet import fold
 from grader.lms.system import Handin, System, Unmatched
-from grader.lms.systems import read_gradebook
-from grader.lms.table import fold
 
 
 @dataclass(frozen=True)
@@ -22,13 +22,13 @@ class Join:
 
 def join(
     gradebook: bytes,
-    target: Target,
+    options: GradebookOptions,
     source: System | None,
     handins: Sequence[Handin],
     chosen: Mapping[str, Sequence[str]],
 ) -> Join:
     """`source` made the download. `chosen` has the ids that the instructor gave a submission."""
-    system, book = read_gradebook(gradebook, target)
+    system, book = read_gradebook(gradebook, options)
     if source and source is not system:
         raise UserError(
             f"The submissions are from {source.name.title()}, "
@@ -39,7 +39,7 @@ def join(
     for handin in handins:
         try:
             if source and handin.name not in chosen:
-                found = source.rows_of(handin, book, target)
+                found = source.rows_of(handin, book, options)
             else:
                 found = [_row(id_, book) for id_ in chosen.get(handin.name, [handin.key])]
         except Unmatched as reason:

@@ -5,9 +5,9 @@ from datetime import datetime
 
 from grader.errors import UserError
 from grader.lms.dates import read_date
-from grader.lms.gradebook import Gradebook, Row, Target, cell_at, words
+from grader.lms.gradebook import Gradebook, GradebookOptions, Row, cell_at, words
+from grader.lms.sheet import Sheet, fold
 from grader.lms.system import Entry, Feedback, Handin, System, Unmatched
-from grader.lms.table import Table, fold
 
 ENTRY = re.compile(
     r"(?P<owner>(?P<person>[^/]+?)(?:_(?P<key>\d+))?)_assignsubmission_(?P<plugin>[a-z]+)"
@@ -66,16 +66,16 @@ class Moodle(System):
     def is_header(self, cells: list[str]) -> bool:
         return all(set(map(fold, titles)) & set(cells) for titles in (IDENTIFIER, GRADE))
 
-    def gradebook(self, table: Table, target: Target) -> Gradebook:
-        identifier, grade = table.need(*IDENTIFIER), table.need(*GRADE)
-        table.need(*GRADED)  # Moodle refuses a worksheet without it
-        if table.find(*SCALE) is not None:
+    def gradebook(self, sheet: Sheet, options: GradebookOptions) -> Gradebook:
+        identifier, grade = sheet.need(*IDENTIFIER), sheet.need(*GRADE)
+        sheet.need(*GRADED)  # Moodle refuses a worksheet without it
+        if sheet.find(*SCALE) is not None:
             raise UserError("This assignment is graded on a scale. Change it to points in Moodle.")
-        name, group, changeable = table.find(*NAME), table.find(*GROUP), table.find(*CHANGEABLE)
-        submitted, maximum = table.find(*SUBMITTED), table.find(*MAXIMUM)
-        other_ids = [identifier, *(table.find(*titles) for titles in OTHER_IDS)]
+        name, group, changeable = sheet.find(*NAME), sheet.find(*GROUP), sheet.find(*CHANGEABLE)
+        submitted, maximum = sheet.find(*SUBMITTED), sheet.find(*MAXIMUM)
+        other_ids = [identifier, *(sheet.find(*titles) for titles in OTHER_IDS)]
         rows = []
-        for line, cells in table.rows.items():
+        for line, cells in sheet.rows.items():
             cells[identifier] = cells[identifier].strip()  # Moodle counts its bytes
             if cells[identifier] and any(cells[:identifier] + cells[identifier + 1 :]):
                 number = PARTICIPANT.fullmatch(fold(cells[identifier]))
@@ -93,22 +93,22 @@ class Moodle(System):
         # Where Moodle's own rows are there, any other is a person's, such as a total.
         rows = [row for row in rows if row.key.isdecimal()] or rows
         stated = {cell_at(row.cells, maximum) for row in rows} - {""} or {""}
-        maxima = {target.maximum(cell, table.header[grade]) for cell in stated}
+        maxima = {options.maximum(cell, sheet.header[grade]) for cell in stated}
         if len(maxima) > 1:
             raise UserError(f"The worksheet's rows disagree on the maximum: {sorted(stated)}.")
-        comment = table.find(*COMMENTS)
+        comment = sheet.find(*COMMENTS)
         # Moodle ignores a feedback column that comes first.
-        order = [*range(1, len(table.header)), 0] if comment == 0 else None
-        return Gradebook(table.header, rows, grade, maxima.pop(), columns=order, comment=comment)
+        order = [*range(1, len(sheet.header)), 0] if comment == 0 else None
+        return Gradebook(sheet.header, rows, grade, maxima.pop(), columns=order, comment=comment)
 
-    def rows_of(self, handin: Handin, book: Gradebook, target: Target) -> list[Row]:
+    def rows_of(self, handin: Handin, book: Gradebook, options: GradebookOptions) -> list[Row]:
         """A group's number looks just like a participant's, so the name must agree as well."""
         name = words(handin.person)
         if members := book.by_group.get(" ".join(name)):
             if len({row.group for row in members}) > 1:
                 raise Unmatched(f"several groups have a name like {handin.person}")
             return members
-        rows = super().rows_of(handin, book, target)
+        rows = super().rows_of(handin, book, options)
         row, group = rows[0], words(rows[0].group or "")
         if row.group is not None:  # older versions give each member a copy: Team 7-Tamsin Vell
             if name[: len(group)] != group and not BLIND & set(name[:1]):

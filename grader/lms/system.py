@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from grader.lms.gradebook import Gradebook, Row, Target
-from grader.lms.table import Table, fold
+from grader.lms.gradebook import Gradebook, GradebookOptions, Row
+from grader.lms.sheet import Sheet, fold
 
 SystemName = Literal["canvas", "moodle", "blackboard", "brightspace"]
 Read = Callable[[str], bytes]  # a file of the download, by its path
@@ -73,9 +73,9 @@ class System(ABC):
         """Whether these folded cells head one of this system's gradebooks."""
 
     @abstractmethod
-    def gradebook(self, table: Table, target: Target) -> Gradebook: ...
+    def gradebook(self, sheet: Sheet, options: GradebookOptions) -> Gradebook: ...
 
-    def rows_of(self, handin: Handin, book: Gradebook, target: Target) -> list[Row]:
+    def rows_of(self, handin: Handin, book: Gradebook, options: GradebookOptions) -> list[Row]:
         """The students that get this submission's mark. Raises Unmatched."""
         if rows := book.by_key.get(fold(handin.key)):
             return rows

@@ -9,8 +9,8 @@ from pydantic import BaseModel
 
 from grader.errors import UserError
 from grader.lms.download import file_name
-from grader.lms.gradebook import Target
-from grader.lms.table import fold
+from grader.lms.gradebook import GradebookOptions
+from grader.lms.sheet import fold
 from grader.report.models import Report
 from grader.report.student import StudentReport, for_student
 from grader.service.lookup import TheFolder, TheQueue, TheReport, TheUpload
@@ -61,7 +61,7 @@ def upload_class(
 ) -> Upload:
     """Grade an LMS's bulk download or a zip of submissions, as `qgrade batch` does."""
     upload = Upload(kind="class", name=_name_of(download))
-    upload.target = Target(column, out_of, match_names)
+    upload.target = GradebookOptions(column, out_of, match_names)
     files: dict[str, IO[bytes]] = {f"files/{upload.name}": download.file}
     if gradebook and (gradebook.filename or gradebook.size):  # a form sends an empty field too
         files["gradebook"] = gradebook.file

@@ -27,7 +27,7 @@ from grader.errors import UserError
 from grader.files import write_atomically
 from grader.intake.archive import Member
 from grader.lms.download import Download, open_download
-from grader.lms.gradebook import Target
+from grader.lms.gradebook import GradebookOptions
 from grader.lms.system import Handin
 
 State = Literal["queued", "grading", "done", "failed"]
@@ -39,7 +39,9 @@ class Upload(BaseModel):
     kind: Literal["submission", "class"]
     name: str
     received: datetime = Field(default_factory=lambda: datetime.now(UTC))
-    target: Target = Field(default=Target(), description="Which gradebook column to fill.")
+    target: GradebookOptions = Field(
+        default=GradebookOptions(), description="Which gradebook column to fill."
+    )
     state: State = Field(default="queued", description="`failed` is the grader's failure.")
     error: str | None = None
     stage: str = ""

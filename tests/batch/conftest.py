@@ -6,7 +6,7 @@ from grader.batch.export import GradebookFile, export
 from grader.batch.run import run_batch
 from grader.batch.store import Store
 from grader.lms.download import open_download
-from grader.lms.gradebook import Target
+from grader.lms.gradebook import GradebookOptions
 from tests.batch import standin
 from tests.lms.classes import zipped
 
@@ -38,7 +38,7 @@ class Course:
             return {line["submission"]: line[title] for line in csv.DictReader(file)}
 
     def _book(self, content):
-        return content and GradebookFile(content, Target())
+        return content and GradebookFile(content, GradebookOptions())
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from grader.errors import UserError
 from grader.lms import listing
 from grader.lms.download import file_name, open_download
-from grader.lms.systems import SYSTEMS
+from grader.lms.registry import SYSTEMS
 from tests.lms import classes
 from tests.lms.classes import PEOPLE, TAMSIN, agent, handed_in, unpacked, zipped
 

@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grader.errors import UserError
-from grader.lms.gradebook import Target
-from grader.lms.systems import read_gradebook
-from grader.lms.table import read_maximum
+from grader.lms.gradebook import GradebookOptions
+from grader.lms.registry import read_gradebook
+from grader.lms.sheet import read_maximum
 from tests.lms.classes import PEOPLE, SYSTEMS, TAMSIN, gradebook, gradebook_rows, table
 from tests.lms.importers import IMPORTERS, rows_of
 
-LAB = Target(titles=("Lab 3",))
+LAB = GradebookOptions(titles=("Lab 3",))
 
 
 def read(data, target=LAB):
@@ -112,10 +112,10 @@ def canvas(old, new):
 @pytest.mark.parametrize(
     ("data", "target", "message"),
     [
-        (gradebook("canvas"), Target(), r"(?s)--column.*Lab 2 \(5511\).*Lab 3 \(5512\)"),
-        (gradebook("canvas"), Target("Lab 9"), "No grade column is called 'Lab 9'"),
-        (canvas(b"Lab 2", b"Lab 3"), Target("Lab 3"), "Several grade columns"),
-        (gradebook("canvas"), Target("5512", 20), "is out of 10"),
+        (gradebook("canvas"), GradebookOptions(), r"(?s)--column.*Lab 2 \(5511\).*Lab 3 \(5512\)"),
+        (gradebook("canvas"), GradebookOptions("Lab 9"), "No grade column is called 'Lab 9'"),
+        (canvas(b"Lab 2", b"Lab 3"), GradebookOptions("Lab 3"), "Several grade columns"),
+        (gradebook("canvas"), GradebookOptions("5512", 20), "is out of 10"),
         (canvas(b"10.00", b""), LAB, "--out-of"),
         (canvas(b"10.00", b'"1,000"'), LAB, "unclear"),
         (canvas(b",4022,", b",4021,"), LAB, "Lines 4 and 5 .* same id"),
@@ -159,8 +159,8 @@ def test_the_systems_own_samples(shared):
         with pytest.raises(UserError, match="--column"):
             read(path.read_bytes())
         with pytest.raises(UserError, match="--out-of"):
-            read(path.read_bytes(), Target("Assignment 1"))
-        book = read(path.read_bytes(), Target("Assignment 1", 10))
+            read(path.read_bytes(), GradebookOptions("Assignment 1"))
+        book = read(path.read_bytes(), GradebookOptions("Assignment 1", 10))
         assert "".join(row.key for row in book.rows) == "6451372"
 
 

@@ -4,27 +4,27 @@ from grader.errors import UserError
 from grader.lms.blackboard import Blackboard
 from grader.lms.brightspace import Brightspace
 from grader.lms.canvas import Canvas
-from grader.lms.gradebook import Gradebook, Target
+from grader.lms.gradebook import Gradebook, GradebookOptions
 from grader.lms.moodle import Moodle
+from grader.lms.sheet import fold, read_sheet
 from grader.lms.system import System
-from grader.lms.table import fold, read_table
 
 # The most distinctive names and headers come first.
 SYSTEMS: dict[str, System] = {s.name: s for s in (Moodle(), Brightspace(), Blackboard(), Canvas())}
 
 
-def read_gradebook(data: bytes, target: Target) -> tuple[System, Gradebook]:
+def read_gradebook(data: bytes, options: GradebookOptions) -> tuple[System, Gradebook]:
     def writers(cells: list[str]) -> list[System]:
         if SYSTEMS["canvas"].is_header(cells):  # where an assignment may be called "Grade"
             return [SYSTEMS["canvas"]]
         return [system for system in SYSTEMS.values() if system.is_header(cells)]
 
-    table = read_table(data, lambda cells: bool(writers(cells)))
-    if table is None:
+    sheet = read_sheet(data, lambda cells: bool(writers(cells)))
+    if sheet is None:
         raise UserError(
             "The gradebook has no header row that qgrade knows. It looks for Student and ID "
             "(Canvas), Identifier and Grade (a Moodle grading worksheet in English, German or "
             "French), Username and a grade column (Blackboard), or OrgDefinedId (Brightspace)."
         )
-    system = writers([fold(cell) for cell in table.header])[0]
-    return system, system.gradebook(table, target)
+    system = writers([fold(cell) for cell in sheet.header])[0]
+    return system, system.gradebook(sheet, options)

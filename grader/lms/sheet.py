@@ -24,7 +24,7 @@ def fold(text: str) -> str:
 
 
 @dataclass(frozen=True)
-class Table:
+class Sheet:
     """Every row is as long as the header. Title rows and empty rows and columns are gone."""
 
     header: list[str]
@@ -49,7 +49,7 @@ class Table:
         return index
 
 
-def read_table(data: bytes, is_header: Callable[[list[str]], bool]) -> Table | None:
+def read_sheet(data: bytes, is_header: Callable[[list[str]], bool]) -> Sheet | None:
     """The table under the first row that `is_header` accepts, given its folded cells."""
     if len(data) > MAX_BYTES:
         raise UserError(f"The gradebook is larger than {MAX_BYTES >> 20} MB.")
@@ -66,7 +66,7 @@ def read_table(data: bytes, is_header: Callable[[list[str]], bool]) -> Table | N
             if is_header([fold(cell) for cell in header]):
                 rows = _rows(lines, start, delimiter)
                 utf16 = (decoded.original_encoding or "").startswith("utf-16")
-                return Table(*_rectangle(rows.pop(start + 1), rows), delimiter, utf16)
+                return Sheet(*_rectangle(rows.pop(start + 1), rows), delimiter, utf16)
     return None
 
 
@@ -117,7 +117,7 @@ def read_maximum(cell: str) -> float | None:
     return float(f"{re.sub('[.,]', '', parts[1])}.{parts[2] or 0}")
 
 
-def write_table(rows: Iterable[list[str]], delimiter: str = ",", quote_all: bool = False) -> str:
+def write_csv(rows: Iterable[list[str]], delimiter: str = ",", quote_all: bool = False) -> str:
     text = io.StringIO()
     quoting = csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL
     csv.writer(text, delimiter=delimiter, quoting=quoting).writerows(rows)  # type: ignore[arg-type]
