@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from grader.errors import UserError
-from grader.lms.gradebook import Gradebook, GradebookOptions, Row, cell_at
+from grader.lms.gradebook import Gradebook, GradebookOptions, Row, as_html, cell_at
 from grader.lms.sheet import Sheet, fold
 from grader.lms.system import Entry, Read, System
 
@@ -18,6 +18,7 @@ RECEIPT_FILE = re.compile(r"^\t[^:\n]+: ?([^\r\n]+)\r?\n\t[^:\n]+: ?([^\r\n]+)",
 GRADE = re.compile(r"(?P<title>.*?) *(?:\[(?P<about>[^\[\]]*)\])? *\| *(?P<id>\d+)")
 POINTS = re.compile(r"[^:]*: *(?P<points>[\d.,]+) *(?P<kind>.*)")
 USERNAME = ("Username", "User Name")
+IDENTITY = ("Last Name", "First Name", "Student ID", "Last Access", "Availability")
 COMMENTS = ("Grading Notes", "Notes Format", "Feedback to Learner", "Feedback Format")
 EXEMPT = ("ex", "exempt", "exempted")
 
@@ -82,7 +83,8 @@ class Blackboard(System):
         }
         # Calculated columns, which take no grades, are out of "up to" some points.
         titles = {i: (p["title"], p["id"]) for i, p in found.items() if "up to" not in fold(p[0])}
-        grade = options.choose(sheet.header, titles)
+        students = [cells for cells in sheet.rows.values() if cell_at(cells, username)]
+        grade = options.choose(sheet.header, titles, students)
         about = POINTS.fullmatch(found[grade]["about"] or "")
         if about and fold(about["kind"]) in ("percentage", "letter", "text", "complete/incomplete"):
             raise UserError(
@@ -103,17 +105,21 @@ class Blackboard(System):
                 cell_at(cells, username),
                 cell_at(cells, *names),
                 (cell_at(cells, student_id),),
-                closed="exempt in Blackboard" * (fold(cells[grade]) in EXEMPT),
+                closed="exempt in Blackboard" if fold(cells[grade]) in EXEMPT else "",
+                comment=_comment(cell_at(cells, comment), cell_at(cells, form)),
             )
             for line, cells in sheet.rows.items()
             if cell_at(cells, username)
         ]
+        identity = [username, *(i for i in map(sheet.find, IDENTITY) if i is not None)]
         tabs = sheet.delimiter == "\t"
         return Gradebook(
             sheet.header,
             rows,
             grade,
             maximum,
+            columns=[*sorted(identity), grade, *own.values()],
+            column_id=found[grade]["id"],
             comment=comment,
             constants={} if comment is None or form is None else {form: "SMART_TEXT"},
             delimiter="\t" if tabs else ",",
@@ -121,3 +127,8 @@ class Blackboard(System):
             encoding="utf-16" if sheet.utf16 else "utf-8",
             suffix=".xls" if tabs else ".csv",
         )
+
+
+def _comment(text: str, form: str) -> str:
+    """Every comment goes back as smart text, in which markup counts."""
+    return as_html(text) if form == "PLAIN_TEXT" else text

@@ -11,11 +11,10 @@ from grader.lms.system import Entry, Feedback, Handin, System, Unmatched
 STAMP = (
     r"(?P<day>[^/_-]{0,20}?\d{4}),?\s(?P<hour>\d\d?)[_:]?(?P<minute>\d\d)(?:[ _]?(?P<half>[AP]M))?"
 )
-START = r"(?P<key>\d+)-\d+(?: - |_)(?P<person>[^/]+?)(?: - |_)"
+START = r"(?P<key>\d+)-(?P<title>\d+)(?: - |_)(?P<person>[^/]+?)(?: - |_)"
 ENTRY = re.compile(rf"(?P<folder>{START}{STAMP})(?P<joint>/| - |_)(?P<file>.+)", re.I)
-UNDATED = re.compile(r"(?P<key>\d+)-\d+ - (?P<person>[^/]+) - [^/]*\d[^/]*/(?P<file>.+)")
+UNDATED = re.compile(r"(?P<key>\d+)-(?P<title>\d+) - (?P<person>[^/]+) - [^/]*\d[^/]*/(?P<file>.+)")
 POINTS = re.compile(r"(?P<title>.+?) Points Grade *(?:<(?P<about>.*)>)?", re.I)
-IMPORTABLE = re.compile(r".+ (Points Grade|Grade Symbol|Text Grade) *(<.*>)?", re.I)
 END = "End-of-Line Indicator"
 
 
@@ -34,7 +33,15 @@ class Brightspace(System):
             time, address = None, path[: parts.start("file")]
         else:
             return None
-        return Entry(path, parts["key"], parts["person"], parts["file"], time, address=address)
+        return Entry(
+            path,
+            parts["key"],
+            parts["person"],
+            parts["file"],
+            time,
+            address=address,
+            title=parts["title"],
+        )
 
     def is_header(self, cells: list[str]) -> bool:
         graded = fold(END) in cells or any(POINTS.fullmatch(cell) for cell in cells)
@@ -44,10 +51,10 @@ class Brightspace(System):
         ids = [i for i in (sheet.find("OrgDefinedId"), sheet.find("Username")) if i is not None]
         names, email = (sheet.find("First Name"), sheet.find("Last Name")), sheet.find("Email")
         found = {i: p for i, cell in enumerate(sheet.header) if (p := POINTS.fullmatch(cell))}
-        grade = options.choose(sheet.header, {i: (parts["title"],) for i, parts in found.items()})
+        titles = {index: (parts["title"],) for index, parts in found.items()}
+        students = [cells for cells in sheet.rows.values() if cell_at(cells, *ids)]
+        grade = options.choose(sheet.header, titles, students)
         points = re.search(r"MaxPoints: *([\d.,]+)", found[grade]["about"] or "", re.I)
-        # An import must leave out names, addresses and calculated columns.
-        items = [index for index, cell in enumerate(sheet.header) if IMPORTABLE.fullmatch(cell)]
         rows = []
         for line, cells in sheet.rows.items():
             own = [id_ for index in ids if (id_ := cell_at(cells, index).removeprefix("#"))]
@@ -59,7 +66,8 @@ class Brightspace(System):
             rows,
             grade,
             options.maximum(points[1] if points else "", sheet.header[grade]),
-            columns=[*ids, *items, len(sheet.header)],
+            columns=[*ids, grade, len(sheet.header)],  # an import must leave out names
+            column_id=fold(found[grade]["title"]),
         )
 
     def rows_of(self, handin: Handin, book: Gradebook, options: GradebookOptions) -> list[Row]:
@@ -87,4 +95,4 @@ class Brightspace(System):
         raise Unmatched(reason)
 
     def feedback_file(self, handin: Handin, feedback: Feedback) -> tuple[str, bytes] | None:
-        return f"{handin.address}feedback.html", feedback.page()
+        return (f"{handin.address}feedback.html", feedback.page()) if handin.address else None

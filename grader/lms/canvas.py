@@ -5,13 +5,14 @@ import json
 import re
 import zipfile
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePosixPath
 
 from grader.errors import UserError
 from grader.lms.gradebook import Gradebook, GradebookOptions, Row, cell_at, words
 from grader.lms.sheet import Sheet, fold
-from grader.lms.system import Entry, Feedback, Handin, Read, System, Unmatched
+from grader.lms.system import Caution, Entry, Feedback, Handin, Read, System, Unmatched
 
 # The student's part of a name may hold digits and underscores too, so these match from the left.
 UPLOAD = r"_(?:(?P<attachment>\d+)_(?P<file>[^/]+)|(?:text|link)\.html)"
@@ -53,6 +54,14 @@ class Canvas(System):
             for entry, file in zip(entries, restored, strict=True)
         ]
 
+    def identities(self, handin: Handin) -> tuple[str, ...]:
+        """Anonymous work gets its user id when grades are posted, and keeps its attachment's."""
+        parts = ANONYMOUS.fullmatch(handin.address) or NAMED.fullmatch(handin.address)
+        if not parts:
+            return (handin.key,)
+        attachment = f"attachment {parts['attachment']}"
+        return (attachment,) if parts.re is ANONYMOUS else (handin.key, attachment)
+
     def is_header(self, cells: list[str]) -> bool:
         return "id" in cells and ("student" in cells or "lastname" in cells)
 
@@ -62,7 +71,9 @@ class Canvas(System):
         identity = [*names, *ids, sheet.find("Root Account"), sheet.need("Section")]
         fixed = [index for index in identity if index is not None]
         others = [index for index in range(len(sheet.header)) if index not in fixed]
-        grade = options.choose(sheet.header, _assignments(sheet.header, others))
+        titles = _assignments(sheet.header, others)
+        students = [cells for cells in sheet.rows.values() if cell_at(cells, ids[0])]
+        grade = options.choose(sheet.header, titles, students)
         rows, preamble, points = [], [], ""
         for line, cells in sheet.rows.items():
             key, person = cell_at(cells, ids[0]), cell_at(cells, *names)
@@ -86,8 +97,9 @@ class Canvas(System):
             rows,
             grade,
             options.maximum(points, sheet.header[grade]),
+            columns=[*fixed, grade],  # Canvas finds a student by the position of these
             preamble=preamble,
-            columns=fixed + others,  # Canvas finds a student by the position of these
+            column_id=titles[grade][-1] if titles[grade] else "",
             decimal_mark="," if re.search(r",\d\d$", points) else ".",
             delimiter=";" if sheet.delimiter == ";" else ",",
         )
@@ -98,10 +110,14 @@ class Canvas(System):
         rows = super().rows_of(handin, book, options)
         # team_7_4021_88310_agent.py is from user 4021 of "team_7", though it reads as user 7.
         parts = NAMED.fullmatch(handin.address)
-        same_name = "".join(words(rows[0].person)) == "".join(words(handin.person))
-        if parts and re.match(r"\d+_", parts["file"]) and not same_name:
+        if parts and re.match(r"\d+_", parts["file"]) and not _same_name(handin, rows[0]):
             raise Unmatched(f"it is unclear which number in {handin.address} is the user id")
         return rows
+
+    def cautions(self, handin: Handin, row: Row, points: float) -> Iterator[Caution]:
+        """A group is listed under its name and one member's id, and nowhere are the others."""
+        if handin.person and not _same_name(handin, row):
+            yield Caution.GROUP
 
     def feedback_file(self, handin: Handin, feedback: Feedback) -> tuple[str, bytes] | None:
         """The student gets it under the name of their upload, so it must be of that type."""
@@ -112,7 +128,14 @@ class Canvas(System):
             return None
         start, _, last = handin.address.rpartition("_")
         # Canvas takes a last field that starts with "link" for a URL entry, and skips it.
-        return f"{start}_{'feedback-' * last.startswith('link')}{last}", content
+        if last.startswith("link"):
+            last = f"feedback-{last}"
+        return f"{start}_{last}", content
+
+
+def _same_name(handin: Handin, row: Row) -> bool:
+    """A download runs the words of a name together, in an order that a gradebook need not share."""
+    return sorted("".join(words(handin.person))) == sorted("".join(words(row.person)))
 
 
 def _assignments(header: list[str], columns: list[int]) -> dict[int, tuple[str, ...]]:

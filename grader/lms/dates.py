@@ -31,7 +31,7 @@ def read_date(day: str, hour: int, minute: int, half: str | None) -> datetime | 
     if len(months) != 1 or len(numbers) != 2 or numbers[1] < 2000:
         return None
     if half:
-        hour = hour % 12 + 12 * (fold(half) == "pm")
+        hour = hour % 12 + (12 if fold(half) == "pm" else 0)
     try:
         return datetime(numbers[1], months[0], numbers[0], hour, minute)
     except ValueError:

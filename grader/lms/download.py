@@ -1,8 +1,8 @@
 """A bulk download or a folder -> who handed in which files."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Container, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -12,7 +12,7 @@ from grader.errors import UserError
 from grader.intake.archive import MB, Member
 from grader.intake.names import is_named_agent
 from grader.lms.folder import Work, read_folder
-from grader.lms.listing import list_download, may_hold_agent, may_hold_code
+from grader.lms.listing import composed, list_download, may_hold_agent, may_hold_code
 from grader.lms.registry import SYSTEMS
 from grader.lms.sheet import fold
 from grader.lms.system import Entry, Handin, System
@@ -26,7 +26,8 @@ class Download:
     system: System | None  # None for a plain folder
     work: list[Work]
     strays: list[str]  # paths that are nobody's
-    titles: tuple[str, ...] = ()  # what the download calls the assignment
+    lms_title: str = ""  # the title or number of the assignment, where the files' names have one
+    title: str = ""  # the zip's or the folder's
 
 
 @contextmanager
@@ -45,25 +46,31 @@ def open_download(path: Path, without: Path | None = None) -> Iterator[Download]
             download,
             work=_with_file_names(download.work),
             strays=[*download.strays, *listing.ignored],
-            titles=(*download.titles, re.sub(r" Download .*", "", path.stem)),
+            title=re.sub(r" Download .*", "", path.stem),
         )
 
 
 def file_name(name: str) -> str:
     """`name`, changed as little as it takes to be a visible file's on any system."""
+    name = composed(name)
     safe = re.sub(r'[\\/:*?"<>|]|^\.', "_", "".join(c if c.isprintable() else "_" for c in name))
     return safe.encode()[:MAX_NAME_BYTES].decode(errors="ignore").strip() or "_"
 
 
+def free_name(name: str, taken: Container[str]) -> str:
+    """A file's name that stays apart even where letter case does not count. `taken` is folded."""
+    free = base = file_name(name)
+    number = 1
+    while fold(free) in taken:
+        number += 1
+        free = f"{base}~{number}"
+    return free
+
+
 def _with_file_names(work: list[Work]) -> list[Work]:
-    """Names that stay apart even where letter case does not count."""
     named: dict[str, Work] = {}
-    uses: Counter[str] = Counter()
     for handin, files in work:
-        name = base = file_name(handin.name)
-        while fold(name) in named:
-            uses[fold(base)] += 1
-            name = f"{base}~{uses[fold(base)] + 1}"
+        name = free_name(handin.name, named)
         named[fold(name)] = replace(handin, name=name), files
     return [named[key] for key in sorted(named)]
 
@@ -106,7 +113,7 @@ def _from_system(system: System, members: list[Member]) -> Download | None:
     refined = [system.refine(entries, read) for entries in owners.values()]
     titles = {entries[0].title for entries in refined} - {""}
     work = [_latest_work(system, entries, copies) for entries in refined]
-    return Download(system, work, strays, tuple(sorted(titles)))
+    return Download(system, work, strays, titles.pop() if len(titles) == 1 else "")
 
 
 def _latest_work(system: System, entries: list[Entry], copies: dict[str, list[Member]]) -> Work:

@@ -14,6 +14,7 @@ from grader.lms.sheet import fold, read_maximum, write_csv
 
 # Our part of a comment lies between these, so that a regrade leaves a person's words alone.
 COMMENT_START, COMMENT_END = "Automatic feedback:", "End of automatic feedback."
+NO_GRADE = ("", "-", "ex", "exempt", "n/a", "needs grading", "needs marking", "in progress")
 
 
 @dataclass(frozen=True)
@@ -25,22 +26,31 @@ class GradebookOptions:
     match_names: bool = False
     titles: tuple[str, ...] = ()  # what the assignment is called, for want of `column`
 
-    def choose(self, header: list[str], titles: Mapping[int, tuple[str, ...]]) -> int:
-        """One of the grade columns, which `titles` gives with the names that each goes by."""
+    def choose(
+        self, header: list[str], titles: Mapping[int, tuple[str, ...]], students: list[list[str]]
+    ) -> int:
+        """The column to fill. `titles` has each grade column, with the names that it goes by."""
         if not titles:
             raise UserError("The gradebook has no grade column. Add one in the LMS and export it.")
-        wanted = {fold(title) for title in ([self.column] if self.column else self.titles)}
+        wanted = set(map(fold, [self.column] if self.column else self.titles))
         found = [i for i, names in titles.items() if wanted & set(map(fold, (header[i], *names)))]
         if len(found) == 1:
             return found[0]
-        if len(titles) == 1 and not self.column:
-            return next(iter(titles))
-        problem = "The gradebook has several grade columns"
         if self.column:
-            problem = f"{'Several grade columns are' if found else 'No grade column is'} called"
-            problem += f" {self.column!r}"
-        choices = "".join(f"\n  {header[index]!r}" for index in titles)
-        raise UserError(f"{problem}. Choose one with --column:{choices}")
+            count = "Several grade columns are" if found else "No grade column is"
+            problem = f"{count} called {self.column!r}. Choose one with --column:"
+        elif len(titles) > 1:
+            problem = "The gradebook has several grade columns. Choose one with --column:"
+        else:
+            [only] = titles
+            if all(fold(cells[only]) in NO_GRADE for cells in students):
+                return only
+            problem = (
+                "The gradebook's one grade column already has grades, and its title is not the "
+                "assignment's. If the export is older than the assignment, export it again. "
+                "To replace these grades, name the column with --column:"
+            )
+        raise UserError(problem + "".join(f"\n  {header[index]!r}" for index in titles))
 
     def maximum(self, cell: str, column: str) -> float:
         """`--out-of` fills a gap in the file, and never overrules it."""
@@ -74,7 +84,10 @@ class Row:
     other_ids: tuple[str, ...] = ()
     group: str | None = None  # None where the gradebook has no groups
     closed: str = ""  # why no grade may be written here
+    comment: str = ""  # that the LMS holds, as HTML
     submitted: datetime | None = None
+    extension: datetime | None = None  # this student's own deadline
+    doubt: str = ""  # why a person should look before a mark is sent
 
     @property
     def label(self) -> str:
@@ -87,8 +100,10 @@ class Gradebook:
     rows: list[Row]
     grade: int  # the column to fill
     maximum: float
+    columns: list[int]  # to write: who it is, and this assignment's. Any other could be stale
     preamble: list[list[str]] = field(default_factory=list)  # rows that are not students
-    columns: list[int] | None = None  # to write, where the LMS does not take them all as they are
+    column_id: str = ""  # tells it from other assignments' columns, where a file may have any
+    next_step: str = ""  # what the instructor must do after the import
     comment: int | None = None
     constants: dict[int, str] = field(default_factory=dict)  # cells that every written row needs
     decimal_mark: str = "."
@@ -117,7 +132,7 @@ class Gradebook:
 
     @cached_property
     def by_group(self) -> dict[str, list[Row]]:
-        return _index([(" ".join(words(row.group or "")), row) for row in self.rows])
+        return _index([(group_key(row.group or ""), row) for row in self.rows])
 
     @cached_property
     def by_name(self) -> dict[str, list[Row]]:
@@ -139,10 +154,9 @@ class Gradebook:
                 share, comment = marks[row.line]
                 changes = {**self.constants, self.grade: self.points(share)}
                 if self.comment is not None:
-                    changes[self.comment] = _with_comment(row.cells[self.comment], comment)
+                    changes[self.comment] = _with_comment(row.comment, comment)
                 table.append([changes.get(index, cell) for index, cell in enumerate(row.cells)])
-        columns = self.columns or range(len(self.header))
-        kept = ([cells[index] for index in columns] for cells in table)
+        kept = ([cells[index] for index in self.columns] for cells in table)
         return write_csv(kept, self.delimiter, self.quote_all).encode(self.encoding)
 
 
@@ -153,6 +167,11 @@ def words(name: str) -> list[str]:
 def name_key(name: str) -> str:
     """Equal for "Vell, Tamsin" and "Tamsin Vell"."""
     return " ".join(sorted(words(name)))
+
+
+def group_key(name: str) -> str:
+    """Equal for "O'B & co" and "OB amp; co", which is what a file's name makes of it."""
+    return " ".join(words(re.sub(r"""(?:amp|lt|gt|quot);|[&<>"`|':\\/]""", "", name)))
 
 
 def cell_at(cells: list[str], *columns: int | None) -> str:
@@ -168,11 +187,20 @@ def _index(pairs: list[tuple[str, Row]]) -> dict[str, list[Row]]:
     return {key: list(rows.values()) for key, rows in index.items()}
 
 
-def _with_comment(existing: str, text: str) -> str:
-    """Both systems that take comments in the gradebook store them as HTML."""
-    ours = "<br>".join([COMMENT_START, *html.escape(text).strip().splitlines(), COMMENT_END])
-    before, started, rest = existing.partition(COMMENT_START)
+def persons_words(comment: str) -> tuple[str, str]:
+    """What stands before and after qgrade's part of a comment."""
+    before, started, rest = comment.partition(COMMENT_START)
     _, ended, after = rest.rpartition(COMMENT_END)
     if started and ended:
-        return before + ours + after
-    return f"{existing}<br><br>{ours}" if existing.strip() else ours
+        return before, after
+    return (f"{comment}<br><br>", "") if comment.strip() else ("", "")
+
+
+def as_html(text: str) -> str:
+    return "<br>".join(html.escape(text, quote=False).splitlines())
+
+
+def _with_comment(existing: str, text: str) -> str:
+    """Both systems that take comments in the gradebook store them as HTML."""
+    before, after = persons_words(existing)
+    return before + as_html(f"{COMMENT_START}\n{text.strip()}\n{COMMENT_END}") + after

@@ -51,7 +51,7 @@ def join(
     for name, found in list(rows.items()):
         for row in found:
             if len(rivals := claims[row.line]) > 1:
-                other = rivals[rivals[0] == name]
+                other = next(rival for rival in rivals if rival != name)
                 unmatched[name] = f"{other} also belongs to {row.label}"
                 rows.pop(name, None)
     return Join(system, book, rows, unmatched, [r for r in book.rows if r.line not in claims])

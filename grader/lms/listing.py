@@ -2,6 +2,7 @@
 
 import os
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -31,8 +32,9 @@ def list_download(path: Path, stack: ExitStack, without: Path | None = None) -> 
             raise UserError(f"There is no folder or zip {path}.")
     except OSError as error:
         raise UserError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
+    paths = _readable_paths([member.path for member in listing.members])
     members = [
-        replace(member, path=_readable(member.path))
+        replace(member, path=paths[member.path])
         for member in listing.members
         if not any(map(is_clutter, member.path.split("/")))
         and member.path.rpartition("/")[2].lower() not in _SYSTEM_FILES
@@ -87,8 +89,26 @@ def _walk(
             ignored.append(path)
 
 
-def _readable(path: str) -> str:
-    """macOS zips names as decomposed UTF-8, and without the flag that says so."""
+def _readable_paths(paths: list[str]) -> dict[str, str]:
+    """Each path with its accents composed, unless that would make two files or folders one."""
+    decoded = {path: _decoded(path) for path in paths}
+    tops = {path.partition("/")[0] for path in decoded.values()}
+    spellings = Counter(map(composed, {*tops, *decoded.values()}))
+    return {
+        raw: path
+        if spellings[composed(path.partition("/")[0])] > 1 or spellings[composed(path)] > 1
+        else composed(path)
+        for raw, path in decoded.items()
+    }
+
+
+def _decoded(path: str) -> str:
+    """macOS zips names as UTF-8, without the flag that says so."""
     with suppress(UnicodeError):
-        path = path.encode("cp437").decode()
-    return unicodedata.normalize("NFC", path)
+        return path.encode("cp437").decode()
+    return path
+
+
+def composed(text: str) -> str:
+    """With accents as a keyboard types them. macOS keeps them apart from their letters."""
+    return unicodedata.normalize("NFC", text)

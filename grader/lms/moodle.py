@@ -1,44 +1,18 @@
-"""Moodle: "Download all submissions", the offline grading worksheet and the feedback zip."""
+"""Moodle: "Download all submissions", whose rows they belong to, and the feedback zip."""
 
 import re
-from datetime import datetime
+from collections.abc import Iterator
 
-from grader.errors import UserError
-from grader.lms.dates import read_date
-from grader.lms.gradebook import Gradebook, GradebookOptions, Row, cell_at, words
-from grader.lms.sheet import Sheet, fold
-from grader.lms.system import Entry, Feedback, Handin, System, Unmatched
+from grader.lms.gradebook import Gradebook, GradebookOptions, Row, group_key, persons_words
+from grader.lms.moodle_worksheet import is_worksheet, read_worksheet
+from grader.lms.sheet import Sheet
+from grader.lms.system import Caution, Entry, Feedback, Handin, System, Unmatched
 
 ENTRY = re.compile(
     r"(?P<owner>(?P<person>[^/]+?)(?:_(?P<key>\d+))?)_assignsubmission_(?P<plugin>[a-z]+)"
     r"(?P<joint>_/|/|_)(?P<file>.+)"
 )
-# Each in English, German and French.
-IDENTIFIER = ("Identifier", "ID", "Identifiant")
-NAME = ("Full name", "Vollständiger Name", "Nom complet")
-GRADE = ("Grade", "Bewertung", "Note")
-MAXIMUM = ("Maximum grade", "Bestwertung", "Note maximale")
-SCALE = ("Scale", "Skala", "Barème")
-GROUP = ("Group", "Gruppe", "Groupe")
-CHANGEABLE = (
-    "Grade can be changed",
-    "Bewertung kann geändert werden",
-    "La note peut être modifiée",
-)
-SUBMITTED = (
-    "Last modified (submission)",
-    "Zuletzt geändert (Abgabe)",
-    "Dernière modification (travail remis)",
-)
-GRADED = ("Last modified (grade)", "Zuletzt geändert (Bewertung)", "Dernière modification (note)")
-COMMENTS = ("Feedback comments", "Feedback als Kommentar", "Feedback par commentaires")
-OTHER_IDS = (
-    ("Email address", "E-Mail-Adresse", "Adresse de courriel"),
-    ("Username", "Anmeldename", "Nom d'utilisateur"),
-    ("ID number", "ID-Nummer", "Numéro d'identification"),
-)
-NO = ("no", "nein", "non")
-PARTICIPANT = re.compile(r"(?:participant|teilnehmer\D*?) ?(\d+)")
+DEFAULT_GROUP = ("default group", "standard gruppe", "standardgruppe", "groupe par défaut")
 BLIND = {"participant", "teilnehmer", "teilnehmerin"}
 
 
@@ -55,7 +29,8 @@ class Moodle(System):
             return None
         file = parts["file"] if parts["plugin"] == "file" else None
         # Older importers need the trailing underscore of older downloads.
-        folder = f"{parts['owner']}_assignsubmission_file{'_' * (parts['joint'] != '/')}"
+        ending = "" if parts["joint"] == "/" else "_"
+        folder = f"{parts['owner']}_assignsubmission_file{ending}"
         if not parts["key"]:  # the default group, which no feedback zip can reach
             return Entry(path, parts["person"], parts["person"], file)
         return Entry(path, parts["key"], parts["person"], file, address=folder)
@@ -64,64 +39,47 @@ class Moodle(System):
         return entry.person if entry.key == entry.person else super().report_name(entry)
 
     def is_header(self, cells: list[str]) -> bool:
-        return all(set(map(fold, titles)) & set(cells) for titles in (IDENTIFIER, GRADE))
+        return is_worksheet(cells)
 
     def gradebook(self, sheet: Sheet, options: GradebookOptions) -> Gradebook:
-        identifier, grade = sheet.need(*IDENTIFIER), sheet.need(*GRADE)
-        sheet.need(*GRADED)  # Moodle refuses a worksheet without it
-        if sheet.find(*SCALE) is not None:
-            raise UserError("This assignment is graded on a scale. Change it to points in Moodle.")
-        name, group, changeable = sheet.find(*NAME), sheet.find(*GROUP), sheet.find(*CHANGEABLE)
-        submitted, maximum = sheet.find(*SUBMITTED), sheet.find(*MAXIMUM)
-        other_ids = [identifier, *(sheet.find(*titles) for titles in OTHER_IDS)]
-        rows = []
-        for line, cells in sheet.rows.items():
-            cells[identifier] = cells[identifier].strip()  # Moodle counts its bytes
-            if cells[identifier] and any(cells[:identifier] + cells[identifier + 1 :]):
-                number = PARTICIPANT.fullmatch(fold(cells[identifier]))
-                row = Row(
-                    line,
-                    cells,
-                    number[1] if number else cells[identifier],
-                    cell_at(cells, name),
-                    tuple(cell_at(cells, index) for index in other_ids),
-                    group=None if group is None else cell_at(cells, group),
-                    closed="locked in Moodle" * (fold(cell_at(cells, changeable)) in NO),
-                    submitted=_time(cell_at(cells, submitted)),
-                )
-                rows.append(row)
-        # Where Moodle's own rows are there, any other is a person's, such as a total.
-        rows = [row for row in rows if row.key.isdecimal()] or rows
-        stated = {cell_at(row.cells, maximum) for row in rows} - {""} or {""}
-        maxima = {options.maximum(cell, sheet.header[grade]) for cell in stated}
-        if len(maxima) > 1:
-            raise UserError(f"The worksheet's rows disagree on the maximum: {sorted(stated)}.")
-        comment = sheet.find(*COMMENTS)
-        # Moodle ignores a feedback column that comes first.
-        order = [*range(1, len(sheet.header)), 0] if comment == 0 else None
-        return Gradebook(sheet.header, rows, grade, maxima.pop(), columns=order, comment=comment)
+        return read_worksheet(sheet, options)
 
     def rows_of(self, handin: Handin, book: Gradebook, options: GradebookOptions) -> list[Row]:
         """A group's number looks just like a participant's, so the name must agree as well."""
-        name = words(handin.person)
-        if members := book.by_group.get(" ".join(name)):
-            if len({row.group for row in members}) > 1:
-                raise Unmatched(f"several groups have a name like {handin.person}")
-            return members
+        if members := book.by_group.get(group_key(handin.person)):
+            return _one_group(handin, members)
         rows = super().rows_of(handin, book, options)
-        row, group = rows[0], words(rows[0].group or "")
+        row, name = rows[0], group_key(handin.person).split()
         if row.group is not None:  # older versions give each member a copy: Team 7-Tamsin Vell
+            group = group_key(row.group).split()
             if name[: len(group)] != group and not BLIND & set(name[:1]):
                 raise Unmatched(f"no group in the worksheet is called {handin.person}")
-        elif row.person and not set(name) & (set(words(row.person)) | BLIND):
+            _refuse_default_group(handin, book.by_group.get(" ".join(group), rows))
+        elif row.person and not set(name) & (set(group_key(row.person).split()) | BLIND):
             raise Unmatched(f"participant {handin.key} is {row.person} in the worksheet")
         return rows
+
+    def cautions(self, handin: Handin, row: Row, points: float) -> Iterator[Caution]:
+        if points == 0:
+            yield Caution.ZERO
+        if any(persons_words(row.comment)):
+            yield Caution.COMMENT
 
     def feedback_file(self, handin: Handin, feedback: Feedback) -> tuple[str, bytes] | None:
         return (f"{handin.address}/feedback.html", feedback.page()) if handin.address else None
 
 
-def _time(cell: str) -> datetime | None:
-    """As in "Monday, 2 March 2026, 9:54 PM"."""
-    parts = re.fullmatch(r"(.{6,60}?)[, ]+(\d\d?):(\d\d)(?: ?([ap]m))?", fold(cell))
-    return read_date(parts[1], int(parts[2]), int(parts[3]), parts[4]) if parts else None
+def _one_group(handin: Handin, members: list[Row]) -> list[Row]:
+    """Groups may share a name, but only the members of one share a time of submission."""
+    _refuse_default_group(handin, members)
+    if len({(row.group, row.submitted) for row in members}) > 1:
+        raise Unmatched(f"several groups have a name like {handin.person}")
+    return members
+
+
+def _refuse_default_group(handin: Handin, members: list[Row]) -> None:
+    """All who are in no group share one submission, whichever of them handed it in."""
+    is_default = handin.key == handin.person or group_key(members[0].group or "") in DEFAULT_GROUP
+    if is_default and len(members) > 1:
+        labels = " or ".join(row.label for row in members[:5])
+        raise Unmatched(f"it is from one of the students in no group, such as {labels}")

@@ -16,6 +16,12 @@ MAX_BYTES = 50 * 2**20
 MAX_CELLS = 10_000_000
 MAX_TITLE_ROWS = 30
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+# What another script looks like when it is read as Windows-1252, and Western text never does:
+# a word with no ASCII letter, or one of the signs that start a Japanese character.
+GARBLED = re.compile(
+    r"(?<![A-Za-z\x80-\uffff])[^\x00-\x7f\s]{2,}(?![A-Za-z\x80-\uffff])"
+    r"|[\u0192\u02c6\u2030\u2039][^\s,]+"
+)
 
 
 def fold(text: str) -> str:
@@ -50,7 +56,7 @@ class Sheet:
 
 
 def read_sheet(data: bytes, is_header: Callable[[list[str]], bool]) -> Sheet | None:
-    """The table under the first row that `is_header` accepts, given its folded cells."""
+    """The sheet under the first row that `is_header` accepts, given its folded cells."""
     if len(data) > MAX_BYTES:
         raise UserError(f"The gradebook is larger than {MAX_BYTES >> 20} MB.")
     if not data.strip():
@@ -65,9 +71,21 @@ def read_sheet(data: bytes, is_header: Callable[[list[str]], bool]) -> Sheet | N
             header = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             if is_header([fold(cell) for cell in header]):
                 rows = _rows(lines, start, delimiter)
-                utf16 = (decoded.original_encoding or "").startswith("utf-16")
+                encoding = decoded.original_encoding or ""
+                if not encoding.startswith("utf"):
+                    _require_western(rows)
+                utf16 = encoding.startswith("utf-16")
                 return Sheet(*_rectangle(rows.pop(start + 1), rows), delimiter, utf16)
     return None
+
+
+def _require_western(rows: dict[int, list[str]]) -> None:
+    for line, cells in rows.items():
+        if garbled := GARBLED.search(",".join(cells)):
+            raise UserError(
+                f"The gradebook's encoding is neither UTF-8 nor Windows-1252: line {line} would "
+                f'read {garbled[0][:20]!r}. Export it again, or save it as "CSV UTF-8".'
+            )
 
 
 def _rows(lines: list[str], start: int, delimiter: str) -> dict[int, list[str]]:

@@ -1,9 +1,10 @@
 """What qgrade needs to know about an LMS."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from enum import Enum, auto
 from typing import Literal
 
 from grader.lms.gradebook import Gradebook, GradebookOptions, Row
@@ -24,7 +25,7 @@ class Entry:
     submitted: datetime | None = None
     late: bool | None = None
     address: str = ""  # what the LMS needs to deliver a feedback file
-    title: str = ""  # the assignment's
+    title: str = ""  # the LMS's title or number for the assignment
     doubt: str = ""
 
 
@@ -52,6 +53,14 @@ class Unmatched(Exception):
     """Says why a submission has no row in the gradebook."""
 
 
+class Caution(Enum):
+    """What may go wrong when a row is imported."""
+
+    ZERO = auto()  # the grade may not be saved
+    GROUP = auto()  # other members of a group may go without
+    COMMENT = auto()  # a person's comment may lose its formatting
+
+
 class System(ABC):
     name: SystemName
     how_to_import: str
@@ -68,6 +77,10 @@ class System(ABC):
     def report_name(self, entry: Entry) -> str:
         return f"{entry.person}_{entry.key}" if entry.person else entry.key
 
+    def identities(self, handin: Handin) -> tuple[str, ...]:
+        """What a student is known by, then what an earlier download may have known them by."""
+        return (handin.key,)
+
     @abstractmethod
     def is_header(self, cells: list[str]) -> bool:
         """Whether these folded cells head one of this system's gradebooks."""
@@ -83,6 +96,10 @@ class System(ABC):
         if handin.key.isdigit() and handin.key.lstrip("0") in book.by_key:
             reason += "; a spreadsheet may have dropped its leading zeros, so export it again"
         raise Unmatched(reason)
+
+    def cautions(self, handin: Handin, row: Row, points: float) -> Iterator[Caution]:
+        """What the instructor should check when `row` gets these points."""
+        yield from ()
 
     def feedback_file(self, handin: Handin, feedback: Feedback) -> tuple[str, bytes] | None:
         """An entry of the zip in which this system takes feedback, if it can take any."""
