@@ -8,20 +8,26 @@ from grader.report.escaping import one_line
 
 class Topic(Enum):
     FAILED = "Not graded, so the LMS keeps what it has"
+    MOVED = "Marks that moved"
     REVIEW = "Held for review; release with `reviewed = true` or a mark in overrides.toml"
+    UNREADABLE = "Zeros for work that could not be read"
+    NEXT_STEP = "After importing"
     UNMATCHED = "Not matched to the gradebook; give `ids` in overrides.toml"
     CLOSED = "Graded, but the gradebook takes no grade here"
     ABSENT = "In the gradebook with no submission, so the LMS keeps what it has"
     STRAY = "In the download, but nobody's submission"
-    OTHER_REPORT = "Reports in this folder that are not of this download, and are left out"
+    OTHER_REPORT = "Reports in this folder that are of no student in its record, and are left out"
     REPLACED = "Grades that the import replaces"
     ZERO = "Zeros; some Moodle versions do not save one, so check these after importing"
     GROUP = "Named unlike their gradebook row; for a group, give all its `ids` in overrides.toml"
+    COMMENT = "Your comments, which come back as the LMS exported them: without links or styles"
     ADJUSTED = "Marks that differ from the score"
     OUTDATED = "Overrides that still apply, though the files changed after they were written"
+    BY_HAND = "Graded on files that you gave, until the student's files in the LMS change"
     RESUBMITTED = "Handed in more than once"
     IDENTICAL = "Identical source, which costs nothing: correct agents are short and alike"
     NO_FEEDBACK = "Feedback that the LMS cannot take; the pages are in feedback/"
+    KEPT = "Exports that had been edited, of which a copy is kept"
 
 
 class Attention:
@@ -34,13 +40,16 @@ class Attention:
     def sections(self) -> dict[Topic, list[str]]:
         return {topic: self._items[topic] for topic in Topic if self._items[topic]}
 
-    def text(self, most: int | None = None) -> str:
+    def text(self, most: int | None = None, only: Topic | None = None) -> str:
         """`most` keeps each topic short, for a terminal."""
         blocks = []
         for topic, items in self.sections().items():
+            if only not in (None, topic):
+                continue
             shown = items
             if most:
                 shown = [item if len(item) <= 200 else f"{item[:200]}..." for item in items[:most]]
-                shown += [f"and {len(items) - most} more"] * (len(items) > most)
+                if len(items) > most:
+                    shown.append(f"and {len(items) - most} more")
             blocks.append("\n  ".join([f"{topic.value} ({len(items)}):", *shown]) + "\n")
         return "\n".join(blocks)

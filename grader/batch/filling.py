@@ -3,9 +3,10 @@
 from collections.abc import Container
 
 from grader.batch.attention import Attention, Topic
-from grader.lms.gradebook import words
+from grader.lms.gradebook import NO_GRADE
 from grader.lms.join import Join
-from grader.lms.system import Handin
+from grader.lms.sheet import fold
+from grader.lms.system import Caution, Handin
 
 
 class Filling:
@@ -24,26 +25,26 @@ class Filling:
         return len(self._marks)
 
     @property
-    def summary(self) -> str:
-        column, rows = self.book.header[self.book.grade], len(self.book.rows)
-        return f"Filled {column!r}, out of {self.book.maximum:g}, in {self.count} of {rows} rows."
+    def how_to_import(self) -> str:
+        book = self.book
+        column = f"{book.header[book.grade]!r}, out of {book.maximum:g}"
+        summary = f"Filled {column}, in {self.count} of {len(book.rows)} rows."
+        return f"{summary} {self._joined.system.how_to_import} {book.next_step}".rstrip()
 
     def add(self, handin: Handin, share: float, comment: str) -> None:
-        system = self._joined.system.name
         for row in self._joined.rows.get(handin.name, []):
             if row.closed:
                 self._attention.add(Topic.CLOSED, row.label, row.closed)
                 continue
             self._marks[row.line] = share, comment
             old, new = row.cells[self.book.grade].strip(), self.book.points(share)
-            if _number(old) not in (None, _number(new)):
+            if fold(old) not in NO_GRADE and _number(old) != _number(new):
                 self._attention.add(Topic.REPLACED, row.label, f"{old} becomes {new}")
-            if system == "moodle" and _number(new) == 0:
-                self._attention.add(Topic.ZERO, row.label)
-            # Canvas lists a group under its name and one member's id, and nowhere says who else.
-            alike = "".join(words(handin.person)) in ("", "".join(words(row.person)))
-            if system == "canvas" and not alike and handin.name not in self._chosen:
-                self._attention.add(Topic.GROUP, handin.name, f"only {row.label} gets the mark")
+            for caution in self._joined.system.cautions(handin, row, _number(new) or 0):
+                if caution is not Caution.GROUP:
+                    self._attention.add(Topic[caution.name], row.label)
+                elif handin.name not in self._chosen:
+                    self._attention.add(Topic.GROUP, handin.name, f"only {row.label} gets the mark")
 
     def finish(self) -> bytes | None:
         """The file to import, unless there is nothing in it."""
@@ -52,6 +53,8 @@ class Filling:
         if self.book.comment is None and not self._joined.system.takes_files:
             detail = "download the grade column on its own, with its comments, to have it filled"
             self._attention.add(Topic.NO_FEEDBACK, "everyone", detail)
+        if self.book.next_step:
+            self._attention.add(Topic.NEXT_STEP, self.book.next_step)
         return self.book.filled(self._marks)
 
 

@@ -3,8 +3,9 @@
 from typing import get_args
 
 from grader.batch.marks import Mark
+from grader.batch.record import Student
 from grader.lms.sheet import write_csv
-from grader.lms.system import Handin
+from grader.report.cohort import check_totals
 from grader.report.escaping import one_line
 from grader.report.models import CheckId, Report
 
@@ -15,27 +16,30 @@ COLUMNS = [
 Line = dict[str, str | float | None]
 
 
-def line_for(handin: Handin, person: str, report: Report | None, mark: Mark) -> Line:
+def line_for(student: Student, report: Report | None, mark: Mark) -> Line:
     line: Line = dict.fromkeys(COLUMNS)
-    line |= {"submission": handin.name, "id": handin.key, "student": person}
+    line |= {"submission": student.name, "id": student.handin.key, "student": student.person}
     line |= {"status": mark.status, "mark": mark.value, "note": mark.why}
     line["late_percent"] = mark.late_percent or None
     if report:
         line |= {"score": report.score, "max_score": report.max_score}
-        line |= {check.id: check.score for check in report.checks}
+        for id_, (score, _) in check_totals(report).items():
+            line[id_] = score
         line["finding"] = report.findings[0].code if report.findings else None
     return line
 
 
 def grades_csv(lines: list[Line]) -> bytes:
-    text = write_csv([COLUMNS, *([_cell(line[key]) for key in COLUMNS] for line in lines)])
+    text = write_csv([COLUMNS, *([cell(line[key]) for key in COLUMNS] for line in lines)])
     return text.encode("ascii" if text.isascii() else "utf-8-sig")  # Excel needs it for accents
 
 
-def _cell(value: str | float | None) -> str:
+def cell(value: str | float | None) -> str:
     if not isinstance(value, str):
         return "" if value is None else f"{round(value, 4):.10g}"
     # An apostrophe keeps a spreadsheet from running what follows. One that splits at semicolons
     # starts a cell after each.
-    parts = one_line(value).split(";")
-    return ";".join("'" * part.lstrip(' "').startswith(tuple("=+-@")) + part for part in parts)
+    return ";".join(
+        f"'{part}" if part.lstrip(' "').startswith(tuple("=+-@")) else part
+        for part in one_line(value).split(";")
+    )

@@ -3,7 +3,7 @@
 import difflib
 import math
 import tomllib
-from collections.abc import Collection
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, ConfigDict, Field, Strict, ValidationError, model_validator
 
 from grader.errors import UserError
+from grader.lms.listing import composed
 
 TEMPLATE = """\
 # Your changes to the marks. They outlast regrades; `qgrade export grades` applies them.
@@ -75,6 +76,11 @@ class Override(_Section):
             raise ValueError("a mark needs a reason")
         return self
 
+    @property
+    def wording(self) -> str:
+        """What the instructor ruled on the work itself. A change to it is a new ruling."""
+        return repr((self.mark, self.reason, self.reviewed))
+
 
 class Overrides(_Section):
     version: Literal[1] = 1
@@ -86,19 +92,45 @@ class Overrides(_Section):
         return {name: own.ids for name, own in self.students.items() if own.ids is not None}
 
 
-def read_overrides(path: Path, names: Collection[str]) -> Overrides:
+def read_overrides(
+    path: Path, names: Mapping[str, str], text: str | None = None, strict: bool = True
+) -> Overrides:
+    """The overrides in `text`, or else in the file, under the students' present names.
+
+    `names` gives those by every name that may be used. Any other is an error, if `strict`.
+    """
+    overrides = parse_overrides(_read(path) if text is None else text, path.name)
+    names = {composed(name): present for name, present in names.items()}
+    students: dict[str, Override] = {}
+    for name, own in overrides.students.items():
+        if (present := names.get(composed(name))) is None:
+            if not strict:
+                continue
+            close = difflib.get_close_matches(name, names, n=1)
+            hint = f" Did you mean {close[0]!r}?" if close else ""
+            raise UserError(f"{path.name} names {name!r}, but no submission is called that.{hint}")
+        if present in students:
+            raise UserError(
+                f"{path.name} has two entries for {present!r}, one under an earlier name. "
+                "Make them one."
+            )
+        students[present] = own
+    return overrides.model_copy(update={"students": students})
+
+
+def _read(path: Path) -> str:
     try:
-        return parse_overrides(path.read_text("utf-8-sig"), str(path), names)
-    except FileNotFoundError:
-        return Overrides()
+        return path.read_text("utf-8-sig")
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def parse_overrides(text: str, path: str, names: Collection[str]) -> Overrides:
-    """`path` is for messages. `names` are the submissions that the text may speak of."""
+def parse_overrides(text: str, path: str) -> Overrides:
+    """`path` is for messages."""
     try:
         overrides = Overrides.model_validate(tomllib.loads(text))
     except ValidationError as error:
@@ -107,10 +139,6 @@ def parse_overrides(text: str, path: str, names: Collection[str]) -> Overrides:
     except (ValueError, RecursionError) as error:
         raise UserError(f"{path} is not valid TOML: {error}.") from None
     for name, own in overrides.students.items():
-        if name not in names:
-            close = difflib.get_close_matches(name, names, n=1)
-            hint = f" Did you mean {close[0]!r}?" if close else ""
-            raise UserError(f"{path} names {name!r}, but no submission is called that.{hint}")
         if overrides.late is None and (own.deadline or own.days_late):
             raise UserError(f"{path} gives {name!r} a deadline or days late, but has no [late].")
     return overrides

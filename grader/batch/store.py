@@ -1,39 +1,20 @@
-"""The output folder: what lies where, who is in the class, and taking turns to write."""
+"""The output folder: what lies where, replacing a report without losing it, and taking turns."""
 
-import json
+import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, ValidationError
 
 from grader.errors import UserError
 from grader.files import write_atomically
-from grader.lms.system import Handin, SystemName
 from grader.options import Progress, no_progress
-from grader.report.models import Fingerprint, Report
+from grader.report.models import Report
+from grader.report.stored import read_report
 
-Stamped = Literal["pages", "overrides"]
-
-
-class Student(BaseModel):
-    handin: Handin
-    upload: str = ""  # a hash of the files, so that unchanged ones need not be parsed again
-    fingerprint: Fingerprint | None = None  # that a report on these files has
-    error: str = ""  # why the last attempt to grade them failed
-
-
-class Roster(BaseModel):
-    """The class, as of the last download."""
-
-    version: Literal[1] = 1
-    system: SystemName | None = None
-    students: list[Student]
-    strays: list[str] = []
-    titles: tuple[str, ...] = ()
+UPLOAD_NAMES = ("gradebook.csv", "gradebook.xls", "feedback.zip")
 
 
 @dataclass(frozen=True)
@@ -64,12 +45,20 @@ class Store:
         return self.root / "for-lms"
 
     @property
+    def history(self) -> Path:
+        return self.root / "history"
+
+    @property
     def state(self) -> Path:
         return self.root / ".batch"
 
+    @property
+    def record(self) -> Path:
+        return self.state / "record.json"
+
     @contextmanager
     def locked(self, progress: Progress = no_progress) -> Iterator[None]:
-        """The system frees the lock when its holder dies, however that happens."""
+        """Hold the folder. The system frees it when the holder dies, however that happens."""
         try:
             self.state.mkdir(parents=True, exist_ok=True)
             lock = FileLock(self.state / "lock")
@@ -88,34 +77,38 @@ class Store:
     def report_names(self) -> list[str]:
         return sorted(path.stem for path in self.root.glob("[!.]*.json"))
 
+    def report_path(self, name: str) -> Path:
+        return self.root / f"{name}.json"
+
     def report(self, name: str) -> Report | None:
         """None if it is missing or damaged, or if `name` could not be a report's."""
-        path = self.root / f"{name}.json"
+        path = self.report_path(name)
         try:
-            return Report.model_validate_json(path.read_bytes()) if path.stem == name else None
-        except (OSError, ValueError):
+            report = read_report(path) if path.stem == name else None
+        except UserError:
             return None
+        return report if isinstance(report, Report) else None
 
     def save_report(self, report: Report) -> None:
-        content = report.model_dump_json(indent=2) + "\n"
-        write_atomically(self.root / f"{report.submission}.json", content)
+        """Write a report, and keep the one that it replaces. A failure replaces no good one."""
+        name = report.submission
+        if report.status != "graded" and (last := self.report(name)) and last.status == "graded":
+            return
+        path, content = self.report_path(name), (report.model_dump_json(indent=2) + "\n").encode()
+        if path.is_file() and path.read_bytes() != content:
+            self.keep(path)
+        write_atomically(path, content)
 
-    def roster(self) -> Roster | None:
-        """None if it is missing or damaged: the next batch makes it again."""
-        try:
-            return Roster.model_validate_json((self.state / "roster.json").read_bytes())
-        except (FileNotFoundError, ValidationError):
-            return None
+    def rename_report(self, old: str, new: str) -> None:
+        if report := self.report(old):
+            self.save_report(report.model_copy(update={"submission": new}))
+            self.keep(self.report_path(old))
+            self.report_path(old).unlink()
 
-    def save_roster(self, roster: Roster) -> None:
-        write_atomically(self.state / "roster.json", roster.model_dump_json())
-
-    def stamps(self, kind: Stamped) -> dict[str, str]:
-        """By submission: what its feedback page was made from, or its override was written for."""
-        try:
-            return dict(json.loads((self.state / f"{kind}.json").read_bytes()))
-        except (FileNotFoundError, ValueError):
-            return {}
-
-    def save_stamps(self, kind: Stamped, stamps: dict[str, str]) -> None:
-        write_atomically(self.state / f"{kind}.json", json.dumps(stamps))
+    def keep(self, path: Path) -> Path:
+        """Copy a file of this folder to the history, as `alice.1.json`, then `alice.2.json`."""
+        place = self.history / path.relative_to(self.root)
+        copies = (place.with_stem(f"{path.stem}.{number}") for number in itertools.count(1))
+        copy = next(copy for copy in copies if not copy.exists())
+        write_atomically(copy, path.read_bytes())
+        return copy

@@ -19,7 +19,8 @@ def batch(
     column: export_grades.ColumnOption = None,
     out_of: export_grades.OutOfOption = None,
     match_names: export_grades.MatchNamesOption = False,
-    assignment: common.AssignmentOption = None,
+    assignment: common.OwnAssignmentOption = None,
+    same_assignment: common.SameAssignmentOption = False,
     quick: common.QuickOption = False,
     full: common.FullOption = False,
     sandbox: common.SandboxOption = None,
@@ -35,10 +36,12 @@ def batch(
     """Grade a class. Running it again grades only what is missing or changed."""
     import json
 
-    from grader.assignment.store import load_assignment
+    from grader.batch.choice import Choice
     from grader.batch.cluster import cluster_workers
+    from grader.batch.marking import Grader
+    from grader.batch.opening import open_record
     from grader.batch.pool import local_workers
-    from grader.batch.run import Grader, run_batch
+    from grader.batch.run import run_batch
     from grader.batch.store import Store
     from grader.lms.download import open_download
     from grader.report.wording import counted
@@ -51,11 +54,12 @@ def batch(
     if scheduler:  # a cluster's threads are its cores
         options = replace(options, jobs=1)
     with open_download(path, out) as download, pool as workers, common.progress_bar() as progress:
-        grader = Grader(load_assignment(assignment, progress), options, workers)
-        outcome = run_batch(download, store, grader, book, progress)
+        known = open_record(store).assignment
+        choice = Choice.load(assignment, known, out, same_assignment, progress)
+        outcome = run_batch(download, store, Grader(choice, options, workers), book, progress)
     if as_json:
         typer.echo(json.dumps(outcome.lines, indent=2))
-        raise typer.Exit(outcome.failed or outcome.filled == 0)
+        raise typer.Exit(export_grades.exit_status(outcome))
     source = f" from {download.system.name.title()}" if download.system else ""
     count = counted(len(download.work), "submission")
     typer.echo(f"Read {count}{source}, and graded {outcome.regraded} now.")

@@ -16,6 +16,17 @@ AssignmentOption = Annotated[
     Path | None,
     typer.Option(help="A folder made by `qgrade init`.", show_default="the built-in assignment"),
 ]
+OwnAssignmentOption = Annotated[
+    Path | None,
+    typer.Option(
+        help="A folder made by `qgrade init`.",
+        show_default="that of --out, or else the built-in assignment",
+    ),
+]
+SameAssignmentOption = Annotated[
+    bool,
+    typer.Option("--same-assignment", help="Go on though --out seems to be another assignment's."),
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the report, not a summary.")]
 OutOption = Annotated[Path, typer.Option(help="Where reports go.")]
 QuickOption = Annotated[bool, typer.Option("--quick", help="Play only what can change the mark.")]

@@ -35,15 +35,15 @@ def export_grades(
     match_names: MatchNamesOption = False,
 ) -> None:
     """Write grades.csv, feedback and the filled gradebook again, without grading."""
-    from grader.batch.export import export
+    from grader.batch.export import export_folder
     from grader.batch.store import Store
 
     store = Store(reports)
     if not store.report_names():
         raise UserError(f"There are no reports in {reports}.")
     book = gradebook_from(store, gradebook, column, out_of, match_names)
-    with progress_bar() as progress, store.locked(progress):
-        outcome = export(store, book, progress)
+    with progress_bar() as progress:
+        outcome = export_folder(store, book, progress)
     conclude(outcome, store)
 
 
@@ -53,14 +53,14 @@ def gradebook_from(
     from grader.batch.export import GradebookFile
     from grader.lms.gradebook import GradebookOptions
 
-    target = GradebookOptions(column, out_of, match_names)
-    if path is None and target != GradebookOptions():
+    options = GradebookOptions(column, out_of, match_names)
+    if path is None and options != GradebookOptions():
         raise UserError("--column, --out-of and --match-names need --gradebook.")
-    return GradebookFile.read(path, target, store) if path else None
+    return GradebookFile.read(path, options, store) if path else None
 
 
 def conclude(outcome: "Outcome", store: "Store") -> None:
-    """Exits with 1 if the grader failed on anyone, or a gradebook got no grade at all."""
+    """Print the summary, and exit."""
     marks = [line["mark"] for line in outcome.lines if isinstance(line["mark"], int | float)]
     mean = f", with a mean of {sum(marks) / len(marks):.1f}" if marks else ""
     typer.echo(f"Marks for {len(marks)} of {len(outcome.lines)}{mean}.\n")
@@ -72,5 +72,9 @@ def conclude(outcome: "Outcome", store: "Store") -> None:
         typer.echo("No row of the gradebook got a grade, so there is no gradebook to import.")
     elif outcome.filled:
         typer.echo(f"\n{outcome.how_to_import}")
-    if outcome.failed or outcome.filled == 0:
-        raise typer.Exit(1)
+    raise typer.Exit(exit_status(outcome))
+
+
+def exit_status(outcome: "Outcome") -> int:
+    """1 if anyone is not graded, or if a gradebook got no grade at all."""
+    return 1 if outcome.failed or outcome.filled == 0 else 0

@@ -6,13 +6,14 @@ from typing import Annotated
 import typer
 
 from grader.cli.common import (
-    AssignmentOption,
     EngineOption,
     FullOption,
     JobsOption,
     JsonOption,
     OutOption,
+    OwnAssignmentOption,
     QuickOption,
+    SameAssignmentOption,
     SandboxOption,
     options_from,
     progress_bar,
@@ -23,7 +24,11 @@ def run(
     path: Annotated[Path, typer.Argument(help="A folder, .py, .zip or .ipynb.")],
     json: JsonOption = False,
     out: OutOption = Path("reports"),
-    assignment: AssignmentOption = None,
+    name: Annotated[
+        str | None, typer.Option(help="Whose work it is.", show_default="from the path")
+    ] = None,
+    assignment: OwnAssignmentOption = None,
+    same_assignment: SameAssignmentOption = False,
     quick: QuickOption = False,
     full: FullOption = False,
     sandbox: SandboxOption = None,
@@ -31,26 +36,31 @@ def run(
     jobs: JobsOption = None,
 ) -> None:
     """Grade one submission."""
-    from grader.assignment.store import load_assignment
+    from grader.batch.choice import Choice
+    from grader.batch.opening import open_record
+    from grader.batch.single import Single
     from grader.batch.store import Store
     from grader.files import require_writable
     from grader.grading.grade import grade
     from grader.intake.read import read_submission
 
     options = options_from(quick, full, sandbox, engine, jobs)
-    submission = read_submission(path)
+    submission, store = read_submission(path, name), Store(out)
     require_writable(out)
     with progress_bar() as progress:
-        report = grade(submission, load_assignment(assignment, progress), options, progress)
-    store = Store(out)
-    earlier = store.report(report.submission) if report.error else None
-    if earlier is None or earlier.error:  # a failure never replaces a mark
-        store.save_report(report)  # before printing, which a closed pipe can end
+        known = open_record(store).assignment
+        choice = Choice.load(assignment, known, out, same_assignment, progress)
+        single = Single(store, choice, submission, path, named=bool(name))
+        single.prepare()  # to refuse now, not after the grading
+        report = grade(submission, choice.assignment, options, progress)
+        report, remarks = single.save(report, progress)  # before printing, which a pipe can end
     if json:
         typer.echo(report.model_dump_json(indent=2))
     else:
         from grader.report.terminal import print_report
 
         print_report(report)
+    for remark in remarks:
+        typer.echo(remark, err=True)
     if report.status != "graded":
         raise typer.Exit(1)

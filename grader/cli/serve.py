@@ -22,7 +22,8 @@ def serve(
     tls_cert: Annotated[
         Path | None, typer.Option(help="A PEM file with a certificate and its key, for HTTPS.")
     ] = None,
-    assignment: common.AssignmentOption = None,
+    assignment: common.OwnAssignmentOption = None,
+    same_assignment: common.SameAssignmentOption = False,
     quick: common.QuickOption = False,
     full: common.FullOption = False,
     sandbox: common.SandboxOption = None,
@@ -32,19 +33,21 @@ def serve(
     """Grade uploads from a browser or a REST API."""
     if not all(map(find_spec, ("fastapi", "uvicorn", "python_multipart"))):
         raise UserError("The service needs more packages: pip install 'qgrade[serve]'")
-    from grader.assignment.store import load_assignment
+    from grader.batch.choice import Choice
+    from grader.batch.marking import Grader
     from grader.batch.pool import local_workers
-    from grader.batch.run import Grader
     from grader.service.queue import open_queue
     from grader.service.server import Listener
+    from grader.service.uploads import Uploads
 
     options = common.options_from(quick, full, sandbox, engine, jobs)
     with Listener(host, port, tls_cert) as listener:
         with common.progress_bar() as progress:
-            loaded = load_assignment(assignment, progress)
+            known = Uploads(out).assignment()
+            choice = Choice.load(assignment, known, out, same_assignment, progress)
         with (
             local_workers(options.jobs) as workers,
-            open_queue(out, Grader(loaded, options, workers), max_queue) as queue,
+            open_queue(out, Grader(choice, options, workers), max_queue) as queue,
         ):
             token = queue.disk.token()
             typer.echo(f"Listening on {listener.url}")

@@ -1,13 +1,18 @@
 """`qgrade view`."""
 
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from grader.errors import UserError
 from grader.report.escaping import one_line
+
+if TYPE_CHECKING:
+    from grader.batch.standing import Standing
+    from grader.report.student import StudentReport
 
 
 def view(
@@ -37,14 +42,25 @@ def view(
 
 
 def _view_file(path: Path, out: Path | None, student: bool) -> Path | None:
+    from grader.batch.record import Record
+    from grader.batch.standing import Standings
+    from grader.batch.store import Store
     from grader.report.models import Report
     from grader.report.stored import read_report
-    from grader.report.student import for_student
     from grader.report.terminal import print_report
 
     report = read_report(path)
-    if student and isinstance(report, Report):
-        report = for_student(report)
+    if isinstance(report, Report):
+        store = Store(path.parent)
+        # Any other folder's files, such as those of a home folder, are none of qgrade's business.
+        is_output = store.state.exists() or store.overrides.exists()
+        standing = Standings(store, None if is_output else Record()).of(path.stem, report)
+        if not student:
+            report = standing.for_instructor()
+        elif seen := standing.for_student():
+            report = seen
+        else:
+            raise UserError(one_line(standing.withheld))
     if out:
         from grader.report.site import write_page
 
@@ -54,8 +70,9 @@ def _view_file(path: Path, out: Path | None, student: bool) -> Path | None:
 
 
 def _view_folder(folder: Path, out: Path | None, student: bool) -> Path | None:
+    from grader.batch.standing import Standings
+    from grader.batch.store import Store
     from grader.report.class_terminal import print_class
-    from grader.report.cohort import Entry
     from grader.report.stored import read_folder
 
     if student and not out:
@@ -65,13 +82,27 @@ def _view_folder(folder: Path, out: Path | None, student: bool) -> Path | None:
     try:
         if not (first := next(found, None)):
             raise UserError(f"{one_line(str(folder))} holds no reports. `qgrade run` writes them.")
-        reports = chain([first], found)
-        if out:
-            from grader.report.site import write_class, write_students
+        standings = Standings(Store(folder))
+        each = ((path, standings.of(path.stem, report)) for path, report in chain([first], found))
+        if not out:
+            print_class(standing.entry() for _, standing in each)
+            return None
+        from grader.report.site import write_class, write_students
 
-            return write_students(reports, out) if student else write_class(reports, skipped, out)
-        print_class(Entry.of(report) for _, report in reports)
-        return None
+        if student:
+            return write_students(_students_versions(each, skipped), out)
+        return write_class(((p, s.for_instructor(), s.entry()) for p, s in each), skipped, out)
     finally:
         for message in skipped:
             typer.echo(f"Left out: {message}", err=True)
+
+
+def _students_versions(
+    standings: Iterable[tuple[Path, "Standing"]], skipped: list[str]
+) -> Iterator[tuple[Path, "StudentReport | None"]]:
+    for path, standing in standings:
+        for name in standing.student.former_names:
+            yield path.with_stem(name), None
+        if (seen := standing.for_student()) is None:
+            skipped.append(one_line(standing.withheld))
+        yield path, seen

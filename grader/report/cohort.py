@@ -23,11 +23,12 @@ class Entry:
     checks: dict[CheckId, tuple[float, float]]  # score and maximum
     mistakes: tuple[str, ...]  # codes, the leading one first, without those that follow from one
     attention: str  # why the instructor should look; empty if there is no need
+    status: str  # as in grades.csv
     graded_under: tuple[str, str]  # the fingerprints of the assignment and the rules
 
     @classmethod
     def of(cls, report: Report, link: str = "") -> "Entry":
-        """`link` is the URL of the student's page, already percent-encoded. Empty for no link."""
+        """The entry of a report by itself. `link` is its page's URL, already percent-encoded."""
         own = [finding for finding in report.findings if not finding.caused_by] or report.findings
         return cls(
             name=report.submission,
@@ -35,11 +36,21 @@ class Entry:
             title=report.title,
             score=report.score,
             max_score=report.max_score,
-            checks={check.id: (check.score, check.max_score) for check in report.checks},
+            checks=check_totals(report),
             mistakes=tuple(dict.fromkeys(finding.code for finding in own)),
             attention=shortened(_attention(report), 300),
+            status="needs-review" if report.needs_review and not report.error else report.status,
             graded_under=(report.fingerprint.assignment, report.fingerprint.rules),
         )
+
+
+def check_totals(report: Report) -> dict[CheckId, tuple[float, float]]:
+    """The score and the maximum of each kind of check, summed over its parts."""
+    totals: dict[CheckId, tuple[float, float]] = {}
+    for check in report.checks:
+        score, most = totals.get(check.id, (0, 0))
+        totals[check.id] = score + check.score, most + check.max_score
+    return totals
 
 
 def _attention(report: Report) -> str:
@@ -68,7 +79,7 @@ class Cohort:
         self.title = statistics.mode([entry.title for entry in self.entries] or ["No reports yet"])
         self.max_score = max((entry.max_score for entry in self.entries), default=0.0)
         self.scores = sorted(entry.score for entry in self.entries if entry.score is not None)
-        self.full_marks = sum(entry.score == entry.max_score for entry in self.entries)
+        self.full_marks = len([e for e in self.entries if e.score == e.max_score])
         self.needing_attention = [entry for entry in self.entries if entry.attention]
         self.check_ids = list(dict.fromkeys(id_ for entry in self.entries for id_ in entry.checks))
 

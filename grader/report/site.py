@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
@@ -9,7 +10,7 @@ from grader.files import write_atomically
 from grader.report.cohort import Entry
 from grader.report.models import Report
 from grader.report.pages import class_page, report_page, student_page
-from grader.report.student import AnyReport, for_student
+from grader.report.student import AnyReport, StudentReport
 
 CLASS_PAGE = "index.html"
 # The two versions never share a folder, so the one that is handed out holds nothing hidden,
@@ -25,23 +26,32 @@ def write_page(report: AnyReport, source: Path, out: Path, in_class: bool = Fals
         folder, page = INSTRUCTOR_FOLDER, report_page(report, class_link)
     else:
         folder, page = STUDENT_FOLDER, student_page(report)
-    path = out / folder / f"{source.name.removesuffix('.json')}.html"
+    path = _page_path(source, out / folder)
     write_atomically(path, page)
     return path
 
 
-def write_class(reports: Iterable[tuple[Path, Report]], skipped: Sequence[str], out: Path) -> Path:
+def write_class(
+    reports: Iterable[tuple[Path, Report, Entry]], skipped: Sequence[str], out: Path
+) -> Path:
     """Each student's page for the instructor, then the class page, whose path is returned."""
     entries = []
-    for source, report in reports:
+    for source, report, entry in reports:
         page = write_page(report, source, out, in_class=True)
-        entries.append(Entry.of(report, quote(os.fsencode(page.relative_to(out).as_posix()))))
+        entries.append(replace(entry, link=quote(os.fsencode(page.relative_to(out).as_posix()))))
     write_atomically(out / CLASS_PAGE, class_page(entries, skipped))
     return out / CLASS_PAGE
 
 
-def write_students(reports: Iterable[tuple[Path, Report]], out: Path) -> Path:
-    """Each student's own version, and no page that shows one student another's mark."""
+def write_students(reports: Iterable[tuple[Path, StudentReport | None]], out: Path) -> Path:
+    """Each student's own page. None withdraws the one that an earlier view wrote."""
     for source, report in reports:
-        write_page(for_student(report), source, out)
+        if report:
+            write_page(report, source, out)
+        else:
+            _page_path(source, out / STUDENT_FOLDER).unlink(missing_ok=True)
     return out / STUDENT_FOLDER
+
+
+def _page_path(source: Path, folder: Path) -> Path:
+    return folder / f"{source.name.removesuffix('.json')}.html"

@@ -12,8 +12,8 @@ from grader.lms.download import file_name
 from grader.lms.gradebook import GradebookOptions
 from grader.lms.sheet import fold
 from grader.report.models import Report
-from grader.report.student import StudentReport, for_student
-from grader.service.lookup import TheFolder, TheQueue, TheReport, TheUpload
+from grader.report.student import StudentReport
+from grader.service.lookup import TheFeedback, TheFolder, TheQueue, TheReport, TheUpload
 from grader.service.uploads import Result, Upload
 
 
@@ -86,10 +86,13 @@ def get_upload(upload: TheUpload, folder: TheFolder) -> Status:
 
 @router.post("/uploads/{id}/rerun", status_code=202, responses=_TAKES | _problems(409))
 def rerun_upload(
-    queue: TheQueue, upload: TheUpload, overrides: Annotated[str | None, Form()] = None
+    queue: TheQueue,
+    upload: TheUpload,
+    overrides: Annotated[str | None, Form()] = None,
+    column: Annotated[str | None, Form(max_length=500)] = None,
 ) -> Upload:
     """Grade what failed and export again. `overrides` replaces the text of overrides.toml."""
-    return queue.rerun(upload, overrides)
+    return queue.rerun(upload, overrides, column)
 
 
 @router.delete("/uploads/{id}", status_code=204, responses=_problems(409))
@@ -105,9 +108,9 @@ def get_report(report: TheReport) -> Report:
 
 
 @router.get("/uploads/{id}/reports/{name}/student")
-def get_student_report(report: TheReport) -> StudentReport:
-    """The student's version of the report, before overrides and lateness."""
-    return for_student(report)
+def get_student_report(name: str, feedback: TheFeedback) -> StudentReport:
+    """The student's version of the report, with the final mark. 404 while that is held back."""
+    return feedback.model_copy(update={"submission": name})
 
 
 @router.get("/uploads/{id}/files/{name}", response_class=FileResponse, responses=_problems(409))
@@ -116,9 +119,9 @@ def get_file(name: str, upload: TheUpload, folder: TheFolder) -> Response:
     if upload.active:
         raise HTTPException(409, "The upload is still being graded.")
     result, store = folder.result(), folder.store
-    if result is None or name not in result.files:
-        raise HTTPException(404, "The upload has no such file.")
     path = store.grades if name == store.grades.name else store.upload / name
+    if result is None or name not in result.files or not path.exists():
+        raise HTTPException(404, "The upload has no such file.")
     return FileResponse(path, filename=name, media_type="application/octet-stream")
 
 

@@ -4,7 +4,9 @@ from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 
+from grader.batch.standing import Standing, Standings
 from grader.report.models import Report
+from grader.report.student import StudentReport
 from grader.service.queue import Queue
 from grader.service.uploads import Folder, Upload
 
@@ -40,3 +42,20 @@ def _report(name: str, folder: TheFolder) -> Report:
 
 
 TheReport = Annotated[Report, Depends(_report)]
+
+
+def _standing(name: str, folder: TheFolder, report: TheReport) -> Standing:
+    return Standings(folder.store).of(name, report)
+
+
+TheStanding = Annotated[Standing, Depends(_standing)]
+
+
+def _feedback(standing: TheStanding) -> StudentReport:
+    if (seen := standing.for_student()) is None:
+        # Not why: a course's own system may pass this answer on to the student.
+        raise HTTPException(404, f"{standing.student.name} has no feedback yet.")
+    return seen
+
+
+TheFeedback = Annotated[StudentReport, Depends(_feedback)]

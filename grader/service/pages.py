@@ -9,11 +9,12 @@ import jinja2
 from fastapi import APIRouter, Form, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from grader.batch.standing import Standings
 from grader.report.cohort import Entry
 from grader.report.escaping import visible
-from grader.report.pages import class_page, report_page
+from grader.report.pages import class_page, report_page, student_page
 from grader.service.gate import COOKIE, is_token
-from grader.service.lookup import TheFolder, TheQueue, TheReport, TheUpload
+from grader.service.lookup import TheFeedback, TheFolder, TheQueue, TheStanding, TheUpload
 from grader.service.queue import Queue
 from grader.service.uploads import Upload
 
@@ -71,9 +72,9 @@ def home(queue: TheQueue) -> Response:
 
 @router.get("/class")
 def all_students(queue: TheQueue) -> str:
-    """The latest report under each name, of all uploads."""
+    """Each student's latest mark, of all uploads."""
     uploads = list(queue.uploads.values())
-    latest = {entry.name: entry for upload in uploads for entry in _entries(queue, upload)}
+    latest = {id_: entry for upload in uploads for id_, entry in _entries(queue, upload)}
     if not latest:
         raise HTTPException(404, "Nothing has been graded yet.")
     return class_page(latest.values())
@@ -89,29 +90,29 @@ def upload_page(upload: TheUpload, folder: TheFolder) -> Response:
 
 @router.get("/uploads/{id}/class")
 def upload_class_page(queue: TheQueue, upload: TheUpload) -> str:
-    if not (entries := list(_entries(queue, upload))):
+    if not (entries := [entry for _, entry in _entries(queue, upload)]):
         raise HTTPException(404, "Nothing has been graded yet.")
     return class_page(entries)
 
 
 @router.get("/uploads/{id}/reports/{name}")
-def instructor_page(upload: TheUpload, report: TheReport) -> str:
-    return report_page(
-        report, f"/uploads/{upload.id}/class" if upload.kind == "class" else "/class"
-    )
+def instructor_page(upload: TheUpload, standing: TheStanding) -> str:
+    class_link = f"/uploads/{upload.id}/class" if upload.kind == "class" else "/class"
+    return report_page(standing.for_instructor(), class_link)
 
 
 @router.get("/uploads/{id}/feedback/{name}")
-def feedback_page(name: str, folder: TheFolder, report: TheReport) -> Response:
-    """The page that the export made, so a mark that is held back has none."""
-    try:
-        return HTMLResponse((folder.store.feedback / f"{name}.html").read_bytes())
-    except FileNotFoundError:
-        raise HTTPException(404, f"{report.submission} has no feedback yet.") from None
+def feedback_page(feedback: TheFeedback) -> str:
+    return student_page(feedback)
 
 
-def _entries(queue: Queue, upload: Upload) -> Iterator[Entry]:
+def _entries(queue: Queue, upload: Upload) -> Iterator[tuple[str, Entry]]:
+    """Each with what its student is known by in any upload."""
     store = queue.disk.folder(upload.id).store
+    standings = Standings(store)
     for name in store.report_names():
         if report := store.report(name):
-            yield Entry.of(report, f"/uploads/{upload.id}/reports/{quote(name, safe='')}")
+            standing = standings.of(name, report)
+            student, link = standing.student, f"/uploads/{upload.id}/reports/{quote(name, safe='')}"
+            id_ = f"{student.system}/{student.handin.key}" if student.system else name
+            yield id_, standing.entry(link)

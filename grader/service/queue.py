@@ -11,10 +11,9 @@ from typing import IO
 
 from filelock import FileLock, Timeout
 
-from grader.batch.export import check_inputs
-from grader.batch.overrides import parse_overrides
+from grader.batch.marking import Grader
 from grader.batch.pool import Stopped
-from grader.batch.run import Grader, roster_of, run_batch
+from grader.batch.run import prepare, run_batch
 from grader.errors import UserError
 from grader.files import write_atomically
 from grader.service.uploads import Notice, Result, Upload, Uploads
@@ -40,7 +39,9 @@ def open_queue(root: Path, grader: Grader, limit: int) -> Iterator["Queue"]:
     except OSError as error:
         raise UserError(f"Cannot write to {root}: {error.strerror}.") from error
     try:
-        queue = Queue(Uploads(root), grader, limit)
+        disk = Uploads(root)
+        disk.save_assignment(grader.choice.continuing(disk.assignment(), root))
+        queue = Queue(disk, grader, limit)
         try:
             yield queue
         finally:
@@ -73,16 +74,17 @@ class Queue:
             self.disk.receiving(upload, files) as folder,
             folder.download(upload) as download,
         ):
-            roster = roster_of(download, self.grader.assignment)
-            check_inputs(folder.store, roster, folder.gradebook(upload))
+            prepare(download, folder.store, self.grader.choice, folder.gradebook(upload))
         return self._start(upload)
 
-    def rerun(self, upload: Upload, overrides: str | None) -> Upload:
-        """Grades what failed, and exports again."""
+    def rerun(self, upload: Upload, overrides: str | None, column: str | None) -> Upload:
+        """Grade what failed, and export again. A refused rerun changes nothing."""
         folder = self.disk.folder(upload.id)
-        with self._place(upload, known=True):
+        if column:
+            upload.target = replace(upload.target, column=column)
+        with self._place(upload, known=True), folder.download(upload) as download:
+            prepare(download, folder.store, self.grader.choice, folder.gradebook(upload), overrides)
             if overrides is not None:
-                parse_overrides(overrides, "overrides.toml", folder.store.report_names())
                 write_atomically(folder.store.overrides, overrides)
             folder.save(upload.model_copy(update={"state": "queued"}))
         return self._start(upload)
@@ -148,6 +150,7 @@ class Queue:
 
         folder, options = self.disk.folder(upload.id), self.grader.options
         cores = replace(options, jobs=max(1, options.jobs // len(self._active)))
+        folder.withdraw_result()  # or it would look current after a failure
         with folder.download(upload) as download:
             grader = replace(self.grader, options=cores)
             outcome = run_batch(download, folder.store, grader, folder.gradebook(upload), progress)

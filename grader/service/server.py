@@ -35,7 +35,8 @@ class Listener:
         loopback = ipaddress.ip_address(self._socket.getsockname()[0]).is_loopback
         self.is_private = loopback or certificate is not None
         shown = f"[{host}]" if ":" in host else host
-        self.url = f"http{'s' * bool(certificate)}://{shown}:{self._socket.getsockname()[1]}"
+        scheme = "https" if certificate else "http"
+        self.url = f"{scheme}://{shown}:{self._socket.getsockname()[1]}"
 
     def __enter__(self) -> Self:
         return self

@@ -1,6 +1,7 @@
 """The service's folder. An upload is there whole or not at all, and needs nothing else.
 
 token                        what clients must show
+assignment.json              which assignment the service grades
 uploads/ID/upload.json       what was asked for, and how far it got
 uploads/ID/files/            the submission's files, or the class's download
 uploads/ID/gradebook
@@ -18,10 +19,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from grader.batch.export import GradebookFile
 from grader.batch.grades import Line
+from grader.batch.identity import AssignmentId
+from grader.batch.opening import open_record
 from grader.batch.store import Store
 from grader.errors import UserError
 from grader.files import write_atomically
@@ -31,6 +34,7 @@ from grader.lms.gradebook import GradebookOptions
 from grader.lms.system import Handin
 
 State = Literal["queued", "grading", "done", "failed"]
+_ASSIGNMENT_ID = TypeAdapter(AssignmentId)
 
 
 class Upload(BaseModel):
@@ -83,6 +87,9 @@ class Folder:
     def save_result(self, result: Result) -> None:
         write_atomically(self.path / "result.json", result.model_dump_json())
 
+    def withdraw_result(self) -> None:
+        (self.path / "result.json").unlink(missing_ok=True)
+
     def result(self) -> Result | None:
         try:
             return Result.model_validate_json((self.path / "result.json").read_bytes())
@@ -117,6 +124,23 @@ class Uploads:
             raise UserError(f"{path} needs 20 or more ASCII characters. Delete it for a new one.")
         return token
 
+    def assignment(self) -> AssignmentId | None:
+        """The one that the uploads are graded on. None while there are none."""
+        own = self.root / "assignment.json"
+        if own.exists() and any(self.root.glob("uploads/*")):
+            try:
+                return _ASSIGNMENT_ID.validate_json(own.read_bytes())
+            except ValidationError:
+                raise UserError(f"{own} is damaged. Delete it, and give --assignment.") from None
+        newest_first = (self.folder(upload.id) for upload in reversed(self._uploads()))
+        known = (open_record(folder.store).assignment for folder in newest_first)
+        found = next(filter(None, known), None)
+        # An upload remembers the assignment's place from its own folder, so that is no use here.
+        return found and AssignmentId(found.title, found.points, found.fingerprint)
+
+    def save_assignment(self, assignment: AssignmentId) -> None:
+        write_atomically(self.root / "assignment.json", _ASSIGNMENT_ID.dump_json(assignment))
+
     def folder(self, id_: str) -> Folder:
         return Folder(self.root / "uploads" / id_)
 
@@ -126,6 +150,9 @@ class Uploads:
         for name in ("partial", "uploads"):
             (self.root / name).mkdir(mode=0o700, exist_ok=True)
         _sync(self.root)
+        return self._uploads()
+
+    def _uploads(self) -> list[Upload]:
         found = []
         for path in (self.root / "uploads").glob("*/upload.json"):
             try:

@@ -1,13 +1,15 @@
 import csv
+from dataclasses import replace
 
 import pytest
 
-from grader.batch.export import GradebookFile, export
+from grader.batch.export import GradebookFile, export_folder
 from grader.batch.run import run_batch
 from grader.batch.store import Store
 from grader.lms.download import open_download
 from grader.lms.gradebook import GradebookOptions
 from tests.batch import standin
+from tests.batch.instructor import Instructor
 from tests.lms.classes import zipped
 
 
@@ -22,12 +24,12 @@ class Course:
         self.zip.write_bytes(zipped(files))
         grader = standin.grader(self.assignment, **options)
         if workers:
-            grader = type(grader)(self.assignment, grader.options, workers, standin.grade)
+            grader = replace(grader, workers=workers)
         with open_download(self.zip) as download:
             return run_batch(download, self.store, grader, self._book(gradebook))
 
     def export(self, gradebook=None):
-        return export(self.store, self._book(gradebook))
+        return export_folder(self.store, self._book(gradebook))
 
     def override(self, text):
         self.store.root.mkdir(exist_ok=True)
@@ -44,3 +46,9 @@ class Course:
 @pytest.fixture
 def course(tmp_path, assignment):
     return Course(tmp_path, assignment)
+
+
+@pytest.fixture
+def me(assignment, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    return Instructor(assignment, monkeypatch, capsys)

@@ -10,7 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from grader.batch import run
+from grader.batch import marking
+from grader.batch.choice import Choice
 from grader.batch.pool import Workers
 from grader.errors import UserError
 from grader.grading.fingerprint import fingerprint
@@ -36,6 +37,9 @@ def grade(submission, assignment, options):
     if word == "refuse":
         raise UserError("No sandbox works.")
     fields = {"fingerprint": fingerprint(submission, assignment), "source": submission.files}
+    fields |= {"title": assignment.settings.title, "max_score": assignment.settings.points.total}
+    if submission.problem:
+        return reports.crashed(submission.name, findings=[submission.problem], **fields)
     if word == "error" or os.environ.get("STANDIN_FAILS"):
         return reports.failed(submission.name, **fields)
     fields |= {"score": score, "needs_review": word == "review", "plan": options.plan or "quick"}
@@ -45,12 +49,13 @@ def grade(submission, assignment, options):
 
 def grader(assignment, **options):
     """On threads, which start at once."""
-    return run.Grader(assignment, Options(**options), Workers(ThreadPoolExecutor(2), 2), grade)
+    workers = Workers(ThreadPoolExecutor(2), 2)
+    return marking.Grader(Choice(assignment), Options(**options), workers, grade)
 
 
 if __name__ == "__main__":
     from grader.cli.app import main
     from tests.batch import standin
 
-    run.Grader = partial(run.Grader, grade=standin.grade)
+    marking.Grader = partial(marking.Grader, grade=standin.grade)
     main()

@@ -8,13 +8,12 @@ from hypothesis import strategies as st
 from grader.batch.attention import Topic
 from grader.batch.overrides import TEMPLATE, parse_overrides
 from grader.errors import UserError
+from tests.batch.instructor import LATE
 from tests.lms.classes import NAMESAKE, TAMSIN, ZOE, agent, download, gradebook, handed_in
-
-LATE = '[late]\ndeadline = 2026-03-02T21:00:00\ntimezone = "Europe/London"\npercent_per_day = 10\n'
 
 
 def policy(text=LATE):
-    return parse_overrides(text, "overrides.toml", []).late
+    return parse_overrides(text, "overrides.toml").late
 
 
 def test_a_mark_outlasts_a_regrade_and_the_score_is_kept(course):
@@ -88,7 +87,7 @@ def test_later_never_costs_less(times):
 
 def test_the_template_is_valid_once_uncommented():
     text = re.sub(r"(?m)^# (?!Your)", "", TEMPLATE)
-    assert parse_overrides(text, "", ["a name from the first column of grades.csv"]).late
+    assert parse_overrides(text, "").late
 
 
 @pytest.mark.parametrize(

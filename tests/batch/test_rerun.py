@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from grader.batch import run
+from grader.batch import marking
 from grader.batch.attention import Topic
 from grader.batch.pool import local_workers
 from grader.errors import UserError
@@ -23,7 +23,7 @@ def test_an_unchanged_rerun_neither_parses_nor_grades_nor_draws(course, monkeypa
     course.batch(CLASS)
     grades, page = course.store.grades.read_bytes(), course.store.feedback / "ann.html"
     drawn = page.stat().st_ino
-    monkeypatch.setattr(run, "submission_from_files", None)
+    monkeypatch.setattr(marking, "submission_from_files", None)
     assert course.batch(CLASS).regraded == 0
     assert (course.store.grades.read_bytes(), page.stat().st_ino) == (grades, drawn)
 
@@ -37,7 +37,7 @@ def test_only_what_is_changed_missing_or_damaged_is_graded(course):
     assert course.column("mark") == {"ann": "5", "bo": "37.5", "cy": "60", "di": "1"}
 
 
-def test_another_assignment_or_a_fuller_plan_grades_again(course):
+def test_an_edited_assignment_or_a_fuller_plan_grades_again(course):
     course.batch(CLASS)
     assert [course.batch(CLASS, plan=plan).regraded for plan in ("full", "full", "quick")] == [
         3,
@@ -65,7 +65,7 @@ def test_a_damaged_entry_of_the_download_is_not_a_zero(course, monkeypatch):
     def unreadable(files):
         raise UserError("agent.py is damaged.")
 
-    monkeypatch.setattr(run, "contents", unreadable)
+    monkeypatch.setattr(marking, "contents", unreadable)
     course.batch(CLASS)
     assert set(course.column("status").values()) == {"grader-error"}
     assert course.store.report("ann").score is None
@@ -81,13 +81,6 @@ def test_no_sandbox_stops_the_batch_and_fails_nobody(course):
     with pytest.raises(UserError, match="No sandbox"):
         course.batch({"ann/agent.py": agent(1, "refuse")})
     assert course.store.report_names() == []
-
-
-def test_reports_of_another_download_are_kept_listed_and_left_out(course):
-    course.batch(CLASS)
-    outcome = course.batch({"bo/agent.py": agent(37.5), "di/agent.py": agent(1)})
-    assert list(course.column("mark")) == ["bo", "di"]
-    assert outcome.attention.sections()[Topic.OTHER_REPORT] == ["ann", "cy"]
 
 
 def test_identical_source_is_listed_and_loses_nothing(course):

@@ -95,3 +95,39 @@ def test_a_class_in_the_service_folder_exports_the_same_grades(service):
     completed("export", "grades", reports, "--gradebook", reports.with_name("gradebook"))
     assert lines(service.get(f"{CLASS}/files/grades.csv").content) == then
     assert importers.moodle(service.get(book).content) == {"4021": 3.42, "4023": 5}
+
+
+def test_the_output_folder_gives_its_final_marks_before_any_export(output):
+    before = contents(output, ".batch/*")
+    rows = [row.split()[0] for row in completed("view", output).splitlines()[1:6]]
+    assert rows == ["no", "80", "70", "60", "45"]
+    assert contents(output, ".batch/*") == before
+
+
+def test_no_mark_moves_when_the_output_folder_becomes_a_record(output):
+    assert "moved" not in completed("export", "grades", output)
+    (output / "overrides.toml").write_text("")
+    assert "velltamsin_4021: 60 becomes 38" in completed("export", "grades", output)
+
+
+def test_a_regrade_keeps_the_released_reports(output):
+    completed("batch", RELEASED / "Lab 3.zip", "--out", output, "--full")
+    then = contents(RELEASED / "output", "*.json").values()
+    assert set(then) <= set(contents(output, "**/*.json").values())
+    assert (output / "history" / "velltamsin_4021.1.json").exists()
+
+
+def test_released_folders_refuse_another_assignment(output, assignment, tmp_path):
+    lab = shutil.copytree(assignment.folder, tmp_path / "lab4")
+    (lab / "assignment.toml").write_text("points.update = 40")
+    service = shutil.copytree(RELEASED / "service", tmp_path / "service")
+    for command in (
+        ["batch", RELEASED / "Lab 3.zip", "--out", output],
+        ["serve", "--port", "0", "--out", service],
+    ):
+        assert "another assignment" in completed(*command, "--assignment", lab, status=2)
+
+
+def test_the_service_folder_keeps_the_worksheets_lateness(service):
+    assert service.get(f"{CLASS}/reports/Tamsin Vell_4021/student").json()["score"] == 34.2
+    assert service.finished(service.post(f"{CLASS}/rerun"))["state"] == "done"

@@ -17,7 +17,8 @@ function sortBy(header, column) {
   const isBlank = (value) => (isText ? value === "" : isNaN(value));
   const sorted = [...students].sort(({ cells: { [column]: a } }, { cells: { [column]: b } }) => {
     // No mark is not a low mark: blanks go last in both directions.
-    if (isBlank(a) || isBlank(b)) return isBlank(a) - isBlank(b);
+    if (isBlank(a)) return isBlank(b) ? 0 : 1;
+    if (isBlank(b)) return -1;
     return sign * (isText ? collator.compare(a, b) : a - b);
   });
   headers.forEach((other) => other.removeAttribute("aria-sort"));

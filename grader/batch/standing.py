@@ -1,0 +1,89 @@
+"""A report with its final mark, as the student, the instructor and the class view see it."""
+
+from dataclasses import dataclass, replace
+
+from grader.batch.marks import Mark, Marks
+from grader.batch.opening import open_record, student_of
+from grader.batch.record import Record, Student
+from grader.batch.store import Store
+from grader.report import wording
+from grader.report.cohort import Entry
+from grader.report.models import Report
+from grader.report.student import StudentReport, for_student
+
+NOT_IN_CLASS = "This report is of no student in the folder's record. Grade its files again."
+
+
+@dataclass(frozen=True)
+class Standing:
+    student: Student
+    report: Report
+    mark: Mark
+    is_current: bool = True  # whether the report is of the present files and assignment
+
+    @property
+    def label(self) -> str:
+        """The real name where a gradebook gave one, with the id that tells namesakes apart."""
+        person = self.student.listing.person
+        return f"{person} ({self.student.handin.key})" if person else self.report.submission
+
+    @property
+    def withheld(self) -> str:
+        """Says why there is no student's version."""
+        why = self.mark.why if self.mark.value is None else "no report is of the present files"
+        return f"{self.student.name} has no feedback yet: {why}"
+
+    def for_student(self) -> StudentReport | None:
+        """None while the mark is held back, or was set by hand with no report on these files."""
+        if self.mark.value is None or not self.is_current:
+            return None
+        notes = [self.mark.told, *self.report.notes] if self.mark.told else self.report.notes
+        final = {"score": self.mark.value, "needs_review": False, "notes": notes}
+        return for_student(self.report).model_copy(update=final | {"submission": self.label})
+
+    def for_instructor(self) -> Report:
+        """A held report keeps its score, since that is what the instructor is asked to judge."""
+        report, mark = self.report.model_copy(update={"submission": self.label}), self.mark
+        if mark.value is None:
+            note = f"No mark is sent: {mark.why}"
+            return report.model_copy(update={"notes": [note, *report.notes]})
+        notes = report.notes
+        if mark.told:
+            score = "none" if report.score is None else f"{report.score:g}"
+            notes = [f"The mark is {mark.value:g} ({mark.why}). The score was {score}.", *notes]
+        return report.model_copy(
+            update={"score": mark.value, "needs_review": False, "notes": notes}
+        )
+
+    def entry(self, link: str = "") -> Entry:
+        entry, mark = Entry.of(self.report, link), self.mark
+        if mark.value is not None:
+            attention = ""
+        elif mark.status == "needs-review":
+            held = wording.mark(entry.score, entry.max_score)
+            attention = f"Held at {held}: {entry.attention or mark.why}"
+        else:
+            attention = entry.attention if self.report.error else mark.why
+        return replace(
+            entry,
+            name=self.label,
+            score=mark.value,
+            attention=wording.shortened(attention, 300),
+            status=mark.status,
+        )
+
+
+class Standings:
+    """An output folder, opened for reading."""
+
+    def __init__(self, store: Store, record: Record | None = None) -> None:
+        self._marks = Marks(store, record or open_record(store))
+        self._students = {student.name: student for student in self._marks.record.students}
+
+    def of(self, name: str, report: Report) -> Standing:
+        """`name` is that of the report's file."""
+        student = self._students.get(name) or student_of(name, report)
+        if name not in self._students and self._marks.record.has_download:
+            return Standing(student, report, Mark("not-graded", why=NOT_IN_CLASS))
+        is_current = self._marks.current(student, report) is not None
+        return Standing(student, report, self._marks.final(student, report), is_current)

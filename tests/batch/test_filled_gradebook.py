@@ -1,0 +1,170 @@
+"""What an import of the filled gradebook may change, and for whom."""
+
+import csv
+import io
+import zipfile
+
+import pytest
+
+from tests.batch.instructor import LATE
+from tests.lms.classes import (
+    SYSTEMS,
+    TAMSIN,
+    ZOE,
+    Person,
+    agent,
+    download,
+    gradebook,
+    gradebook_rows,
+    table,
+)
+from tests.lms.importers import rows_of
+
+LAB_3 = ("--column", "Lab 3")
+OTHER_COLUMN = {
+    "canvas": "Essay (5513)",
+    "moodle": "Outcome: Design",
+    "blackboard": "Essay [Total Pts: 10 Score] |409002",
+    "brightspace": "Essay Points Grade <Numeric MaxPoints:10>",
+}
+DECEMBER = LATE.replace("2026-03-02T21:00", "2026-12-18T23:59")
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_no_other_grade_goes_back_to_the_lms(me, system):
+    header, *rows = gradebook_rows(system)
+    book = table([[*header, OTHER_COLUMN[system]], *([*row, "3.21"] for row in rows)]).encode()
+    column = ("--column", "409001") if system == "blackboard" else LAB_3
+    me.batch(download(system, {TAMSIN: agent(90)}), *column, book=book)
+    assert list(me.sent(system).values()) == [9]
+    assert b"3.21" not in me.filled and b"17.50" not in me.filled
+
+
+@pytest.mark.parametrize("system", ["canvas", "blackboard", "brightspace"])
+def test_a_lone_column_with_grades_and_another_title_needs_naming(me, system):
+    def before_lab_3(grades):
+        rows = gradebook_rows(system, grades=grades)
+        if system == "canvas":
+            rows = [row[:5] + row[6:] for row in rows]
+        return table(rows).replace("Lab 3", "Lab 2").replace("Lab_3", "Lab 2").encode()
+
+    files, book = download(system, {TAMSIN: agent(90)}), before_lab_3({ZOE: "7"})
+    assert "already has grades" in me.batch(files, book=book, status=2)
+    me.batch(files, book=before_lab_3({}))
+    me.batch(files, "--column", "Lab 2", book=book)
+    assert list(me.sent(system).values()) == [9]
+
+
+def test_a_name_in_another_order_is_no_mismatch(me):
+    book = gradebook("canvas").replace(b'"Gone, Ned"', b"Ines Harrow")
+    me.batch({"harrowines_4025_88_1_agent.py": agent(90)}, *LAB_3, book=book)
+    assert (me.sent("canvas"), me.listed("Named unlike")) == ({"4025": 9}, [])
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+@pytest.mark.parametrize(
+    ("first", "last", "encoding"),
+    [("小明", "王", "gbk"), ("花子", "田中", "shift_jis"), ("Иван", "Петров", "cp1251")],
+)
+def test_names_never_come_back_garbled(me, system, first, last, encoding):
+    person = Person(first, last, "4021", "u1")
+    files, text = download(system, {person: agent(90)}), table(gradebook_rows(system, [person]))
+    said = me.batch(files, book=text.encode(encoding), status=2)
+    assert "line" in said and "CSV UTF-8" in said
+
+
+def test_a_plain_text_comment_in_blackboard_stays_text(me):
+    rows = gradebook_rows("blackboard", [TAMSIN])
+    rows[1][-2:] = "q<best", "PLAIN_TEXT"
+    me.batch(download("blackboard", {TAMSIN: agent(90)}), book=table(rows).encode())
+    assert rows_of(me.filled.decode())[1][-2].startswith("q&lt;best<br>")
+
+
+@pytest.fixture
+def moodle(me, shared):
+    """Grades a real Moodle's download, with each file replaced by one that scores 80."""
+    folder = shared / "lms" / "moodle" / "downloads"
+
+    def batch(download, worksheet, without="\0"):
+        with zipfile.ZipFile(next((folder / download).glob("*.zip"))) as archive:
+            owners = {name.partition("/")[0] for name in archive.namelist() if without not in name}
+        files = {f"{owner}/agent.py": agent(80) for owner in sorted(owners)}
+        batch.said = me.batch(files, book=next((folder / worksheet).glob("*.csv")))
+        rows = csv.DictReader(io.StringIO(me.filled.decode()))
+        return {int(row["Identifier"].split()[1]): row for row in rows}
+
+    return batch
+
+
+def test_a_teachers_comment_goes_back_to_moodle_as_html(me, moodle):
+    rows = moodle("individual", "individual/edited-comment-new-york")
+    ours = "Automatic feedback:<br>"
+    theirs = "Your test q&lt;best is fine. See the notes.<br>Second paragraph.<br>"
+    assert rows[11]["Feedback comments"].startswith(theirs + ours)
+    assert "Tamsin &amp; bring notes" in rows[6]["Feedback comments"]
+    assert me.listed("Your comments") == ["Tamsin Vell (11)", "Tamsin Vell (6)"]
+
+
+def test_an_apostrophe_in_a_comment_is_not_escaped_twice(moodle):
+    rows = moodle("overrides-and-locks", "overrides-and-locks")
+    assert rows[106]["Feedback comments"].startswith("A:it's 1 -&gt; 2")
+
+
+def test_a_draft_is_held(me, moodle):
+    assert 2 not in moodle("individual", "individual")
+    assert me.listed("Held") == ['Dara Draft_2: Moodle says "Draft (not submitted)"']
+    me.export()
+    assert me.column()["Dara Draft_2"] == ""
+    me.override('students."Dara Draft_2".reviewed = true')
+    assert moodle("individual", "individual")[2]["Grade"] == "16.00"
+
+
+def test_an_extension_in_moodle_counts(me, moodle):
+    me.override(DECEMBER)
+    rows = moodle("individual", "individual")
+    assert (rows[1]["Grade"], rows[10]["Grade"]) == ("16.00", "12.80")
+
+
+def test_a_due_date_of_ones_own_in_moodle_counts(me, moodle):
+    me.override(DECEMBER)
+    assert moodle("overrides-and-locks", "overrides-and-locks")[108]["Grade"] == "16.00"
+
+
+@pytest.mark.parametrize(
+    ("status", "mark"),
+    [
+        ("Entwurf (nicht abgegeben) -  - ", ""),
+        ("Remis pour évaluation - Prolongation jusqu'au : mardi 3 mars 2026, 12:00 -  - ", "80"),
+        ("Zur Bewertung abgegeben - Verlängert bis: Dienstag, 3. März 2026, 12:00", "80"),
+    ],
+)
+def test_a_status_in_german_or_french(me, status, mark):
+    rows = gradebook_rows("moodle", [TAMSIN, ZOE])
+    rows[1][3] = status
+    me.override(LATE)
+    me.batch(download("moodle", {TAMSIN: agent(80), ZOE: agent(80)}), book=table(rows).encode())
+    assert list(me.column().values()) == [mark, "72"]
+
+
+def test_a_group_with_an_ampersand_is_matched(moodle):
+    assert {12, 18} <= moodle("group", "group").keys()
+
+
+def test_the_default_group_is_no_group(me, moodle):
+    assert not {13, 20} & moodle("group", "group").keys()
+    assert "Rhea Submit (20) or Dara Draft (13)" in me.listed("Not matched")[0]
+    me.override('students."Default group".ids = [20]')
+    assert {13, 20} & moodle("group", "group").keys() == {20}
+
+
+def test_a_group_does_not_get_the_mark_of_another_of_its_name(me):
+    rows = gradebook_rows("moodle", [TAMSIN, ZOE])
+    rows[2][3], rows[2][7] = "No submission", "-"
+    book = table([*r, g] for r, g in zip(rows, ["Group", "Twins", "Twins"], strict=True)).encode()
+    me.batch({"Twins_3_assignsubmission_file/agent.py": agent(80)}, book=book, status=1)
+    assert "several groups" in me.listed("Not matched")[0]
+
+
+def test_marking_workflow_needs_the_grades_released(me, moodle):
+    moodle("workflow", "workflow")
+    assert "Released" in moodle.said and "Released" in me.listed("After importing")[0]
