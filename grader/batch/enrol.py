@@ -123,7 +123,9 @@ def enrol_file(
         record.students.sort(key=lambda student: fold(student.name))
     # With --name, one path may serve for many students.
     student.origin = None if named else Place.of(source, store.root)
-    student.read_as, student.by_hand = "", student.downloaded is not None
+    student.read_as = ""
+    if student.downloaded is not None and not _has_files(student, submission):
+        student.by_hand = True
     return student
 
 
@@ -131,9 +133,12 @@ def _is_someone_else(namesake: Student, submission: Submission, store: Store) ->
     """Whether work from a new path is another's. A name in a download is one student's only."""
     if namesake.origin is None or namesake.downloaded is not None:
         return False
-    unchanged = namesake.fingerprint and namesake.fingerprint.submission == submission.digest
-    has_moved = unchanged and namesake.origin.find(store.root) is None
+    has_moved = _has_files(namesake, submission) and namesake.origin.find(store.root) is None
     return not has_moved
+
+
+def _has_files(student: Student, submission: Submission) -> bool:
+    return student.fingerprint is not None and student.fingerprint.submission == submission.digest
 
 
 def _source(path: Path) -> Path:

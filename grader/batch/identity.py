@@ -97,7 +97,7 @@ def continued(
         )
     elif known.lineage != given.lineage:
         difference = "Its secret differs, and so do its runs and any generated matrices"
-        if known.place is None:
+        if known.place is None and given.place is None:
             difference += ". Each machine has a built-in assignment of its own, in QGRADE_HOME"
     else:
         retitled, edited = known.title != given.title, known.fingerprint != given.fingerprint

@@ -26,6 +26,7 @@ from grader.report.models import Fingerprint, Report
 
 Grade = Callable[[Submission, Assignment, Options], Report]
 Files = dict[str, Member]
+READING_ERRORS = (UserError, OSError, subprocess.SubprocessError)
 
 
 def grade_in_worker(submission: Submission, assignment: Assignment, options: Options) -> Report:
@@ -106,8 +107,11 @@ class Batch:
         if last is None or report is None:
             return None
         data = {name: text.encode() for name, text in report.source.items()}
-        if submission_from_files(student.name, data).digest != last.submission:
-            return None  # it is not all that was handed in, and might get another mark
+        try:
+            if submission_from_files(student.name, data).digest != last.submission:
+                return None  # it is not all that was handed in, and might get another mark
+        except READING_ERRORS:
+            return None
         return {name: Member(name, len(text), partial(bytes, text)) for name, text in data.items()}
 
     def grade(self, changed: list[tuple[Student, Files]]) -> None:
@@ -131,7 +135,7 @@ class Batch:
     def _read(self, student: Student, files: Files) -> Submission | None:
         try:
             submission = submission_from_files(student.name, contents(files))
-        except (UserError, OSError, subprocess.SubprocessError) as error:
+        except READING_ERRORS as error:
             student.fingerprint = None
             self._fail(student, f"The files could not be read. {error}")
             return None

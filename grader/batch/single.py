@@ -49,6 +49,8 @@ class Single:
             store.save_report(report)
             if has_exports:
                 attention = export(marks, None, progress).attention
+                if (mark := marks.final(student, store.report(student.name))).value is None:
+                    remarks.append(one_line(f"No mark is sent: {mark.why}"))
             else:
                 attention = _moves(marks, report)
         if moved := attention.text(only=Topic.MOVED):

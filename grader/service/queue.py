@@ -116,7 +116,7 @@ class Queue:
             raise
 
     def _start(self, upload: Upload) -> Upload:
-        upload.state, upload.error, upload.stage = "queued", None, ""
+        upload.state, upload.error, upload.stage, upload.mark = "queued", None, "", None
         self.uploads[upload.id] = upload
         accepted = upload.model_copy()
         self._threads.submit(self._work, upload)

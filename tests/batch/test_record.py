@@ -173,8 +173,8 @@ def test_a_late_file_stays_graded_until_the_student_hands_in_again(me):
 def test_a_late_file_is_not_taken_to_be_on_time(me):
     me.override(LATE)
     me.batch(download("canvas", {TAMSIN: agent(10)}))
-    me.run("ngone.py", agent(70))
-    assert me.column("note")["ngone"] == "its time is unknown; give days_late"
+    assert "give days_late" in me.run("ngone.py", agent(70))
+    assert me.column()["ngone"] == ""
 
 
 @pytest.mark.parametrize("system", SYSTEMS)
