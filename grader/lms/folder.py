@@ -47,8 +47,8 @@ def _is_work(top: str) -> bool:
 
 
 def _are_several(items: dict[str, dict[str, Member]]) -> bool:
-    agents = (any(may_hold_agent(*file) for file in files.items()) for files in items.values())
-    return sum(agents) > 1
+    agents = [any(may_hold_agent(*file) for file in files.items()) for files in items.values()]
+    return agents.count(True) > 1
 
 
 def _wraps_a_class(files: dict[str, Member]) -> bool:

@@ -64,8 +64,9 @@ class GradebookOptions:
             raise UserError(f"--out-of is {self.out_of:g}, but {column!r} is out of {stated:g}.")
         maximum = stated or self.out_of
         if maximum is None:
+            found = f": it has {cell[:30]!r} there" if cell.strip() else ""
             raise UserError(
-                f"The gradebook does not say how many points {column!r} is out of. "
+                f"The gradebook does not say how many points {column!r} is out of{found}. "
                 "Give the number with --out-of."
             )
         if not 0 < maximum < math.inf:

@@ -57,7 +57,7 @@ def test_real_marks_equal_the_local_ones(plain, tmp_path):
 
 def test_marks_are_the_same_when_a_worker_is_killed_midway(plain, tmp_path):
     address, log, hold = plain
-    files = {f"s{n}.py": agent(n, "hold" * (n == 5)) for n in range(10)}
+    files = {f"s{n}.py": agent(n, "hold" if n == 5 else "") for n in range(10)}
     folder = unpacked(files, tmp_path / "class")
     hold.touch()
     with started("batch", folder, "--out", tmp_path / "dask", "--scheduler", address) as batch:

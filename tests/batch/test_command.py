@@ -27,7 +27,7 @@ pytestmark = pytest.mark.usefixtures("assignment")
 def folder(tmp_path):
     """The second half of the class waits for as long as STANDIN_HOLD exists."""
     (tmp_path / "hold").touch()
-    files = {f"s{n}/agent.py": agent(n, "hold" * (n >= 5)) for n in range(10)}
+    files = {f"s{n}/agent.py": agent(n, "hold" if n >= 5 else "") for n in range(10)}
     return unpacked(files, tmp_path / "class")
 
 

@@ -59,7 +59,7 @@ def handed_in(system, person, files, day=2):
     """The download's entries for one attempt, made at 21:54 on that day of March 2026."""
     if system == "canvas":
         name = "".join(c for c in (person.last + person.first).lower() if c.isalnum())
-        start = f"{name}_{'LATE_' * (day > 2)}{person.id}"
+        start = f"{name}_{'LATE_' if day > 2 else ''}{person.id}"
         return {f"{start}_88{n}_{file}": data for n, (file, data) in enumerate(files.items())}
     if system == "moodle":
         folder = f"{person.name}_{person.id}_assignsubmission_file"

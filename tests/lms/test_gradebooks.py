@@ -110,6 +110,7 @@ def canvas(old, new):
         (canvas(b"Lab 2", b"Lab 3"), GradebookOptions("Lab 3"), "Several grade columns"),
         (gradebook("canvas"), GradebookOptions("5512", 20), "is out of 10"),
         (canvas(b"10.00", b""), LAB, "--out-of"),
+        (canvas(b"10.00", b"#REF!"), LAB, "it has '#REF!' there"),
         (canvas(b"10.00", b'"1,000"'), LAB, "unclear"),
         (canvas(b",4022,", b",4021,"), LAB, "Lines 4 and 5 .* same id"),
         (canvas(b",4022,", b",4.02E+03,"), LAB, "Line 5 .* spreadsheet"),

@@ -124,6 +124,7 @@ def test_schemathesis_finds_no_500(service, tmp_path):
         ]
         command += ["--checks", "not_a_server_error,response_schema_conformance", "--seed", "1"]
         command += ["--max-examples", "15", "--phases", "fuzzing" if config else "coverage,fuzzing"]
-        command += ["--exclude-method", "DELETE"] * bool(config)
+        if config:
+            command += ["--exclude-method", "DELETE"]
         result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
         assert result.returncode == 0, result.stdout + result.stderr

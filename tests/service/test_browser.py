@@ -66,9 +66,9 @@ def test_a_class_is_uploaded_sorted_and_filtered(page, service, tmp_path):
     assert "gradebook.csv" in page.find("#files").text
     page.find("#files a").click()
     page.find("#students thead th:nth-child(2) button").click()
-    assert [name[-4:] for name in page.students()] == ["4022", "4023", "4021"]
+    assert [name[-6:] for name in page.students()] == ["(4022)", "(4023)", "(4021)"]
     page.find("#filter").send_keys("zoe")
-    assert page.students() == ["mülleribáñezzoë_4023"]
+    assert page.students() == ["Müller-Ibáñez, Zoë (4023)"]
     page.find("#students tbody a").click()
     assert "no-discount" in page.find(".finding").text
 

@@ -18,7 +18,7 @@ def test_each_accepted_upload_gets_one_report_across_a_sigkill(tmp_path):
 
         def send(n):
             try:
-                return service.submit(f"s{n}", agent(n, "hold" * (n >= 3)))
+                return service.submit(f"s{n}", agent(n, "hold" if n >= 3 else ""))
             except httpx.TransportError:
                 return None
 

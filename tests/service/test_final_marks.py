@@ -41,3 +41,14 @@ def test_a_service_keeps_its_assignment_and_refuses_the_next(tmp_path, assignmen
         assert "lab3" in service.get("/").text
     command = ["serve", "--out", folder, "--port", "0", "--assignment", labs[1]]
     assert "another assignment" in completed(*command, status=2)
+
+
+def test_a_rerun_can_name_the_column_and_a_refused_one_keeps_the_result(service):
+    work = zipped(download("canvas", {TAMSIN: agent(90)}))
+    files = {"download": ("d.zip", work), "gradebook": ("g.csv", gradebook("canvas"))}
+    accepted = service.post("/api/classes", files=files, data={"column": "Lab 3"})
+    result, path = service.finished(accepted)["result"], accepted.headers["location"]
+    assert service.post(f"{path}/rerun", data={"column": "Lab 9"}).status_code == 422
+    assert service.get(path).json()["result"] == result
+    again = service.finished(service.post(f"{path}/rerun", data={"column": "5512"}))
+    assert (again["state"], again["target"]["column"]) == ("done", "5512")
