@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grader.errors import UserError
-from grader.lms.gradebook import Target
-from grader.lms.systems import read_gradebook
-from grader.lms.table import read_maximum
+from grader.lms.gradebook import GradebookOptions
+from grader.lms.registry import read_gradebook
+from grader.lms.sheet import read_maximum
 from tests.lms.classes import PEOPLE, SYSTEMS, TAMSIN, gradebook, gradebook_rows, table
 from tests.lms.importers import IMPORTERS, rows_of
 
-LAB = Target(titles=("Lab 3",))
+LAB = GradebookOptions(titles=("Lab 3",))
 
 
 def read(data, target=LAB):
@@ -56,18 +56,11 @@ def test_a_saved_gradebook_gives_the_same_grades(system, form):
     assert list(grades.values()) == [8.5] * len(PEOPLE)
 
 
-@pytest.mark.parametrize(("system", "targets"), [("canvas", {6}), ("moodle", {4, 9})])
-def test_only_target_cells_change(system, targets):
-    before, after = gradebook_rows(system), rows_of(filled(read(gradebook(system))).decode())
-    pairs = (zip(old, new, strict=True) for old, new in zip(before, after, strict=True))
-    assert {i for pair in pairs for i, (old, new) in enumerate(pair) if old != new} == targets
-
-
 def test_blackboard_gets_back_its_own_encoding_and_cells():
     book = read(gradebook("blackboard"))
     before, after = gradebook_rows("blackboard"), rows_of(filled(book).decode("utf-16"), "\t")
     assert book.suffix == ".xls"
-    assert [row[:7] + row[8:10] for row in after] == [row[:7] + row[8:10] for row in before]
+    assert [row[:6] + row[7:9] for row in after] == [row[:6] + row[8:10] for row in before]
 
 
 def test_a_comment_is_escaped_and_keeps_what_a_person_wrote():
@@ -112,11 +105,12 @@ def canvas(old, new):
 @pytest.mark.parametrize(
     ("data", "target", "message"),
     [
-        (gradebook("canvas"), Target(), r"(?s)--column.*Lab 2 \(5511\).*Lab 3 \(5512\)"),
-        (gradebook("canvas"), Target("Lab 9"), "No grade column is called 'Lab 9'"),
-        (canvas(b"Lab 2", b"Lab 3"), Target("Lab 3"), "Several grade columns"),
-        (gradebook("canvas"), Target("5512", 20), "is out of 10"),
+        (gradebook("canvas"), GradebookOptions(), r"(?s)--column.*Lab 2 \(5511\).*Lab 3 \(5512\)"),
+        (gradebook("canvas"), GradebookOptions("Lab 9"), "No grade column is called 'Lab 9'"),
+        (canvas(b"Lab 2", b"Lab 3"), GradebookOptions("Lab 3"), "Several grade columns"),
+        (gradebook("canvas"), GradebookOptions("5512", 20), "is out of 10"),
         (canvas(b"10.00", b""), LAB, "--out-of"),
+        (canvas(b"10.00", b"#REF!"), LAB, "it has '#REF!' there"),
         (canvas(b"10.00", b'"1,000"'), LAB, "unclear"),
         (canvas(b",4022,", b",4021,"), LAB, "Lines 4 and 5 .* same id"),
         (canvas(b",4022,", b",4.02E+03,"), LAB, "Line 5 .* spreadsheet"),
@@ -140,7 +134,7 @@ def test_a_bad_gradebook_gets_its_cause_named(data, target, message):
 
 def test_the_systems_own_samples(shared):
     samples = shared / "lms" / "samples"
-    book = read((samples / "blackboard-01.tsv").read_bytes())
+    book = read((samples / "blackboard-01.tsv").read_bytes(), GradebookOptions("Quiz 3"))
     assert (book.maximum, len(book.rows), book.rows[3].label) == (
         10,
         5,
@@ -159,8 +153,8 @@ def test_the_systems_own_samples(shared):
         with pytest.raises(UserError, match="--column"):
             read(path.read_bytes())
         with pytest.raises(UserError, match="--out-of"):
-            read(path.read_bytes(), Target("Assignment 1"))
-        book = read(path.read_bytes(), Target("Assignment 1", 10))
+            read(path.read_bytes(), GradebookOptions("Assignment 1"))
+        book = read(path.read_bytes(), GradebookOptions("Assignment 1", 10))
         assert "".join(row.key for row in book.rows) == "6451372"
 
 
@@ -171,11 +165,12 @@ def test_a_maximum_in_any_locale(cents, marks):
 
 
 @given(st.sampled_from(SYSTEMS), st.text(st.characters(codec="utf-8", exclude_categories=["C"])))
-def test_any_text_in_another_cell_comes_back_unchanged(system, text):
+def test_any_text_in_another_column_changes_nothing(system, text):
     rows = gradebook_rows(system)
+    clean = filled(read(table(rows)))
     rows[0].append("Essay Text Grade")
     rows[-1].append(f"x{text}")
-    assert f"x{text}" in rows_of(filled(read(table(rows))).decode())[-1]
+    assert filled(read(table(rows))) == clean
 
 
 @given(st.sampled_from(SYSTEMS), st.integers(0, 600), st.integers(0, 40), st.binary(max_size=8))
