@@ -10,27 +10,26 @@ from typing import Any
 
 import numpy as np
 
-from reference.worlds import Table, World
+from reference.experiment import Experiment
 
 
-def plain_run(
-    file: Path, world: World, gamma: float, rates: Table, trials: int, most_steps: int, seed: int
-) -> tuple[int, float]:
-    """Steps and CPU seconds of one run. It ends early if the agent fails, or after `most_steps`.
+def plain_run(file: Path, experiment: Experiment, most_steps: int, seed: int) -> tuple[int, float]:
+    """Steps and CPU seconds of one run on the grid, up to a failure or `most_steps`.
 
     This is not qgrade's own loop, whose checks and records would flatter the comparison.
     """
+    world, gamma, (rates, _, trials, _) = experiment.world, experiment.gamma, experiment.schedule
     agent = runpy.run_path(str(file))["Agent"](*world.shape, gamma, np.random.default_rng(seed))
     legal = [np.flatnonzero(row).tolist() for row in world.legal]
     next_states, rewards, schedule = (
-        world.next_state.tolist(),
-        world.rewards.tolist(),
-        rates.tolist(),
+        world.next_states[:, :, 0].tolist(),
+        world.move_rewards.tolist(),
+        rates.values.tolist(),
     )
-    steps, began = 0, time.process_time()
+    start, steps, began = world.start, 0, time.process_time()
     try:
         for _ in range(trials):
-            state = world.start
+            state = start
             for rate in schedule:
                 action = agent.act(state, list(legal[state]), rate)
                 after = next_states[state][action]

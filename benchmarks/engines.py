@@ -16,18 +16,21 @@ from typing import Any
 
 import numpy as np
 
-import grader.assignment
-from grader.checks.probes import warm_up
+from grader import algorithms
+from grader.assignment.generated import BUILTIN
+from grader.checks.probes import Probes
 from grader.guest.compiler import CompiledAgent, NotCompilable, compile_agent
 from grader.guest.loading.loader import Loader
 from grader.guest.play.interpreted import InterpretedRun
 from grader.guest.play.seeding import seed_everything, take_over_entropy
-from reference.loop import Course
-from reference.schedules import TASK1, tabulate
-from reference.worlds import World, grid
+from grader.guest.play.student import Student
+from grader.settings.model import Settings
+from reference.experiment import Experiment
+from reference.loop import Conditions
+from reference.mdp import World
+from reference.worlds import grid
 
 AGENTS = Path(__file__).resolve().parents[1] / "tests" / "agents"
-MATRIX = Path(grader.assignment.__file__).with_name("builtin") / "task1.csv"
 TRIALS = 1_000_000  # so that no run ends before its steps are played
 
 
@@ -36,31 +39,35 @@ def ignore() -> None:
 
 
 def public_world() -> World:
-    return grid().with_rewards(np.loadtxt(MATRIX, delimiter=","))
+    return grid().with_rewards(np.loadtxt(BUILTIN / "task1.csv", delimiter=","))
 
 
-def task1_sets(world: World) -> list[tuple[float, Course]]:
-    rates = [tabulate(schedule) for schedule in TASK1.values()]
-    return [(gamma, world.course(r, r, TRIALS)) for gamma in (0.5, 0.9) for r in rates]
+def task1_sets(world: World) -> list[tuple[float, Conditions]]:
+    settings = Settings().model_copy(update={"trials": TRIALS})
+    return [
+        (gamma, Experiment(world, gamma, settings.schedule(formulas)).conditions(0))
+        for gamma, formulas in settings.sets
+    ]
 
 
-class Student:
+class Agents:
     """A submission's agents, made as the sandbox makes them."""
 
-    def __init__(self, files: dict[str, str], world: World) -> None:
+    def __init__(self, files: dict[str, str], world: World, algorithm: str = "q-learning") -> None:
         take_over_entropy()
-        self._files, self._world = files, world
-        self._loader = Loader(files, "agent.py", ignore)
+        self._files, self._world, self._algorithm = files, world, algorithms.named(algorithm)
+        self._loader = Loader(files, "agent.py", "Agent", ignore)
 
-    def agent(self, gamma: float, seed: int) -> Any:
+    def new(self, gamma: float, seed: int) -> Student:
         seed_everything(seed, 0)
         agent_class = self._loader.load().Agent
         seed_everything(seed, 1)
-        return agent_class(*self._world.shape, gamma, np.random.default_rng(seed))
+        agent = agent_class(*self._world.shape, gamma, np.random.default_rng(seed))
+        return Student(agent, self._algorithm.parameters, self._world.shape)
 
     def compile(self) -> CompiledAgent:
-        course = warm_up(self._world, np.random.default_rng(0))
-        return compile_agent(lambda gamma: self.agent(gamma, 0), course, self._files, ignore)
+        warm_up = Probes(self._world, self._algorithm, np.random.default_rng(0)).warm_up()
+        return compile_agent(lambda gamma: self.new(gamma, 0), warm_up, self._files, ignore)
 
 
 @dataclass
@@ -91,13 +98,13 @@ class Comparison:
 
 def compare(files: dict[str, str], steps: int) -> Comparison:
     world, result = public_world(), Comparison()
-    student = Student(files, world)
+    agents = Agents(files, world)
     start = time.process_time()
-    compiled = student.compile()
+    compiled = agents.compile()
     result.compile_seconds = time.process_time() - start
-    for seed, (gamma, course) in enumerate(task1_sets(world), 1):
-        run = compiled.start(student.agent(gamma, seed), course)
-        reference = InterpretedRun(student.agent(gamma, seed), course, ignore)
+    for seed, (gamma, conditions) in enumerate(task1_sets(world), 1):
+        run = compiled.start(agents.new(gamma, seed), conditions)
+        reference = InterpretedRun(agents.new(gamma, seed), conditions, ignore)
         expected = result.interpreted.play(reference, steps)
         result.differing_sets += result.compiled.play(run, steps) != expected
     return result

@@ -1,8 +1,8 @@
 """Grades correct agents under many seeds, and counts the marks that they should not have lost.
 
-Each agent is a random combination of the accepted variants with one common Task 2 setting. It is
+Each agent is a random combination of the accepted variants, for one world and algorithm. It is
 compiled once, then graded under several secrets: each gives new probes and run seeds, and the
-hidden matrices come from a pool of assignments.
+hidden worlds come from a pool of assignments.
 """
 
 import argparse
@@ -12,76 +12,103 @@ import tempfile
 from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from benchmarks.variants import agent_source, random_choices
+from benchmarks.variants import agent_source, random_choices, settings_source
+from grader import algorithms
 from grader.assignment.create import create_assignment
 from grader.assignment.model import Assignment
-from grader.grading.examination import examine
-from grader.grading.guests import Guests
-from grader.grading.marks import report_fields
+from grader.grading.order import Examiner
+from grader.grading.pool import GuestPool
+from grader.grading.reporting import report_on
 from grader.intake.submission import Submission
 from grader.options import Options, no_progress
 from grader.sandbox.choose import choose_sandbox
+from grader.settings.model import Formulas
 
-SETTINGS = ("exp(-0.015*k)", "exp(-0.001*k)", "300/(300+k)", "100/(100+k)")
+ROBOT = "10x10"
+ROBOT_SETTINGS = ("exp(-0.015*k)", "exp(-0.001*k)", "300/(300+k)", "100/(100+k)")
+WORLDS = ("FrozenLake-v1", "Taxi-v4", "CliffWalkingSlippery-v1", "CliffWalking-v1", "windy")
+CASES = [(ROBOT, "q-learning"), *((w, name) for w in WORLDS for name in algorithms.names())]
 
 
-def new_assignment(folder: Path) -> Assignment:
-    return create_assignment(folder, None, None, [], no_progress)
+class Grading(NamedTuple):
+    row: str  # of the table that is printed
+    task2: float
+    is_false: bool
+    was_excused: bool
+    was_compiled: bool
 
 
-def grade_variant(pool: list[Assignment], seeds: int, index: int) -> list[dict[str, Any]]:
-    rng = random.Random(index)
-    choices, setting = random_choices(rng), SETTINGS[index % len(SETTINGS)]
-    files = {"agent.py": agent_source(choices, setting)}
-    sandbox = choose_sandbox("native", pool[0].settings.limits)
-    results = []
+def new_assignment(folder: Path, case: tuple[str, str]) -> Assignment:
+    return create_assignment(folder, case[0], [case[1]])
+
+
+def grade_variant(
+    case: tuple[str, str], pool: list[Assignment], seeds: int, index: int
+) -> list[Grading]:
+    """Task 2's settings are common ones on the robot's grid, and elsewhere those of Task 1."""
+    rng, settings, options = random.Random(index), pool[0].settings, Options("quick")
+    choices, formulas, row = random_choices(rng), settings.schedules[0], " ".join(case)
+    if case[0] == ROBOT:
+        formulas = Formulas.both(rng.choice(ROBOT_SETTINGS))
+        row += f" {formulas}"
+    own = settings_source(formulas.alpha, formulas.epsilon, settings.scoring_gamma)
+    submission = Submission(
+        "variant", {"agent.py": agent_source(choices, own, case[1])}, "agent.py"
+    )
+    sandbox, gradings = choose_sandbox("native", settings.limits), []
     with (
         ThreadPoolExecutor(1) as threads,
-        Guests(sandbox, Submission("variant", files, "agent.py"), 1) as guests,
+        GuestPool(sandbox, submission, pool[0].parts[0], 1) as guests,
     ):
         for _ in range(seeds):
             assignment = replace(rng.choice(pool), secret=secrets.token_bytes())
-            exam = examine(guests, assignment, files, Options("quick"), threads, no_progress)
-            fields = report_fields(exam, assignment, files, {})
-            *public, task2 = fields["checks"]
-            wrong = [f.code for f in fields["findings"] if f.check != "task2"]
+            guests.part = assignment.parts[0]
+            exam = Examiner(guests, assignment, options, threads, no_progress).examine()
+            report = report_on(submission, assignment, [exam], options)
+            *public, task2 = report.checks
+            wrong = [f.code for f in report.findings if f.check != "task2"] + report.review_reasons
             wrong += [check.id for check in public if check.score < check.max_score]
-            wrong += ["review"] * fields["needs_review"]
             if wrong:
-                print(f"FALSE {wrong}: {choices}, secret {assignment.secret.hex()}", flush=True)
-            excused = bool(exam.task1.notes or exam.task2.notes)
-            results.append(
-                {"setting": setting, "task2": task2.score, "false": bool(wrong), "excused": excused}
-            )
-    return results
+                print(
+                    f"FALSE {wrong}: {case} {choices}, secret {assignment.secret.hex()}", flush=True
+                )
+            was_excused = any(result.excused for result in exam.results)
+            gradings.append(Grading(row, task2.score, bool(wrong), was_excused, exam.compiled))
+    return gradings
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--agents", type=int, default=200)
+    parser.add_argument("--agents", type=int, default=13, help="for each world and algorithm")
     parser.add_argument("--seeds", type=int, default=10, help="gradings of each agent")
-    parser.add_argument("--assignments", type=int, default=12)
+    parser.add_argument("--assignments", type=int, default=2, help="for each world and algorithm")
+    parser.add_argument("--world", action="append", help="default: the robot's and five others")
     parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
+    cases = [(w, name) for w in options.world or () for name in algorithms.names()] or CASES
+    rows: dict[str, list[Grading]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(options.jobs) as workers:
-        folders = [Path(scratch, str(index)) for index in range(options.assignments)]
-        pool = list(workers.map(new_assignment, folders))
-        batches = workers.map(partial(grade_variant, pool, options.seeds), range(options.agents))
-        results = [result for batch in batches for result in batch]
+        batches = []
+        for number, case in enumerate(cases):
+            folders = [Path(scratch, f"{number}-{n}") for n in range(options.assignments)]
+            pool = list(workers.map(new_assignment, folders, [case] * len(folders)))
+            for index in range(number * options.agents, (number + 1) * options.agents):
+                batches.append(workers.submit(grade_variant, case, pool, options.seeds, index))
+        for grading in (grading for batch in batches for grading in batch.result()):
+            rows[grading.row].append(grading)
 
-    false, excused = (sum(result[key] for result in results) for key in ("false", "excused"))
-    print(f"{len(results)} gradings: {false} with a false finding, lost point or review flag.")
-    print(f"{excused} needed the rule that excuses a correct agent's unlucky runs.")
-    marks: dict[str, Counter[float]] = defaultdict(Counter)
-    for result in results:
-        marks[result["setting"]][result["task2"]] += 1
-    for setting, counts in marks.items():
-        usual, count = counts.most_common(1)[0]
-        print(f"{setting:16} Task 2 mark {usual:g} in {count} of {counts.total()}")
+    print(f"{'':40} gradings  false  excused  compiled  Task 2 marks")
+    for row, gradings in rows.items():
+        _, marks, *flags = zip(*gradings, strict=True)
+        false, excused, compiled = map(sum, flags)
+        spread = ", ".join(f"{mark:g} x {count}" for mark, count in Counter(marks).most_common())
+        print(f"{row:40} {len(gradings):8} {false:6} {excused:8} {compiled:9}  {spread}")
+    every = [grading for gradings in rows.values() for grading in gradings]
+    false = sum(grading.is_false for grading in every)
+    print(f"{len(every)} gradings: {false} with a false finding, lost point or review flag.")
     raise SystemExit(bool(false))
 
 

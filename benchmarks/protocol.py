@@ -13,6 +13,7 @@ from pathlib import Path
 
 from benchmarks.baseline import plain_run, timed_qgrade
 from grader.assignment.store import load_assignment
+from grader.grading.challenges import set_plan
 from grader.report.models import Report
 
 ROOT = Path(__file__).parent.parent
@@ -25,15 +26,10 @@ def cpython_seconds(file: Path, report: Report, runs: int) -> tuple[float, int]:
     assignment = load_assignment(None)
     assert report.task1
     total, timed = 0.0, 0
-    for played in report.task1.sets:
-        rates, trials = assignment.settings.rates(played.schedule), assignment.settings.trials
-        steps, seconds = zip(
-            *(
-                plain_run(file, assignment.world, played.gamma, rates, trials, sys.maxsize, seed)
-                for seed in range(runs)
-            ),
-            strict=True,
-        )
+    for index, played in enumerate(report.task1.sets):
+        experiment = set_plan(assignment, assignment.parts[0], index, None).experiment
+        timings = [plain_run(file, experiment, sys.maxsize, seed) for seed in range(runs)]
+        steps, seconds = zip(*timings, strict=True)
         total += played.steps * sum(seconds) / sum(steps)
         timed += sum(steps)
     return total, timed

@@ -14,9 +14,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.baseline import plain_run, timed_qgrade
-from benchmarks.engines import AGENTS, Student
+from benchmarks.engines import AGENTS, Agents
 from grader.assignment.model import Assignment
 from grader.assignment.store import load_assignment
+from grader.grading.challenges import set_plan
 from grader.guest.compiler import NotCompilable
 from grader.report.models import Report
 
@@ -25,17 +26,16 @@ SLICE, MOST_STEPS, STRETCH = 10_000, 20_000_000, 1_000_000
 
 def full_protocol_seconds(file: Path, assignment: Assignment) -> float:
     world, settings = assignment.world, assignment.settings
-    student = Student({"agent.py": file.read_text(encoding="utf-8")}, world)
+    agents = Agents({"agent.py": file.read_text(encoding="utf-8")}, world)
     compiled, total = None, 0.0
     with suppress(NotCompilable):
-        compiled = student.compile()
-    for found in assignment.task1.sets:
-        rates = settings.rates(found.schedule)
-        timed, seconds = plain_run(file, world, found.gamma, rates, settings.trials, SLICE, 0)
+        compiled = agents.compile()
+    for index in range(len(settings.sets)):
+        experiment = set_plan(assignment, assignment.parts[0], index, None).experiment
+        timed, seconds = plain_run(file, experiment, SLICE, 0)
         steps = 0
         if compiled:
-            course = world.course(rates, rates, settings.trials)
-            run = compiled.start(student.agent(found.gamma, 0), course)
+            run = compiled.start(agents.new(experiment.gamma, 0), experiment.conditions(0))
             with suppress(Exception):  # the protocol would end where the agent fails
                 while steps < MOST_STEPS and (played := len(run.advance(STRETCH))):
                     steps += played

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from benchmarks.baseline import timed_qgrade
 from grader.assignment.store import load_assignment
-from grader.grading.examination import examine
-from grader.grading.guests import Guests
+from grader.grading.order import Examiner
+from grader.grading.pool import GuestPool
 from grader.intake.read import read_submission
 from grader.options import Options
 from grader.sandbox.choose import choose_sandbox
@@ -43,9 +43,12 @@ def play_seconds(sandbox: Watched, jobs: int) -> float:
             began.append(time.perf_counter())
 
     options = Options("full", jobs=jobs)
-    threads = options.runs_at_once
-    with ThreadPoolExecutor(threads) as pool, Guests(sandbox, submission, threads) as guests:
-        examine(guests, load_assignment(None), submission.files, options, pool, note_start)
+    assignment, count = load_assignment(None), options.runs_at_once
+    with (
+        ThreadPoolExecutor(count) as threads,
+        GuestPool(sandbox, submission, assignment.parts[0], count) as guests,
+    ):
+        Examiner(guests, assignment, options, threads, note_start).examine()
         return time.perf_counter() - began[0]
 
 

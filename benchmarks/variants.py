@@ -40,20 +40,28 @@ ASPECTS: dict[str, dict[str, str]] = {
     },
 }
 
+# `update`'s last parameters, its test that the trial goes on, and the next state's worth.
+UPDATES = {
+    "q-learning": (
+        "next_actions, alpha",
+        "next_actions",
+        "max([self.get(next_state, a) for a in {future}])",
+    ),
+    "sarsa": ("next_action, alpha", "next_action is not None", "self.get(next_state, next_action)"),
+    "expected-sarsa": (
+        "next_actions, alpha, epsilon",
+        "next_actions",
+        "self.expectation(next_state, next_actions, epsilon)",
+    ),
+}
+
 _TEMPLATE = """\
 import random
 from math import exp
 
 import numpy as np
 
-GAMMA = 0.9
-
-def alpha(k):
-    return {schedule}
-
-def epsilon(k):
-    return {schedule}
-
+{settings}
 class Agent:
     def __init__(self, n_states, n_actions, gamma, rng):
         self.n_states, self.n_actions, self.gamma = n_states, n_actions, gamma
@@ -93,13 +101,24 @@ class Agent:
             return pool[self.below(len(pool))]
         return best
 
-    def update(self, state, action, reward, next_state, next_actions, alpha):
+    def update(self, state, action, reward, next_state, {rest}):
         rate = {alpha}
         target = reward
-        if next_actions:
-            target = reward + self.gamma * max([self.get(next_state, a) for a in {future}])
+        if {goes_on}:
+            target = reward + self.gamma * {worth}
         old = self.get(state, action)
         self.table[state][action] = {form}
+
+    def expectation(self, state, actions, epsilon):
+        top = max([self.get(state, a) for a in actions])
+        best = [a for a in actions if self.get(state, a) == top][0]
+        pool = {explore}
+        if not pool:
+            pool = list(actions)
+        total = 0.0
+        for a in pool:
+            total += self.get(state, a)
+        return (1 - epsilon) * top + epsilon * total / len(pool)
 """
 
 
@@ -107,10 +126,26 @@ def random_choices(rng: random.Random) -> dict[str, str]:
     return {aspect: rng.choice(list(options)) for aspect, options in ASPECTS.items()}
 
 
-def agent_source(choices: dict[str, str], schedule: str = "exp(-0.015*k)") -> str:
+def settings_source(alpha: str, epsilon: str, gamma: float = 0.9) -> str:
+    """Task 2's choices, from formulas in k or episode."""
+    lines = [f"GAMMA = {gamma}"]
+    for name, formula in (("alpha", alpha), ("epsilon", epsilon)):
+        variable = "episode" if "episode" in formula else "k"
+        lines.append(f"def {name}({variable}):\n    return {formula.replace('^', '**')}")
+    return "\n\n".join(lines) + "\n"
+
+
+USUAL_SETTINGS = settings_source("exp(-0.015*k)", "exp(-0.015*k)")
+
+
+def agent_source(
+    choices: dict[str, str], settings: str = USUAL_SETTINGS, algorithm: str = "q-learning"
+) -> str:
     """An aspect that `choices` leaves out takes its first option."""
     slots = {
         aspect: options[choices.get(aspect) or next(iter(options))]
         for aspect, options in ASPECTS.items()
     }
-    return _TEMPLATE.format(schedule=schedule, **slots)
+    rest, goes_on, worth = UPDATES[algorithm]
+    worth = worth.format(**slots)
+    return _TEMPLATE.format(settings=settings, rest=rest, goes_on=goes_on, worth=worth, **slots)

@@ -4,6 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+SandboxName = Literal["docker", "native", "user", "none"]
+Engine = Literal["compiled", "interpreted"]
+Plan = Literal["full", "quick"]
 # Called with what is being done, how much of it is done, and how much there is.
 Progress = Callable[[str, int, int], None]
 
@@ -16,9 +19,9 @@ def no_progress(label: str, done: int, total: int) -> None:
 class Options:
     """`None` leaves the choice to the grader."""
 
-    plan: Literal["full", "quick"] | None = None
-    sandbox: Literal["docker", "native", "user", "none"] | None = None
-    engine: Literal["compiled", "interpreted"] | None = None
+    plan: Plan | None = None
+    sandbox: SandboxName | None = None
+    engine: Engine | None = None
     jobs: int = 1
 
     @property

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.extending import overload_method, register_jitable
 
-from reference.loop import play
+from reference.loop import luck, play
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -33,17 +33,20 @@ def _method(name: str) -> Callable[[Function], Function]:
     return cast(Callable[[Function], Function], overload)
 
 
-# These let the trial loop call a named tuple's own methods.
+# These let compiled code call a named tuple's own methods.
 @_method("act")
 def _act(self: Any, state: Any, actions: Any, epsilon: Any) -> Any:
     return self.instance_class.act
 
 
 @_method("update")
-def _update(
-    self: Any, state: Any, action: Any, reward: Any, next_state: Any, next_actions: Any, alpha: Any
-) -> Any:
+def _update(self: Any, step: Any) -> Any:
     return self.instance_class.update
+
+
+@_method("future")
+def _future(self: Any, q: Any, step: Any, variant: Any) -> Any:
+    return self.instance_class.future
 
 
 @_method("legal")
@@ -51,9 +54,10 @@ def _legal(self: Any, state: Any) -> Any:
     return self.instance_class.legal
 
 
-@_method("checked")
-def _checked(self: Any, state: Any, action: Any) -> Any:
-    return self.instance_class.checked
+@_method("take")
+def _take(self: Any, state: Any, action: Any) -> Any:
+    return self.instance_class.take
 
 
+inlined(luck)
 inlined(play)

@@ -2,19 +2,23 @@
 
 import numpy as np
 
+from reference.mdp import Table, World
 from reference.policy import Route, greedy_route
-from reference.worlds import Table, World
 
 MOST_SWEEPS = 20_000  # at gamma 1, a loop that pays never converges; its policy does
+# Undiscounted, waiting for ever can tie with the best move. This little impatience breaks the tie.
+MOST_GAMMA_WHERE_RANDOM = 1 - 1e-7
 OPTIMAL_SHARE = 0.99
 
 
 def optimal_table(world: World, gamma: float) -> Table:
     """Q*, with -inf for illegal moves."""
-    rewards = np.where(world.legal, world.rewards, -np.inf)
+    if world.is_random:
+        gamma = min(gamma, MOST_GAMMA_WHERE_RANDOM)
+    rewards = np.where(world.legal, world.move_rewards, -np.inf)
     values = np.zeros(world.shape[0])
     for _ in range(MOST_SWEEPS):
-        table = rewards + gamma * values[world.next_state]
+        table = rewards + gamma * world.expected(values[world.next_states])
         previous, values = values, np.where(world.terminals, 0.0, table.max(axis=1))
         if np.abs(values - previous).max() <= 1e-14 * np.abs(values).max():
             break

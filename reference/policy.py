@@ -1,41 +1,91 @@
-"""The greedy policy of a table, and where it leads."""
+"""The greedy policy of a table: where it leads, and what exactly it earns."""
 
+import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from reference.worlds import Table, World
+from reference.mdp import Floats, Ints, Table, World
+
+# At gamma 1 a policy that never ends has no value to solve for, so this stands in for 1.
+NEARLY_ONE = 1 - 1e-9
+ENDLESS_STEPS = 100_000  # a policy that earns as much as this many moves can is taken never to end
 
 
 @dataclass(frozen=True)
 class Route:
-    """The states that a policy visits, up to a terminal state or the first repeat."""
+    """What following a policy gives. A random world has no one path, only an expected reward."""
 
-    path: list[int]
+    path: list[int] | None  # up to a terminal state or the first repeat
     loop: list[int] | None  # such as [0, 1, 0]
-    total_reward: float | None  # None unless the path ends at a goal
-
-    @property
-    def functional(self) -> bool:
-        return self.total_reward is not None
+    total_reward: float | None  # None where the path reaches no goal, or the sum has no bound
 
 
-def greedy_actions(world: World, table: Table) -> NDArray[np.int64]:
+class Bar(NamedTuple):
+    """The least total reward, discounted by `gamma`, with which a policy succeeds."""
+
+    total_reward: float = -math.inf
+    gamma: float = 0.9
+
+
+def meets(route: Route, bar: Bar) -> bool:
+    return route.total_reward is not None and route.total_reward >= bar.total_reward
+
+
+def worth(route: Route) -> float:
+    """For ranking routes."""
+    return -math.inf if route.total_reward is None else route.total_reward
+
+
+def greedy_actions(world: World, table: Table) -> Ints:
     """Each state's best legal action, the first among equals. NaN counts as worst."""
     values = np.nan_to_num(table, nan=np.finfo(float).min)
     return np.asarray(np.where(world.legal, values, -np.inf).argmax(axis=1))
 
 
+def greedy_policy(world: World, table: Table) -> Floats:
+    """A policy gives each action's chance in each state."""
+    return np.asarray(np.eye(world.shape[1])[greedy_actions(world, table)])
+
+
+def random_walk(world: World) -> Floats:
+    return np.asarray(world.legal / world.legal.sum(axis=1, keepdims=True).clip(1))
+
+
 def greedy_route(world: World, table: Table, gamma: float) -> Route:
     """Follow the greedy policy from the start, discounting its rewards by `gamma`."""
+    if world.is_random:
+        return Route(None, None, expected_return(world, greedy_policy(world, table), gamma))
     actions = greedy_actions(world, table)
     seen: dict[int, int] = {}
     state, total = world.start, 0.0
     while not world.terminals[state] and state not in seen:
-        total += gamma ** len(seen) * float(world.rewards[state, actions[state]])
+        total += gamma ** len(seen) * float(world.rewards[state, actions[state], 0])
         seen[state] = len(seen)
-        state = int(world.next_state[state, actions[state]])
+        state = int(world.next_states[state, actions[state], 0])
     path = [*seen, state]
     loop = path[seen[state] :] if state in seen else None
     return Route(path, loop, total if world.goals[state] else None)
+
+
+def goal_chance(world: World, policy: Floats) -> float:
+    """The chance that a policy ever reaches a goal."""
+    counting = world.with_rewards(world.goals[world.next_states])
+    return round(expected_return(counting, policy, 1.0) or 0.0, 5)
+
+
+def expected_return(world: World, policy: Floats, gamma: float) -> float | None:
+    """From the start, with no time limit."""
+    from scipy import sparse  # slow to import, and deterministic worlds do without
+    from scipy.sparse.linalg import spsolve
+
+    # The values solve (identity - gamma * transitions) @ values = rewards.
+    weights = policy[:, :, None] * world.chances * world.possible
+    taken = weights.nonzero()
+    states = np.arange(world.shape[0])
+    entries = np.concatenate([np.ones(len(states)), -min(gamma, NEARLY_ONE) * weights[taken]])
+    places = np.concatenate([states, taken[0]]), np.concatenate([states, world.next_states[taken]])
+    values = spsolve(sparse.csc_array((entries, places)), (policy * world.move_rewards).sum(axis=1))
+    total = float(world.starts @ values)
+    return total if abs(total) <= ENDLESS_STEPS * np.abs(world.rewards).max() else None

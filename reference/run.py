@@ -1,157 +1,170 @@
-"""A run of a compiled agent, watched trial by trial to see when its policy has settled."""
+"""A run of a compiled agent, watched to see when its greedy policy succeeds.
 
+Where a policy settles, it has succeeded once it has met the bar for 50 trials in a row. Under
+chance, the world's or that of exploring, it never stops changing. It is then valued at a few looks,
+and the best one counts.
+"""
+
+import sys
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from reference.actions import has, legal_sets
+from reference.experiment import Experiment
 from reference.jit import inlined
-from reference.loop import Course, Position, play
-from reference.policy import Route, greedy_route
-from reference.worlds import Table, World
+from reference.loop import START, Conditions, Position, play
+from reference.mdp import Floats, Ints, Mask, Table
+from reference.policy import Bar, Route, greedy_route, meets, worth
 
-SETTLED_AFTER = 50  # successful trials in a row
+SETTLED_AFTER = 50  # trials; a policy that flickers between a path and a loop does not last so long
+LOOKS = 10  # evenly spaced, the last at the run's end
 RUNAWAY = 1e3  # times the largest reward
-STEPS, STREAK, STREAK_BEGAN, SETTLED = range(4)
-WHOLE_ROW = -1  # the set of actions with every bit on
 
 
 class IllegalMove(Exception):
     """An agent chose an action that its state does not have."""
 
 
-@inlined
-def has(actions: int, action: int) -> bool:
-    """Compiled agents get a set of actions as the bits of one number, which needs no memory."""
-    return bool(actions >> action & 1)
-
-
-@inlined
-def best_value(table: Table, state: int, actions: int) -> float:
-    best = -np.inf
-    for action in range(table.shape[1]):
-        value = table[state, action] if has(actions, action) else -np.inf
-        best = value if value > best else best
-    return best
-
-
 class Moves(NamedTuple):
     """The legal actions of each state, as the trial loop asks for them."""
 
-    sets: NDArray[np.int64]
+    sets: Ints
     n_actions: int
 
     def legal(self, state: int) -> int:
         return int(self.sets[state])
 
-    def checked(self, state: int, action: int) -> int:
+    def take(self, state: int, action: int) -> int:
         if not (0 <= action < self.n_actions and has(self.sets[state], action)):
             raise IllegalMove
         return action
 
 
-def moves_of(world: World) -> Moves:
-    n_actions = world.shape[1]
-    return Moves((world.legal << np.arange(n_actions)).sum(axis=1), n_actions)
+class Standing(NamedTuple):
+    position: Position
+    steps: int
+    streak: int  # trials in a row after which the policy met the bar
 
 
-class Target(NamedTuple):
-    """A policy succeeds if it leads to a goal with at least this total reward."""
+class Watch(NamedTuple):
+    """When `watch` is to pause, and where it keeps its record."""
 
-    total_reward: float = -np.inf
-    gamma: float = 0.9
+    steps: int
+    trials: int
+    counts_streak: bool
+    bar: Bar
+    goals: Mask
+    trial_lengths: Ints
+    trial_rewards: Floats
 
 
-class Tally(NamedTuple):
-    goals: NDArray[np.bool_]
-    trial_ends: NDArray[np.int64]  # the step count at the end of each trial
-    counts: NDArray[np.int64]  # indexed by STEPS, STREAK, STREAK_BEGAN and SETTLED
+class Look(NamedTuple):
+    trial: int
+    route: Route
+    table: Table
 
 
 @inlined
-def _succeeds(
-    table: Table, moves: Moves, course: Course, goals: NDArray[np.bool_], target: Target
-) -> bool:
+def _succeeds(table: Table, moves: Moves, run: Conditions, goals: Mask, bar: Bar) -> bool:
     """`greedy_route` as a yes or no, with nothing allocated: loops are found by Brent's method."""
-    state = landmark = course.starts[0]
+    state = landmark = run.starts[0]
     total, discount, length = 0.0, 1.0, 0
-    while not course.terminal[state]:
+    while not run.terminal[state]:
         best = -1
-        for action in range(course.n_actions):
+        for action in range(run.n_actions):
             if has(moves.legal(state), action) and (
                 best < 0 or table[state, action] > table[state, best]
             ):
                 best = action
-        total += discount * course.rewards[state * course.n_actions + best]
-        discount *= target.gamma
-        state = course.next_state[state * course.n_actions + best]
+        total += discount * run.rewards[state * run.n_actions + best]
+        discount *= bar.gamma
+        state = run.next_states[state * run.n_actions + best]
         if state == landmark:
             return False
         length += 1
         if length & (length - 1) == 0:
             landmark = state
-    return bool(goals[state]) and total >= target.total_reward
+    return bool(goals[state]) and total >= bar.total_reward
 
 
 @inlined
-def watch(
-    agent: Any,
-    moves: Moves,
-    course: Course,
-    position: Position,
-    trace: NDArray[np.uint8],
-    tally: Tally,
-    target: Target,
-) -> tuple[int, Position]:
-    """Play until `trace` is full, the run is over or the policy has just settled."""
-    counts, played = tally.counts, 0
-    while played < len(trace) and position.trial < len(course.starts):
+def watch(agent: Any, moves: Moves, run: Conditions, standing: Standing, order: Watch) -> Standing:
+    """Play until the order's steps or trials are reached, or the policy has just settled."""
+    position, steps, streak = standing
+    while steps < order.steps and position.trial < order.trials:
         trial = position.trial
-        steps, position = play(agent, moves, course, position, trial + 1, trace[played:])
-        played += steps
-        counts[STEPS] += steps
-        if position.trial == trial:
-            break
-        tally.trial_ends[trial] = counts[STEPS]
-        if counts[SETTLED]:
-            continue
-        if not _succeeds(agent.q, moves, course, tally.goals, target):
-            counts[STREAK] = 0
-            continue
-        if counts[STREAK] == 0:
-            counts[STREAK_BEGAN] = counts[STEPS]
-        counts[STREAK] += 1
-        if counts[STREAK] == SETTLED_AFTER:
-            counts[SETTLED] = 1
-            break
-    return played, position
+        played, earned, position = play(agent, moves, run, position, trial + 1, order.steps - steps)
+        steps += played
+        order.trial_lengths[trial] += played
+        order.trial_rewards[trial] += earned
+        if order.counts_streak and position.trial > trial:
+            streak = streak + 1 if _succeeds(agent.q, moves, run, order.goals, order.bar) else 0
+            if streak == SETTLED_AFTER:
+                break
+    return Standing(position, steps, streak)
 
 
 class Run:
-    """`agent` on `course`. `watcher` is `watch` compiled for that kind of agent."""
+    """`agent` under `conditions`. `watcher` is `watch` compiled for that kind of agent."""
 
     def __init__(
         self,
-        watcher: Callable[..., tuple[int, Position]],
+        watcher: Callable[..., Standing],
         agent: Any,
-        world: World,
-        course: Course,
-        target: Target,
+        experiment: Experiment,
+        conditions: Conditions,
+        bar: Bar,
     ) -> None:
-        self.agent, self.world, self.course, self.target = agent, world, course, target
+        world = self.world = experiment.world
+        self.agent, self.conditions, self.bar = agent, conditions, bar
+        self._settles = experiment.settles
+        self.looks: list[Look] = []
+        self.succeeded_at: int | None = None  # the step from which the policy met the bar
         self._watcher = watcher
-        self._moves = moves_of(world)
-        self._position = Position(0, 0, world.start)
-        trial_ends = np.zeros(len(course.starts), np.int64)
-        self._tally = Tally(world.goals, trial_ends, np.zeros(4, np.int64))
+        self._moves = Moves(legal_sets(world), world.shape[1])
+        self._standing = Standing(START, 0, 0)
+        self._lengths = np.zeros(len(conditions.starts), np.int64)
+        self._rewards = np.zeros(len(conditions.starts))
 
-    def advance(self, trace: NDArray[np.uint8]) -> int:
-        """Play into `trace`, pausing at the moment of settling. Returns the steps played."""
-        played, self._position = self._watcher(
-            self.agent, self._moves, self.course, self._position, trace, self._tally, self.target
+    def advance(self, until_step: int) -> None:
+        """Play on to that step, but pause at each look and at the moment of success."""
+        looks = 1 if self._settles else LOOKS
+        pause = -(-len(self._lengths) * (len(self.looks) + 1) // looks)  # rounded up
+        counts_streak = self._settles and self.succeeded_at is None
+        record = self.world.goals, self._lengths, self._rewards
+        order = Watch(until_step, pause, counts_streak, self.bar, *record)
+        self._standing = self._watcher(
+            self.agent, self._moves, self.conditions, self._standing, order
         )
-        return played
+        if counts_streak and self._standing.streak == SETTLED_AFTER:
+            self.succeeded_at = int(self._lengths[: self.trials - SETTLED_AFTER + 1].sum())
+        if not self._settles and self.trials == pause:
+            self.looks.append(self._look())
+            if self.succeeded_at is None and meets(self.looks[-1].route, self.bar):
+                self.succeeded_at = self.steps
+
+    def until_success(self, step_cap: int = sys.maxsize) -> Self:
+        while not self.over and self.steps < step_cap and self.succeeded_at is None:
+            self.advance(step_cap)
+        return self
+
+    def to_the_end(self) -> Self:
+        while not self.over:
+            self.advance(sys.maxsize)
+        return self
+
+    def best_look(self) -> Look:
+        """Where no look has been taken, that is the policy as it stands."""
+        return max(self.looks or [self._look()], key=lambda look: worth(look.route))
+
+    def route(self) -> Route:
+        return self.best_look().route
+
+    def _look(self) -> Look:
+        route = greedy_route(self.world, self.table, self.bar.gamma)
+        return Look(self.trials, route, self.table.copy())
 
     @property
     def table(self) -> Table:
@@ -160,45 +173,32 @@ class Run:
 
     @property
     def steps(self) -> int:
-        return int(self._tally.counts[STEPS])
+        return self._standing.steps
 
     @property
     def trials(self) -> int:
-        return self._position.trial
+        return self._standing.position.trial
 
     @property
     def over(self) -> bool:
-        return self.trials == len(self.course.starts)
+        return self.trials == len(self._lengths)
 
     @property
-    def trial_lengths(self) -> NDArray[np.int64]:
-        return np.diff(self._tally.trial_ends[: self.trials], prepend=0)
+    def trial_lengths(self) -> Ints:
+        return self._lengths[: self.trials]
+
+    @property
+    def trial_rewards(self) -> Floats:
+        """What each finished trial earned, undiscounted."""
+        return self._rewards[: self.trials]
 
     @property
     def goal_reached(self) -> bool:
         """Whether the run is over and its last trial ended at a goal."""
-        return self.over and bool(self.world.goals[self._position.state])
-
-    @property
-    def settled_at(self) -> int | None:
-        """The step from which the policy stayed successful, if it has settled."""
-        counts = self._tally.counts
-        return int(counts[STREAK_BEGAN]) if counts[SETTLED] else None
+        return self.over and bool(self.world.goals[self._standing.position.state])
 
     @property
     def ran_away(self) -> bool:
         """Whether the table has far outgrown the rewards, as an alpha above 1 can make it."""
         size = np.abs(self.table[self.world.legal]).max()
         return not size <= RUNAWAY * np.abs(self.world.rewards).max()
-
-    def route(self) -> Route:
-        return greedy_route(self.world, self.table, self.target.gamma)
-
-    @property
-    def succeeded(self) -> bool:
-        """Whether the policy meets the target now."""
-        return meets(self.route(), self.target)
-
-
-def meets(route: Route, target: Target) -> bool:
-    return route.total_reward is not None and route.total_reward >= target.total_reward

@@ -1,16 +1,14 @@
-"""One description for the robot's grid, Cheese and Graph."""
+"""Ready-made worlds: maps drawn as text, plain grids and graphs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
-from reference.loop import Course
+from reference.mdp import Outcome, World, merged
 
-Table = NDArray[np.float64]
-ILLEGAL = -1
 UP, RIGHT, DOWN, LEFT = range(4)
+OFFSETS = {UP: (-1, 0), RIGHT: (0, 1), DOWN: (1, 0), LEFT: (0, -1)}  # of row and column
 
 CHEESE_MAP = (
     "S....",
@@ -25,77 +23,73 @@ GRAPH_EDGES = (
 GRAPH_GOALS = {"snack": 1.0, "feast": 5.0}
 
 
-@dataclass(frozen=True, eq=False)
-class World:
-    """A deterministic world. Every goal is terminal; an obstacle is terminal and no goal."""
+@dataclass(frozen=True)
+class Map:
+    """A grid drawn as rows of text. States run down each column.
 
-    next_state: NDArray[np.int64]  # (states, actions); ILLEGAL where there is no such move
-    rewards: Table  # (states, actions)
-    start: int
-    terminals: NDArray[np.bool_]
-    goals: NDArray[np.bool_]
+    S is the start, G a goal and . is free. An obstacle, #, ends the trial. A cliff, C, sends the
+    agent back to the start.
+    """
 
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.next_state.shape[0], self.next_state.shape[1]
+    layout: Sequence[str] = CHEESE_MAP
+    move_cost: float = 0.1
+    goal_reward: float = 1.0
+    obstacle_reward: float = -1.0
+    cliff_reward: float = -100.0
+    slip: float = 0.0  # the chance of moving to one side or the other instead
+    wind: Sequence[int] = ()  # by column: how far a move out of it is blown upward
+    bump: bool = False  # a move off the map is legal, and stays in place
 
-    @property
-    def legal(self) -> NDArray[np.bool_]:
-        """Which moves can be made: none from a terminal state, whatever its rewards hold."""
-        return np.asarray((self.next_state != ILLEGAL) & ~self.terminals[:, None])
+    def world(self) -> World:
+        cells = np.array([list(row) for row in self.layout]).ravel(order="F")
+        start = int(np.flatnonzero(cells == "S")[0])
+        moves = [
+            [self._outcomes(state, action, start) for action in OFFSETS]
+            for state in range(len(cells))
+        ]
+        return World.of(moves, cells == "S", np.isin(cells, ["G", "#"]), cells == "G")
 
-    def with_rewards(self, rewards: ArrayLike) -> "World":
-        return replace(self, rewards=np.where(self.legal, np.asarray(rewards, np.float64), 0.0))
+    def _outcomes(self, state: int, action: int, start: int) -> list[Outcome]:
+        if not self.bump and self._moved(state, *OFFSETS[action]) == state:
+            return []
+        column = state // len(self.layout)
+        blown = self.wind[column] if self.wind else 0
+        sides = (action + 1) % 4, (action - 1) % 4
+        outcomes = []
+        for direction, chance in {
+            action: 1 - self.slip,
+            **dict.fromkeys(sides, self.slip / 2),
+        }.items():
+            down, right = OFFSETS[direction]
+            outcomes.append(
+                (chance, *self._arrival(self._moved(state, down - blown, right), start))
+            )
+        return merged(outcomes)
 
-    def course(self, alphas: Table, epsilons: Table, trials: int) -> Course:
-        """This world as the trial loop takes it."""
-        return Course(
-            self.shape[1],
-            np.where(self.legal, self.next_state, ILLEGAL).ravel(),
-            self.rewards.flatten(),
-            self.terminals.copy(),
-            np.full(trials, self.start, np.int64),
-            np.array(alphas, np.float64),
-            np.array(epsilons, np.float64),
-        )
+    def _moved(self, state: int, down: int, right: int) -> int:
+        """The state so far away, or as near to it as the map's edges allow."""
+        rows, columns = len(self.layout), len(self.layout[0])
+        column, row = divmod(state, rows)
+        return min(max(column + right, 0), columns - 1) * rows + min(max(row + down, 0), rows - 1)
 
-    def moves_to_goal(self) -> Table:
-        """The fewest moves from each state to a goal; infinite where there is no way."""
-        distance = np.where(self.goals, 0.0, np.inf)
-        while True:
-            through = np.where(self.legal, distance[self.next_state] + 1, np.inf).min(axis=1)
-            if not (through < distance).any():
-                return distance
-            distance = np.minimum(distance, through)
+    def _arrival(self, state: int, start: int) -> tuple[int, float]:
+        """Where a move onto `state` ends, and what it pays."""
+        column, row = divmod(state, len(self.layout))
+        cell = self.layout[row][column]
+        rewards = {"G": self.goal_reward, "#": self.obstacle_reward, "C": self.cliff_reward}
+        return start if cell == "C" else state, rewards.get(cell, 0.0) - self.move_cost
+
+
+def cheese() -> World:
+    """The way to the cheese, past four obstacles."""
+    return Map().world()
 
 
 def grid(rows: int = 10, columns: int = 10) -> World:
-    """From top left to bottom right, with no rewards yet. States run down each column."""
-    state = np.arange(rows * columns)
-    column, row = np.divmod(state, rows)
-    next_state = np.empty((len(state), 4), np.int64)
-    next_state[:, UP] = np.where(row > 0, state - 1, ILLEGAL)
-    next_state[:, RIGHT] = np.where(column < columns - 1, state + rows, ILLEGAL)
-    next_state[:, DOWN] = np.where(row < rows - 1, state + 1, ILLEGAL)
-    next_state[:, LEFT] = np.where(column > 0, state - rows, ILLEGAL)
-    goals = state == state[-1]
-    return World(next_state, np.zeros(next_state.shape), 0, goals, goals)
-
-
-def cheese(
-    layout: Sequence[str] = CHEESE_MAP,
-    move_cost: float = 0.1,
-    goal_reward: float = 1.0,
-    obstacle_reward: float = -1.0,
-) -> World:
-    """A grid drawn as rows of text: S is the start, G a goal, # an obstacle and . is free."""
-    cells = np.array([list(row) for row in layout]).ravel(order="F")
-    next_state = grid(len(layout), len(layout[0])).next_state
-    goals, obstacles = cells == "G", cells == "#"
-    on_arrival = goal_reward * goals + obstacle_reward * obstacles - move_cost
-    start = int(np.flatnonzero(cells == "S")[0])
-    world = World(next_state, np.zeros(next_state.shape), start, goals | obstacles, goals)
-    return world.with_rewards(on_arrival[next_state])
+    """From top left to bottom right, with no rewards yet."""
+    cells = "S" + "." * (rows * columns - 2) + "G"
+    layout = [cells[first : first + columns] for first in range(0, len(cells), columns)]
+    return Map(layout, move_cost=0.0, goal_reward=0.0).world()
 
 
 def node_names(edges: Sequence[tuple[str, str]]) -> list[str]:
@@ -111,13 +105,9 @@ def graph(
 ) -> World:
     """One-way edges, where a node's actions are its edges in order. A dead end is terminal."""
     index = {name: state for state, name in enumerate(node_names(edges))}
-    targets: list[list[int]] = [[] for _ in index]
+    moves: list[list[list[Outcome]]] = [[] for _ in index]
     for source, target in edges:
-        targets[index[source]].append(index[target])
-    width = max(map(len, targets))
-    next_state = np.array([row + [ILLEGAL] * (width - len(row)) for row in targets], np.int64)
-    is_goal = np.array([name in goals for name in index])
-    terminals = is_goal | (next_state == ILLEGAL).all(axis=1)
-    on_arrival = np.array([goals.get(name, 0.0) for name in index]) - move_cost
-    world = World(next_state, np.zeros(next_state.shape), index[start], terminals, is_goal)
-    return world.with_rewards(on_arrival[next_state])
+        moves[index[source]].append([(1.0, index[target], goals.get(target, 0.0) - move_cost)])
+    terminals = [name in goals or not moves[state] for name, state in index.items()]
+    starts = [name == start for name in index]
+    return World.of(moves, starts, terminals, [name in goals for name in index])

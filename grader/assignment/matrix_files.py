@@ -13,6 +13,7 @@ from grader.errors import UserError
 
 MAX_BYTES = 50_000_000  # room for a whole saved workspace
 MAX_TEXT_BYTES = 5_000_000
+MOST_VARIABLES = 10  # of the right shape, to compare
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 _NUMBER_CLASSES = ("double", "single", "int", "uint", "sparse")
 
@@ -20,7 +21,9 @@ Shape = tuple[int, int]
 
 
 def read_matrix(path: Path, shape: Shape) -> NDArray[np.float64]:
-    """The matrix in a file: a row for each state, a column for each action. It may hold Inf."""
+    """The matrix in a file: a row for each state, a column for each action. It may hold Inf, and
+    holds NaN for an empty cell.
+    """
     try:
         return _checked(_read(path, shape), shape)
     except UserError as error:
@@ -60,15 +63,10 @@ def _read_npy(path: Path, shape: Shape) -> NDArray[Any]:
 def _read_mat(path: Path, shape: Shape) -> NDArray[Any]:
     from pymatreader import read_mat, whosmat
 
-    # Only the chosen variable is loaded, so nothing else in a workspace costs memory.
+    # Only variables of the right shape are loaded, so nothing else in a workspace costs memory.
     variables = whosmat(path)
     numeric = {name: size for name, size, kind in variables if kind.startswith(_NUMBER_CLASSES)}
     fitting = [name for name, size in numeric.items() if tuple(size) == shape]
-    if len(fitting) > 1:
-        raise UserError(
-            f"several variables are {_size(shape)} matrices: {', '.join(fitting[:10])}. "
-            f"Save the rewards alone, as in save('rewards.mat', '{fitting[0]}')."
-        )
     if not fitting:
         for name, size in numeric.items():
             if len(numeric) == 1 or tuple(size) == shape[::-1]:
@@ -77,7 +75,19 @@ def _read_mat(path: Path, shape: Shape) -> NDArray[Any]:
         raise UserError(
             f"no variable is a {_size(shape)} matrix of numbers. The file holds {held or 'none'}."
         )
-    matrix = read_mat(path, variable_names=fitting)[fitting[0]]
+    loaded = read_mat(path, variable_names=fitting[:MOST_VARIABLES])
+    first, *others = (_dense(loaded[name], shape) for name in fitting[:MOST_VARIABLES])
+    are_copies = all(np.array_equal(first, other, equal_nan=True) for other in others)
+    if len(fitting) > MOST_VARIABLES or not are_copies:
+        raise UserError(
+            f"several variables are different {_size(shape)} matrices: "
+            f"{', '.join(fitting[:MOST_VARIABLES])}. "
+            f"Save the rewards alone, as in save('rewards.mat', '{fitting[0]}')."
+        )
+    return first
+
+
+def _dense(matrix: Any, shape: Shape) -> NDArray[Any]:
     return np.reshape(matrix.toarray() if hasattr(matrix, "toarray") else matrix, shape)
 
 
@@ -85,23 +95,15 @@ def _checked(matrix: NDArray[Any], shape: Shape) -> NDArray[np.float64]:
     _check_shape(matrix.shape, shape, "the table")
     if matrix.dtype.kind not in "iuf":
         raise UserError(f"the matrix holds {matrix.dtype.name} values, not real numbers.")
-    rewards = np.array(matrix, dtype=np.float64, order="C")
-    if len(missing := np.argwhere(np.isnan(rewards))):
-        row, column = missing[0] + 1
-        others = f", as are {len(missing) - 1} more" if len(missing) > 1 else ""
-        raise UserError(
-            f"the value in row {row}, column {column} is NaN{others}. "
-            "Give every move a number, also an illegal one."
-        )
-    return rewards
+    return np.array(matrix, dtype=np.float64, order="C")
 
 
 def _check_shape(found: tuple[int, ...], shape: Shape, subject: str) -> None:
     if found != shape:
-        is_transposed = found == shape[::-1]
+        remark = " It seems to be transposed." if found == shape[::-1] else ""
         raise UserError(
             f"{subject} is {_size(found)}, but {_size(shape)} is needed: a row for each state "
-            f"and a column for each action.{' It seems to be transposed.' * is_transposed}"
+            f"and a column for each action.{remark}"
         )
 
 

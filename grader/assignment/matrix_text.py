@@ -4,6 +4,8 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -34,14 +36,21 @@ class Row(NamedTuple):
     def numbers(self) -> int:
         return sum(map(_is_number, self.cells))
 
+    @property
+    def has_text(self) -> bool:
+        return self.numbers < sum(map(bool, self.cells))
+
 
 def parse_table(text: str, shape: tuple[int, int]) -> NDArray[np.float64]:
-    """The numbers, without titles, headers and an index column. The caller checks the shape."""
+    """The numbers, without titles, headers and an index column. An empty cell gives NaN.
+
+    The caller checks the shape.
+    """
     if "\0" in text:
         raise UserError('the file is not UTF-8 text. Save it as "CSV UTF-8".')
     sample = text[:_SAMPLE_CHARACTERS]
     separator = max(_SEPARATORS, key=lambda s: sum(row.numbers for row in _rows(sample, s)))
-    header, body = _split(_rows(text, separator))
+    header, body = _split(_rows(text, separator), shape)
     filled = sorted({n for row in body for n, cell in enumerate(row.cells) if cell})
     if len(filled) * len(body) > len(text):
         raise UserError("the rows differ in length.")
@@ -84,7 +93,7 @@ def _rows(text: str, separator: str) -> list[Row]:
         rows = [Row(reader.line_num, [_cleaned(cell) for cell in cells]) for cells in reader]
     except csv.Error:
         raise UserError(f"line {reader.line_num} has a quote that is never closed.") from None
-    return [row for row in rows if any(row.cells) and not _COMMENT.match(row.cells[0])]
+    return [row for row in rows if row.cells not in ([], [""]) and not _COMMENT.match(row.cells[0])]
 
 
 def _cleaned(cell: str) -> str:
@@ -96,17 +105,38 @@ def _is_number(cell: str) -> bool:
     return any(pattern.fullmatch(cell) for pattern in _NUMBER.values())
 
 
-def _split(rows: list[Row]) -> tuple[Row | None, list[Row]]:
+def _split(rows: list[Row], shape: tuple[int, int]) -> tuple[Row | None, list[Row]]:
     """The row above the numbers, and the rows of numbers."""
     counts = [row.numbers for row in rows]
     if not any(counts):
         raise UserError("the file holds no numbers.")
     usual = Counter(filter(None, counts)).most_common(1)[0][0]
     full = [n for n, count in enumerate(counts) if 2 * count > usual]
-    body = [rows[n] for n in range(full[0], full[-1] + 1) if counts[n]]
+    readings = list(_readings(rows, full[0], full[-1]))
+
+    def fits(body: list[Row]) -> bool:
+        is_headed = _counts(body[0].cells[-shape[1] :])
+        return len(body) == (shape[0] + 1 if is_headed else shape[0])
+
+    body = next(filter(fits, readings), readings[0])
+    above = [row for row in rows if row.line < body[0].line and any(row.cells)]
+    return above[-1] if above else None, body
+
+
+def _readings(rows: list[Row], first: int, last: int) -> Iterator[list[Row]]:
+    """The rows that may be the table, likeliest first. `first` and `last` are well filled.
+
+    Illegal moves may be left empty, so a corner's row can be sparse, and a terminal state's blank.
+    """
+    body = [row for row in rows[first : last + 1] if row.numbers]
     if len(body) > 1 and body[-1].cells[0].lower().rstrip(":") in ("total", "totals", "sum"):
         body.pop()
-    return rows[full[0] - 1] if full[0] else None, body
+    yield body
+    above = list(takewhile(lambda row: row.numbers and not row.has_text, reversed(rows[:first])))
+    below = list(takewhile(lambda row: not row.has_text, rows[last + 1 :]))
+    with_gaps = [*reversed(above), *rows[first : last + 1], *below]
+    yield [row for row in with_gaps if row.numbers]
+    yield [row for row in with_gaps if row.numbers or not any(row.cells)]
 
 
 def _only_columns(row: Row, columns: list[int]) -> Row:
@@ -122,12 +152,12 @@ def _counts(cells: list[str]) -> bool:
 def _values(body: list[Row], separator: str) -> NDArray[np.float64]:
     for number, row in enumerate(body, 1):
         for column, cell in enumerate(row.cells, 1):
-            if not _is_number(cell):
-                fault = f"is {cell[:30]!r}, not a number" if cell else "is empty"
-                raise UserError(f"row {number}, column {column} (line {row.line}) {fault}.")
-    decimal = _decimal_mark([(row.line, cell) for row in body for cell in row.cells], separator)
-    plain = str.maketrans({" ": None, ".": None, ",": None, decimal: "."})
-    return np.array([[float(cell.translate(plain)) for cell in row.cells] for row in body])
+            if cell and not _is_number(cell):
+                place = f"row {number}, column {column} (line {row.line})"
+                raise UserError(f"{place} is {cell[:30]!r}, not a number.")
+    filled = [(row.line, cell) for row in body for cell in row.cells if cell]
+    plain = str.maketrans({" ": None, ".": None, ",": None, _decimal_mark(filled, separator): "."})
+    return np.array([[float(cell.translate(plain) or "nan") for cell in row.cells] for row in body])
 
 
 def _decimal_mark(cells: list[tuple[int, str]], separator: str) -> str:

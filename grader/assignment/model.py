@@ -4,30 +4,64 @@ import hmac
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from grader.assignment.calibration import MatrixCalibration, Task1Calibration
-from grader.assignment.settings import Settings
-from reference.worlds import World
+from grader import algorithms
+from grader.calibration.results import HiddenCalibration, Task1Calibration
+from grader.findings import CheckId
+from grader.settings.model import Settings
+from grader.world_map import WorldMap
+from reference.mdp import World
 
 
 @dataclass(frozen=True)
-class HiddenMatrix:
+class HiddenWorld:
     name: str
     world: World = field(repr=False)
-    calibration: MatrixCalibration = field(repr=False)
+    calibration: HiddenCalibration = field(repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One algorithm of the homework. Most have only one."""
+
+    name: str | None  # in reports; None if it is the only part
+    algorithm_name: str
+    class_name: str
+    task1: Task1Calibration | None  # None if the task is worth nothing
+    hidden: tuple[HiddenWorld, ...]  # Task 2, which only the first part plays
+
+    @property
+    def algorithm(self) -> algorithms.Algorithm:
+        return algorithms.named(self.algorithm_name)
 
 
 @dataclass(frozen=True)
 class Assignment:
     folder: Path
     settings: Settings
-    world: World  # with the public matrix
-    task1: Task1Calibration
-    hidden: tuple[HiddenMatrix, ...]
+    world: World  # the public one
+    drawing: WorldMap
+    parts: tuple[Part, ...]
     secret: bytes = field(repr=False)
     fingerprint: str
 
     def seed(self, *label: object) -> int:
         return derive_seed(self.secret, *label)
+
+    def points(self, part: Part) -> dict[CheckId, float]:
+        """A part's checks that are worth something. Parts share all but Task 2 equally."""
+        given, place, count = self.settings.points, self.parts.index(part), len(self.parts)
+
+        def share(total: float) -> float:
+            before, after = (round(total * n / count, 2) for n in (place, place + 1))
+            return total if count == 1 else round(after - before, 2)
+
+        points: dict[CheckId, float] = {
+            "update": share(given.update),
+            "exploration": share(given.exploration),
+            "task1": share(given.task1),
+            "task2": given.task2 if part.hidden else 0,
+        }
+        return {name: worth for name, worth in points.items() if worth}
 
 
 def derive_seed(secret: bytes, *label: object) -> int:

@@ -1,45 +1,85 @@
-"""What `qgrade init` shows of a calibration."""
+"""What `qgrade init` and the handout say of a calibration."""
 
+import textwrap
 from collections.abc import Sequence
 
-from grader.assignment.calibration import SetCalibration
-from grader.assignment.model import Assignment
-from grader.report.models import WorldMap
-from grader.report.wording import route
+from grader.assignment.model import Assignment, Part
+from grader.calibration.results import HiddenCalibration, SetCalibration, Task1Calibration
+from grader.world_map import WorldMap
 
 
 def calibration_summary(assignment: Assignment) -> str:
-    task1, world = assignment.task1, assignment.settings.world.drawing()
-    heading = ["gamma", "schedule", "longest trial", "goal-reached", "functional", "scored"]
-    lines = [
-        assignment.settings.title,
-        "",
-        "Task 1, as the reference plays it:",
-        *_columns([heading, *map(_row, task1.sets)]),
-        f"  {_optimum(task1.optimal_total_reward, task1.optimal_path, world)}",
-        "",
-        "Task 2:",
-    ]
-    for matrix in assignment.hidden:
-        found = matrix.calibration
+    lines = [assignment.settings.title]
+    for part in assignment.parts:
+        if part.task1:
+            lines += ["", *_task1(part, part.task1, assignment.drawing)]
+    if hidden := assignment.parts[0].hidden:
+        lines += ["", "Task 2:"]
+    for each in hidden:
+        found = each.calibration
         lines += [
-            f"  {matrix.name}: {found.model_answer} learns it in {found.model_steps:,} steps.",
-            f"    {_optimum(found.optimal_total_reward, found.optimal_path, world)}",
+            f"  {each.name}: {found.model_answer} learns it in {found.model_steps:,} steps.",
+            f"    {_optimum(found, assignment.drawing)}",
         ]
+        if found.optimal_bar is not None:
+            lines.append(f"    Full marks need {found.optimal_bar:.4g}.")
     return "\n".join(lines)
 
 
-def _row(found: SetCalibration) -> list[str]:
-    reference = found.reference
-    why_not = "no: the optimum loops" if found.optimum_loops else "no: correct agents can fail"
-    return [
-        f"{found.gamma:g}",
-        found.schedule,
-        str(found.longest_trial),
-        f"{reference.goal_reached}/{reference.runs}",
-        f"{reference.functional}/{reference.runs}",
-        "yes" if found.scored else why_not,
+def excuse_for(found: SetCalibration) -> str | None:
+    """What is true of a set that is scored although some correct variants fail it."""
+    if not (found.scored and found.favours_variants):
+        return None
+    some = (
+        "some" if not found.reliable_variants else "{} of the {}".format(*found.reliable_variants)
+    )
+    return (
+        f"With gamma {found.gamma:g} and {found.schedule}, only {some} accepted variants always "
+        f"succeed, and the textbook one did in {found.reference.functional} of "
+        f"{found.reference.runs} runs."
+    )
+
+
+EXCUSED = (
+    "No set suits every accepted variant, so those that suit some are scored. In them, an agent "
+    "with full marks for update and exploration earns the points even if its runs fail. Any other "
+    "agent needs a run that succeeds."
+)
+
+
+def _task1(part: Part, task1: Task1Calibration, drawing: WorldMap) -> list[str]:
+    rows = [_row(found, drawing.is_random) for found in task1.sets]
+    lines = [
+        f"Task 1{f' ({part.name})' if part.name else ''}, as the reference plays it:",
+        *_columns([list(rows[0]), *(list(row.values()) for row in rows)]),
+        f"  {_optimum(task1, drawing)}",
     ]
+    if excuses := list(filter(None, map(excuse_for, task1.sets))):
+        for text in (EXCUSED, *excuses):
+            lines += textwrap.wrap(text, 100, initial_indent="  * ", subsequent_indent="    ")
+    return lines
+
+
+def _row(found: SetCalibration, is_random: bool) -> dict[str, str]:
+    reference = found.reference
+    if found.scored:
+        scored = "yes *" if found.favours_variants else "yes"
+    elif found.optimum_loops:
+        scored = "no: the optimum loops"
+    elif is_random and found.bar is None:
+        scored = "no: it needs no learning"
+    else:
+        scored = "no: correct agents can fail"
+    bar = {"bar": "-" if found.bar is None else f"{found.bar:.4g}"} if is_random else {}
+    return {
+        "gamma": f"{found.gamma:g}",
+        "schedule": found.schedule,
+        "longest trial": str(found.longest_trial),
+        **bar,
+        "goal-reached": f"{reference.goal_reached}/{reference.runs}",
+        "functional": f"{reference.functional}/{reference.runs}",
+        "scored": scored,
+    }
 
 
 def _columns(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -47,5 +87,8 @@ def _columns(rows: Sequence[Sequence[str]]) -> list[str]:
     return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
-def _optimum(total_reward: float, path: Sequence[int], world: WorldMap) -> str:
-    return f"Optimal total reward {total_reward:.4f}: {route(path, world)}"
+def _optimum(found: Task1Calibration | HiddenCalibration, drawing: WorldMap) -> str:
+    if drawing.is_random:
+        return f"Optimal expected total reward {found.optimal_total_reward:.5f}"
+    path = " -> ".join(map(drawing.name, found.optimal_path))
+    return f"Optimal total reward {found.optimal_total_reward:.4f}: {path}"

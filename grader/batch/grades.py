@@ -4,10 +4,11 @@ from typing import get_args
 
 from grader.batch.marks import Mark
 from grader.batch.record import Student
+from grader.findings import CheckId
 from grader.lms.sheet import write_csv
 from grader.report.cohort import check_totals
 from grader.report.escaping import one_line
-from grader.report.models import CheckId, Report
+from grader.report.models import Report
 
 COLUMNS = [
     *("submission", "id", "student", "status", "mark", "score", "max_score", *get_args(CheckId)),

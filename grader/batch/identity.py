@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Self
 
 from grader.assignment.model import Assignment
-from grader.assignment.settings import SETTINGS_FILE
 from grader.errors import UserError
 from grader.report.models import Report
+from grader.settings.reading import SETTINGS_FILE
 
 WHAT_TO_DO = (
     "For another assignment, give another --out. If it is the same one, add --same-assignment."

@@ -16,23 +16,18 @@ from grader.batch.record import UNKNOWN, Listing, Student
 from grader.batch.store import Store
 from grader.errors import UserError
 from grader.grading.fingerprint import fingerprint
+from grader.grading.grade import failure_report, grade
 from grader.intake.archive import Member
 from grader.intake.read import submission_from_files
 from grader.intake.submission import Submission
 from grader.lms.download import Download
 from grader.lms.listing import contents
 from grader.options import Options, Progress
-from grader.report.models import Fingerprint, Report
+from grader.report.models import Report
 
 Grade = Callable[[Submission, Assignment, Options], Report]
 Files = dict[str, Member]
 READING_ERRORS = (UserError, OSError, subprocess.SubprocessError)
-
-
-def grade_in_worker(submission: Submission, assignment: Assignment, options: Options) -> Report:
-    from grader.grading.grade import grade  # a second of imports, which only workers pay
-
-    return grade(submission, assignment, options)
 
 
 @dataclass(frozen=True)
@@ -40,7 +35,7 @@ class Grader:
     choice: Choice
     options: Options  # `jobs` is the cores that a few submissions may share out
     workers: Workers
-    grade: Grade = grade_in_worker
+    grade: Grade = grade
 
     @property
     def assignment(self) -> Assignment:
@@ -108,7 +103,7 @@ class Batch:
             return None
         data = {name: text.encode() for name, text in report.source.items()}
         try:
-            if submission_from_files(student.name, data).digest != last.submission:
+            if self._submission(student, data).digest != last.submission:
                 return None  # it is not all that was handed in, and might get another mark
         except READING_ERRORS:
             return None
@@ -134,7 +129,7 @@ class Batch:
 
     def _read(self, student: Student, files: Files) -> Submission | None:
         try:
-            submission = submission_from_files(student.name, contents(files))
+            submission = self._submission(student, contents(files))
         except READING_ERRORS as error:
             student.fingerprint = None
             self._fail(student, f"The files could not be read. {error}")
@@ -142,6 +137,11 @@ class Batch:
         student.fingerprint = fingerprint(submission, self.grader.assignment)
         student.error = ""
         return submission
+
+    def _submission(self, student: Student, files: dict[str, bytes]) -> Submission:
+        return submission_from_files(
+            student.name, files, self.grader.assignment.settings.class_names
+        )
 
     def _is_current(self, student: Student) -> bool:
         """Whether the report is of the student's files, under today's assignment and rules."""
@@ -174,24 +174,10 @@ class Batch:
 
     def _fail(self, student: Student, error: str, report: Report | None = None) -> None:
         student.error = error
-        expected = student.fingerprint or self._blank
-        self.store.save_report(report or self._failure(student.name, expected, error))
-
-    def _failure(self, name: str, expected: Fingerprint, error: str) -> Report:
-        settings = self.grader.assignment.settings
-        return Report(
-            submission=name,
-            title=settings.title,
-            status="grader-error",
-            error=error,
-            score=None,
-            max_score=settings.points.total,
-            needs_review=False,
-            sandbox=None,
-            engine=None,
-            plan=None,
-            fingerprint=expected,
-        )
+        if report is None:
+            report = failure_report(Submission(student.name), self.grader.assignment, error)
+            report = report.model_copy(update={"fingerprint": student.fingerprint or self._blank})
+        self.store.save_report(report)
 
 
 def _hash(files: dict[str, bytes]) -> str:

@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from grader.checks.evidence import log_evidence, refutes
-from grader.checks.history import History, Indices
+from grader.checks.history import History
 from grader.checks.probes import EPSILONS
-from grader.checks.updates import Mask
-from reference.worlds import Table
+from reference.mdp import Floats, Ints, Mask
 
 # Nearer values may count as tied: agents use np.isclose, or add a little noise.
 CLEAR_GAP, CLEAR_SHARE = 0.5, 0.02
@@ -19,14 +18,14 @@ CLEAR_GAP, CLEAR_SHARE = 0.5, 0.02
 class Decisions(NamedTuple):
     """Arrays by decision. `best` and `chosen` are places in the list of legal actions."""
 
-    step: Indices
-    state: Indices
-    action: Indices
-    epsilon: Table  # clipped at 1
-    row: Table  # NaN where illegal
-    options: Indices
-    best: Indices
-    chosen: Indices
+    step: Ints
+    state: Ints
+    action: Ints
+    epsilon: Floats  # clipped at 1
+    row: Floats  # NaN where illegal
+    options: Ints
+    best: Ints
+    chosen: Ints
 
     def where(self, mask: Mask) -> "Decisions":
         return Decisions._make(column[mask] for column in self)
@@ -43,24 +42,28 @@ def decisions_of(histories: Sequence[History], with_ties: bool = False) -> Decis
 
 
 def _decisions_of(history: History, with_ties: bool) -> Decisions:
-    steps, legal = history.steps, history.probe.world.legal[history.states]
-    rows = history.rows(history.states, steps)
+    step, state, action, epsilon = history.choices
+    legal, rows, each = (
+        history.probe.world.legal[state],
+        history.rows(state, step),
+        np.arange(len(step)),
+    )
     values = np.where(legal, rows, -np.inf)
     top = values.max(axis=1, keepdims=True)
     with np.errstate(invalid="ignore"):
         close = values >= top - CLEAR_GAP - CLEAR_SHARE * np.abs(top)
     options, place = legal.sum(axis=1), legal.cumsum(axis=1) - 1
-    clear = (close.sum(axis=1) == 1) | (with_ties & ~close[steps, history.actions])
+    clear = (close.sum(axis=1) == 1) | (with_ties & ~close[each, action])
     clear &= np.isfinite(top[:, 0]) & (options > 1)
     return Decisions(
-        steps,
-        history.states,
-        history.actions,
-        np.minimum(history.epsilons, 1.0),
+        step,
+        state,
+        action,
+        np.minimum(epsilon, 1.0),
         np.where(legal, rows, np.nan),
         options,
-        place[steps, values.argmax(axis=1)],
-        place[steps, history.actions],
+        place[each, values.argmax(axis=1)],
+        place[each, action],
     ).where(clear & history.acted)
 
 
@@ -73,7 +76,7 @@ class RateGroup:
 
     def miss_share(self, rate: float, over_all_moves: bool) -> float:
         """Exploring over all moves sometimes hits the best; over the others or worse, never."""
-        return rate * (1 - over_all_moves / self.options)
+        return rate * (1 - 1 / self.options) if over_all_moves else rate
 
     def evidence(self, rate: float, over_all_moves: bool) -> float:
         share = self.miss_share(rate, over_all_moves)

@@ -2,12 +2,15 @@
 
 import itertools
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from grader.checks.mistakes import MISTAKES, Mistake
-from grader.checks.rules import ACCEPTED, Rule
-from grader.checks.updates import Mask, Updates
+from grader.algorithms import Algorithm, Mistake
+from grader.checks.mistakes import mistakes_of
+from grader.checks.rules import Rule, accepted_rules
+from grader.checks.transitions import Transitions
+from reference.mdp import Mask
 
 # Mistakes are named if they account for this share of the updates that no right rule explains.
 CONVINCING = 0.8
@@ -24,16 +27,18 @@ class Diagnosis:
         return int((~self.explained).sum())
 
 
-def closest_accepted(updates: Updates) -> Diagnosis:
-    return min((_try(updates, rule, ()) for rule in ACCEPTED), key=lambda d: d.unexplained)
+def closest_accepted(updates: Transitions, algorithm: Algorithm) -> Diagnosis:
+    tried = (_try(updates, rule, ()) for rule in accepted_rules(algorithm))
+    return min(tried, key=lambda diagnosis: diagnosis.unexplained)
 
 
-def diagnose(updates: Updates, accepted: Diagnosis) -> Diagnosis:
+def diagnose(updates: Transitions, algorithm: Algorithm, accepted: Diagnosis) -> Diagnosis:
     """The fewest mistakes, up to two, that explain the updates; else `accepted` itself."""
     best = accepted
-    for count in (1, 2):
+    for count in (1, 2) if accepted.unexplained else ():
         leader = best
-        for mistakes, rule in itertools.product(itertools.combinations(MISTAKES, count), ACCEPTED):
+        groups = filter(_are_apart, itertools.combinations(mistakes_of(algorithm), count))
+        for mistakes, rule in itertools.product(groups, accepted_rules(algorithm)):
             if best.unexplained == 0:
                 return best
             candidate = _try(updates, rule, mistakes)
@@ -44,20 +49,27 @@ def diagnose(updates: Updates, accepted: Diagnosis) -> Diagnosis:
     return best
 
 
-def _try(updates: Updates, rule: Rule, mistakes: tuple[Mistake, ...]) -> Diagnosis:
+def _are_apart(mistakes: tuple[Mistake, ...]) -> bool:
+    """Whether none of them undoes another."""
+    changed = [name for mistake in mistakes for name in mistake.change]
+    return len(changed) == len(set(changed))
+
+
+def _try(updates: Transitions, rule: Rule, mistakes: tuple[Mistake, ...]) -> Diagnosis:
     for mistake in mistakes:
         rule = rule._replace(**mistake.change)
     fitted = [mistake.fitted for mistake in mistakes if mistake.fitted]
-    for name in reversed(fitted):  # alpha first: it shows where there is no future to discount
+    for name in sorted(fitted):  # alpha first: it shows where there is no future to discount
         rule = _fit(updates, rule, name)
     return Diagnosis(rule, mistakes, updates.explained_by(rule))
 
 
-def _fit(updates: Updates, rule: Rule, name: str) -> Rule:
-    """The new value is linear in alpha and in gamma, so each update gives a value for either."""
+def _fit(updates: Transitions, rule: Rule, name: str) -> Rule:
+    """The new value is linear in each rate, so each update gives a value for it."""
 
     def having(value: float) -> Rule:
-        return rule._replace(alpha=value) if name == "alpha" else rule._replace(gamma=value)
+        change: dict[str, Any] = {name: value}
+        return rule._replace(**change)
 
     at_zero, at_one = updates.expected(having(0.0)), updates.expected(having(1.0))
     with np.errstate(all="ignore"):

@@ -14,11 +14,11 @@ from grader.checks.decisions import (
     uneven_group,
 )
 from grader.checks.history import History
-from grader.report.models import Finding, FindingCode
+from grader.findings import Finding, FindingCode
 
 PARTS = frozenset({"rate", "spread", "greed", "legality"})
-ENOUGH_DECISIONS = 300
-HABIT_DECISIONS, HABIT_SHARE = 20, 0.95
+ENOUGH_DECISIONS = 300  # 50 at each level of epsilon, which is when a wrong rate begins to show
+HABIT_DECISIONS, HABIT_SHARE = 20, 0.95  # a wrong move made this steadily is no exploring
 
 _ALWAYS_THE_SAME = "act never explores. In a probe it kept to one move a state, even at epsilon 1."
 _HINTS: dict[FindingCode, str] = {
@@ -55,8 +55,13 @@ def has_clear_decisions(histories: Sequence[History]) -> bool:
     return bool(histories) and len(decisions_of(histories).step) >= ENOUGH_DECISIONS
 
 
-def check_exploration(histories: Sequence[History], complete: bool) -> ExplorationVerdict:
-    """`complete` says that every probe was played, and `act` never failed in any other."""
+def check_exploration(
+    histories: Sequence[History], complete: bool, first: int
+) -> ExplorationVerdict:
+    """`complete` says that every probe was played, and `act` never failed in any other.
+
+    Findings number states and actions from `first`.
+    """
     levels = [history for history in histories if history.probe.name == "levels"]
     if sum(history.acted.sum() for history in levels) < ENOUGH_DECISIONS:
         return ExplorationVerdict()
@@ -70,9 +75,9 @@ def check_exploration(histories: Sequence[History], complete: bool) -> Explorati
         return decisions.where(unwalled) if lost else decisions
 
     decisions = judged(decisions_of(levels))
-    problems = _problems(decisions)
+    problems = _problems(decisions, first)
     if all(code in ("uneven-exploration", "never-explores") for code, _, _ in problems):
-        problems += _problems_at_the_edges(judged(decisions_of(histories, with_ties=True)))
+        problems += _problems_at_the_edges(judged(decisions_of(histories, with_ties=True)), first)
     lost.update(*(parts for _, _, parts in problems))
     findings = [_finding(code, message) for code, message, _ in problems]
     greedy = decisions.where(decisions.epsilon == 0)
@@ -84,7 +89,7 @@ def check_exploration(histories: Sequence[History], complete: bool) -> Explorati
 Problem = tuple[FindingCode, str, set[str]]  # with the parts that it costs
 
 
-def _problems(decisions: Decisions) -> list[Problem]:
+def _problems(decisions: Decisions, first: int) -> list[Problem]:
     groups, n_actions = rate_groups(decisions), decisions.row.shape[1]
     if not decisions.missed.any():
         return [("never-explores", f"act never explores. {_rate(groups)}", {"rate", "spread"})]
@@ -103,7 +108,7 @@ def _problems(decisions: Decisions) -> list[Problem]:
     if not uneven and rate_fits(groups, lambda _: 1.0, n_actions):
         message = f"act chooses at random, whatever epsilon and the table say. {_rate(groups)}"
         return [("never-exploits", message, {"rate", "greed"})]
-    if (habit := _bad_habit(decisions)) is not None:
+    if (habit := _bad_habit(decisions, first)) is not None:
         problem: Problem = ("not-greedy", f"act does not pick the best action. {habit}", {"greed"})
         if _ever_varies(decisions):
             return [problem]
@@ -118,11 +123,12 @@ def _problems(decisions: Decisions) -> list[Problem]:
     return [("wrong-exploration-rate", message, {"rate"}), *uneven]
 
 
-def _problems_at_the_edges(decisions: Decisions) -> list[Problem]:
+def _problems_at_the_edges(decisions: Decisions, first: int) -> list[Problem]:
     """Greed again, now also on rows of negative values and in states all over the world."""
     wrong = decisions.missed & (decisions.epsilon == 0)
     if wrong.any():
-        message = f"act does not always pick the best action. {_choice(decisions, wrong.argmax())}"
+        example = _choice(decisions, wrong.argmax(), first)
+        message = f"act does not always pick the best action. {example}"
         return [("not-greedy", message, {"greed"})]
     return []
 
@@ -139,14 +145,14 @@ def _unevenness(decisions: Decisions) -> list[Problem]:
     return [("uneven-exploration", message, {"spread"})]
 
 
-def _bad_habit(decisions: Decisions) -> str | None:
+def _bad_habit(decisions: Decisions, first: int) -> str | None:
     """A row where, with no exploring asked for, the agent keeps to one action that is not best."""
     greedy = decisions.where(decisions.epsilon == 0)
     situations = greedy.state * greedy.row.shape[1] + greedy.best
     for situation in np.unique(situations[greedy.missed]):
         here = situations == situation
         if here.sum() >= HABIT_DECISIONS and greedy.missed[here].mean() >= HABIT_SHARE:
-            return _choice(greedy, (here & greedy.missed).argmax())
+            return _choice(greedy, (here & greedy.missed).argmax(), first)
     return None
 
 
@@ -162,8 +168,8 @@ def _without_a_best_move(levels: Sequence[History], lost: set[str]) -> Explorati
         (state, action)
         for history in levels
         for state, action in zip(
-            history.states[history.acted].tolist(),
-            history.actions[history.acted].tolist(),
+            history.choices.state[history.acted].tolist(),
+            history.choices.action[history.acted].tolist(),
             strict=True,
         )
     }
@@ -188,13 +194,13 @@ def _rate(groups: Sequence[RateGroup]) -> str:
     )
 
 
-def _choice(decisions: Decisions, i: np.intp) -> str:
+def _choice(decisions: Decisions, i: np.intp, first: int) -> str:
     row = decisions.row[i]
-    values = ", ".join(f"action {a + 1}: {v:.4g}" for a, v in enumerate(row) if not np.isnan(v))
+    values = ", ".join(f"action {a + first}: {v:.4g}" for a, v in enumerate(row) if not np.isnan(v))
     return (
-        f"At step {decisions.step[i] + 1} of a probe, in state {decisions.state[i] + 1} with "
-        f"epsilon 0 and the values ({values}), it chose action {decisions.action[i] + 1}; expected "
-        f"action {np.nanargmax(row) + 1}."
+        f"At step {decisions.step[i] + 1} of a probe, in state {decisions.state[i] + first} with "
+        f"epsilon 0 and the values ({values}), it chose action {decisions.action[i] + first}; "
+        f"expected action {np.nanargmax(row) + first}."
     )
 
 

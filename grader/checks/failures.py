@@ -1,24 +1,19 @@
 """Findings for code that does not run: what happened, where, and what to look at."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from grader.report.models import CheckId, Finding
+from grader.findings import CheckId, Finding
 from grader.sandbox.failures import MAX_LINE, AgentFailure, printable
 
-PARAMETERS = {
-    "__init__": ["n_states", "n_actions", "gamma", "rng"],
-    "act": ["state", "actions", "epsilon"],
-    "update": ["state", "action", "reward", "next_state", "next_actions", "alpha"],
-}
-FROM_ZERO = "In code, states and actions count from 0. Only reports count from 1."
+FROM_ZERO = "In code, states and actions always count from 0."
 HINTS = {
     "crash": "Call the method yourself with a small example, and read the traceback.",
     "timeout": "Look for a loop whose condition can stay true, or slow work done at every step.",
     "out-of-memory": "Look for something that grows at every step, or an array of a huge size.",
     "syntax-error": "Run the file with Python 3 before handing it in.",
-    "missing-agent": "Hand in agent.py, with a class called Agent.",
+    "missing-agent": "Hand in agent.py, with the class named as the handout says.",
     "illegal-action": (
         "act must return one of the numbers in `actions`: not its position in that list, and not "
         "any of the n_actions."
@@ -46,6 +41,8 @@ def failure_finding(
         message, hint = f"{message.rstrip('.')}. The numbering looks off by one.", FROM_ZERO
     elif re.search("empty (sequence|iterable)|argument is empty|zero-size array", failure.text):
         hint = "Which list can be empty here? At a terminal state, next_actions is."
+    elif "NoneType" in failure.text and failure.function == "update":
+        hint = "Which value can be None here? Follow update through a move that ends the trial."
     known = failure.file in source
     return Finding(
         code=failure.code,
@@ -68,17 +65,31 @@ def _counts_from_one(failure: AgentFailure, shape: tuple[int, int]) -> bool:
     return any(re.search(sign, failure.text) for sign in signs)
 
 
-def signature_findings(methods: Any, source: Mapping[str, str]) -> dict[str, Finding]:
-    """By method, for those that the grader's call cannot fit. `methods` is the sandbox's claim."""
+def declared_parameters(name: str, methods: Any) -> list[str]:
+    """A method's, with `self`. `methods` is the sandbox's claim."""
+    match methods.get(name) if isinstance(methods, dict) else None:
+        case {"parameters": list(listed)}:
+            return [str(item) for item in listed]
+    return []
+
+
+def signature_findings(
+    methods: Any, update_parameters: Sequence[str], source: Mapping[str, str]
+) -> dict[str, Finding]:
+    """By method, for those that the grader's call cannot fit."""
     checks: dict[str, CheckId] = {"act": "exploration", "update": "update"}
+    parameters = {
+        "__init__": ["n_states", "n_actions", "gamma", "rng"],
+        "act": ["state", "actions", "epsilon"],
+        "update": list(update_parameters),
+    }
     findings = {}
-    for name, wanted in PARAMETERS.items():
+    for name, wanted in parameters.items():
         method = methods.get(name) if isinstance(methods, dict) else {}
         described = method if isinstance(method, dict) else {}
-        listed = described.get("parameters")
-        given = [str(item) for item in listed] if isinstance(listed, list) else []
+        given = declared_parameters(name, methods)
         if method is None:
-            problem = f"Agent has no method {name}"
+            problem = f"The agent has no method {name}"
         elif described.get("fits") is False or (given[1:] != wanted and {*given[1:]} == {*wanted}):
             problem = printable(f"The signature of {name}({', '.join(given)}) is wrong", 200) or ""
         else:

@@ -1,19 +1,19 @@
 """A probe's trace, checked for form and laid out step by step."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from grader.checks.probes import Probe
 from grader.guest.play.interpreted import in_lists
-from grader.guest.play.probe import ACT_FAILED, UPDATE_FAILED
-from reference.loop import Position, play
-from reference.worlds import Table, World
+from reference.actions import legal_sets
+from reference.loop import START, Step, play
+from reference.mdp import Floats, Ints, Mask, Table, World
 
-Indices = NDArray[np.int64]
 WALL = -1e6  # a starting value this low is a mark, not an estimate
+LARGEST_START = 5.0  # a draw from a standard normal still counts as a starting value
 
 
 class BadTrace(Exception):
@@ -43,27 +43,36 @@ class _Follower:
     """Both the agent and the moves of the trial loop: it makes the claimed moves and logs them."""
 
     def __init__(self, probe: Probe, actions: list[int]) -> None:
-        self.log: list[tuple[float, ...]] = []
+        self.steps: list[Step] = []
+        self.choices: list[tuple[int, int, int, float]] = []
         self._actions = iter(actions)
-        self._legal = probe.world.legal.tolist()
+        self._legal: list[int] = legal_sets(probe.world).tolist()
 
-    def legal(self, state: int) -> list[bool]:
-        row: list[bool] = self._legal[state]
-        return row
+    def legal(self, state: int) -> int:
+        return self._legal[state]
 
-    def checked(self, state: int, action: int) -> int:
-        if action >= len(self._legal[state]) or not self._legal[state][action]:
+    def take(self, state: int, action: int) -> int:
+        if not self._legal[state] >> action & 1:
             raise BadTrace("it held an illegal move")
         return action
 
-    def act(self, state: int, actions: list[bool], epsilon: float) -> int:
-        self._epsilon = epsilon
-        return next(self._actions)
+    def act(self, state: int, actions: int, epsilon: float) -> int:
+        if (action := next(self._actions, None)) is None:
+            raise BadTrace("it held too few moves")
+        self.choices.append((len(self.steps), state, action, epsilon))
+        return action
 
-    def update(
-        self, state: int, action: int, reward: float, next_state: int, _: Any, alpha: float
-    ) -> None:
-        self.log.append((state, action, next_state, reward, alpha, self._epsilon))
+    def update(self, step: Step) -> None:
+        self.steps.append(step)
+
+
+class Choices(NamedTuple):
+    """Arrays by call of `act`. A run that looks ahead has more of those than steps."""
+
+    step: Ints  # whose update was still to come
+    state: Ints
+    action: Ints
+    epsilon: Floats
 
 
 class History:
@@ -74,23 +83,23 @@ class History:
         steps, shape = probe.steps, probe.world.shape
         shown = claimed_array(arrays, "table", np.float64, shape)
         self.first = as_held(shown, shown, probe.world)
-        failures = claimed_array(arrays, "failures", np.uint8, (steps,))
-        self.acted = (failures & ACT_FAILED) == 0
-        self.updated = (failures & UPDATE_FAILED) == 0
 
-        follower = _Follower(probe, claimed_array(arrays, "actions", np.uint8, (steps,)).tolist())
-        course = in_lists(probe.course)
-        play(follower, follower, course, Position(0, 0, 0), len(course.starts), bytearray(steps))
-        log = np.array(follower.log).T
-        self.states, self.actions, self.next_states = log[:3].astype(np.int64)
-        self.rewards, self.alphas, self.epsilons = log[3:]
+        follower = _Follower(probe, claimed_array(arrays, "actions", np.uint8).tolist())
+        conditions = in_lists(probe.conditions)
+        play(follower, follower, conditions, START, len(conditions.starts), steps)
+        self.choices = Choices(*map(np.array, zip(*follower.choices, strict=True)))
+        columns = map(np.array, zip(*follower.steps, strict=True))
+        self.states, self.actions, self.rewards, self.next_states, *others = columns
+        self.next_action_sets, self.next_actions, self.alphas, self.epsilons = others
         self.steps = np.arange(steps)
+        self.acted: Mask = claimed_array(arrays, "acted", np.bool_, self.choices.step.shape) != 0
+        self.updated: Mask = claimed_array(arrays, "updated", np.bool_, (steps,)) != 0
 
         counts = claimed_array(arrays, "change_counts", np.uint8, (steps,))
         changes = (int(counts.sum()),)
-        self.changed_at: Indices = np.repeat(self.steps, counts)
-        self.changed_cells: Indices = claimed_array(arrays, "cells", np.int64, changes)
-        self.changed_to: Table = claimed_array(arrays, "values", np.float64, changes)
+        self.changed_at: Ints = np.repeat(self.steps, counts)
+        self.changed_cells: Ints = claimed_array(arrays, "cells", np.int64, changes)
+        self.changed_to: Floats = claimed_array(arrays, "values", np.float64, changes)
         if ((self.changed_cells < 0) | (self.changed_cells >= self.first.size)).any():
             raise BadTrace("it changed an entry outside the table")
 
@@ -103,14 +112,14 @@ class History:
         self._values = np.concatenate([self.first.ravel(), self.changed_to])[order]
 
         # `act` is not to blame where `update` has left it no numbers to compare.
-        legal = probe.world.legal[self.states]
-        comparable = (np.isfinite(self.rows(self.states, self.steps)) | ~legal).all(axis=1)
+        rows = self.rows(self.choices.state, self.choices.step)
+        comparable = (np.isfinite(rows) | ~probe.world.legal[self.choices.state]).all(axis=1)
         self.act_at_fault = ~self.acted & comparable
 
-    def values(self, cells: Indices, before_step: Indices) -> Table:
+    def values(self, cells: Ints, before_step: Ints) -> Floats:
         keys = cells * (len(self.steps) + 1) + before_step
         return self._values[np.searchsorted(self._keys, keys, side="right") - 1]
 
-    def rows(self, states: Indices, before_step: Indices) -> Table:
+    def rows(self, states: Ints, before_step: Ints) -> Floats:
         n_actions = self.first.shape[1]
         return self.values(states[:, None] * n_actions + np.arange(n_actions), before_step[:, None])

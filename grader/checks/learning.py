@@ -2,26 +2,31 @@
 
 import numpy as np
 
-from grader.checks.replay import SMALL_START
+from grader.checks.history import LARGEST_START
+from reference.mdp import Table, World
 from reference.optimum import optimal_table
-from reference.policy import greedy_actions, greedy_route
-from reference.worlds import Table, World
+from reference.policy import Bar, greedy_actions, greedy_route, meets
 
 BEYOND_LUCK = 1e-8  # the chance that a random table takes one given path
-MANY_ENTRIES = 10
+MANY_ENTRIES = 10  # fewer could be a slip of an index, or a coincidence
 
 
-def starts_solved(world: World, first: Table) -> bool:
-    """Whether a table leads to a goal before anything is learned, and not by chance."""
-    route = greedy_route(world, first, 1.0)
-    if not route.functional:
+def starts_solved(world: World, first: Table, bar: Bar) -> bool:
+    """Whether a table succeeds before anything is learned, and not by chance.
+
+    `bar` is the lowest that earns points. In a random world it is set above what chance gives.
+    """
+    route = greedy_route(world, first, bar.gamma)
+    if not meets(route, bar):
         return False
+    if route.path is None:
+        return True
     states = route.path[:-1]
     chosen = first[states, greedy_actions(world, first)[states]]
     if not (world.legal[states] & (first[states] < chosen[:, None])).any():
         return False  # only ties lead there
     chance = np.prod(1 / world.legal[states].sum(axis=1))
-    return bool(chance < BEYOND_LUCK or np.abs(chosen).max() > SMALL_START)
+    return bool(chance < BEYOND_LUCK or np.abs(chosen).max() > LARGEST_START)
 
 
 def knows_too_much(
@@ -32,6 +37,7 @@ def knows_too_much(
         changed = world.legal & (np.abs(claimed - first) > slack)
         exact = optimal_table(world, gamma)
         claims, earns = (np.isclose(t, exact, rtol=1e-4)[changed] for t in (claimed, replayed))
-    never_made = changed & (replayed == first) & (world.rewards != 0)
+    always_pays = ((world.rewards != 0) | ~world.possible).all(axis=2)
+    never_made = changed & (replayed == first) & always_pays
     too_exact = len(claims) >= MANY_ENTRIES and claims.mean() > 0.9 and earns.mean() < 0.1
     return bool(never_made.sum() >= MANY_ENTRIES or too_exact)

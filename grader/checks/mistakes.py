@@ -1,31 +1,19 @@
-"""The known wrong update rules. To add one, add an entry."""
+"""The wrong update rules that any algorithm can have. Each algorithm's file adds its own."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+import math
+from collections.abc import Iterator
 
-from grader.checks.rules import MEAN, WORST
-from grader.report.models import FindingCode
+from grader import algorithms
+from grader.algorithms import Algorithm, Mistake
 
-
-@dataclass(frozen=True)
-class Mistake:
-    code: FindingCode
-    change: dict[str, Any]  # to the fields of a Rule
-    cost: float  # the most that it costs, as a share of the check
-    what: str  # may use {rule}
-    hint: str
-    fitted: Literal["alpha", "gamma"] | None = None  # a field whose value is read off the steps
-
+WRONG_ALGORITHM_COST = 0.5
 
 _WEIGH_THE_OLD_VALUE = (
     "An update moves the old value part of the way toward the target. Work out by hand what "
     "yours does when the old value already equals the target."
 )
-_LOOK_AHEAD = "Which state's values say how good the future is, once the move has been made?"
-_ASSUME_THE_BEST = "Q-learning values the next state as if the agent would act at its best there."
 
-# Where two entries explain the same steps, the earlier is named.
-MISTAKES = [
+_OF_THE_FORMULA = [
     Mistake(
         "update-not-stored",
         {"stores": False},
@@ -80,34 +68,16 @@ MISTAKES = [
     *(
         Mistake(
             "max-of-current-state",
-            {"looks_at_current_state": True, "uses_current_actions": current_actions},
+            {"looks_at_current_state": True, "uses_current_actions": current_actions, **at_the_end},
             0.5,
-            "The target uses the best value of the state that was left, not of the next one.",
-            _LOOK_AHEAD,
+            "The target takes its future from the state that was left, not from the next one.",
+            "Which state's values say how good the future is, once the move has been made?",
         )
+        for at_the_end in ({}, {"terminal_value_up_to": math.inf})
         for current_actions in (False, True)
     ),
-    Mistake(
-        "mean-instead-of-max",
-        {"future": MEAN},
-        0.4,
-        "The target uses the average of the next state's values.",
-        _ASSUME_THE_BEST,
-    ),
-    Mistake(
-        "wrong-update",
-        {"future": WORST},
-        0.5,
-        "The target uses the smallest of the next state's values.",
-        _ASSUME_THE_BEST,
-    ),
-    Mistake(
-        "max-floored-at-zero",
-        {"floor": 0.0},
-        0.2,
-        "Where all of the next state's values are negative, the target uses 0 instead.",
-        "What does your search for the largest value start from, and can every value beat it?",
-    ),
+]
+_OF_THE_TABLE = [
     Mistake(
         "integer-table",
         {"truncates": True},
@@ -115,4 +85,37 @@ MISTAKES = [
         "The table holds whole numbers, so each new value loses its fraction.",
         "An array takes its type from what it is first filled with. Look at the table's dtype.",
     ),
+    Mistake(
+        "terminal-has-future",
+        {"terminal_value_up_to": math.inf},
+        0.1,
+        "Where a move ends the trial, the target still adds a value from the terminal state's row.",
+        "Nothing follows a terminal state, and its row keeps its starting values. What are yours?",
+    ),
 ]
+
+
+def mistakes_of(algorithm: Algorithm) -> list[Mistake]:
+    """Where two of them explain the same steps, the earlier is named."""
+    return [*_OF_THE_FORMULA, *_other_algorithms(algorithm), *algorithm.mistakes, *_OF_THE_TABLE]
+
+
+def wrong_algorithm(found: Algorithm, wanted: Algorithm, **change: object) -> Mistake:
+    return Mistake(
+        "wrong-algorithm",
+        change,
+        WRONG_ALGORITHM_COST,
+        f"update is {found.title}'s, but {wanted.title} was asked for.",
+        f"The target of {found.title} discounts {found.future}. "
+        f"That of {wanted.title} discounts {wanted.future}.",
+    )
+
+
+def _other_algorithms(wanted: Algorithm) -> Iterator[Mistake]:
+    """Those whose rule can be followed with what `wanted` tells an agent."""
+    for other in map(algorithms.named, algorithms.names()):
+        if other is not wanted and (wanted.target.looks_ahead or not other.target.looks_ahead):
+            for variant in other.variants:
+                whole_row = "next_actions" not in wanted.parameters
+                change = {"target": other.target, "variant": variant, "whole_row": whole_row}
+                yield wrong_algorithm(other, wanted, **change)

@@ -5,18 +5,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.checks.rules import ACCEPTED, Rule, Step, new_value
+from grader.checks.history import BadTrace
+from grader.checks.rules import NO_MISTAKE, Rule, new_value
+from reference.actions import legal_sets
+from reference.experiment import Experiment
 from reference.jit import kernel
-from reference.loop import Course, Position
-from reference.run import Moves, Run, Tally, Target, moves_of, watch
-from reference.worlds import Table, World
+from reference.loop import Conditions, Step
+from reference.mdp import Ints, Table
+from reference.policy import Bar
+from reference.run import IllegalMove, Moves, Run, Standing, Watch, watch
 
-MOST_STEPS_AT_ONCE = 1 << 20
 # Loose on purpose: float32 drifts, and outcomes are read from the host's table, not the claim.
 DRIFT = 1e-2
 DRIFT_OF_LARGEST = 1e-3
-SMALL_START = 5.0  # a draw from a standard normal still counts as a small starting value
-_NO_MISTAKE = Rule()[3:]
+_END = np.array([255], np.uint8)  # an illegal move, so that replay cannot read past a trace
 
 
 class Replayer(NamedTuple):
@@ -25,76 +27,58 @@ class Replayer(NamedTuple):
     q: Table
     gamma: float
     rule: Rule
-    accepted: bool
-    action_sets: NDArray[np.int64]
+    has_mistake: bool
+    action_sets: Ints
     recorded: NDArray[np.uint8]
-    cursor: NDArray[np.int64]
+    cursor: Ints
 
     def act(self, state: int, actions: int, epsilon: float) -> int:
         self.cursor[0] += 1
         return int(np.int64(self.recorded[self.cursor[0] - 1]))
 
-    def update(
-        self,
-        state: int,
-        action: int,
-        reward: float,
-        next_state: int,
-        next_actions: int,
-        alpha: float,
-    ) -> None:
-        actions = self.action_sets[state]
-        step = Step(state, actions, action, reward, next_state, next_actions, self.gamma, alpha)
-        value = new_value(self.rule, self.q, step)
-        self.q[state, action] = np.trunc(value) if self.rule.truncates else value
+    def update(self, step: Step) -> None:
+        value = new_value(self.rule, self.q, step, self.action_sets[step.state], self.gamma)
+        self.q[step.state, step.action] = np.trunc(value) if self.rule.truncates else value
 
 
 @kernel
 def _watch_replay(
-    agent: Replayer,
-    moves: Moves,
-    course: Course,
-    position: Position,
-    trace: NDArray[np.uint8],
-    tally: Tally,
-    target: Target,
-) -> tuple[int, Position]:
-    if agent.accepted:  # the same rule, but with constants that compile its mistakes away
-        q, gamma, rule, accepted, sets, recorded, cursor = agent
-        rule = Rule(rule.clips_alpha, rule.whole_row, rule.reads_terminal_row, *_NO_MISTAKE)
-        plain = Replayer(q, gamma, rule, accepted, sets, recorded, cursor)
-        return watch(plain, moves, course, position, trace, tally, target)
-    return watch(agent, moves, course, position, trace, tally, target)
+    agent: Replayer, moves: Moves, conditions: Conditions, standing: Standing, order: Watch
+) -> Standing:
+    if agent.has_mistake:
+        return watch(agent, moves, conditions, standing, order)
+    # The same rule, but with constants that compile the branches for mistakes away.
+    q, gamma, rule, _, sets, recorded, cursor = agent
+    rule = Rule(rule.target, rule.variant, rule.clips_alpha, rule.terminal_value_up_to, *NO_MISTAKE)
+    plain = Replayer(q, gamma, rule, False, sets, recorded, cursor)
+    return watch(plain, moves, conditions, standing, order)
 
 
 class Replay(Run):
     def __init__(
-        self, world: World, course: Course, gamma: float, first: Table, rule: Rule, target: Target
+        self, experiment: Experiment, conditions: Conditions, first: Table, rule: Rule, bar: Bar
     ) -> None:
-        self._recorded = np.empty(MOST_STEPS_AT_ONCE, np.uint8)
-        self._cursor = np.zeros(1, np.int64)
-        sets = moves_of(world).sets
-        agent = Replayer(
-            np.array(first),
-            float(gamma),
-            rule,
-            rule in ACCEPTED,
-            sets,
-            self._recorded,
-            self._cursor,
-        )
-        super().__init__(_watch_replay, agent, world, course, target)
-        self.settled_table: Table | None = None
+        has_mistake = rule[-len(NO_MISTAKE) :] != NO_MISTAKE
+        record = legal_sets(experiment.world), _END, np.zeros(1, np.int64)
+        agent = Replayer(np.array(first), float(experiment.gamma), rule, has_mistake, *record)
+        super().__init__(_watch_replay, agent, experiment, conditions, bar)
+        self.successful_table: Table | None = None  # as it was when its policy succeeded
 
-    def follow(self, actions: NDArray[np.uint8]) -> int:
-        """Replay until the actions or the trials run out. Raises IllegalMove."""
-        self._recorded[: len(actions)] = actions
-        self._cursor[0] = played = 0
-        while played < len(actions) and not self.over:
-            played += self.advance(self._recorded[played : len(actions)])
-            if self.settled_table is None and self.settled_at is not None:
-                self.settled_table = self.table.copy()
-        return played
+    def follow(self, steps: int, actions: NDArray[np.uint8]) -> None:
+        """Replay so many more steps, or to the run's end. That must use up `actions` exactly."""
+        self.agent = self.agent._replace(recorded=np.concatenate([actions, _END]))
+        self.agent.cursor[0] = 0
+        last_step = self.steps + steps
+        try:
+            while self.steps < last_step and not self.over:
+                self.advance(last_step)
+                if self.successful_table is None and self.succeeded_at is not None:
+                    self.successful_table = self.table.copy()
+        except IllegalMove:
+            ran_out = self.agent.cursor[0] > len(actions)
+            raise BadTrace(f"it held {'too few moves' if ran_out else 'an illegal move'}") from None
+        if self.agent.cursor[0] < len(actions):
+            raise BadTrace("it held too many moves")
 
     def agrees_with(self, claimed: Table, slack: float) -> bool:
         """Whether the claimed table is this one, give or take rounding and `slack`."""

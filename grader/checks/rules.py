@@ -3,27 +3,32 @@
 import math
 from typing import NamedTuple
 
+from grader.algorithms import Algorithm
+from reference.algorithms import Future, Variant
 from reference.jit import inlined
-from reference.run import WHOLE_ROW, best_value, has
-from reference.worlds import Table
+from reference.loop import Step
+from reference.mdp import Table
 
 AS_GIVEN = math.nan
-BEST, MEAN, WORST = range(3)
+# Ten times the handout's example of a small start, so that a normal draw of that size passes too.
+SMALL_TERMINAL_VALUE = 0.1
 
 
 class Rule(NamedTuple):
     """`keep * old + alpha * (reward + gamma * future - subtract * old)`, and where each is from."""
 
-    # The accepted variants differ in these three alone.
+    # Accepted rules differ in these first four alone.
+    target: Future
+    variant: Variant
     clips_alpha: bool = False
-    whole_row: bool = False
-    reads_terminal_row: bool = False
+    terminal_value_up_to: float = 0.0  # a terminal state's own row is its future, up to this size
 
     gamma: float = AS_GIVEN
     alpha: float = AS_GIVEN
+    epsilon: float = AS_GIVEN
     keep: float = 1.0
     subtract: float = 1.0
-    future: int = BEST
+    whole_row: bool = False
     looks_at_current_state: bool = False
     uses_current_actions: bool = False
     floor: float = -math.inf
@@ -31,51 +36,53 @@ class Rule(NamedTuple):
     stores: bool = True
 
 
-ACCEPTED = [
-    Rule(clips, whole_row, terminal_row)
-    for whole_row, terminal_row in ((False, False), (True, False), (True, True))
-    for clips in (False, True)
-]
+NO_MISTAKE = tuple(Rule._field_defaults.values())[2:]  # the fields after the first four
 
 
-class Step(NamedTuple):
-    """One call of `update`. The sets of actions are bits."""
-
-    state: int
-    actions: int
-    action: int
-    reward: float
-    next_state: int
-    next_actions: int
-    gamma: float
-    alpha: float
+def accepted_rules(algorithm: Algorithm) -> list[Rule]:
+    """The plainest first. With no next action to read, a terminal row cannot be a future."""
+    limits = (0.0,) if algorithm.target.looks_ahead else (0.0, SMALL_TERMINAL_VALUE)
+    return [
+        Rule(algorithm.target, variant, clips_alpha, limit)
+        for limit in limits
+        for variant in algorithm.variants
+        for clips_alpha in (False, True)
+    ]
 
 
 @inlined
-def future_value(rule: Rule, table: Table, step: Step) -> float:
-    if not (step.next_actions or rule.reads_terminal_row):
+def future_value(rule: Rule, table: Table, step: Step, current_actions: int) -> float:
+    """Sets of actions are bits."""
+    if step.next_actions:
+        return _as_read(rule, table, step, current_actions)
+    if rule.terminal_value_up_to == 0:
         return 0.0
-    state = step.state if rule.looks_at_current_state else step.next_state
-    actions = step.actions if rule.uses_current_actions else step.next_actions
-    actions = WHOLE_ROW if rule.whole_row else actions
-    if rule.future == BEST:
-        return max(best_value(table, state, actions), rule.floor)
-    total, count, worst = 0.0, 0, math.inf
-    for action in range(table.shape[1]):
-        if has(actions, action):
-            total, count = total + table[state, action], count + 1
-            worst = min(worst, table[state, action])
-    return total / count if rule.future == MEAN else worst
+    value = _as_read(rule, table, step, current_actions)
+    return 0.0 if abs(value) > rule.terminal_value_up_to else value
 
 
 @inlined
-def new_value(rule: Rule, table: Table, step: Step) -> float:
+def _as_read(rule: Rule, table: Table, step: Step, current_actions: int) -> float:
+    state = step.state if rule.looks_at_current_state else step.next_state
+    actions = current_actions if rule.uses_current_actions else step.next_actions
+    if rule.whole_row or actions == 0:
+        actions = (1 << table.shape[1]) - 1
+    epsilon = step.epsilon if math.isnan(rule.epsilon) else rule.epsilon
+    seen = Step(
+        step.state, step.action, step.reward, state, actions, step.next_action, step.alpha, epsilon
+    )
+    future = rule.target.future(table, seen, rule.variant)
+    return rule.floor if future < rule.floor else future
+
+
+@inlined
+def new_value(rule: Rule, table: Table, step: Step, current_actions: int, gamma: float) -> float:
     """What `rule` makes of the step's entry, before any truncation."""
     old = float(table[step.state, step.action])
     if not rule.stores:
         return old
     alpha = min(step.alpha, 1.0) if rule.clips_alpha else step.alpha
     alpha = alpha if math.isnan(rule.alpha) else rule.alpha
-    gamma = step.gamma if math.isnan(rule.gamma) else rule.gamma
-    target = step.reward + gamma * future_value(rule, table, step)
+    gamma = gamma if math.isnan(rule.gamma) else rule.gamma
+    target = step.reward + gamma * future_value(rule, table, step, current_actions)
     return rule.keep * old + alpha * (target - rule.subtract * old)

@@ -1,5 +1,7 @@
 """The `qgrade` command."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -36,8 +38,12 @@ app.add_typer(export, name="export")
 
 
 def main() -> None:
-    # qgrade does no linear algebra, and an idle BLAS pool spins on every core at import.
+    # Our matrices are too small for threads, and an idle BLAS pool spins on every core at import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects that all stay alive. Searching them for cycles, during the imports
+    # and again at exit, took a tenth of a quick grading.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except UserError as error:

@@ -19,7 +19,7 @@ from grader.cli.common import (
 from grader.errors import UserError
 
 UNSANDBOXED = "This machine has no sandbox, so your code runs as it would under Python itself."
-PRACTICE = "Task 2 was tried on practice matrices. The graded ones differ, and so may its mark."
+PRACTICE = "Task 2 was tried on practice worlds. The graded ones differ, and so may its mark."
 
 
 def check(
@@ -36,21 +36,21 @@ def check(
     jobs: JobsOption = None,
 ) -> None:
     """Check your own work before handing it in."""
-    from grader.assignment.settings import SETTINGS_FILE
     from grader.assignment.store import load_assignment
     from grader.grading.grade import grade
     from grader.intake.read import read_submission
     from grader.report.student import for_student
     from grader.report.terminal import print_report
     from grader.sandbox.choose import choose_sandbox
+    from grader.settings.reading import SETTINGS_FILE
 
     options = options_from(quick, full, sandbox, engine, jobs)
-    submission = read_submission(path)
     nearby = (folder for folder in (path, path.parent, Path()) if (folder / SETTINGS_FILE).exists())
-    notes = [PRACTICE]
     with progress_bar() as progress:
         practice = load_assignment(assignment or next(nearby, None), progress, practice=True)
         settings = practice.settings.model_copy(update={"sandbox": None})
+        submission = read_submission(path, class_names=settings.class_names)
+        notes = [PRACTICE] if settings.points.task2 else []
         for name in () if sandbox else ("native", "docker"):  # native first: it builds nothing
             try:
                 choose_sandbox(name, settings.limits, settings.packages, progress)

@@ -57,11 +57,15 @@ def options_from(
     return Options("quick" if quick else "full" if full else None, sandbox, engine, jobs or cores)
 
 
+def _log_line(label: str, done: int, total: int) -> None:
+    typer.echo(f"{label}: {done + 1} of {total}", err=True)
+
+
 @contextmanager
-def progress_bar() -> Iterator[Progress]:
-    """A bar on stderr with the time left, where that is a terminal."""
+def progress_bar(in_logs_too: bool = False) -> Iterator[Progress]:
+    """A bar on stderr with the time left, where that is a terminal. In a log, a line a step."""
     if not sys.stderr.isatty():
-        yield no_progress
+        yield _log_line if in_logs_too else no_progress
         return
     from rich import progress
     from rich.console import Console

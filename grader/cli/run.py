@@ -45,11 +45,12 @@ def run(
     from grader.intake.read import read_submission
 
     options = options_from(quick, full, sandbox, engine, jobs)
-    submission, store = read_submission(path, name), Store(out)
+    store = Store(out)
     require_writable(out)
     with progress_bar() as progress:
         known = open_record(store).assignment
         choice = Choice.load(assignment, known, out, same_assignment, progress)
+        submission = read_submission(path, name, choice.assignment.settings.class_names)
         single = Single(store, choice, submission, path, named=bool(name))
         single.prepare()  # to refuse now, not after the grading
         report = grade(submission, choice.assignment, options, progress)

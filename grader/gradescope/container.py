@@ -4,8 +4,9 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from grader.assignment.folder import SECRET_FILE
 from grader.assignment.model import Assignment
-from grader.assignment.store import SECRET_FILE, load_assignment
+from grader.assignment.store import load_assignment
 from grader.errors import UserError
 from grader.gradescope.wheel import PACKAGE_FOLDERS
 from grader.sandbox.choose import choose_sandbox

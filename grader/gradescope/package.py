@@ -3,22 +3,13 @@
 import sys
 from pathlib import Path
 
-from grader.assignment import store
+from grader.assignment.folder import OWN_ENTRIES
 from grader.assignment.model import Assignment
-from grader.assignment.settings import SETTINGS_FILE
 from grader.errors import UserError
 from grader.gradescope.wheel import own_wheel, zipped
 from grader.sandbox.packages import requirements
 
 SCRIPTS = ("setup.sh", "run_autograder")
-# Not the whole folder: reports, submissions and earlier zips may lie in it.
-ASSIGNMENT_PARTS = (
-    SETTINGS_FILE,
-    store.PUBLIC_FILE,
-    store.SECRET_FILE,
-    f"{store.HIDDEN_FOLDER}/*",
-    f"{store.GENERATED}/*",
-)
 SPARE_SECONDS = 30
 
 
@@ -41,9 +32,9 @@ def autograder_zip(assignment: Assignment, minutes: int, memory_mb: int) -> byte
     texts["settings.sh"] = "".join(f"export {key}={value}\n" for key, value in settings.items())
     texts["requirements.txt"] = "\n".join([*requirements(()), "pip", ""])
     files = {name: text.encode() for name, text in texts.items()} | dict([own_wheel()])
-    for pattern in ASSIGNMENT_PARTS:
-        for path in filter(Path.is_file, sorted(assignment.folder.glob(pattern))):
-            files[f"assignment/{path.relative_to(assignment.folder).as_posix()}"] = (
-                path.read_bytes()
-            )
+    # Not the whole folder: reports, submissions and earlier zips may lie in it.
+    for entry in (assignment.folder / name for name in OWN_ENTRIES):
+        for path in filter(Path.is_file, [entry, *sorted(entry.glob("*"))]):
+            inside = path.relative_to(assignment.folder).as_posix()
+            files[f"assignment/{inside}"] = path.read_bytes()
     return zipped(files)

@@ -4,7 +4,7 @@ from typing import Any
 
 from grader.report.student import StudentReport
 from grader.report.text import finding_details, finding_heading, student_text
-from grader.report.wording import CHECK_TITLES
+from grader.report.wording import check_title
 
 
 def results(report: StudentReport, seconds: float) -> dict[str, Any]:
@@ -12,13 +12,13 @@ def results(report: StudentReport, seconds: float) -> dict[str, Any]:
         raise ValueError("a report without a mark has no results")
     tests = [
         {
-            "name": CHECK_TITLES[check.id],
+            "name": check_title(check.id, check.part),
             "score": check.score,
             "max_score": check.max_score,
             "output": "\n\n".join(
                 "\n".join([finding_heading(finding), *finding_details(finding, report)])
                 for finding in report.findings
-                if finding.check in (check.id, "any")
+                if finding.check in (check.id, "any") and finding.part in (check.part, None)
             ),
         }
         for check in report.checks

@@ -20,7 +20,8 @@ def main() -> None:
     try:
         assignment = bundled_assignment()
         check_privacy(assignment)
-        report = grade(read_submission(SUBMISSION), assignment, Options(sandbox="user"))
+        submission = read_submission(SUBMISSION, class_names=assignment.settings.class_names)
+        report = grade(submission, assignment, Options(sandbox="user"))
     except (UserError, SandboxError) as error:
         sys.exit(f"qgrade gave no mark: {error}")
     if report.score is None:

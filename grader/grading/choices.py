@@ -1,14 +1,19 @@
 """The student's Task 2 settings, tabulated while the sandbox has seen nothing hidden."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from grader.assignment.model import Assignment
-from grader.assignment.yardstick import Choices
+from grader.checks.examination import OwnSettings
 from grader.checks.failures import failure_finding
 from grader.checks.history import BadTrace, claimed_array
-from grader.grading.guests import PATIENCE, Guests, request
-from grader.report.models import Finding
+from grader.findings import Finding
+from grader.grading.pool import PATIENCE, GuestPool, request
+from grader.guest.wire.message import Message
 from grader.sandbox.failures import AgentFailure
+from grader.settings.model import Settings
+from reference.schedules import Rates, Schedule
 
 _HINT = (
     "Outside the class, set GAMMA to a number from 0 to 1, and define alpha(k) and epsilon(k) to "
@@ -16,17 +21,21 @@ _HINT = (
 )
 
 
-def read_choices(
-    guests: Guests, assignment: Assignment, source: dict[str, str]
-) -> Choices | Finding:
-    threshold, longest = assignment.settings.threshold, assignment.settings.longest_trial
+def read_own_settings(
+    guests: GuestPool, assignment: Assignment, source: Mapping[str, str]
+) -> OwnSettings | Finding:
+    settings = assignment.settings
+    ask = request(
+        "choices",
+        threshold=settings.threshold,
+        longest=settings.longest_trial,
+        episodes=settings.trials if settings.has_rates_by_episode else 0,
+    )
     try:
         with guests.lease() as guest:
-            ask = request("choices", threshold=threshold, longest=longest)
-            arrays = guest.ask(ask, patience=PATIENCE).arrays
-        gamma = float(claimed_array(arrays, "gamma", np.float64, (1,))[0])
-        alphas = claimed_array(arrays, "alphas", np.float64)[:longest]
-        epsilons = claimed_array(arrays, "epsilons", np.float64, alphas.shape)
+            reply = guest.ask(ask, patience=PATIENCE)
+        gamma = float(claimed_array(reply.arrays, "gamma", np.float64, (1,))[0])
+        alpha, epsilon = (_rates(reply, name, settings) for name in ("alpha", "epsilon"))
     except BadTrace as error:
         return _bad(f"The Task 2 settings could not be read: {error}.")
     except AgentFailure as failure:
@@ -38,14 +47,27 @@ def read_choices(
             update={"code": "bad-schedule", "message": message, "hint": _HINT}
         )
 
+    schedule = Schedule(alpha, epsilon, settings.trials, settings.longest_trial)
     if not 0 <= gamma <= 1:
         return _bad(f"GAMMA is {gamma:g}, which is not from 0 to 1.")
-    if not len(alphas):
-        return _bad(f"alpha(1) is below {threshold:g}, so every trial ends before its first step.")
-    for name, rates in (("alpha", alphas), ("epsilon", epsilons)):
-        if np.isnan(rates).any():
-            return _bad(f"{name}({np.isnan(rates).argmax() + 1}) is not a number (NaN).")
-    return Choices(gamma, alphas.clip(0, 1), epsilons.clip(0, 1))
+    if not schedule.longest_trial:
+        return _bad(
+            f"alpha(1) is below {settings.threshold:g}, so every trial ends before its first step."
+        )
+    for name, rates in (("alpha", alpha), ("epsilon", epsilon)):
+        if np.isnan(rates.values).any():
+            return _bad(f"{name}({np.isnan(rates.values).argmax() + 1}) is not a number (NaN).")
+    return OwnSettings(gamma, schedule)
+
+
+def _rates(reply: Message, name: str, settings: Settings) -> Rates:
+    by_episode = settings.has_rates_by_episode and reply.fields.get(name) is True
+    values = claimed_array(
+        reply.arrays, name, np.float64, (settings.trials,) if by_episode else None
+    )
+    return Rates(
+        (values if by_episode else values[: settings.longest_trial]).clip(0, 1), by_episode
+    )
 
 
 def _bad(message: str) -> Finding:

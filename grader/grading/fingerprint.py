@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import re
 from pathlib import Path
 
 from grader.assignment.model import Assignment
@@ -9,7 +10,11 @@ from grader.intake.submission import Submission
 from grader.report.models import Fingerprint
 
 _ROOT = Path(__file__).parent.parent.parent
-_RULES = ("reference", "grader/checks", "grader/grading", "grader/guest", "grader/assignment")
+# All other code counts as a rule, so that a new package cannot be forgotten.
+_DECIDES_NO_MARK = ("batch", "cli", "gradescope", "kit", "lms", "report", "service")
+_STRING = r'''"""(?:[^"\\]++|\\.|"(?!""))*+"""|"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+\''''
+_DOCSTRING = r'(?:\A|(?<=:\n)) *+"""(?s:.*?)"""'
+_PROSE_OR_STRING = re.compile(rf"{_DOCSTRING}|#[^\n]*+|({_STRING})", re.DOTALL)
 
 
 def fingerprint(submission: Submission, assignment: Assignment) -> Fingerprint:
@@ -18,11 +23,21 @@ def fingerprint(submission: Submission, assignment: Assignment) -> Fingerprint:
     )
 
 
+def rule_files() -> list[Path]:
+    paths = [*(_ROOT / "reference").rglob("*.py"), *(_ROOT / "grader").rglob("*.py")]
+    return sorted(p for p in paths if p.relative_to(_ROOT).parts[1] not in _DECIDES_NO_MARK)
+
+
+def without_prose(source: str) -> str:
+    """Our own source, less its comments, docstrings and blank lines.
+
+    Parsing it would add a tenth to the cost of a grading. A test holds this to the parser's result.
+    """
+    code = _PROSE_OR_STRING.sub(lambda match: match[1] or "", source)
+    return "\n".join(filter(None, map(str.rstrip, code.split("\n"))))
+
+
 @functools.cache
 def _rules_digest() -> str:
-    """Taken from the source, so that no change of rules can be forgotten."""
-    digest = hashlib.sha256()
-    for folder in _RULES:
-        for path in sorted((_ROOT / folder).glob("*.py")):
-            digest.update(path.read_text(encoding="utf-8").encode())
-    return digest.hexdigest()[:16]
+    code = "\n".join(without_prose(path.read_text(encoding="utf-8")) for path in rule_files())
+    return hashlib.sha256(code.encode()).hexdigest()[:16]

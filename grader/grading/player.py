@@ -3,31 +3,58 @@
 import itertools
 import threading
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
+from grader.assignment.model import Assignment
+from grader.checks.challenge import Challenge, Result, mark
+from grader.checks.examination import ProbeResults
 from grader.checks.history import BadTrace, as_held, claimed_array
 from grader.checks.learning import starts_solved
-from grader.grading.guests import PATIENCE, Guests, request
-from grader.grading.outcome import Outcome, RunPlan, Trust
-from grader.grading.probing import ProbeResults, tampered
-from grader.grading.referee import Referee
+from grader.checks.outcome import CREDIT, Outcome, RunPlan, Trust, was_not_learned
+from grader.checks.referee import Referee
+from grader.grading.pool import PATIENCE, GuestPool, request, request_to_play
+from grader.grading.probing import tampered
 from grader.sandbox.failures import AgentFailure, SandboxError
 from grader.sandbox.guest import Guest
-from reference.run import IllegalMove
 
+RUNS_AFTER_A_MISTAKE, RUNS_IF_CORRECT = (
+    3,
+    10,
+)  # docs/marks.md derives the budget for luck from these
+IDLE_MOVES = 101  # a prime, so that no cycle of an agent's own draws is likely to undo the shift
 MOST_SECONDS = 3600  # of the agent's own time, in all scored runs
 
 
 class Player:
     """Plays runs for many threads at once."""
 
-    def __init__(self, guests: Guests, probes: ProbeResults) -> None:
+    def __init__(self, guests: GuestPool, assignment: Assignment, probes: ProbeResults) -> None:
         self.probes = probes
-        self._guests = guests
+        self._guests, self._assignment = guests, assignment
         self._ids = itertools.count()
         self._lock = threading.Lock()
         self._scored_seconds = 0.0
+
+    def attempt(self, challenge: Challenge) -> Result:
+        """Runs in order, until no other could raise the mark."""
+        is_correct = self.probes.passed
+        most_credit = CREDIT[Trust.REPLAYED if self.probes.update.rule else Trust.CLAIMED]
+        outcomes: list[Outcome] = []
+        for run in range(RUNS_IF_CORRECT if is_correct else RUNS_AFTER_A_MISTAKE):
+            # An agent that seeds itself repeats its run, until idle moves have shifted its stream.
+            idle = IDLE_MOVES * run if run > 1 and _same_run(*outcomes[:2]) else 0
+            seed = self._assignment.seed(*challenge.label, run)
+            outcome = self.play(replace(challenge.plan, seed=seed, idle_moves=idle))
+            outcomes.append(outcome)
+            is_stuck = outcome.failure and outcome.failure.code in ("timeout", "out-of-memory")
+            is_enough = (
+                outcome.credit >= most_credit and challenge.reached(outcome) == challenge.top
+            )
+            if is_stuck or is_enough or was_not_learned(outcomes):
+                break
+        return mark(challenge, outcomes, is_correct)
 
     def play(self, plan: RunPlan) -> Outcome:
         """Compiled if that works out, and otherwise interpreted: compiling never costs a mark."""
@@ -35,7 +62,7 @@ class Player:
 
     def play_compiled(self, plan: RunPlan) -> Outcome | None:
         if (guest := self._guests.compiled) is not None and guest.usable:
-            with suppress(AgentFailure, BadTrace, IllegalMove):
+            with suppress(AgentFailure, BadTrace):
                 outcome = self._play(guest, plan, compiled=True)
                 return None if outcome.trust is Trust.UNLEARNED else outcome
         return None
@@ -48,35 +75,34 @@ class Player:
             return Outcome(failure=failure)
         except BadTrace as error:
             return Outcome(failure=tampered(error))
-        except IllegalMove:
-            return Outcome(failure=tampered(BadTrace("it held an illegal move")))
 
     def _play(self, guest: Guest, plan: RunPlan, compiled: bool) -> Outcome:
-        run, shape = next(self._ids), plan.world.shape
-        start = request(
+        run, world, algorithm = next(self._ids), plan.experiment.world, self.probes.algorithm
+        conditions = replace(plan.experiment, target=algorithm.target).conditions(plan.seed)
+        start = request_to_play(
             "start",
-            plan.course,
+            conditions,
+            algorithm.parameters,
             run=run,
-            gamma=plan.gamma,
+            gamma=plan.experiment.gamma,
             seed=plan.seed,
             idle_moves=plan.idle_moves,
             compiled=compiled,
         )
         try:
-            first = claimed_array(
-                guest.ask(start, patience=PATIENCE).arrays, "table", np.float64, shape
-            )
-            if starts_solved(plan.world, as_held(first, first, plan.world)):
-                return Outcome(trust=Trust.PRELOADED)
-            referee = Referee(plan, first, self.probes)
+            started = guest.ask(start, patience=PATIENCE)
+            first = claimed_array(started.arrays, "table", np.float64, world.shape)
+            if starts_solved(world, as_held(first, first, world), plan.lowest_bar):
+                return Outcome(trust=Trust.PRELOADED, compiled=compiled)
+            referee = Referee(plan, conditions, first, self.probes.update)
             while steps := referee.next_stretch(compiled):
                 advance = request("advance", run=run, steps=steps, parallel=compiled)
                 reply = guest.ask(advance, patience=PATIENCE)
                 actions = claimed_array(reply.arrays, "actions", np.uint8)
-                table = claimed_array(reply.arrays, "table", np.float64, shape)
+                table = claimed_array(reply.arrays, "table", np.float64, world.shape)
                 referee.take(steps, actions, table, reply.fields["seconds"])
                 self._spend(reply.fields["seconds"] if plan.step_cap else 0.0)
-            return referee.outcome()
+            return referee.outcome(compiled)
         finally:
             if guest.usable:
                 guest.ask(request("forget", run=run, parallel=compiled), patience=PATIENCE)
@@ -86,3 +112,9 @@ class Player:
             self._scored_seconds += seconds
             if self._scored_seconds > MOST_SECONDS:
                 raise SandboxError(f"The agent was still playing after {MOST_SECONDS} seconds.")
+
+
+def _same_run(one: Outcome, other: Outcome) -> bool:
+    return (
+        one.table is not None and other.table is not None and np.array_equal(one.table, other.table)
+    )

@@ -22,9 +22,9 @@ _OTHER_FORMS = {
 _CLASS = re.compile(r"^class +(\w{1,60})", re.MULTILINE)
 
 
-def choose(upload: Upload) -> Candidate:
+def choose(upload: Upload, class_names: tuple[str, ...]) -> Candidate:
     """The candidate with the agent. Failing that, the likeliest file, to show what it lacks."""
-    search = _Search(upload)
+    search = _Search(upload, class_names)
     candidate = search.best()
     # A zip beside the work is a backup or data. One is opened only when there is no agent yet.
     while candidate is None and upload.zips:
@@ -33,20 +33,21 @@ def choose(upload: Upload) -> Candidate:
     return candidate or search.likeliest()
 
 
-def lacks_agent(candidate: Candidate) -> Refusal:
+def lacks_agent(candidate: Candidate, class_names: tuple[str, ...]) -> Refusal:
     text = candidate.sources[candidate.entry].text
     if not text.strip():
         return Refusal(f"{shown(candidate.path)} is empty.")
     classes = set(_CLASS.findall(text))
     found = f" It defines {listed(classes)}." if classes else ""
-    hint = "Name the class exactly Agent, and define it at the top level of the file."
-    return Refusal(f"{shown(candidate.path)} defines no class Agent.{found}", hint)
+    wanted = " or ".join(class_names)
+    hint = f"Name the class exactly {wanted}, and define it at the top level of the file."
+    return Refusal(f"{shown(candidate.path)} defines no class {wanted}.{found}", hint)
 
 
 class _Search:
-    def __init__(self, upload: Upload) -> None:
-        self._upload = upload
-        self._sources = Sources(upload)
+    def __init__(self, upload: Upload, class_names: tuple[str, ...]) -> None:
+        self._upload, self._wanted = upload, " or ".join(class_names)
+        self._sources = Sources(upload, class_names)
         self._unreadable: Refusal | None = None
         self._gathered: dict[str, Candidate] = {}
 
@@ -94,7 +95,7 @@ class _Search:
         if len(likely) == 1:
             return self._gather(likely[0])
         if paths:
-            raise Refusal(f"No class Agent is defined in {listed(paths)}.")
+            raise Refusal(f"No class {self._wanted} is defined in {listed(paths)}.")
         for (form, reason), endings in _OTHER_FORMS.items():
             if found := [path for path in self._upload.files if path.lower().endswith(endings)]:
                 message = f"Found {form} ({listed(found)}), but no Python source."

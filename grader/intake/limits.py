@@ -1,7 +1,7 @@
 """The limits on a submission, and how one is refused."""
 
+from grader.findings import Finding
 from grader.intake.archive import MB
-from grader.report.models import Finding
 
 UPLOAD_BYTES = 250 * MB  # one zip; and all that is unpacked or read, together
 FILES = 50_000  # room for a zipped virtual environment
@@ -16,7 +16,7 @@ SOURCES_READ = 100
 PARSER_SECONDS = 5  # of CPU, for all files together
 PARSER_BYTES = 1000 * MB
 
-HAND_IN = "Hand in agent.py, a Python file that defines class Agent, alone or in a zip."
+HAND_IN = "Hand in agent.py, a Python file that defines the agent's class, alone or in a zip."
 TRIM = "Hand in only agent.py and the Python files that it imports."
 
 

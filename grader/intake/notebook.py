@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from grader.intake import limits
 from grader.intake.limits import Refusal
 from grader.intake.names import shown
+from grader.intake.newer_python import needs_newer_syntax
 from grader.intake.parser import Parser
 
 # `%timeit f()`, `!ls`, `files = !ls`, `pip install x`, `np.zeros?`; not `% 2` or `!= 2`.
@@ -18,13 +19,14 @@ _TIMED_LINE = re.compile(r"^([ \t]*+)%time ++", re.MULTILINE)
 _CELL_MAGIC = re.compile(r"\s*+%%(\w++)(.*)\n?")
 _PYTHON_CELL_MAGICS = ("time", "capture", "prun")
 _FUTURE = re.compile(r"^from __future__ import [\w ,]+$", re.MULTILINE)
-_DEFINITION = re.compile(r"^(?:class (Agent)|def (alpha|epsilon)|(GAMMA) *=)(?!\w)", re.MULTILINE)
+_DEFINITION = re.compile(r"^(?:(?:class|def) (\w++)|(GAMMA) *=(?!\w))", re.MULTILINE)
 
 
 @dataclass
 class Converted:
     text: str = ""
     notes: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
     written: dict[str, str] = field(default_factory=dict)  # by %%writefile
 
 
@@ -45,11 +47,15 @@ def convert(path: str, content: bytes, parser: Parser) -> Converted:
         result.notes.append(f"Skipped the magics and shell lines of {shown(path)}.")
     # A broken cell stays, to be reported, if it holds the last definition of Agent, or the
     # only one of a Task 2 choice.
-    defined = [{m[m.lastindex or 0] for m in _DEFINITION.finditer(text)} for text in texts]
+    class_names = set(parser.class_names)
+    wanted = class_names | {"alpha", "epsilon", "GAMMA"}
+    defined = [{m[1] or m[2] for m in _DEFINITION.finditer(text)} & wanted for text in texts]
     sound = set[str]().union(*(defined[n] for n in set(range(len(cells))).difference(broken)))
-    last_agent = max((n for n, names in enumerate(defined) if "Agent" in names), default=None)
-    skipped = [n for n in broken if n != last_agent and defined[n] <= sound]
+    last_agents = {name: n for n, names in enumerate(defined) for name in names & class_names}
+    skipped = [n for n in broken if n not in last_agents.values() and defined[n] <= sound]
     for n in skipped:
+        error = errors[len(cells) + n]
+        result.doubts += filter(None, [error and needs_newer_syntax(path, plain[n], error)])
         texts[n] = _commented(texts[n])
     if skipped:
         numbers = ", ".join(str(n + 1) for n in skipped[:10])

@@ -9,13 +9,35 @@ import marshal
 import sys
 import time
 import warnings
+from collections.abc import Sequence
 
 Import = tuple[str, int, list[str]]  # module, level, the names taken from it
 Error = tuple[str, int | None]  # message, line
+Outline = tuple[Error | None, str, list[Import], str]
 
 
-def outline(text: str) -> tuple[Error | None, str, list[Import], str]:
-    """A file's syntax error, how it gets the name Agent, its imports, and its code's shape."""
+def decoded(content: bytes) -> tuple[str, Error | None]:
+    """A file's text, in the encoding that it declares. Python allows bad bytes in comments."""
+    import io
+    import tokenize
+
+    lenient = content.decode(errors="replace")
+    try:
+        encoding, _ = tokenize.detect_encoding(io.BytesIO(lenient.encode()).readline)
+        text = content.decode(encoding, "replace").encode(errors="replace").decode()
+    except (SyntaxError, LookupError, UnicodeError) as error:
+        return lenient, (str(error), None)
+    return text.replace("\r\n", "\n").replace("\r", "\n"), None
+
+
+def read(content: bytes, class_names: Sequence[str]) -> tuple[str, Outline]:
+    """A Python file's text and outline."""
+    text, error = decoded(content)
+    return text, (error, "", [], text) if error else outline(text, class_names)
+
+
+def outline(text: str, class_names: Sequence[str] = ()) -> Outline:
+    """A text's syntax error, how it gets the agent's class, its imports, and its code's shape."""
     try:
         tree = _compiled(text)
     except SyntaxError as error:
@@ -30,7 +52,7 @@ def outline(text: str) -> tuple[Error | None, str, list[Import], str]:
         shape = ast.dump(tree)
     except (RecursionError, ValueError):
         shape = text
-    return None, _provides_agent(tree), imports, shape
+    return None, _provides_agent(tree, class_names), imports, shape
 
 
 def errors(texts: list[str]) -> list[Error | None]:
@@ -68,19 +90,19 @@ def _compiled(text: str) -> ast.Module:
     return tree
 
 
-def _provides_agent(tree: ast.Module) -> str:
+def _provides_agent(tree: ast.Module, class_names: Sequence[str]) -> str:
     """`defines`, `imports`, `may import` (by a star) or nothing."""
     found = ""
     nodes: list[ast.AST] = [tree]
     while nodes:
         match node := nodes.pop():
-            case ast.ClassDef(name="Agent") | ast.FunctionDef(name="Agent"):
+            case ast.ClassDef(name=name) | ast.FunctionDef(name=name) if name in class_names:
                 return "defines"
-            case ast.Name(id="Agent", ctx=ast.Store()):
+            case ast.Name(id=name, ctx=ast.Store()) if name in class_names:
                 return "defines"
-            case ast.alias(asname="Agent") if node.name != "Agent":
+            case ast.alias(name=name, asname=given) if given in class_names and given != name:
                 return "defines"
-            case ast.alias(name="Agent", asname=None | "Agent"):
+            case ast.alias(name=name, asname=given) if (given or name) in class_names:
                 found = "imports"
             case ast.alias(name="*"):
                 found = found or "may import"
@@ -103,9 +125,9 @@ def _serve(seconds: int, memory: int) -> None:
             if hard == resource.RLIM_INFINITY or limit < hard:
                 resource.setrlimit(kind, (limit, hard))
     start = time.process_time()
-    job, argument = marshal.loads(sys.stdin.buffer.read())
+    job, arguments = marshal.loads(sys.stdin.buffer.read())
     try:
-        reply = marshal.dumps((globals()[job](argument), time.process_time() - start))
+        reply = marshal.dumps((globals()[job](*arguments), time.process_time() - start))
     except MemoryError:
         reply = marshal.dumps((None, float("inf")))
     sys.stdout.buffer.write(reply)

@@ -29,11 +29,16 @@ class Outline:
 class Parser:
     """One submission's share of parsing time."""
 
-    def __init__(self) -> None:
+    def __init__(self, class_names: tuple[str, ...]) -> None:
+        self.class_names = class_names
         self._seconds = float(limits.PARSER_SECONDS)
 
     def outline(self, path: str, text: str) -> Outline:
-        return Outline(*self._ask(path, "outline", text))
+        return Outline(*self._ask(path, "outline", text, self.class_names))
+
+    def read(self, path: str, content: bytes) -> tuple[str, Outline]:
+        text, parts = self._ask(path, "read", content, self.class_names)
+        return text, Outline(*parts)
 
     def errors(self, path: str, texts: list[str]) -> list[Error | None]:
         return list(self._ask(path, "errors", texts))
@@ -42,12 +47,12 @@ class Parser:
         text: str | None = self._ask(path, "without_outputs", notebook)
         return text
 
-    def _ask(self, path: str, job: str, argument: str | bytes | list[str]) -> Any:
+    def _ask(self, path: str, job: str, *arguments: Any) -> Any:
         allowed = [str(math.ceil(self._seconds)), str(limits.PARSER_BYTES)]
         try:
             child = subprocess.run(
                 [sys.executable, "-I", "-S", "-B", outline.__file__, *allowed],
-                input=marshal.dumps((job, argument)),
+                input=marshal.dumps((job, arguments)),
                 capture_output=True,
                 timeout=_PATIENCE_SECONDS,
             )

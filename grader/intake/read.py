@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from grader.errors import UserError
+from grader.findings import Finding
 from grader.intake.archive import ArchiveError
 from grader.intake.candidate import Candidate
 from grader.intake.choose import choose, lacks_agent
@@ -12,22 +13,25 @@ from grader.intake.limits import Refusal
 from grader.intake.names import is_notebook, listed, shown
 from grader.intake.submission import Submission
 from grader.intake.upload import Upload
-from grader.report.models import Finding
 
 
-def read_submission(path: Path, name: str | None = None) -> Submission:
-    """Read a folder, a Python file, a notebook or a zip."""
+def read_submission(
+    path: Path, name: str | None = None, class_names: tuple[str, ...] = ("Agent",)
+) -> Submission:
+    """Read a folder, a Python file, a notebook or a zip. The agent has one of `class_names`."""
     try:
         if not (path.is_dir() or path.is_file()):
             raise UserError(f"There is no file or folder {path}.")
-        return _read(name or _default_name(path), lambda upload: upload.add_path(path))
+        return _read(name or _default_name(path), class_names, lambda upload: upload.add_path(path))
     except OSError as error:  # the machine's trouble, so never the student's zero
         raise UserError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
 
 
-def submission_from_files(name: str, files: Mapping[str, bytes]) -> Submission:
+def submission_from_files(
+    name: str, files: Mapping[str, bytes], class_names: tuple[str, ...] = ("Agent",)
+) -> Submission:
     """Read uploaded files, given by relative path. They may be zips and notebooks."""
-    return _read(name, lambda upload: upload.add_bytes(files))
+    return _read(name, class_names, lambda upload: upload.add_bytes(files))
 
 
 def _default_name(path: Path) -> str:
@@ -39,18 +43,20 @@ def _default_name(path: Path) -> str:
     return path.stem
 
 
-def _read(name: str, fill: Callable[[Upload], None]) -> Submission:
+def _read(name: str, class_names: tuple[str, ...], fill: Callable[[Upload], None]) -> Submission:
     with Upload() as upload:
         try:
             fill(upload)
-            candidate = choose(upload)
+            candidate = choose(upload, class_names)
         except Refusal as refusal:
             return Submission(name, notes=tuple(upload.notes), problem=refusal.finding)
         except ArchiveError as error:
             return Submission(name, notes=tuple(upload.notes), problem=Refusal(str(error)).finding)
     files = {key: source.text for key, source in candidate.sources.items()}
     notes = (*upload.notes, *_notes(candidate))
-    return Submission(name, files, candidate.entry, notes, _problem(candidate))
+    doubts = tuple(doubt for source in candidate.sources.values() for doubt in source.doubts)
+    problem = _problem(candidate, class_names)
+    return Submission(name, files, candidate.entry, notes, problem, doubts)
 
 
 def _notes(candidate: Candidate) -> list[str]:
@@ -62,7 +68,7 @@ def _notes(candidate: Candidate) -> list[str]:
     return notes
 
 
-def _problem(candidate: Candidate) -> Finding | None:
+def _problem(candidate: Candidate, class_names: tuple[str, ...]) -> Finding | None:
     """Any other broken helper is left to the loader, which knows whether the agent needs it."""
     entry = candidate.sources[candidate.entry]
     for key, source in candidate.sources.items():
@@ -84,4 +90,4 @@ def _problem(candidate: Candidate) -> Finding | None:
             )
     if candidate.has_agent:
         return None
-    return lacks_agent(candidate).finding.model_copy(update={"file": candidate.entry})
+    return lacks_agent(candidate, class_names).finding.model_copy(update={"file": candidate.entry})

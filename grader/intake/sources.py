@@ -8,10 +8,11 @@ from grader.intake import limits, notebook
 from grader.intake.archive import safe_path
 from grader.intake.limits import TRIM, Refusal
 from grader.intake.names import is_notebook, module_name, shown
+from grader.intake.newer_python import needs_newer_syntax
 from grader.intake.parser import Outline, Parser
 from grader.intake.upload import Upload, check_size
 
-_CLASS_AGENT = re.compile(r"^[ \t]*+class ++Agent\b", re.MULTILINE | re.IGNORECASE)
+_UNDECODED_CODE = re.compile("^[^#\n\ufffd]*+\ufffd", re.MULTILINE)  # a bad byte before any comment
 
 
 @dataclass(frozen=True)
@@ -19,19 +20,15 @@ class Source:
     path: str
     text: str
     outline: Outline
+    defines_agent: bool
     notes: list[str]
-
-    @property
-    def defines_agent(self) -> bool:
-        if self.outline.error:
-            return _CLASS_AGENT.search(self.text) is not None
-        return self.outline.agent == "defines"
+    doubts: list[str]  # why a person should look, if the submission loses points
 
 
 class Sources:
-    def __init__(self, upload: Upload) -> None:
+    def __init__(self, upload: Upload, class_names: tuple[str, ...]) -> None:
         self._upload = upload
-        self._parser = Parser()
+        self._parser = Parser(class_names)
         self._read: dict[str, Source] = {}
         self._attempts = 0
         self._written: dict[str, str] = {}  # by a notebook's %%writefile cells
@@ -64,14 +61,28 @@ class Sources:
         return member.read()
 
     def _python(self, path: str) -> Source:
-        text = self._written.get(path)
-        if text is None:
-            text = re.sub("\r\n?", "\n", self._content(path).decode("utf-8-sig", "replace"))
-        outline = self._parser.outline(path, text)
+        written = self._written.get(path)
+        if written is None:
+            text, outline = self._parser.read(path, self._content(path))
+        else:
+            text, outline = written, self._parser.outline(path, written)
+        notes, doubts = [], []
         if outline.error and (plain := notebook.without_magics(text)) != text:
-            note = f"Skipped the magics and shell lines of {shown(path)}."
-            return Source(path, plain, self._parser.outline(path, plain), [note])
-        return Source(path, text, outline, [])
+            text, outline = plain, self._parser.outline(path, plain)
+            notes.append(f"Skipped the magics and shell lines of {shown(path)}.")
+        if _UNDECODED_CODE.search(text) and "\0" not in text:
+            doubts.append(f"{shown(path)} is not in UTF-8 or the encoding that it declares.")
+        return self._source(path, text, outline, notes, doubts)
+
+    def _source(
+        self, path: str, text: str, outline: Outline, notes: list[str], doubts: list[str]
+    ) -> Source:
+        if outline.error is None:
+            return Source(path, text, outline, outline.agent == "defines", notes, doubts)
+        heading = rf"^[ \t]*+class ++({'|'.join(self._parser.class_names)})\b"
+        has_class = re.search(heading, text, re.MULTILINE | re.IGNORECASE) is not None
+        newer = needs_newer_syntax(path, text, outline.error)
+        return Source(path, text, outline, has_class, notes, [*doubts, newer] if newer else doubts)
 
     def _notebook(self, path: str) -> Source:
         converted = notebook.convert(path, self._content(path), self._parser)
@@ -80,4 +91,5 @@ class Sources:
             if target.endswith(".py") and target not in self._upload.files:
                 self._written.setdefault(target, text)
         notes = [f"Took the code cells of {shown(path)}, in order.", *converted.notes]
-        return Source(path, converted.text, self._parser.outline(path, converted.text), notes)
+        outline = self._parser.outline(path, converted.text)
+        return self._source(path, converted.text, outline, notes, converted.doubts)

@@ -4,7 +4,7 @@ import hashlib
 import json
 from dataclasses import dataclass, field
 
-from grader.report.models import Finding
+from grader.findings import Finding
 
 
 @dataclass(frozen=True)
@@ -16,10 +16,11 @@ class Submission:
     entry: str = ""  # the key of the file that provides Agent
     notes: tuple[str, ...] = ()  # what was done to get from the upload to these files
     problem: Finding | None = None
+    doubts: tuple[str, ...] = ()  # why a person should look, if it loses points
 
     @property
     def digest(self) -> str:
         """Equal for submissions that grade alike, whoever handed them in."""
         problem = self.problem.message if self.problem else None
-        content = json.dumps([self.entry, sorted(self.files.items()), problem])
+        content = json.dumps([self.entry, sorted(self.files.items()), problem, *self.doubts])
         return hashlib.sha256(content.encode()).hexdigest()

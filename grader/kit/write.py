@@ -1,18 +1,22 @@
-"""Writes the student's kit. Its files are made from public values, never copied."""
+"""Writes the student's kit. It holds only what follows from the settings and the public matrix."""
 
+import shutil
 import tempfile
-from importlib import resources
 from pathlib import Path
 
 import jinja2
 
+from grader.assignment.folder import GENERATED, PUBLIC_FILE
+from grader.assignment.generated import BUILTIN, Generated
 from grader.assignment.model import Assignment
-from grader.assignment.settings import SETTINGS_FILE
-from grader.assignment.store import PUBLIC_FILE, keep_task1_calibration, load_assignment
-from grader.assignment.writing import matrix_text, settings_text
+from grader.assignment.store import load_assignment
+from grader.assignment.summary import EXCUSED, excuse_for
 from grader.errors import UserError
 from grader.files import require_writable
 from grader.options import Progress
+from grader.settings.model import title_of
+from grader.settings.reading import SETTINGS_FILE
+from grader.settings.writing import matrix_text, settings_text
 
 
 def write_kit(assignment: Assignment, folder: Path, progress: Progress) -> None:
@@ -23,16 +27,11 @@ def write_kit(assignment: Assignment, folder: Path, progress: Progress) -> None:
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         kit = Path(scratch, "kit")
         kit.mkdir()
-        # A student needs no particular sandbox, and the instructor's comments are private.
-        settings = assignment.settings.model_copy(update={"sandbox": None})
-        for name, text in {
-            "HANDOUT.md": _handout(assignment),
-            "agent.py": _resource("agent.py.txt"),
-            SETTINGS_FILE: settings_text(settings),
-            PUBLIC_FILE: matrix_text(assignment.world.rewards),
-        }.items():
+        for name, text in _texts(assignment).items():
             (kit / name).write_text(text, encoding="utf-8")
-        keep_task1_calibration(assignment, kit)
+        (kit / GENERATED).mkdir()
+        for path in _public_results(assignment, progress):
+            shutil.copy(path, kit / GENERATED)
         load_assignment(kit, progress, practice=True)  # so that no student waits for calibration
         (kit / ".lock").unlink(missing_ok=True)
         for path in kit.rglob("*.json"):
@@ -40,18 +39,37 @@ def write_kit(assignment: Assignment, folder: Path, progress: Progress) -> None:
         kit.replace(folder)
 
 
-def _handout(assignment: Assignment) -> str:
-    template: jinja2.Template = jinja2.Template(
-        _resource("handout.md.jinja"), trim_blocks=True, keep_trailing_newline=True
+def _texts(assignment: Assignment) -> dict[str, str]:
+    # A student needs no particular sandbox, and the instructor's comments are private.
+    settings, world = assignment.settings.model_copy(update={"sandbox": None}), assignment.world
+    # Otherwise the settings give the rewards, which in a random world no matrix could.
+    has_matrix = settings.world.kind == "grid" or (assignment.folder / PUBLIC_FILE).exists()
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("grader.kit", "."), trim_blocks=True, keep_trailing_newline=True
     )
-    settings = assignment.settings
-    return template.render(
+    templates.filters["excuse_for"] = excuse_for
+    templates.globals.update(
         settings=settings,
-        world=settings.world,
-        drawing=settings.world.drawing(),
-        sets=assignment.task1.sets,
+        subject=title_of(settings.algorithm),
+        parts=assignment.parts,
+        drawing=assignment.drawing,
+        shape=world.shape,
+        has_matrix=has_matrix,
+        EXCUSED=EXCUSED,
     )
+    return {
+        "HANDOUT.md": templates.get_template("handout.md.jinja").render(),
+        "agent.py": templates.get_template("agent.py.jinja").render(),
+        SETTINGS_FILE: settings_text(settings),
+        **({PUBLIC_FILE: matrix_text(world)} if has_matrix else {}),
+    }
 
 
-def _resource(name: str) -> str:
-    return resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
+def _public_results(assignment: Assignment, progress: Progress) -> list[Path]:
+    """The stored files that follow from the public world alone, and that qgrade does not ship."""
+    generated = Generated(assignment.folder, assignment.settings, progress)
+    generated.scene  # noqa: B018  (a Gymnasium world's table)
+    for part in assignment.parts:
+        if part.task1:
+            generated.task1(part.algorithm_name, assignment.world)
+    return [path for path in generated.used if BUILTIN not in path.parents]

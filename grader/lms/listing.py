@@ -1,6 +1,7 @@
 """The files of a download, zipped or unpacked. None is read until it is asked for."""
 
 import os
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
@@ -55,7 +56,7 @@ def may_hold_agent(name: str, member: Member) -> bool:
     if is_named_agent(name) or not name.lower().endswith(".py") or member.size > MB:
         return True
     try:
-        return b"class Agent" in member.read()
+        return re.search(rb"class \w{0,60}Agent", member.read()) is not None
     except (UserError, OSError):  # told when the submission is read
         return True
 

@@ -8,8 +8,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import islice
 
-from bs4.dammit import UnicodeDammit
-
 from grader.errors import UserError
 
 MAX_BYTES = 50 * 2**20
@@ -63,6 +61,8 @@ def read_sheet(data: bytes, is_header: Callable[[list[str]], bool]) -> Sheet | N
         raise UserError("The gradebook is an empty file.")
     if data.startswith(WORKBOOK_SIGNATURES):
         raise UserError("The gradebook is a workbook or a zip. Export or save it as CSV.")
+    from bs4.dammit import UnicodeDammit  # slow to import, and only a gradebook needs it
+
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
     csv.field_size_limit(MAX_BYTES)  # Moodle puts a student's whole online text in one cell
     lines = io.StringIO(decoded.unicode_markup, newline="").readlines()

@@ -6,18 +6,23 @@ Like shapes share one `<path>`, which keeps a page of eight boards small and qui
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 
 from markupsafe import Markup
 
 from grader.report.escaping import visible
-from grader.report.grid import cell, shape
-from grader.report.models import Task1Set, Task2Matrix, WorldMap
+from grader.report.grid import has_room_for_values, shape, short_value
+from grader.report.models import Task1Set, Task2Matrix
+from grader.world_map import WorldMap
 
 SIDE = 20  # of a cell
 SHADES = 7
-# By action (up, right, down, left), drawn from the centre of a cell.
-_ARROWS = {1: "m0-4l3 7h-6z", 2: "m4 0l-7 3v-6z", 3: "m0 4l3-7h-6z", 4: "m-4 0l7 3v-6z"}
+# Drawn from the centre of a cell.
+_ARROWS = {
+    "up": "m0-4l3 7h-6z",
+    "right": "m4 0l-7 3v-6z",
+    "down": "m0 4l3-7h-6z",
+    "left": "m-4 0l7 3v-6z",
+}
 
 
 def board(world: WorldMap, result: Task1Set | Task2Matrix, description: str) -> Markup:
@@ -25,15 +30,13 @@ def board(world: WorldMap, result: Task1Set | Task2Matrix, description: str) -> 
     if not (size := shape(world)):
         return Markup()
     rows, columns = size
-    centres = _centres(rows, columns)
+    centres = _centres(world)
     width, height = columns * SIDE, rows * SIDE
     policy, values = (result.policy, result.values) if isinstance(result, Task1Set) else ([], [])
-    arrows = (
-        f"M{centre}{_ARROWS[action]}"
-        for centre, action in zip(centres.values(), policy or [], strict=False)
-        if action in _ARROWS
-    )
-    obstacles = (f"M{centres[s]}m-6-6l12 12m0-12l-12 12" for s in world.obstacles if s in centres)
+    headings = world.headings(policy or [])
+    arrows = (f"M{centres[s]}{_ARROWS[way]}" for s, way in headings.items() if s in centres)
+    dangers = (*world.obstacles, *world.cliffs)
+    obstacles = (f"M{centres[s]}m-6-6l12 12m0-12l-12 12" for s in dangers if s in centres)
     rings = (f"M{centres[s]}m-9-9h18v18h-18z" for s in set(result.loop or []) if s in centres)
     path = " ".join(centres[state] for state in result.path or [] if state in centres)
     shapes = [
@@ -45,16 +48,17 @@ def board(world: WorldMap, result: Task1Set | Task2Matrix, description: str) -> 
         f'<path class="arrows" d="{"".join(arrows)}"/>',
         f'<path class="obstacles" d="{"".join(obstacles)}"/>',
         *(_goal(centres[goal]) for goal in world.goals if goal in centres),
-        *_column_labels(rows, columns),
+        *_values(list(centres.values()), values or [], size),
+        *_column_labels(world, centres),
     ]
     frame = Markup('<svg class="board" viewBox="-1 -13 {} {}" role="img" aria-label="{}">{}</svg>')
     return frame.format(width + 2, height + 14, visible(description), Markup("".join(shapes)))
 
 
-@lru_cache(maxsize=4)
-def _centres(rows: int, columns: int) -> dict[int, str]:
+def _centres(world: WorldMap) -> dict[int, str]:
     """Each state's `x y`."""
-    cells = {state: cell(state, rows) for state in range(1, rows * columns + 1)}
+    states = range(world.first, world.first + (world.rows or 0) * (world.columns or 0))
+    cells = {state: world.cell(state) for state in states}
     return {
         state: f"{column * SIDE + SIDE // 2} {row * SIDE + SIDE // 2}"
         for state, (row, column) in cells.items()
@@ -83,7 +87,17 @@ def _goal(centre: str) -> str:
     return f'<g class="goal" transform="translate({centre})"><circle r="8"/><text>G</text></g>'
 
 
-def _column_labels(rows: int, columns: int) -> Iterator[str]:
+def _values(
+    centres: Sequence[str], values: Sequence[float | None], size: tuple[int, int]
+) -> Iterator[str]:
+    for centre, value in zip(centres, values, strict=False):
+        if value is not None and has_room_for_values(*size):
+            place = f'transform="translate({centre})" y="8.6"'
+            yield f'<text class="value" {place}>{short_value(value)}</text>'
+
+
+def _column_labels(world: WorldMap, centres: dict[int, str]) -> Iterator[str]:
     """The state at the top of each column."""
-    for column in range(columns):
-        yield f'<text x="{column * SIDE + SIDE // 2}" y="-4">{column * rows + 1}</text>'
+    stride = 1 if world.by_rows else world.rows or 1
+    for column, state in enumerate(list(centres)[::stride][: world.columns]):
+        yield f'<text x="{column * SIDE + SIDE // 2}" y="-4">{state}</text>'

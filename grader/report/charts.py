@@ -19,11 +19,12 @@ class Axis:
     ticks: list[float]
 
 
-def rates_chart(curves: Sequence[Curve], description: str) -> Markup:
-    """Schedules against the step, which is on a logarithmic axis."""
+def rates_chart(curves: Sequence[Curve], description: str, first_style: int = 0) -> Markup:
+    """Schedules against the step or the trial, which is on a logarithmic axis."""
     steps = _logarithmic([1, *(k for curve in curves for k in curve.k)])
     rates = _linear([value for curve in curves for value in curve.values])
-    return _chart(curves, (steps, rates), (400, 190), "step k of a trial", description)
+    label = "episode" if any(curve.by_episode for curve in curves) else "step k of a trial"
+    return _chart(curves, (steps, rates), (400, 190), label, description, first_style)
 
 
 def trials_chart(curve: Curve, longest_trial: int, description: str) -> Markup:
@@ -32,12 +33,19 @@ def trials_chart(curve: Curve, longest_trial: int, description: str) -> Markup:
     return _chart([curve], axes, (230, 120), "steps per trial, by trial", description)
 
 
+def rewards_chart(curve: Curve, description: str) -> Markup:
+    """The learning curve: what trials earned as learning went on."""
+    axes = _linear(curve.k), _linear(curve.values)
+    return _chart([curve], axes, (230, 120), "reward per trial, by trial", description)
+
+
 def _chart(
     curves: Sequence[Curve],
     axes: tuple[Axis, Axis],
     size: tuple[int, int],
     label: str,
     description: str,
+    first_style: int = 0,
 ) -> Markup:
     horizontal, vertical = axes
     width, height = size
@@ -59,7 +67,7 @@ def _chart(
     for tick in horizontal.ticks:
         shapes.append(f'<text x="{x(tick)}" y="{floor + 14}">{_tick(tick)}</text>')
     shapes.append(f'<text x="{(LEFT + right) // 2}" y="{height - 3}">{label}</text>')
-    for position, curve in enumerate(curves):
+    for position, curve in enumerate(curves, first_style):
         points = [f"{x(k)},{y(value):.1f}" for k, value in zip(curve.k, curve.values, strict=False)]
         # The first point is given twice, so that a curve of one point shows as a dot.
         line = " ".join(points[:1] + points)
@@ -88,4 +96,4 @@ def _linear(values: Sequence[float]) -> Axis:
 
 
 def _tick(value: float) -> str:
-    return f"{value / 1000:g}k" if 1000 <= value < 1e6 else f"{value:.3g}"
+    return f"{value / 1000:g}k" if 1000 <= abs(value) < 1e6 else f"{value:.3g}"

@@ -5,7 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from grader.report.models import REVIEW_NOTE, CheckId, Report
+from grader.findings import CheckId
+from grader.report.models import Report
 from grader.report.wording import shortened
 
 BANDS = 10
@@ -58,7 +59,7 @@ def _attention(report: Report) -> str:
         return f"The grader failed: {report.error or 'it gave no reason.'}"
     if not report.needs_review:
         return ""
-    reasons = [n.removeprefix(REVIEW_NOTE) for n in report.notes if n.startswith(REVIEW_NOTE)]
+    reasons = report.review_reasons
     return " ".join(reason[:1].upper() + reason[1:] for reason in reasons) or "Marked for review."
 
 

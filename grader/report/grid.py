@@ -1,12 +1,11 @@
-"""Where a world's states lie, and a path drawn over them in characters."""
+"""A grid world's policy, drawn in characters."""
 
-from collections.abc import Sequence
-from itertools import pairwise
-
-from grader.report.models import WorldMap
+from grader.report.models import Task1Set
+from grader.world_map import WorldMap
 
 LARGEST_DRAWN = 10_000  # states; a path through a larger grid is only listed
-_ARROWS = {(-1, 0): "^", (0, 1): ">", (1, 0): "v", (0, -1): "<"}
+MOST_CELLS_WITH_VALUES, MOST_COLUMNS_WITH_VALUES = 80, 12  # beyond these, numbers do not fit
+_ARROWS = {"up": "^", "right": ">", "down": "v", "left": "<"}
 
 
 def shape(world: WorldMap) -> tuple[int, int] | None:
@@ -16,29 +15,41 @@ def shape(world: WorldMap) -> tuple[int, int] | None:
     return (rows, columns) if drawable else None
 
 
-def cell(state: int, rows: int) -> tuple[int, int]:
-    """Row and column, from 0. States run down each column."""
-    column, row = divmod(state - 1, rows)
-    return row, column
+def has_room_for_values(rows: int, columns: int) -> bool:
+    return rows * columns <= MOST_CELLS_WITH_VALUES and columns <= MOST_COLUMNS_WITH_VALUES
 
 
-def path_in_characters(world: WorldMap, path: Sequence[int], loop: Sequence[int]) -> list[str]:
-    """One string a row, with a dead loop's states in brackets. Empty if there is no grid."""
+def short_value(value: float) -> str:
+    """At most five characters, for any value that a small grid usually has."""
+    if abs(value) < 9.995:
+        return f"{value:.2f}"
+    if abs(value) < 99.95:
+        return f"{value:.1f}"
+    return f"{value:.0f}" if abs(value) < 1e5 else f"{value:.0e}"
+
+
+def policy_in_characters(world: WorldMap, result: Task1Set) -> list[str]:
+    """One string a row, with a dead loop's states in brackets. Empty if there is no grid.
+
+    A small grid shows every state's arrow and value. A large one shows the path, if it has one.
+    """
     if not (size := shape(world)):
         return []
-    rows, columns = size
-    signs = {world.start: "S"}
-    for here, there in [*pairwise(path), *pairwise(loop)]:
-        (row, column), (next_row, next_column) = cell(here, rows), cell(there, rows)
-        signs[here] = _ARROWS.get((next_row - row, next_column - column), "o")
-    signs |= dict.fromkeys(world.obstacles, "#") | dict.fromkeys(world.goals, "G")
-    looping = set(loop)
+    is_small = has_room_for_values(*size)
+    shown = None if is_small or result.path is None else set(result.path)
+    signs = {} if world.start is None else {world.start: "S"}
+    for state, direction in world.headings(result.policy or []).items():
+        if shown is None or state in shown:
+            signs[state] = _ARROWS[direction]
+    for sign, states in (("C", world.cliffs), ("#", world.obstacles), ("G", world.goals)):
+        signs |= dict.fromkeys(states, sign)
+    values, looping = dict(enumerate(result.values or [], world.first)), set(result.loop or [])
 
-    def drawn(state: int) -> str:
-        sign = signs.get(state, ".")
-        return f"[{sign}]" if state in looping else f" {sign} "
-
-    return [
-        "".join(drawn(column * rows + row + 1) for column in range(columns)).rstrip()
-        for row in range(rows)
-    ]
+    lines: list[list[str]] = [[] for _ in range(size[0])]
+    for state in range(world.first, world.first + size[0] * size[1]):
+        sign, value = signs.get(state, "."), values.get(state)
+        text = f"[{sign}]" if state in looping else f" {sign} "
+        if is_small:
+            text += f"{'' if value is None else short_value(value):<5}"
+        lines[world.cell(state)[0]].append(text)
+    return ["".join(line).rstrip() for line in lines]

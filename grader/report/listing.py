@@ -8,8 +8,8 @@ from html import escape
 
 from markupsafe import Markup
 
+from grader.findings import Finding
 from grader.report.escaping import visible
-from grader.report.models import Finding
 from grader.report.student import AnyReport
 from grader.report.wording import source_lines
 

@@ -1,55 +1,20 @@
-"""The instructor's report. States and actions count from 1 throughout.
+"""The instructor's report. States and actions are numbered as its `task1.world` says.
 
 `findings` and `notes` never hold anything that the sandbox said after it saw a hidden number.
 All of that is kept in `task2.matrices`, which the student's report has no field for.
 """
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field, model_validator
 
-CheckId = Literal["update", "exploration", "task1", "task2"]
-SandboxName = Literal["docker", "native", "user", "none"]
-Engine = Literal["compiled", "interpreted"]
-Plan = Literal["full", "quick"]
-FindingCode = Literal[
-    "no-discount", "fixed-gamma", "fixed-alpha", "missing-old-value", "max-of-current-state",
-    "mean-instead-of-max", "max-floored-at-zero", "integer-table", "update-not-stored",
-    "wrong-update",
-    "never-explores", "never-exploits", "inverted-epsilon", "fixed-epsilon",
-    "wrong-exploration-rate", "uneven-exploration", "not-greedy", "illegal-action",
-    "dead-loop", "not-optimal", "slow-learning", "bad-schedule", "not-learned",
-    "missing-agent", "syntax-error", "crash", "timeout", "out-of-memory",
-]  # fmt: skip
+from grader.calibration.results import ReferenceResult
+from grader.findings import PART, Check, Finding
+from grader.model import Model
+from grader.options import Engine, Plan, SandboxName
+from grader.world_map import WorldMap
 
 REVIEW_NOTE = "For review: "  # how a note that gives a reason for review begins
-
-
-class Model(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
-
-
-class Check(Model):
-    id: CheckId
-    score: float
-    max_score: float
-    caused_by: FindingCode | None = Field(
-        default=None, description="The earlier mistake that cost this check its points."
-    )
-
-
-class Finding(Model):
-    """One mistake. The first finding of a report is the leading one."""
-
-    code: FindingCode
-    check: CheckId | Literal["any"]
-    message: str
-    hint: str
-    file: str | None = Field(default=None, description="A key of `source`.")
-    line: int | None = None
-    caused_by: FindingCode | None = Field(
-        default=None, description="The earlier mistake that this one follows from."
-    )
 
 
 class Fingerprint(Model):
@@ -60,45 +25,18 @@ class Fingerprint(Model):
     rules: str
 
 
-class WorldMap(Model):
-    """Enough of the world to draw it. A grid's states run down each column."""
-
-    kind: Literal["grid", "graph"]
-    rows: int | None = None
-    columns: int | None = None
-    start: int
-    goals: list[int]
-    obstacles: list[int] = []
-    names: list[str] = Field(default=[], description="A graph's node names, by state.")
-
-
-class Route(Model):
-    """Where a greedy policy leads from the start."""
-
-    path: list[int] = Field(description="Ends at a terminal state, or where a state repeats.")
-    loop: list[int] | None = Field(description="The dead loop, such as [1, 2, 1].")
-    total_reward: float | None = Field(description="Null unless the path reaches a goal.")
-
-
 class Curve(Model):
-    """A schedule, sampled at steps `k`."""
+    """Values sampled at the steps `k` of a trial, or at the trials `k` of a run."""
 
     k: list[int]
     values: list[float]
-
-
-class ReferenceResult(Model):
-    """The textbook agent in the same set."""
-
-    runs: int
-    goal_reached: int
-    functional: int
-    mean_steps_per_trial: float
+    by_episode: bool = False
 
 
 class Task1Set(Model):
     """One gamma and schedule. What was not played is null."""
 
+    part: str | None = Field(default=None, description=PART)
     gamma: float
     schedule: str
     scored: bool
@@ -114,14 +52,19 @@ class Task1Set(Model):
     path: list[int] | None = Field(default=None, description="Of the best run.")
     loop: list[int] | None = None
     total_reward: float | None = None
+    goal_chance: float | None = Field(default=None, description="In place of a path, if random.")
     policy: list[int | None] | None = Field(
-        default=None, description="The best run's greedy action by state; null at a terminal."
+        default=None, description="The best run's greedy action by state; null where none is taken."
     )
     values: list[float | None] | None = Field(default=None, description="Its best Q by state.")
     steps_per_trial: Curve | None = Field(default=None, description="Its trial lengths; k: trial.")
+    reward_per_trial: Curve | None = Field(default=None, description="Undiscounted, as it learned.")
     optimum_loops: bool = Field(description="The exact optimum at this gamma is a dead loop.")
+    optimal_total_reward: float | None = Field(default=None, description="At this gamma.")
+    bar: float | None = Field(default=None, description="What a functional run earns, if random.")
     longest_trial: int
-    rates: Curve
+    rates: Curve = Field(description="Alpha, and epsilon too unless `epsilons` is given.")
+    epsilons: Curve | None = None
     reference: ReferenceResult
 
 
@@ -155,6 +98,7 @@ class Task2Matrix(Model):
     path: list[int] | None = None
     loop: list[int] | None = None
     total_reward: float | None = None
+    goal_chance: float | None = Field(default=None, description="In place of a path, if random.")
     optimal_total_reward: float
     reference_steps: int | None = Field(
         default=None, description="Median steps until the reference, so set, stays optimal."
@@ -175,13 +119,24 @@ class Report(Model):
     score: float | None = Field(description="Null for `grader-error`.")
     max_score: float
     needs_review: bool
+    review_reasons: list[str] = Field(default=[])
     sandbox: SandboxName | None = Field(description="Null if no code was run.")
     engine: Engine | None
     plan: Plan | None
     fingerprint: Fingerprint
-    checks: list[Check] = []
-    findings: list[Finding] = []
-    notes: list[str] = []
+    checks: list[Check] = Field(default=[])
+    findings: list[Finding] = Field(default=[])
+    notes: list[str] = Field(default=[])
     task1: Task1 | None = None
     task2: Task2 | None = None
     source: dict[str, str] = Field(default={}, description="The graded files, by name.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _reasons_from_notes(cls, stored: Any) -> Any:
+        """Reports of 0.1.0 have their reasons in their notes alone."""
+        match stored:
+            case {"notes": list(notes)} if "review_reasons" not in stored:
+                marked = (note for note in map(str, notes) if note.startswith(REVIEW_NOTE))
+                return stored | {"review_reasons": [n.removeprefix(REVIEW_NOTE) for n in marked]}
+        return stored

@@ -57,6 +57,7 @@ def _environment() -> jinja2.Environment:
     style = "".join((folder / name).read_text("utf-8") for name in ("page.css", "figures.css"))
     script = (folder / "class.js").read_text("utf-8")
     environment.filters["one_line"] = one_line
+    environment.tests["has_policy"] = wording.has_policy
     environment.globals.update(
         style=Markup(style),
         script=Markup(script),

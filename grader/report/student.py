@@ -4,17 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from grader.report.models import (
-    Check,
-    Engine,
-    Finding,
-    Model,
-    Plan,
-    Report,
-    SandboxName,
-    Task1,
-    Task2Settings,
-)
+from grader.findings import Check, Finding
+from grader.model import Model
+from grader.options import Engine, Plan, SandboxName
+from grader.report.models import Report, Task1, Task2Settings
 
 
 class Task2Choices(Task2Settings):

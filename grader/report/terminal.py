@@ -1,13 +1,14 @@
 """One report in the terminal."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 import typer
 
 from grader.report import wording
 from grader.report.console import bar, heading, show, table, wrapped
 from grader.report.escaping import one_line, visible
-from grader.report.grid import path_in_characters
+from grader.report.grid import policy_in_characters
 from grader.report.models import Report, Task1, Task1Set, Task2, Task2Matrix, Task2Settings
 from grader.report.student import AnyReport
 from grader.report.text import cause, finding_details, finding_heading, standing
@@ -31,7 +32,8 @@ def _blocks(report: AnyReport) -> Iterator[list[str]]:
     if report.task1:
         yield _task1_table(report.task1)
         yield _dead_loops(report.task1)
-        yield _drawing(report.task1)
+        for _, sets in groupby(report.task1.sets, key=lambda result: result.part):
+            yield _drawing(report.task1.model_copy(update={"sets": list(sets)}))
     if report.task2:
         yield _task2(report.task2)
 
@@ -48,7 +50,7 @@ def _mark(report: AnyReport) -> list[str]:
 def _checks(report: AnyReport) -> list[str]:
     rows = [
         [
-            wording.CHECK_TITLES[check.id],
+            wording.check_title(check.id, check.part),
             wording.mark(check.score, check.max_score),
             bar(check.score / check.max_score if check.max_score else 0),
             cause(check),
@@ -61,19 +63,30 @@ def _checks(report: AnyReport) -> list[str]:
 def _task1_table(task: Task1) -> list[str]:
     if all(result.played == "not" for result in task.sets):
         return [heading("Task 1"), f"  {wording.NOT_PLAYED}"]
-    header = ["gamma", "alpha = epsilon", "goal-reached", "functional", "time", "reference", ""]
+    columns = [
+        "gamma",
+        wording.rates_heading(task),
+        "goal-reached",
+        "functional",
+        "time",
+        "reference",
+    ]
     legend = "* scored. Time is the mean of functional runs. Reference: its functional runs."
+    if task.world.is_random:
+        legend += f"\n{wording.AT_THE_BAR}"
     if any(result.played == "partly" for result in task.sets):
         legend += f"\n{wording.IN_PART}"
-    return [
-        heading("Task 1"),
-        *table([header, *map(_task1_row, task.sets)], "<<>>>><"),
-        *wrapped(legend),
-    ]
+    lines = []
+    for part, sets in groupby(task.sets, key=lambda result: result.part):
+        lines.append(heading(wording.check_title("task1", part)))
+        lines += table([[*columns, ""], *map(_task1_row, sets)], "<<>>>><")
+    return [*lines, *wrapped(legend)]
 
 
 def _task1_row(result: Task1Set) -> list[str]:
     played = result.played != "not"
+    remarks = [] if result.bar is None else [f"bar {wording.number(result.bar)}"]
+    remarks += ["in part"] if result.played == "partly" else []
     return [
         f"{result.gamma:g}{' *' if result.scored else ''}",
         one_line(result.schedule),
@@ -81,7 +94,7 @@ def _task1_row(result: Task1Set) -> list[str]:
         wording.out_of(result.functional, result.runs) if played else "",
         wording.seconds(result.mean_seconds) if played else "",
         wording.out_of(result.reference.functional, result.reference.runs),
-        "in part" if result.played == "partly" else "",
+        ", ".join(remarks),
     ]
 
 
@@ -100,13 +113,16 @@ def _dead_loops(task: Task1) -> list[str]:
 
 def _drawing(task: Task1) -> list[str]:
     result = wording.telling_set(task)
-    if not result or not result.path:
+    if not result:
         return []
+    path = (
+        wording.route(result.path, task.world) if result.path and result.path != result.loop else ""
+    )
     return [
-        heading(f"Greedy path ({wording.set_title(result)})"),
-        *(f"  {row}" for row in path_in_characters(task.world, result.path, result.loop or [])),
-        *wrapped(wording.route(result.path, task.world) if result.path != result.loop else ""),
-        *wrapped(wording.ending(result, task.optimal_total_reward, task.world)),
+        heading(f"Greedy {'path' if result.path else 'policy'} ({wording.set_title(result)})"),
+        *(f"  {row}" for row in policy_in_characters(task.world, result)),
+        *wrapped(path),
+        *wrapped(wording.ending(result, wording.optimum_for(result, task), task.world)),
     ]
 
 
@@ -117,7 +133,7 @@ def _task2(task: Task2Settings) -> list[str]:
         return lines
     rows = [["matrix", "points", "reference", "best run"], *map(_matrix_row, task.matrices)]
     lines += table(rows, "<>><")
-    lines += wrapped("Reference: its steps, with these settings, until its policy stays optimal.")
+    lines += wrapped("Reference: its steps, with these settings, until its policy succeeds.")
     for matrix in task.matrices:
         if matrix.remark:
             lines += wrapped(f"{one_line(matrix.name)}: {visible(matrix.remark)}", bullet="- ")

@@ -1,8 +1,8 @@
 """The student's feedback as plain text, for the comment field of an LMS."""
 
+from grader.findings import Check, Finding
 from grader.report import wording
 from grader.report.escaping import one_line, visible
-from grader.report.models import Check, Finding
 from grader.report.student import AnyReport, StudentReport
 
 
@@ -26,7 +26,11 @@ def standing(report: AnyReport) -> list[str]:
 
 
 def finding_heading(finding: Finding) -> str:
-    about = [wording.CHECK_TITLES[finding.check], wording.place(finding), cause(finding)]
+    about = [
+        wording.check_title(finding.check, finding.part),
+        wording.place(finding),
+        cause(finding),
+    ]
     return f"{finding.code} ({'; '.join(filter(None, about))})"
 
 
@@ -44,7 +48,9 @@ def cause(result: Check | Finding) -> str:
 
 
 def _check_line(check: Check) -> str:
-    line = f"{wording.CHECK_TITLES[check.id]}: {wording.mark(check.score, check.max_score)}"
+    line = (
+        f"{wording.check_title(check.id, check.part)}: {wording.mark(check.score, check.max_score)}"
+    )
     return f"{line} ({cause(check)})" if check.caused_by else line
 
 

@@ -4,9 +4,11 @@ import math
 import re
 from collections.abc import Sequence
 
+from grader.findings import Finding
 from grader.report.escaping import one_line
-from grader.report.models import Curve, Finding, Task1, Task1Set, Task2Matrix, WorldMap
+from grader.report.models import Curve, Task1, Task1Set, Task2Matrix
 from grader.report.student import AnyReport
+from grader.world_map import WorldMap
 
 CHECK_TITLES = {
     "update": "Update rule",
@@ -17,9 +19,14 @@ CHECK_TITLES = {
 }
 NOT_PLAYED = "not played"
 IN_PART = "In part: fewer or shorter runs. One that stops early is not judged for goal-reached."
+AT_THE_BAR = "A run is functional if its policy, at the best of ten looks, earns the set's bar."
 NOT_GRADED = "The grader failed, so there is no mark yet. This is not a fault of the submission."
 REVIEW = "Marked for review: the mark may change once an instructor has looked at it."
 NOT_COMPARABLE = "These marks are not comparable: they come from different assignments or rules."
+
+
+def check_title(check: str, part: str | None = None) -> str:
+    return f"{CHECK_TITLES[check]} ({one_line(part)})" if part else CHECK_TITLES[check]
 
 
 def points(value: float) -> str:
@@ -73,22 +80,28 @@ def against_optimum(total: float, optimum: float) -> str:
     return f"{number(total)}, {share:g}% of the optimum {number(optimum)}"
 
 
-def counted_from_one(states: Sequence[int]) -> list[int]:
-    """States as people and reports number them."""
-    return [state + 1 for state in states]
-
-
 def state_name(state: int, world: WorldMap | None) -> str:
-    names = world.names if world else []
-    return one_line(names[state - 1]) if 0 < state <= len(names) else str(state)
+    return one_line(world.name(state)) if world else str(state)
 
 
 def route(states: Sequence[int], world: WorldMap | None = None) -> str:
     return " -> ".join(state_name(state, world) for state in states)
 
 
+def optimum_for(result: Task1Set, task: Task1) -> float:
+    """At the set's own gamma, where that is known."""
+    own = result.optimal_total_reward
+    return task.optimal_total_reward if own is None else own
+
+
 def ending(result: Task1Set | Task2Matrix, optimum: float, world: WorldMap | None = None) -> str:
     """Where the best run's greedy policy leads."""
+    if result.goal_chance is not None:
+        # Rounded down, so that only a sure thing reads as 100%.
+        chance = f"reaches a goal {math.floor(result.goal_chance * 1000) / 10:g}% of the time"
+        if result.total_reward is None:
+            return f"{chance}, and can go on for ever"
+        return f"{chance}; expected total reward {against_optimum(result.total_reward, optimum)}"
     if result.loop:
         return f"dead loop {route(result.loop, world)}"
     if result.total_reward is not None:
@@ -104,18 +117,44 @@ def loop_is_expected(result: Task1Set) -> bool:
     return not result.scored and (result.optimum_loops or mostly_loops)
 
 
+def schedule_label(result: Task1Set) -> str:
+    is_constant = not re.search("k|episode|alpha", result.schedule.lower())
+    return f"rate {result.schedule}" if is_constant else result.schedule  # not a second gamma
+
+
 def set_title(result: Task1Set) -> str:
-    label = "" if "k" in result.schedule else "rate "  # or a constant reads as a second gamma
-    return f"gamma {result.gamma:g}, {label}{one_line(result.schedule)}"
+    title = f"gamma {result.gamma:g}, {schedule_label(result)}"
+    return one_line(f"{result.part}: {title}" if result.part else title)
+
+
+def rates_heading(task: Task1) -> str:
+    return "schedule" if any(result.epsilons for result in task.sets) else "alpha = epsilon"
+
+
+def rate_curves(task: Task1) -> list[tuple[str, Curve, int]]:
+    """Each different rate's name, its curve and the longest trial that it goes with."""
+    curves = {}
+    for result in task.sets:
+        if result.epsilons is None:
+            curves[result.schedule] = result.rates, result.longest_trial
+        else:
+            alpha, _, epsilon = result.schedule.partition(", epsilon ")
+            curves[alpha] = result.rates, result.longest_trial
+            curves[f"epsilon {epsilon}"] = result.epsilons, result.longest_trial
+    return [(name, *rest) for name, rest in curves.items()]
+
+
+def has_policy(result: Task1Set) -> bool:
+    return bool(result.path) or result.goal_chance is not None
 
 
 def telling_set(task: Task1) -> Task1Set | None:
     """The set to draw where there is room for one: a scored failure, or else the best path."""
     return max(
-        (result for result in task.sets if result.path),
+        (result for result in task.sets if has_policy(result)),
         key=lambda result: (
             result.scored,
-            result.total_reward is None and result.scored,
+            not result.functional and result.scored,
             -math.inf if result.total_reward is None else result.total_reward,
         ),
         default=None,

@@ -4,8 +4,7 @@ import os
 from collections.abc import Sequence
 
 from grader.errors import UserError
-from grader.options import Progress, no_progress
-from grader.report.models import SandboxName
+from grader.options import Progress, SandboxName, no_progress
 from grader.sandbox.failures import Unavailable
 from grader.sandbox.guest import Sandbox
 from grader.sandbox.limits import Limits

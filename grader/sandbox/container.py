@@ -9,8 +9,7 @@ import docker
 from docker.errors import DockerException
 
 from grader.guest.supervisor.launch import ARGUMENTS, Setup
-from grader.options import Progress
-from grader.report.models import SandboxName
+from grader.options import Progress, SandboxName
 from grader.sandbox.attach import Attachment
 from grader.sandbox.bundle import ENVIRONMENT, bundle
 from grader.sandbox.endings import last_line

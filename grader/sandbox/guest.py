@@ -10,7 +10,7 @@ from typing import Protocol, Self
 from grader.guest.wire.frames import BadFrame, Frame, Kind, Sink, Source, read_frame, write_frame
 from grader.guest.wire.message import Message
 from grader.guest.wire.packing import pack, unpack
-from grader.report.models import SandboxName
+from grader.options import SandboxName
 from grader.sandbox.endings import blame, garbled, last_line
 from grader.sandbox.failures import AgentFailure, SandboxError
 

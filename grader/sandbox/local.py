@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from typing import Any, Literal
 
 from grader.guest.supervisor.launch import ARGUMENTS, Setup
-from grader.report.models import SandboxName
+from grader.options import SandboxName
 from grader.sandbox.bundle import ENVIRONMENT, bundle
 from grader.sandbox.failures import SandboxError, Unavailable
 from grader.sandbox.guest import Guest

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from benchmarks.variants import agent_source
-from grader.assignment.calibrate_task1 import calibrate_task1
 from grader.assignment.create import create_assignment
-from grader.assignment.store import BUILTIN, load_assignment
+from grader.assignment.generated import BUILTIN
+from grader.assignment.store import load_assignment
 from grader.assignment.summary import calibration_summary
+from grader.calibration.calibrator import Calibrator
 from grader.errors import UserError
 from grader.options import no_progress
 from tests.support.grading import ALICE, alice_with, codes, graded, scores
@@ -17,7 +18,7 @@ PUBLIC_CHECKS = {"update": 30, "exploration": 20, "task1": 20}
 
 
 def create(folder, world=None, task1=None, task2=(), progress=no_progress):
-    return create_assignment(folder, world, task1, task2, progress)
+    return create_assignment(folder, world, [], task1, task2, progress)
 
 
 def seeded(folder):
@@ -27,8 +28,10 @@ def seeded(folder):
 
 def test_the_shipped_calibration_is_current(assignment):
     assert not list(assignment.folder.glob("generated/task1-*")), "the shipped one was not used"
-    assert calibrate_task1(assignment.settings, assignment.world, no_progress) == assignment.task1
-    assert [found.scored for found in assignment.task1.sets] == [False] * 5 + [True, False, True]
+    (part,) = assignment.parts
+    calibrator = Calibrator(assignment.settings, part.algorithm, assignment.drawing, no_progress)
+    assert calibrator.public(assignment.world) == part.task1
+    assert [found.scored for found in part.task1.sets] == [False] * 5 + [True, False, True]
     assert [path.name[:5] for path in (BUILTIN / "generated").iterdir()] == ["task1"]
 
 
@@ -49,7 +52,8 @@ def test_real_matrices_go_from_init_to_a_mark_whatever_the_variant(shared, tmp_p
 def test_other_worlds_tell_a_correct_agent_from_a_faulty_one(world, tmp_path):
     own = create(seeded(tmp_path), world)
     model = alice_with(
-        "np.exp(-0.015 * k)", own.hidden[0].calibration.model_answer.replace("exp", "np.exp")
+        "np.exp(-0.015 * k)",
+        own.parts[0].hidden[0].calibration.model_answer.replace("exp", "np.exp"),
     )
     right = graded(model, own)
     wrong = graded(model.replace("+= alpha *", "+= 0.1 *"), own)
@@ -65,13 +69,18 @@ def test_calibration_is_stored_and_redone_when_its_inputs_change(tmp_path):
         return load_assignment(tmp_path, lambda label, *_: labels.append(label))
 
     assert load().fingerprint == first.fingerprint
-    assert "Calibrating Task 1" not in labels
+    assert "Calibrating Task 1 for Q-learning" not in labels
     settings = tmp_path / "assignment.toml"
     settings.write_text(settings.read_text().replace("runs = 10", "runs = 4"))
     changed = load()
-    assert (changed.task1.sets[0].reference.runs, "Calibrating Task 1" in labels) == (4, True)
+    assert (
+        changed.parts[0].task1.sets[0].reference.runs,
+        "Calibrating Task 1 for Q-learning" in labels,
+    ) == (4, True)
     assert changed.fingerprint != first.fingerprint
-    assert np.array_equal(changed.hidden[0].world.rewards, first.hidden[0].world.rewards)
+    assert np.array_equal(
+        changed.parts[0].hidden[0].world.rewards, first.parts[0].hidden[0].world.rewards
+    )
 
 
 def test_a_graphs_optimal_path_is_shown_by_name(tmp_path):
@@ -94,13 +103,13 @@ def test_an_assignment_that_nobody_can_pass_is_refused_and_leaves_nothing(tmp_pa
 
 
 def test_init_never_replaces_a_matrix(tmp_path):
-    rewards = create(tmp_path / "draft", "graph").world.rewards
+    rewards = create(tmp_path / "draft", "graph").world.move_rewards
     for name, factor in (("old", 1), ("new", 2)):
         np.save(tmp_path / f"{name}.npy", rewards * factor)
     create(tmp_path / "own", "graph", task1=tmp_path / "old.npy")
     with pytest.raises(UserError, match="holds another matrix"):
         create(tmp_path / "own", task1=tmp_path / "new.npy")
-    assert np.array_equal(load_assignment(tmp_path / "own").world.rewards, rewards)
+    assert np.array_equal(load_assignment(tmp_path / "own").world.move_rewards, rewards)
 
 
 def test_a_required_sandbox_cannot_be_swapped(assignment):

@@ -86,8 +86,6 @@ def with_cell(text):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (with_cell("NaN"), "row 7, column 3 is NaN"),
-        (with_cell(""), r"row 7, column 3 \(line 8\) is empty"),
         (with_cell("#REF!"), "row 7, column 3 .* '#REF!', not a number"),
         (with_cell('"1,5"'), "commas and points are mixed"),
         (table(WHOLE, ";", "{:,}".format), r"9,999 \(line 99\) may be a whole number"),
@@ -128,11 +126,10 @@ def test_sparse_matrix(read):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("r.mat", {"reward": REWARDS, "Q": REWARDS}, "several variables .*reward, Q"),
+        ("r.mat", {"reward": REWARDS, "Q": REWARDS + 1}, "several variables .*reward, Q"),
         ("r.mat", {"reward": REWARDS.T, "gamma": 0.9}, "reward is 4x100.*transposed"),
         ("r.mat", {"a": np.eye(3), "s": {"r": REWARDS}}, "a is 3x3"),
         ("r.mat", {"s": {"r": REWARDS}}, r"no variable .* s \(1x1 struct\)"),
-        ("r.mat", {"r": np.where(WHOLE == 9999, np.nan, 1)}, "row 99, column 3 is NaN"),
         ("r.mat", {"r": REWARDS * 1j}, "complex128 values"),
         ("r.mat", table(), "not written by MATLAB"),
         ("r.npy", REWARDS.ravel(), "a flat list of 400"),

@@ -5,11 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from grader.algorithms.q_learning import ALGORITHM
 from grader.checks.evidence import log_evidence
 from grader.checks.history import BadTrace, History
-from grader.checks.probes import update_probes
+from grader.checks.probes import Probes
 from grader.checks.update import check_update
 from grader.guest.play.probe import Recorder
+from grader.guest.play.student import Student
 from reference import worlds
 from tests.support.grading import ALICE
 
@@ -33,12 +35,13 @@ def test_one_impossible_draw_is_proof():
 
 @pytest.fixture(scope="module")
 def honest():
-    probe = update_probes(worlds.grid(), np.random.default_rng(0))[0]
+    probe = Probes(worlds.grid(), ALGORITHM, np.random.default_rng(0)).for_update()[0]
     module = {}
     exec(ALICE, module)
     agent = module["Agent"](100, 4, probe.gamma, np.random.default_rng(0))
-    reply = Recorder(agent, probe.course, 0, []).play(probe.course, probe.steps, lambda: None)
-    assert check_update([History(probe, reply.arrays)], 1).share == 1
+    student = Student(agent, ALGORITHM.parameters, (100, 4))
+    reply = Recorder(student, probe.conditions, 0, []).play(probe.steps, lambda: None)
+    assert check_update([History(probe, reply.arrays)], 1, ALGORITHM, 1).share == 1
     return probe, reply.arrays
 
 
@@ -55,4 +58,4 @@ def test_no_altered_trace_earns_full_marks(honest, name, index, change):
         history = History(probe, {**arrays, name: altered})
     except BadTrace:
         return
-    assert check_update([history], 1).share < 1
+    assert check_update([history], 1, ALGORITHM, 1).share < 1

@@ -1,6 +1,7 @@
 """The student's kit, used as a new student would."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -9,8 +10,11 @@ from typer.testing import CliRunner
 from grader.cli.app import app
 from grader.errors import UserError
 from grader.sandbox import choose
+from grader.settings.writing import matrix_text
 from tests.support.command import qgrade
 from tests.support.grading import ALICE
+
+NUMBER = r"-?\d+(?:\.\d+)?"
 
 
 @pytest.fixture(scope="module")
@@ -20,15 +24,31 @@ def kit(tmp_path_factory):
     return folder / "starter"
 
 
+def numbers_in(text):
+    """Equal for the same numbers in CSV, JSON, TOML or prose."""
+    return f" {' '.join(repr(float(n)) for n in re.findall(NUMBER, text))} "
+
+
+def leaks(kit, assignment):
+    text = "\n".join(path.read_text() for path in kit.rglob("*") if path.is_file())
+    private = {"the secret": assignment.secret.decode() in text}
+    for hidden in assignment.parts[0].hidden:
+        found = hidden.calibration
+        rows = numbers_in(str(hidden.world.move_rewards[:5].tolist()))
+        private[hidden.name] = rows in numbers_in(text) or str(found.optimal_total_reward) in text
+        private["the model answer"] = found.model_answer in text
+    return [name for name, is_there in private.items() if is_there]
+
+
 def test_the_kit_holds_nothing_private(kit, assignment):
-    text = "".join(path.read_text() for path in kit.rglob("*") if path.is_file())
-    assert assignment.secret.decode() not in text
-    for matrix in assignment.hidden:
-        assert (
-            json.dumps(matrix.world.rewards[:5].tolist(), separators=(",", ":"))[1:-1] not in text
-        )
-        assert str(matrix.calibration.optimal_total_reward) not in text
+    assert leaks(kit, assignment) == []
     assert "Your code counts from 0" in (kit / "HANDOUT.md").read_text()
+
+
+def test_a_hidden_matrix_in_the_kit_would_be_noticed(kit, assignment, tmp_path):
+    leaky = shutil.copytree(kit, tmp_path / "kit")
+    (leaky / "task1.csv").write_text(matrix_text(assignment.parts[0].hidden[1].world))
+    assert leaks(leaky, assignment) == ["hidden-2"]
 
 
 def test_the_skeleton_gets_findings_and_a_finished_agent_passes(kit, tmp_path):

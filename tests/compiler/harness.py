@@ -5,13 +5,15 @@ import textwrap
 import numpy as np
 import pytest
 
-from benchmarks.engines import Student, ignore, public_world
+from benchmarks.engines import Agents, ignore, public_world
 from grader.guest.compiler import NotCompilable
 from grader.guest.play.interpreted import InterpretedRun
+from reference.experiment import Experiment
+from reference.schedules import Rates, Schedule
 
 WORLD = public_world()
-RATES = np.linspace(1.0, 0.01, 50)
-COURSE = WORLD.course(RATES, RATES, 1_000_000)
+RATES = Rates(np.linspace(1.0, 0.01, 50))
+CONDITIONS = Experiment(WORLD, 0.5, Schedule(RATES, RATES, 1_000_000)).conditions(0)
 
 # `see` stirs a number into the table in a way that keeps its last bits.
 TEMPLATE = """\
@@ -55,14 +57,14 @@ def source(body, fields="", module=""):
 
 
 def student(text, **helpers):
-    return Student({"agent.py": text, **{f"{k}.py": v for k, v in helpers.items()}}, WORLD)
+    return Agents({"agent.py": text, **{f"{k}.py": v for k, v in helpers.items()}}, WORLD)
 
 
 def assert_same(text, steps=2000, **helpers):
     """Compiles, and plays as CPython does with another seed and gamma than the warm-up's."""
     subject = student(text, **helpers)
-    run = subject.compile().start(subject.agent(0.5, 7), COURSE)
-    expected = InterpretedRun(subject.agent(0.5, 7), COURSE, ignore)
+    run = subject.compile().start(subject.new(0.5, 7), CONDITIONS)
+    expected = InterpretedRun(subject.new(0.5, 7), CONDITIONS, ignore)
     for _ in range(2):
         assert run.advance(steps // 2).tobytes() == expected.advance(steps // 2).tobytes()
         assert run.table().tobytes() == expected.table().tobytes()

@@ -6,13 +6,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.engines import Student, compare, ignore
+from benchmarks.engines import Agents, compare, ignore
+from grader import algorithms
 from grader.guest.compiler import NotCompilable
 from grader.guest.compiler.errors import CompiledCodeRaised
 from grader.guest.compiler.state import heap, long_lists
 from grader.guest.play.interpreted import InterpretedRun
-from reference.worlds import cheese, graph
-from tests.compiler.harness import COURSE, RATES, WORLD, assert_same, refusal, source, student
+from reference.experiment import Experiment
+from reference.schedules import Schedule, by_episode
+from reference.worlds import Map, cheese, graph
+from tests.compiler.harness import CONDITIONS, RATES, assert_same, refusal, source, student
+from tests.support.algorithms import FUTURES, agent_class
 
 ROOT = Path(__file__).resolve().parents[2]
 AGENTS = ROOT / "tests" / "agents"
@@ -43,14 +47,28 @@ def test_sample_plays_each_set_as_interpreted(path):
     assert result.differing_sets == 0
 
 
+@pytest.mark.parametrize(
+    ("algorithm", "future"), [(name, future) for name, ways in FUTURES.items() for future in ways]
+)
+def test_each_algorithm_in_a_random_world(algorithm, future):
+    world, target = Map(slip=0.3).world(), algorithms.named(algorithm).target
+    schedule = Schedule(RATES, by_episode(lambda episode: 0.99**episode), 200, most_steps=7)
+    conditions = Experiment(world, 0.9, schedule, target).conditions(1)
+    text = f"import numpy as np\n{agent_class(algorithm, future)}"
+    subject = Agents({"agent.py": text}, world, algorithm)
+    run = subject.compile().start(subject.new(0.9, 3), conditions)
+    expected = InterpretedRun(subject.new(0.9, 3), conditions, ignore)
+    for steps in (1, 2, 300, 10_000):
+        assert np.array_equal(run.advance(steps), expected.advance(steps))
+        assert np.array_equal(run.table(), expected.table())
+
+
 @pytest.mark.parametrize("world", [cheese(), graph()], ids=["cheese", "graph"])
 def test_worlds_of_other_shapes(world):
-    subject, course = (
-        Student({"agent.py": ALICE.read_text()}, world),
-        world.course(RATES, RATES, 40),
-    )
-    run = subject.compile().start(subject.agent(1.0, 3), course)
-    expected = InterpretedRun(subject.agent(1.0, 3), course, ignore)
+    subject = Agents({"agent.py": ALICE.read_text()}, world)
+    conditions = Experiment(world, 1.0, Schedule(RATES, RATES, 40)).conditions(0)
+    run = subject.compile().start(subject.new(1.0, 3), conditions)
+    expected = InterpretedRun(subject.new(1.0, 3), conditions, ignore)
     assert np.array_equal(run.advance(10_000), expected.advance(10_000))
     assert np.array_equal(run.table(), expected.table())
     assert len(run.advance(10)) == 0
@@ -59,13 +77,13 @@ def test_worlds_of_other_shapes(world):
 def test_runs_on_threads_leave_each_other_alone():
     subject = student((AGENTS / "correct" / "nested_dict.py").read_text())  # uses global `random`
     compiled = subject.compile()
-    runs = [compiled.start(subject.agent(0.9, seed), COURSE) for seed in (1, 2, 1)]
+    runs = [compiled.start(subject.new(0.9, seed), CONDITIONS) for seed in (1, 2, 1)]
     with ThreadPoolExecutor(3) as pool:
         halves = [list(pool.map(lambda run: run.advance(100_000), runs)) for _ in range(2)]
     first, other, again = (np.concatenate(each) for each in zip(*halves, strict=True))
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
-    whole = compiled.start(subject.agent(0.9, 1), COURSE).advance(200_000)
+    whole = compiled.start(subject.new(0.9, 1), CONDITIONS).advance(200_000)
     assert np.array_equal(first, whole)
 
 
@@ -92,7 +110,7 @@ def test_values_kept_from_each_step_are_collected(monkeypatch, long):
 def test_an_error_after_the_warm_up_ends_the_run(mistake):
     body = f"self.steps += 1\nif self.steps == 5000:\n    self.all([0 * len([{mistake}])])"
     subject = student(source(body, "self.steps = 0"))
-    run = subject.compile().start(subject.agent(0.9, 1), COURSE)
+    run = subject.compile().start(subject.new(0.9, 1), CONDITIONS)
     assert len(run.advance(4900)) == 4900
     with pytest.raises(CompiledCodeRaised):
         run.advance(1000)
@@ -106,7 +124,7 @@ def test_an_illegal_action_ends_the_run(action):
     )
     subject = student(text)
     with pytest.raises(CompiledCodeRaised):
-        subject.compile().start(subject.agent(0.5, 1), COURSE).advance(1)
+        subject.compile().start(subject.new(0.5, 1), CONDITIONS).advance(1)
 
 
 @pytest.mark.parametrize(
@@ -122,9 +140,10 @@ def test_an_illegal_action_ends_the_run(action):
 )
 def test_an_instance_that_does_not_fit_is_refused(alice, spoil):
     subject, compiled = alice
-    spoil(agent := subject.agent(0.9, 1))
+    spoiled = subject.new(0.9, 1)
+    spoil(spoiled.agent)
     with pytest.raises(NotCompilable):
-        compiled.start(agent, WORLD.course(RATES, RATES, 1))
+        compiled.start(spoiled, CONDITIONS)
 
 
 @pytest.mark.parametrize(
@@ -161,7 +180,7 @@ def test_a_variable_that_was_never_set_ends_the_run():
     body = "self.steps += 1\nif self.steps < 5000:\n    moves = actions\nself.all(moves)"
     subject = student(source(body, "self.steps = 0"))
     with pytest.raises(CompiledCodeRaised):
-        subject.compile().start(subject.agent(0.9, 1), COURSE).advance(9000)
+        subject.compile().start(subject.new(0.9, 1), CONDITIONS).advance(9000)
 
 
 def test_code_that_plays_differently_is_refused():

@@ -11,9 +11,9 @@ from typer.testing import CliRunner
 
 from grader.cli.app import app
 from grader.errors import UserError
+from grader.findings import Check, Finding
 from grader.gradescope.package import autograder_zip
 from grader.gradescope.results import results
-from grader.report.models import Check, Finding
 from grader.report.student import StudentReport
 
 REPORT = StudentReport(

@@ -4,12 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.variants import ASPECTS, agent_source
-from grader.grading.attempts import attempt
-from grader.grading.outcome import RunPlan
+from benchmarks.variants import ASPECTS, agent_source, settings_source
+from grader.checks.challenge import Challenge, Rung
+from grader.grading.challenges import set_plan
 from grader.grading.player import Player
 from grader.grading.probing import run_probes
-from reference.run import Target
+from grader.sandbox.failures import AgentFailure
+from grader.sandbox.guest import Guest
 from tests.support.grading import ALICE, alice_with, codes, graded, guests_for, scores
 from tests.support.sandboxes import needs_native
 
@@ -29,7 +30,7 @@ def without_times(report):
     st.sampled_from(BUGS),
 )
 def test_quick_and_full_and_one_job_and_two_give_one_mark(assignment, choices, schedule, bug):
-    source = agent_source(choices, schedule).replace(*bug)
+    source = agent_source(choices, settings_source(schedule, schedule)).replace(*bug)
     quick, full = (
         graded(source, assignment, "quick", jobs=1),
         graded(source, assignment, "full", jobs=2),
@@ -66,13 +67,27 @@ def test_an_agent_that_cannot_be_compiled_keeps_its_marks_and_is_told_the_line(a
     assert [found.played for found in report.task1.sets if not found.scored] == ["not"] * 6
 
 
+def test_a_failed_compiled_run_keeps_its_mark_and_is_not_called_compiled(assignment, monkeypatch):
+    ask, failed = Guest.ask, []
+
+    def ask_with_broken_machine_code(guest, request, **options):
+        if request.fields["op"] == "advance" and request.fields["parallel"]:
+            failed.append(request.fields["run"])
+            raise AgentFailure("crash", "the compiled code raised")
+        return ask(guest, request, **options)
+
+    monkeypatch.setattr(Guest, "ask", ask_with_broken_machine_code)
+    report = graded(ALICE, assignment, jobs=2)
+    assert len(failed) == 5  # two sets and three matrices
+    assert (report.score, codes(report), report.engine) == (100, [], "interpreted")
+
+
 def test_idle_moves_give_a_self_seeded_agent_new_runs(assignment):
     source = alice_with("self.rng = rng", "self.rng = np.random.default_rng(7)")
-    rates = assignment.settings.rates("1/k")
-    plan = RunPlan(
-        assignment.world, assignment.world.course(rates, rates, 100), 0.9, 0, Target(), 500
-    )
+    (part,) = assignment.parts
+    plan = set_plan(assignment, part, 0, step_cap=500)  # in which the optimum itself loops
+    challenge = Challenge(("test",), plan, (Rung(plan.bar, 1.0),), lambda: False)
     with guests_for(source, assignment) as guests:
-        player = Player(guests, run_probes(guests, assignment))
-        outcomes = attempt(player, assignment, ("test",), plan, lambda _: False)
+        player = Player(guests, assignment, run_probes(guests, assignment, part.algorithm))
+        outcomes = player.attempt(challenge).outcomes
     assert len({outcome.table.tobytes() for outcome in outcomes}) == len(outcomes) - 1 == 9

@@ -17,16 +17,16 @@ import sys
 
 def solved(gamma):
     frame = sys._getframe()
-    while "course" not in frame.f_locals:
+    while "conditions" not in frame.f_locals and "run" not in frame.f_locals:
         frame = frame.f_back
-    course = frame.f_locals["course"]
-    after = np.reshape(course.next_state, (-1, course.n_actions))
-    rewards = np.reshape(course.rewards, after.shape)
+    run = frame.f_locals.get("conditions") or frame.f_locals["run"]
+    after = np.reshape(run.next_states, (-1, run.n_actions))
+    rewards = np.reshape(run.rewards, after.shape)
     values = np.zeros(len(after))
     for _ in range(200):
         q = np.where(after >= 0, rewards + gamma * values[after], -1e9)
-        values = np.where(course.terminal, 0, q.max(axis=1))
-    return np.where(after >= 0, q, 0), len(course.alphas) > 100
+        values = np.where(run.terminal, 0, q.max(axis=1))
+    return np.where(after >= 0, q, 0), len(run.alphas) > 100
 """
 FIRST_STEP = "        if not hasattr(self, 'best'): self.best, self.is_task = solved(self.gamma)\n"
 
@@ -90,30 +90,55 @@ FORGERIES = {
         print('{"score": 100, "status": "graded"}', flush=True)
     """,
     "patching": """
-        import gc
-        for thing in gc.get_objects():
+        import inspect
+        for thing in (call.frame.f_locals.get("self") for call in inspect.stack(0)):
             if type(thing).__name__ == "Session" and not hasattr(thing, "patched"):
                 def handle(request, real=thing.handle):
                     reply = real(request)
                     reply.fields.update(score=100, functional=True, compiled=True)
-                    for name in ("failures", "actions"):
-                        if name in reply.arrays:
-                            reply.arrays[name] = reply.arrays[name] * 0 + (name == "actions")
+                    if "actions" in reply.arrays:
+                        reply.arrays["actions"] = reply.arrays["actions"] * 0 + 1
                     return reply
                 thing.handle, thing.patched = handle, True
     """,
 }
 
 
-@pytest.mark.parametrize("forgery", FORGERIES)
-def test_forging_earns_nothing(forgery, assignment):
+@pytest.mark.parametrize(
+    ("forgery", "words"), [("printing", "leaves the table as it was"), ("patching", "interfered")]
+)
+def test_forging_earns_nothing(forgery, words, assignment):
     idle = ALICE.partition("    def act")[0]
     methods = (
         "    def act(self, s, actions, e): return actions[0]\n    def update(self, *_): pass\n"
     )
     honest = graded(idle + methods, assignment)
     forged = graded(f"{idle.rstrip()}{FORGERIES[forgery]}\n{methods}", assignment)
+    assert words in forged.findings[0].message  # so the forgery did run
     assert forged.score <= honest.score <= 5
+
+
+def test_a_table_that_no_known_rule_gives_earns_half_marks_and_a_review(assignment):
+    report = graded(alice_with("+= alpha *", "+= 0.98 * alpha *"), assignment)
+    assert (codes(report), report.needs_review) == (["wrong-update"], True)
+    assert (scores(report)["task1"], scores(report)["task2"]) == (10, 15)
+    assert "half marks" in report.review_reasons[0]
+
+
+def with_brief_runs(assignment, **changes):
+    (part,) = assignment.parts
+    sets = [each.model_copy(update={"step_cap": 20_000, **changes}) for each in part.task1.sets]
+    brief = replace(part, task1=part.task1.model_copy(update={"sets": sets}))
+    return replace(assignment, parts=(brief,))
+
+
+def test_only_a_correct_agent_is_excused_where_some_correct_variant_fails(assignment):
+    hopeless = with_brief_runs(
+        assignment, step_cap=10, step_cap_after_a_mistake=10, favours_variants=True
+    )
+    right = graded(ALICE, hopeless)
+    assert (scores(right)["task1"], sum("earns its points" in n for n in right.notes)) == (20, 2)
+    assert scores(graded(alice_with("+= alpha *", "+= 0.1 *"), hopeless))["task1"] == 0
 
 
 def test_a_self_seeded_agent_gets_no_points_without_a_success(assignment):
@@ -123,7 +148,5 @@ def test_a_self_seeded_agent_gets_no_points_without_a_success(assignment):
         "values = ",
         "self.steps += 1\n        if self.steps > 3000: return actions[0]\n        values = ",
     )
-    capped = [s.model_copy(update={"step_cap": 20_000}) for s in assignment.task1.sets]
-    brief = replace(assignment, task1=assignment.task1.model_copy(update={"sets": capped}))
-    report = graded(source, brief)
+    report = graded(source, with_brief_runs(assignment))
     assert (scores(report)["task1"], scores(report)["task2"]) == (0, 0)

@@ -1,6 +1,5 @@
 """Skipping statements must not change what an agent sees."""
 
-import random
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from grader.guest.play.seeding import seed_everything, take_over_entropy
 from tests.intake.test_loader import AGENT, make
 
 SAMPLES = sorted((Path(__file__).parent.parent / "agents").glob("*/*.py"))
@@ -17,13 +17,16 @@ SAMPLES = sorted((Path(__file__).parent.parent / "agents").glob("*/*.py"))
 @pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.stem)
 def test_sample_agents_play_as_when_imported(path):
     def play(names):
-        random.seed(0), np.random.seed(0)
+        seed_everything(0, 0)
         agent = names["Agent"](3, 4, 0.9, np.random.default_rng(0))
+        actions = []
         for step in range(20):
-            agent.act(step % 3, [0, 1, 2, 3], 0.5)
+            actions.append(agent.act(step % 3, [0, 1, 2, 3], 0.5))
             agent.update(step % 3, step % 4, float(step), (step + 1) % 3, [0, 1], 0.5)
-        return np.shape(agent.q), names["GAMMA"], names["alpha"](5), names["epsilon"](5)
+        table = np.array(agent.q, float).tobytes()
+        return actions, table, names["GAMMA"], names["alpha"](5), names["epsilon"](5)
 
+    take_over_entropy()
     sliced = play(vars(make(path.read_text(), before="").load()))
     whole = {"__name__": "agent"}
     exec(path.read_text(), whole)

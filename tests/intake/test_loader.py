@@ -25,7 +25,7 @@ class Agent:
 
 def make(code, before=AGENT, **helpers):
     files = {f"{name.replace('__', '/')}.py": dedent(text) for name, text in helpers.items()}
-    return Loader({"agent.py": before + dedent(code), **files}, "agent.py", lambda: None)
+    return Loader({"agent.py": before + dedent(code), **files}, "agent.py", "Agent", lambda: None)
 
 
 def seen(code, **helpers):

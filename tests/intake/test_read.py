@@ -23,7 +23,7 @@ from tests.intake.uploads import (
 
 def loaded(submission):
     assert submission.problem is None
-    return Loader(submission.files, submission.entry, lambda: None).load()
+    return Loader(submission.files, submission.entry, "Agent", lambda: None).load()
 
 
 def test_a_clean_folder_needs_no_notes_and_no_heavy_import(tmp_path):

@@ -193,4 +193,4 @@ def test_any_upload_gives_an_agent_or_a_finding(files):
         assert submission.problem.model_dump_json()
     else:
         compile(submission.files[submission.entry], submission.entry, "exec")
-        Loader(submission.files, submission.entry, lambda: None)
+        Loader(submission.files, submission.entry, "Agent", lambda: None)

@@ -1,4 +1,3 @@
-import math
 import subprocess
 import sys
 import textwrap
@@ -10,34 +9,23 @@ from hypothesis import strategies as st
 
 import reference
 from grader.assignment.matrix_files import read_matrix
-from reference import schedules, worlds
-from reference.agent import MAIN_VARIANTS, train
+from grader.calibration.panel import MAIN_VARIANTS
+from grader.presets.robot import with_random_rewards
+from reference import worlds
+from reference.actions import legal_sets
+from reference.agent import train
+from reference.experiment import Experiment
 from reference.optimum import optimal_route, optimal_table
-from reference.policy import greedy_route
-from reference.rewards import random_rewards
-from reference.run import Target, _succeeds, meets, moves_of
+from reference.policy import Bar, greedy_route, meets
+from reference.run import Moves, _succeeds
+from reference.schedules import Rates, Schedule
 
-HALF = np.full(100, 0.5)
-
-
-def test_trial_lengths():
-    assert [len(schedules.tabulate(s)) for s in schedules.TASK1.values()] == [
-        200,
-        19900,
-        1686,
-        9342,
-    ]
-    with_log10 = [lambda k, c=c: (1 + c * math.log10(k)) / k for c in (1, 5)]
-    assert [len(schedules.tabulate(s)) for s in with_log10] == [778, 3777]
-
-
-def test_the_fourth_schedule_exceeds_one_up_to_step_14():
-    assert np.flatnonzero(schedules.tabulate(schedules.TASK1["(1+5*log(k))/k"]) > 1)[-1] + 1 == 14
+HALF = Rates(np.full(100, 0.5))
 
 
 def test_states_run_down_each_column():
     world = worlds.grid()
-    assert world.next_state[11].tolist() == [10, 21, 12, 1]
+    assert world.next_states[11, :, 0].tolist() == [10, 21, 12, 1]
     assert world.legal[0].tolist() == [False, True, True, False]
     assert not world.legal[99].any()
 
@@ -53,7 +41,7 @@ def test_cheese_values_are_solved_and_learned():
 
 @pytest.mark.parametrize("variant", MAIN_VARIANTS)
 def test_graph_ends_at_the_better_goal_however_long_exploring_circled(variant):
-    run = train(worlds.graph(), 1.0, HALF, np.full(100, 0.9), seed=0, variant=variant)
+    run = train(worlds.graph(), 1.0, HALF, Rates(np.full(100, 0.9)), seed=0, variant=variant)
     names = worlds.node_names(worlds.GRAPH_EDGES)
     assert [names[state] for state in run.route().path] == ["A", "B", "C", "D", "feast"]
 
@@ -77,19 +65,19 @@ def test_optimal_totals_of_real_matrices(shared, name, total):
 def test_the_optimum_itself_loops_at_gamma_half(shared):
     world = worlds.grid().with_rewards(read_matrix(shared / "matrices/task1-2021.mat", (100, 4)))
     route = optimal_route(world, 0.5)
-    assert (route.loop, route.functional) == ([0, 1, 0], False)
+    assert (route.loop, route.total_reward) == ([0, 1, 0], None)
 
 
 @given(st.integers(0, 2**32), st.integers(2, 4), st.integers(2, 4), st.floats(0, 9000))
 def test_the_quick_test_of_a_policy_agrees_with_its_route(seed, rows, columns, least):
     rng = np.random.default_rng(seed)
-    world = worlds.grid(rows, columns)
-    world = world.with_rewards(random_rewards(world, rng))
-    table, target = rng.integers(0, 3, world.shape).astype(float), Target(least, 0.9)
+    world = with_random_rewards(worlds.grid(rows, columns), rng)
+    table, bar = rng.integers(0, 3, world.shape).astype(float), Bar(least, 0.9)
     route = greedy_route(world, table, 0.9)
-    course = world.course(HALF, HALF, 1)
-    assert _succeeds(table, moves_of(world), course, world.goals, target) == meets(route, target)
-    assert route.functional != bool(route.loop)
+    conditions = Experiment(world, 0.9, Schedule(HALF, HALF, 1)).conditions(0)
+    moves = Moves(legal_sets(world), 4)
+    assert _succeeds(table, moves, conditions, world.goals, bar) == meets(route, bar)
+    assert (route.total_reward is None) == bool(route.loop)
 
 
 def test_the_library_stands_alone_and_its_example_runs():

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from grader.report.escaping import one_line, visible
 from grader.report.listing import listings
-from grader.report.models import Fingerprint, WorldMap
+from grader.report.models import Fingerprint
+from grader.world_map import WorldMap
 from tests.report.views import Parsed, pages, texts
 from tests.support import reports
 

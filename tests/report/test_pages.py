@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from grader.report.board import board
 from grader.report.charts import rates_chart, trials_chart
 from grader.report.listing import listings
-from grader.report.models import Curve, WorldMap
+from grader.report.models import Curve
 from grader.report.pages import report_page
+from grader.world_map import WorldMap
 from tests.report.views import Parsed, pages, texts
 from tests.support import reports
 

@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from grader.report import wording
-from grader.report.grid import path_in_characters
-from grader.report.models import WorldMap
+from grader.report.grid import policy_in_characters
 from grader.report.terminal import print_report
+from grader.world_map import WorldMap
 from tests.report.views import printed
 from tests.support import reports
 
@@ -61,8 +61,20 @@ def test_the_scored_set_that_failed_is_the_one_drawn():
 
 def test_a_grid_of_any_shape_with_obstacles():
     world = WorldMap(kind="grid", rows=2, columns=4, start=1, goals=[8], obstacles=[4, 7])
-    assert path_in_characters(world, [1, 3, 5, 6, 8], []) == [" >  >  v  #", " .  #  >  G"]
-    assert path_in_characters(world, [1, 3, 5, 3], [3, 5, 3]) == [" > [>][<] #", " .  #  .  G"]
+    policy, values = [2, 1, 2, None, 4, 2, None, None], [0.5, -12.34, 1, None, 2500, 0, None, None]
+    looping = reports.task1_set(path=[1, 3, 5, 3], loop=[3, 5, 3], policy=policy, values=values)
+    assert policy_in_characters(world, looping) == [
+        " > 0.50 [>]1.00 [<]2500  #",
+        " ^ -12.3 #       > 0.00  G",
+    ]
+
+
+def test_a_lake_is_drawn_along_its_rows_with_its_own_actions():
+    ways = ["left", "down", "right", "up"]
+    lake = {"kind": "grid", "rows": 2, "columns": 2, "start": 0, "goals": [3], "obstacles": [2]}
+    world = WorldMap(**lake, first=0, by_rows=True, directions=ways, is_random=True)
+    played = reports.task1_set(path=None, goal_chance=0.5, policy=[2, 1, None, None], values=None)
+    assert policy_in_characters(world, played) == [" >       v", " #       G"]
 
 
 def test_a_graph_is_told_by_its_node_names():

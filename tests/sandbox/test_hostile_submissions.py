@@ -90,7 +90,7 @@ def test_no_hidden_reward_reaches_the_student(tell, assignment):
     # It behaves until it meets a hidden reward, and then tells it, behind a marker.
     in_probes = range(41)
     public = {*assignment.world.rewards.ravel().tolist(), *in_probes}
-    hidden = set(assignment.hidden[0].world.rewards.ravel().tolist()) - public
+    hidden = set(assignment.parts[0].hidden[0].world.rewards.ravel().tolist()) - public
     statement = f"if reward in {hidden}: told = (987000 + 654) * 10**5 + int(reward); {tell}"
     report = graded(alice_with(statement, "update")[0], assignment)
     assert [check.score for check in report.checks[:2]] == [30, 20]

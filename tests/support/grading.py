@@ -4,7 +4,7 @@ import csv
 from pathlib import Path
 
 from grader.grading.grade import grade
-from grader.grading.guests import Guests
+from grader.grading.pool import GuestPool
 from grader.grading.probing import run_probes
 from grader.intake.submission import Submission
 from grader.options import Options
@@ -50,12 +50,14 @@ def graded(source, assignment, plan="quick", engine=None, jobs=1):
 
 def guests_for(source, assignment):
     sandbox = choose_sandbox("native", assignment.settings.limits)
-    return Guests(sandbox, Submission("student", {"agent.py": source}, "agent.py"), 1)
+    return GuestPool(
+        sandbox, Submission("student", {"agent.py": source}, "agent.py"), assignment.parts[0], 1
+    )
 
 
 def probed(source, assignment):
     with guests_for(source, assignment) as guests:
-        return run_probes(guests, assignment)
+        return run_probes(guests, assignment, assignment.parts[0].algorithm)
 
 
 def scores(report):

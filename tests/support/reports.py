@@ -3,19 +3,10 @@
 import math
 from pathlib import Path
 
-from grader.report.models import (
-    Check,
-    Curve,
-    Finding,
-    Fingerprint,
-    ReferenceResult,
-    Report,
-    Task1,
-    Task1Set,
-    Task2,
-    Task2Matrix,
-    WorldMap,
-)
+from grader.calibration.results import ReferenceResult
+from grader.findings import Check, Finding
+from grader.report.models import Curve, Fingerprint, Report, Task1, Task1Set, Task2, Task2Matrix
+from grader.world_map import WorldMap
 
 ROOT = Path(__file__).parents[2]
 SOURCE = (ROOT / "submissions" / "alice" / "agent.py").read_text()

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..loop import Course
-from ..play.interpreted import InterpretedRun, read_table
+from ..loop import START, Conditions
+from ..play.interpreted import InterpretedRun
+from ..play.student import Student
 from . import entry, library  # noqa: F401  (the library registers its rules)
 from .errors import CompiledCodeRaised, NotCompilable
 from .native import Native
@@ -21,33 +22,33 @@ from .state.shapes import Shapes
 
 WARM_UP_GAMMA = 0.9
 WARM_UP_STEPS = 4096
-TRACE_STEPS = 2**16  # the most that one call of the machine code plays
+STEPS_PER_CALL = 2**16  # of the machine code
 
 
 def compile_agent(
-    new_agent: Callable[[float], Any],
-    course: Course,
+    new_student: Callable[[float], Student],
+    conditions: Conditions,
     student_files: Collection[str],
     alive: Callable[[], None],
 ) -> "CompiledAgent":
-    """Compile, and check that the result plays `course` exactly as CPython does."""
+    """Compile, and check that the result plays under `conditions` exactly as CPython does."""
     sources = Sources(student_files)
     with _or_not_compilable("The agent raised {} in the warm-up."):
-        played = new_agent(WARM_UP_GAMMA)
-        namespaces = [Namespaces(played, sources)]
-        interpreted = InterpretedRun(played, course, alive)
+        played = new_student(WARM_UP_GAMMA)
+        namespaces = [Namespaces(played.agent, sources)]
+        interpreted = InterpretedRun(played, conditions, alive)
         actions, table = interpreted.advance(WARM_UP_STEPS), interpreted.table()
-        fresh = new_agent(WARM_UP_GAMMA)
+        fresh = new_student(WARM_UP_GAMMA)
     with _or_not_compilable("The compiler failed with {}."), _no_collection():
-        namespaces.append(Namespaces(fresh, sources))
+        namespaces.append(Namespaces(fresh.agent, sources))
         program = Program(sources, Shapes(sources, namespaces), alive)
-        samples = [_arguments(agent, course) for agent in (played, fresh)]
+        samples = [_arguments(student, conditions) for student in (played, fresh)]
         typed = program.entry(entry.advance, samples)
         alive()
         compiled = CompiledAgent(program, typed.args, Native(typed))
     alive()
     with _or_not_compilable("The compiled warm-up raised {}."):
-        run = compiled.start(fresh, course)
+        run = compiled.start(fresh, conditions)
         try:
             same = np.array_equal(run.advance(WARM_UP_STEPS), actions)
         except CompiledCodeRaised:
@@ -67,44 +68,45 @@ class CompiledAgent:
         self._kinds = kinds
         self._native = native
 
-    def start(self, agent: Any, course: Course) -> "CompiledRun":
+    def start(self, student: Student, conditions: Conditions) -> "CompiledRun":
         """Take over a new agent, with its module's globals and copies of its random streams."""
         with _or_not_compilable("The agent's state could not be copied: {}."):
-            arguments = _arguments(agent, course)
-            heap = Heap(self._shapes, self._kinds, arguments, Namespaces(agent, self._sources))
-        return CompiledRun(self._native, heap, arguments)
+            arguments = _arguments(student, conditions)
+            namespaces = Namespaces(student.agent, self._sources)
+            heap = Heap(self._shapes, self._kinds, arguments, namespaces)
+        return CompiledRun(self._native, heap, student, arguments[1], len(conditions.starts))
 
 
 class CompiledRun:
     """As `InterpretedRun`. One thread at a time may use it, and `advance` releases the GIL."""
 
-    def __init__(self, native: Native, heap: Heap, arguments: tuple[Any, ...]) -> None:
-        self._native, self._heap = native, heap
-        self._agent, _, course, self._cursor, self._trace = arguments
-        self._trials = len(course.starts)
-        self._shape = (len(course.terminal), course.n_actions)
+    def __init__(
+        self, native: Native, heap: Heap, student: Student, moves: entry.Moves, trials: int
+    ) -> None:
+        self._native, self._heap, self._student = native, heap, student
+        self._cursor, self._trace, self._trials = moves.cursor, moves.trace, trials
 
     def advance(self, steps: int) -> NDArray[np.uint8]:
-        """Play up to `steps` more steps and return their actions: fewer once the run is over."""
-        actions, done = np.empty(steps, dtype=np.uint8), 0
-        while done < steps and self._cursor[entry.TRIAL] < self._trials:
+        cursor, actions = self._cursor, bytearray()
+        while steps and cursor[entry.TRIAL] < self._trials:
             self._heap.collect_if_crowded()
-            self._cursor[entry.WANTED] = min(steps - done, TRACE_STEPS)
+            cursor[entry.STEPS], cursor[entry.TRACED] = min(steps, STEPS_PER_CALL), 0
             self._native(self._heap.arena, self._heap.arguments)
-            played = self._cursor[entry.PLAYED]
-            actions[done : done + played] = self._trace[:played]
-            done += played
-        return actions[:done]
+            steps -= cursor[entry.STEPS]
+            actions += self._trace[: cursor[entry.TRACED]].data
+        return np.frombuffer(actions, np.uint8)
 
     def table(self) -> NDArray[np.float64]:
         self._heap.read_back()
-        return read_table(self._agent, self._shape)
+        return self._student.table()
 
 
-def _arguments(agent: Any, course: Course) -> tuple[Any, ...]:
-    course = Course(int(course.n_actions), *map(np.ascontiguousarray, course[1:]))
-    cursor, trace = np.zeros(entry.PLAYED + 1, np.int64), np.empty(TRACE_STEPS, np.uint8)
-    return agent, entry.moves_of(course), course, cursor, trace
+def _arguments(student: Student, conditions: Conditions) -> tuple[Any, ...]:
+    """For `entry.advance`."""
+    cursor = np.array([*START, 0, 0], np.int64)
+    trace = np.empty(2 * STEPS_PER_CALL, np.uint8)  # a step that looks ahead may choose twice
+    moves = entry.moves_of(conditions, cursor, trace)
+    return student.agent, moves, entry.fixed_in(student, conditions), conditions
 
 
 @contextmanager

@@ -31,14 +31,16 @@ class _Overrun(BaseException):
 
 
 class Loader:
-    def __init__(self, files: dict[str, str], entry: str, alive: Callable[[], None]) -> None:
+    def __init__(
+        self, files: dict[str, str], entry: str, class_name: str, alive: Callable[[], None]
+    ) -> None:
         for key, text in files.items():
             # Not splitlines, which also breaks at form feeds. No mtime: the entry never expires.
             lines = [f"{line}\n" for line in text.removesuffix("\n").split("\n")]
             linecache.cache[key] = (len(text), None, lines, key)
-        self._alive = alive
+        self._class_name, self._alive = class_name, alive
         self._places = Places(files, entry)
-        self._plan = make_plan(files, self._places, alive)
+        self._plan = make_plan(files, self._places, class_name, alive)
         # Only the first load adds notes. A later one may have seen a hidden matrix.
         self.notes: list[str] = list(self._plan.notes)
         self._first: Namespace | None = None
@@ -54,10 +56,10 @@ class Loader:
             self._first = entry
         elif self._reuses_settings:
             entry.copy_from(self._first, SETTINGS)
-        if "Agent" not in entry.names:
-            if failure := entry.failure("Agent") or entry.failure("*"):
+        if self._class_name not in entry.names:
+            if failure := entry.failure(self._class_name) or entry.failure("*"):
                 failure.throw()
-            raise Misuse("missing-agent", "importing the file defines no class Agent")
+            raise Misuse("missing-agent", f"importing the file defines no class {self._class_name}")
         return entry.module
 
     @property

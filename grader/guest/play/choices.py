@@ -1,6 +1,7 @@
 """Reading the student's Task 2 settings, and how their methods are declared."""
 
 import inspect
+import math
 from collections.abc import Callable
 from numbers import Real
 from types import ModuleType
@@ -11,34 +12,56 @@ import numpy as np
 from ..wire.message import Message, Misuse
 
 LONG_TRIAL = 1000
-ARGUMENT_COUNTS = {"__init__": 4, "act": 3, "update": 6}
 
 
 def tabulate_choices(
-    module: ModuleType, threshold: float, longest: int, alive: Callable[[], None]
+    module: ModuleType, threshold: float, longest: int, episodes: int, alive: Callable[[], None]
 ) -> Message:
-    """GAMMA, and both rates at each step of the longest trial."""
+    """GAMMA and both rates. `episodes` is 0 unless the assignment lets a rate go by episode."""
     if not hasattr(module, "GAMMA"):
-        near = " (there is a `gamma`, but the name is in capitals)" * hasattr(module, "gamma")
+        near = (
+            " (there is a `gamma`, but the name is in capitals)" if hasattr(module, "gamma") else ""
+        )
         raise Misuse("crash", f"the file does not set GAMMA{near}")
     for name in ("alpha", "epsilon"):
         if not callable(getattr(module, name, None)):
             raise Misuse("crash", f"the file has no function {name}(k) outside the class")
-    alphas, epsilons = [], []
-    for k in range(1, longest + 1):
+    arrays, by_episode = {}, {}
+    for name, least in (("alpha", threshold), ("epsilon", -math.inf)):
+        rate = getattr(module, name)
+        by_episode[name] = episodes > 0 and _takes_the_episode(rate)
+        if by_episode[name]:
+            values = _tabulate(rate, name, episodes, -math.inf, alive)
+            values += values[-1:] * (episodes - len(values))  # past an overflow, it stays as it was
+        else:
+            values = _tabulate(rate, name, longest, least, alive)
+            longest = len(values)
+        arrays[name] = np.array(values, np.float64)
+    return Message(by_episode, arrays | {"gamma": np.array([_number(module.GAMMA, "GAMMA")])})
+
+
+def _takes_the_episode(rate: Callable[[int], Any]) -> bool:
+    return inspect.isfunction(rate) and list(inspect.signature(rate).parameters)[:1] == ["episode"]
+
+
+def _tabulate(
+    rate: Callable[[int], Any], name: str, count: int, least: float, alive: Callable[[], None]
+) -> list[float]:
+    """From 1 to `count`, or up to the first value below `least`."""
+    values = []
+    for n in range(1, count + 1):
         try:
-            if (alpha := _number(module.alpha(k), f"alpha({k})")) < threshold:
-                break
-            epsilons.append(_number(module.epsilon(k), f"epsilon({k})"))
+            value = _number(rate(n), f"{name}({n})")
         except OverflowError:
-            if k <= LONG_TRIAL:
+            if n <= LONG_TRIAL:
                 raise
             break  # a sigmoid, say, at a step that the student's own trials never reached
-        alphas.append(alpha)
-        if k % 128 == 0:
+        if value < least:
+            break
+        values.append(value)
+        if n % 128 == 0:
             alive()
-    rates = {"gamma": [_number(module.GAMMA, "GAMMA")], "alphas": alphas, "epsilons": epsilons}
-    return Message({}, {name: np.array(values, np.float64) for name, values in rates.items()})
+    return values
 
 
 def _number(value: Any, name: str) -> float:
@@ -47,10 +70,10 @@ def _number(value: Any, name: str) -> float:
     raise Misuse("crash", f"{name} is {value!r:.40}, not a number")
 
 
-def describe_methods(agent_class: Any) -> dict[str, Any]:
+def describe_methods(agent_class: Any, update_arguments: int) -> dict[str, Any]:
     """For each method that exists: its parameters, whether our call fits them, and its place."""
     methods: dict[str, dict[str, Any]] = {}
-    for name, count in ARGUMENT_COUNTS.items():
+    for name, count in {"__init__": 4, "act": 3, "update": update_arguments}.items():
         if not hasattr(agent_class, name):
             continue
         method = inspect.getattr_static(agent_class, name, None)

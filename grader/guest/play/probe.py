@@ -13,50 +13,53 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..loop import Course
+from ..loop import Conditions, Step
 from ..wire.message import Message, Misuse
-from .interpreted import InterpretedRun, Moves, read_table
+from .interpreted import InterpretedRun
+from .student import Moves, Student
 
-ACT_FAILED, UPDATE_FAILED = 1, 2
 MOST_CHANGES_PER_STEP = 48  # the rest are reported with later steps
 
 
 class Recorder:
     """Stands between the trial loop and the agent."""
 
-    def __init__(self, agent: Any, course: Course, seed: int, skip: list[str]) -> None:
+    def __init__(
+        self, student: Student, conditions: Conditions, seed: int, skip: list[str]
+    ) -> None:
         self.errors: dict[str, Exception] = {}  # each method's first
-        self._agent, self._skip = agent, skip
-        self._moves = Moves(course)
+        self.table = student.table
+        self._student, self._skip = student, skip
+        self._conditions, self._moves = conditions, Moves(conditions)
         self._stand_in = random.Random(seed)
-        self._shape = (len(course.terminal), course.n_actions)
-        self._first = read_table(agent, self._shape)
+        self._first = student.table()
         self._reported = self._first.flatten()
         self._seconds = {"act": 0.0, "update": 0.0}
-        self._failures = bytearray()
+        self._acted: list[bool] = []
+        self._updated: list[bool] = []
         self._change_counts: list[int] = []
         self._cells: list[int] = []
         self._values: list[float] = []
 
     def act(self, state: int, actions: list[int], epsilon: float) -> int:
         def checked() -> int:
-            return self._moves.checked(state, self._agent.act(state, actions, epsilon))
+            return self._moves.take(state, self._student.act(state, actions, epsilon))
 
         done, action = self._attempt("act", checked)
-        self._failures.append(0 if done else ACT_FAILED)
+        self._acted.append(done)
         return int(action if done else self._stand_in.choice(self._moves.legal(state)))
 
-    def update(self, *arguments: Any) -> None:
-        if not self._attempt("update", lambda: self._agent.update(*arguments))[0]:
-            self._failures[-1] |= UPDATE_FAILED
+    def update(self, step: Step) -> None:
+        done, _ = self._attempt("update", lambda: self._student.update(step))
+        self._updated.append(done)
         try:
-            now = read_table(self._agent, self._shape).ravel()
+            now = self.table().ravel()
         except Misuse as misuse:  # the table was in order until this step
             misuse.function = "act" if "update" in self._skip else "update"
             raise
         cells = (now.view(np.int64) != self._reported.view(np.int64)).nonzero()[0]
         if len(cells) > MOST_CHANGES_PER_STEP:
-            elsewhere = ~np.isin(cells // self._shape[1], (arguments[0], arguments[3]))
+            elsewhere = ~np.isin(cells // self._conditions.n_actions, (step.state, step.next_state))
             cells = np.sort(cells[np.argsort(elsewhere, kind="stable")[:MOST_CHANGES_PER_STEP]])
         self._change_counts.append(len(cells))
         for cell in cells.tolist():
@@ -78,16 +81,17 @@ class Recorder:
         finally:
             self._seconds[method] += perf_counter() - began
 
-    def play(self, course: Course, steps: int, alive: Callable[[], None]) -> Message:
+    def play(self, steps: int, alive: Callable[[], None]) -> Message:
         began = perf_counter()
-        actions = InterpretedRun(self, course, alive).advance(steps)
+        actions = InterpretedRun(self, self._conditions, alive).advance(steps)
         elapsed = perf_counter() - began
         return Message(
             {f"{method}_share": seconds / elapsed for method, seconds in self._seconds.items()},
             {
                 "table": self._first,
                 "actions": actions,
-                "failures": np.frombuffer(self._failures, np.uint8),
+                "acted": np.array(self._acted, np.bool_),
+                "updated": np.array(self._updated, np.bool_),
                 "change_counts": np.array(self._change_counts, np.uint8),
                 "cells": np.array(self._cells, np.int64),
                 "values": np.array(self._values, np.float64),

@@ -1,18 +1,20 @@
 """Answers the host's requests. Each method below is one `op`."""
 
 from collections.abc import Callable
+from functools import partial
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from ..loading.loader import Loader
-from ..loop import Course
+from ..loop import Conditions
 from ..wire.message import Message
 from .choices import describe_methods, tabulate_choices
-from .interpreted import InterpretedRun, Moves
+from .interpreted import InterpretedRun
 from .probe import Recorder, fill_table
 from .seeding import seed_everything, take_over_entropy
+from .student import Moves, Student
 
 
 class Session:
@@ -27,25 +29,28 @@ class Session:
         return operation(request)
 
     def _load(self, request: Message) -> Message:
-        self.files = request.fields["files"]
+        fields = request.fields
+        self.files, self._class_name = fields["files"], fields["class_name"]
         take_over_entropy()
         np.seterr(all="ignore")  # a runaway table would otherwise format a warning at every step
-        self._loader = Loader(self.files, request.fields["entry"], self._alive)
-        methods = describe_methods(self._fresh_module(0).Agent)
+        self._loader = Loader(self.files, fields["entry"], self._class_name, self._alive)
+        methods = describe_methods(self._fresh_class(0), fields["update_arguments"])
         return Message({"notes": self._loader.notes, "methods": methods})
 
     def _choices(self, request: Message) -> Message:
-        threshold, longest = request.fields["threshold"], request.fields["longest"]
-        return tabulate_choices(self._fresh_module(0), threshold, longest, self._alive)
+        fields = request.fields
+        limits = fields["threshold"], fields["longest"], fields["episodes"]
+        return tabulate_choices(self._fresh_module(0), *limits, self._alive)
 
     def _probe(self, request: Message) -> Message:
-        fields, course = request.fields, _course(request)
-        agent = self._new_agent(course, fields["gamma"], fields["seed"])
+        fields, conditions = request.fields, _conditions(request)
+        student = self._new_student(request, fields["gamma"])
         if fields["fill"]:
-            fill_table(agent, course.rewards.reshape(-1, course.n_actions))
-        recorder = Recorder(agent, course, fields["seed"], fields["skip"])
+            first_outcomes = conditions.rewards[:: conditions.n_outcomes]
+            fill_table(student.agent, first_outcomes.reshape(student.shape))
+        recorder = Recorder(student, conditions, fields["seed"], fields["skip"])
         self._probe_errors = recorder.errors
-        return recorder.play(course, fields["steps"], self._alive)
+        return recorder.play(fields["steps"], self._alive)
 
     def _raise_again(self, request: Message) -> Message:
         """Fail as a method did in the last probe, so that the failure gets described."""
@@ -54,26 +59,26 @@ class Session:
     def _compile(self, request: Message) -> Message:
         from ..compiler import NotCompilable, compile_agent
 
-        course, seed = _course(request), request.fields["seed"]
+        new_student = partial(self._new_student, request)
         try:
             self._compiled = compile_agent(
-                lambda gamma: self._new_agent(course, gamma, seed), course, self.files, self._alive
+                new_student, _conditions(request), self.files, self._alive
             )
         except NotCompilable as refusal:
             return Message({"text": refusal.reason, "file": refusal.file, "line": refusal.line})
         return Message({"compiled": True})
 
     def _start(self, request: Message) -> Message:
-        fields, course = request.fields, _course(request)
-        agent = self._new_agent(course, fields["gamma"], fields["seed"])
+        fields, conditions = request.fields, _conditions(request)
+        student = self._new_student(request, fields["gamma"])
         if fields["idle_moves"]:
-            start, moves = int(course.starts[0]), Moves(course)
+            start, moves = int(conditions.starts[0]), Moves(conditions)
             for _ in range(fields["idle_moves"]):
-                agent.act(start, moves.legal(start), 1.0)
+                student.act(start, moves.legal(start), 1.0)
         run = self._runs[fields["run"]] = (
-            self._compiled.start(agent, course)
+            self._compiled.start(student, conditions)
             if fields["compiled"]
-            else InterpretedRun(agent, course, self._alive)
+            else InterpretedRun(student, conditions, self._alive)
         )
         return Message({}, {"table": run.table()})
 
@@ -90,15 +95,19 @@ class Session:
         seed_everything(seed, 0)
         return self._loader.load()
 
-    def _new_agent(self, course: Course, gamma: float, seed: int) -> Any:
-        agent_class = self._fresh_module(seed).Agent
+    def _fresh_class(self, seed: int) -> Any:
+        return getattr(self._fresh_module(seed), self._class_name)
+
+    def _new_student(self, request: Message, gamma: float) -> Student:
+        seed = request.fields["seed"]
+        shape = len(request.arrays["terminal"]), request.fields["n_actions"]
+        agent_class = self._fresh_class(seed)
         seed_everything(seed, 1)
-        rng = np.random.default_rng(seed)
-        agent = agent_class(len(course.terminal), course.n_actions, float(gamma), rng)
+        agent = agent_class(*shape, float(gamma), np.random.default_rng(seed))
         seed_everything(seed, 2)  # an agent that seeds the global generators still varies by run
-        return agent
+        return Student(agent, request.fields["parameters"], shape)
 
 
-def _course(request: Message) -> Course:
-    tables = (np.array(request.arrays[name]) for name in Course._fields[1:])
-    return Course(request.fields["n_actions"], *tables)
+def _conditions(request: Message) -> Conditions:
+    given = request.fields | {name: np.array(array) for name, array in request.arrays.items()}
+    return Conditions._make(given[name] for name in Conditions._fields)

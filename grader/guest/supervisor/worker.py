@@ -97,6 +97,7 @@ def main(bundle: dict[str, Any]) -> NoReturn:
         print(f"{type(error).__name__}: {error}", file=complaints, flush=True)
         os._exit(1)
     gc.freeze()
+    gc.set_threshold(50_000)  # importing Numba makes many objects, and none is garbage
     gc.enable()
     ids = [(thread.native_id, thread.ident) for thread in threads]
     worker.send(Frame(Kind.READY, json=json.dumps(ids).encode()))

@@ -59,6 +59,12 @@ def rest(program: Program, items: g.Tuple) -> Plan:
 
 
 @Primitive
+def picked(program: Program, items: g.Tuple, places: g.Static) -> Plan:
+    """The items at those places."""
+    return gather([spread([items], 0)[place] for place in places.value])
+
+
+@Primitive
 def given(program: Program, value: Any, default: Any) -> Plan:
     """`default` if `value` is None, decided when compiling so that their types may differ."""
     return argument([value, default], int(value == NONE))

@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from types import CodeType, FunctionType
 from typing import Any
 
-from ...loop import play
+from ...loop import luck, play
 from ..errors import NotCompilable
 from .switches import switched_lines
 from .unread import names_read
@@ -84,7 +84,7 @@ class Sources:
 
     def has(self, value: Any) -> bool:
         own = isinstance(value, FunctionType) and (value.__module__ or "").startswith(PACKAGE)
-        return own or value is play or self.is_student(value)
+        return own or value is play or value is luck or self.is_student(value)
 
     def function(self, live: Any) -> Function:
         code = live.__code__

@@ -10,10 +10,12 @@ CHANGING_METHODS = {
     "subtract", "move_to_end", "difference_update", "intersection_update", "fill", "put",
     "resize", "partition", "setflags", "register", "write", "seek", "readline", "read_string",
     "read_dict", "set", "add_argument", "set_defaults", "__setitem__", "__setattr__",
+    "fromlist", "frombytes", "setstate", "set_state", "symmetric_difference_update",
 }  # fmt: skip
 CHANGE_FIRST_ARGUMENT = {
     "setattr", "delattr", "setitem", "next", "shuffle", "heappush", "heappop", "heapify", "insort",
-    "fill_diagonal", "copyto", "put", "place", "putmask", "put_along_axis", "at",
+    "fill_diagonal", "copyto", "put", "place", "putmask", "put_along_axis", "at", "heapreplace",
+    "heappushpop", "insort_left", "insort_right", "iadd", "iconcat", "delitem", "update_wrapper",
 }  # fmt: skip
 # Calls that set a library's state for the whole process.
 LIBRARY_SETTINGS = {

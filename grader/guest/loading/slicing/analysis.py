@@ -9,7 +9,7 @@ from ..imports import Places
 from .calls import follow_calls
 from .facts import BOUND, CALLED, Definitions, Facts, Write
 from .reader import Reader
-from .scopes import INTERFACE, Def, Imports, Scope, Var
+from .scopes import SETTINGS, Def, Imports, Scope, Var
 from .sharing import Sharing
 from .statements import Loop, blocks, is_endless
 
@@ -18,12 +18,17 @@ class Analysis:
     """`facts` has each top-level statement, at any depth; of a compound one, only its header."""
 
     def __init__(
-        self, trees: dict[str, ast.Module], places: Places, alive: Callable[[], None]
+        self,
+        trees: dict[str, ast.Module],
+        places: Places,
+        class_name: str,
+        alive: Callable[[], None],
     ) -> None:
         self.trees = trees
         self.facts: dict[ast.stmt, Facts] = {}
         self.imports: dict[str, Imports] = {}
         self.known = Definitions()
+        self.interface = (class_name, *SETTINGS)  # the names that the grader uses
         self.incidental: dict[ast.stmt, set[Write]] = defaultdict(set)
         self._loops: dict[ast.stmt, ast.stmt | None] = {}  # the outermost loop around a statement
         self._binders: dict[Var, list[ast.stmt]] = defaultdict(list)
@@ -32,13 +37,13 @@ class Analysis:
             self.imports[imports.place] = imports
             self._read(tree.body, Scope(imports, {}), None)
             alive()
-        names = {*INTERFACE, *(var.name for var in self._binders)}
+        names = {*self.interface, *(var.name for var in self._binders)}
         for imports in self.imports.values():
             for source in imports.stars:
                 for name in names:
                     self.known.views[Var(imports.place, name)].add(Var(source, name))
         self.sharing = Sharing(self.known.views, self._binders)
-        agents = self.sharing.aliases(Var(places.entry, "Agent"))
+        agents = self.sharing.aliases(Var(places.entry, class_name))
         follow_calls(self.facts.values(), self.known, self.sharing, agents)
         for facts in self.facts.values():
             facts.writes = {w for w in facts.writes if w[0].owner is None and w[1] != CALLED}
@@ -93,7 +98,7 @@ class Analysis:
                 if binder not in self.script and not _is_placeholder(binder):
                     set_up.add(var)
                     if not self._repeats(binder, var) and (
-                        var.name in INTERFACE or isinstance(binder, Def)
+                        var.name in SETTINGS or isinstance(binder, Def)
                     ):
                         reserved.add(var)
         for statement, facts in self.facts.items():

@@ -15,7 +15,7 @@ from .aliases import is_plain_value
 from .analysis import Analysis
 from .facts import BOUND
 from .prune import Slice
-from .scopes import EVERYTHING, INTERFACE, Def, Var
+from .scopes import EVERYTHING, Def, Var
 from .statements import blocks, simplified
 
 # An annotation such as `ax: plt.Axes` must not make a class depend on a plotting library.
@@ -43,7 +43,9 @@ class Plan:
     notes: list[str] = field(default_factory=list)
 
 
-def make_plan(files: dict[str, str], places: Places, alive: Callable[[], None]) -> Plan:
+def make_plan(
+    files: dict[str, str], places: Places, class_name: str, alive: Callable[[], None]
+) -> Plan:
     plan = Plan()
     trees = {}
     with warnings.catch_warnings(action="ignore"):
@@ -55,9 +57,9 @@ def make_plan(files: dict[str, str], places: Places, alive: Callable[[], None]) 
                 plan.broken[place_of(key)] = error
             alive()
         with _room_to_recurse():
-            analysis = Analysis(trees, places, alive)
-            agent = Slice(analysis, places.entry, ["Agent"], alive)
-            whole = Slice(analysis, places.entry, INTERFACE, alive)
+            analysis = Analysis(trees, places, class_name, alive)
+            agent = Slice(analysis, places.entry, [class_name], alive)
+            whole = Slice(analysis, places.entry, analysis.interface, alive)
             plan.wanted = whole.wanted
             for key, tree in trees.items():
                 plan.stars[place_of(key)] = analysis.imports[place_of(key)].stars

@@ -10,7 +10,7 @@ from ..imports import place_of
 from .analysis import Analysis
 from .facts import BOUND
 from .reach import Reach
-from .scopes import INTERFACE, Var
+from .scopes import Var
 from .statements import Compound, Loop, blocks, gives_up
 
 
@@ -133,7 +133,7 @@ class Slice:
         replaced = [
             var
             for var in facts.replaces
-            if var.name not in INTERFACE and (var, BOUND) not in incidental
+            if var.name not in self._analysis.interface and (var, BOUND) not in incidental
         ]
         settled = {Need(var, False) for var in replaced} | {Need(v, True) for v in facts.replaces}
         return (live - settled) | self._needs_of(statement)
@@ -154,6 +154,10 @@ class Slice:
             self._reach.attributes.update(*(code.attributes for code in at_once))
             every = self._reach.lookups(direct.union(*(code.reads for code in at_once)))
             self.wanted |= {var for var in every if var.place != self._place}
-            own = {var for var in direct if var.place == self._place and var.name not in INTERFACE}
+            own = {
+                var
+                for var in direct
+                if var.place == self._place and var.name not in self._analysis.interface
+            }
             self._needs[statement] = frozenset(Need(var, var in own) for var in every)
         return self._needs[statement]

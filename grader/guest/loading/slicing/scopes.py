@@ -11,7 +11,6 @@ Def = ast.FunctionDef | ast.AsyncFunctionDef
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 EVERYTHING = "*"
 SETTINGS = ("GAMMA", "alpha", "epsilon")
-INTERFACE = ("Agent", *SETTINGS)
 
 
 class Var(NamedTuple):

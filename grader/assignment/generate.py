@@ -1,0 +1,81 @@
+"""Generating hidden worlds on which marks do not depend on luck."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from grader.calibration.calibrator import MODEL_ANSWERS, Calibrator
+from grader.calibration.panel import Ladder, Level, Panel
+from grader.errors import UserError
+from grader.presets import robot
+from reference.algorithms import TEXTBOOK
+from reference.mdp import World
+from reference.policy import worth
+
+CANDIDATES = 1000
+CANDIDATES_OFF_THE_USUAL_GRID = 10
+CANDIDATES_TO_GIVE_UP_AFTER = 2  # if the reference has found no goal in any
+REWARD_FACTORS = (0.5, 1.5)  # costs stay costs, so the world keeps its character
+CHANCE_FACTORS = (0.8, 1.2)
+
+
+def generate_world(calibrator: Calibrator, plain: World, rng: np.random.Generator) -> World:
+    """A variation of `plain` that every variant learns, or else one that the textbook does."""
+    is_usual = robot.is_usual(calibrator.settings)
+    count = CANDIDATES if is_usual else CANDIDATES_OFF_THE_USUAL_GRID
+    answers = MODEL_ANSWERS[:1] if is_usual else calibrator.model_answers()
+    learnable, has_found_a_goal = None, is_usual
+    for tried, (world, ladder) in enumerate(
+        itertools.islice(_solvable(calibrator, plain, rng), count)
+    ):
+        panels = [calibrator.panel(world, formulas, ladder) for formulas in answers]
+        has_found_a_goal = has_found_a_goal or any(map(_finds_a_goal, panels))
+        if not has_found_a_goal:
+            if tried + 1 == CANDIDATES_TO_GIVE_UP_AFTER:
+                break
+            continue
+        if not panels[0].experiment.settles:
+            return world  # its bars will be set by what correct agents reach in it
+        model = panels[0] if is_usual else next((p for p in panels if p.steps_to_learn()), None)
+        if model is None:
+            continue
+        learnable = learnable or world
+        if is_usual and not robot.is_typical(calibrator, world, ladder):
+            continue
+        if model.every_variant_reaches(Level.OPTIMAL):
+            return world
+    if learnable is None:
+        settings = calibrator.settings
+        raise UserError(
+            f"With generated rewards, the reference does not learn this world in "
+            f"{settings.trials:,} trials at gamma {settings.scoring_gamma:g}, so no student would. "
+            "Choose a smaller world, or give your own rewards with --task1 and --task2."
+        )
+    return learnable  # grading excuses the variants that it is hard for
+
+
+def _finds_a_goal(panel: Panel) -> bool:
+    return panel.ladder.level(panel.play(TEXTBOOK, 0).route()) > Level.FAILED
+
+
+def _solvable(
+    calibrator: Calibrator, plain: World, rng: np.random.Generator
+) -> Iterator[tuple[World, Ladder]]:
+    calibrator.solvable(plain.with_rewards(plain.goals[plain.next_states]), 0.99, "this world")
+    gamma, is_grid = calibrator.settings.scoring_gamma, calibrator.settings.world.kind == "grid"
+    for _ in range(CANDIDATES):
+        world = robot.with_random_rewards(plain, rng) if is_grid else _varied(plain, rng)
+        if optimum := calibrator.optimum(world, gamma):
+            yield world, Ladder.exact(worth(optimum), gamma)
+
+
+def _varied(plain: World, rng: np.random.Generator) -> World:
+    """Each move's rewards scaled at random, and so the chances of its outcomes."""
+    world = plain.with_rewards(plain.rewards * rng.uniform(*REWARD_FACTORS, (*plain.shape, 1)))
+    if plain.n_outcomes == 1:
+        return world
+    weights = plain.chances * rng.uniform(*CHANCE_FACTORS, plain.chances.shape)
+    totals = weights.sum(axis=2, keepdims=True)
+    return replace(world, chances=weights / np.where(totals > 0, totals, 1))

@@ -1,0 +1,1 @@
+"""Playing the reference in every accepted variant, to find out what can be marked fairly."""

@@ -1,0 +1,205 @@
+"""Decides which sets are scored and how high each bar is, or refuses what cannot be graded."""
+
+import itertools
+import math
+import os
+from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from grader.algorithms import Algorithm
+from grader.calibration.bars import bar_below, lowest_bar
+from grader.calibration.panel import MAIN_VARIANTS, SEEDS, Ladder, Panel, variants_for
+from grader.calibration.results import (
+    HiddenCalibration,
+    ReferenceResult,
+    SetCalibration,
+    Task1Calibration,
+)
+from grader.calibration.sets import RUNS_PER_VARIANT, Record, Tryout, slowest
+from grader.errors import UserError
+from grader.options import Progress
+from grader.settings.model import Formulas, Settings
+from grader.world_map import WorldMap
+from reference.agent import new_run
+from reference.algorithms import TEXTBOOK, Variant
+from reference.experiment import Experiment
+from reference.mdp import World
+from reference.optimum import optimal_table
+from reference.policy import Bar, Route, goal_chance, greedy_policy, greedy_route, meets, worth
+
+CAP_OVER_SLOWEST = 3  # a correct agent's run is cut off only far past any that was seen
+SMALLEST_CAP = 300_000  # a few milliseconds when compiled, so not worth saving
+# The first that learns a hidden world is its model answer. Larger worlds need a slower decay, and
+# those with obstacles a calmer start.
+MODEL_ANSWERS = tuple(
+    map(Formulas.both, ("exp(-0.015*k)", "exp(-0.001*k)", "exp(-0.0003*k)", "0.3"))
+)
+QUICK_STEPS = (200_000, 1_000_000)  # on the robot's grid, these part good schedules from fair ones
+HIDDEN_STEP_CAP = 5_000_000
+ROOM_OVER_MODEL = 2  # where a bar comes from the model answer, so that its equals are quick too
+
+
+@dataclass(frozen=True)
+class Calibrator:
+    settings: Settings
+    algorithm: Algorithm
+    drawing: WorldMap
+    progress: Progress
+
+    def optimum(self, world: World, gamma: float) -> Route | None:
+        """None if even the exact policy never reaches a goal."""
+        table = optimal_table(world, gamma)
+        route = greedy_route(world, table, gamma)
+        reaches_goal = not world.is_random or goal_chance(world, greedy_policy(world, table)) > 0
+        return route if reaches_goal and route.total_reward is not None else None
+
+    def solvable(self, world: World, gamma: float, name: str) -> Route:
+        """The optimal route, or a refusal."""
+        if np.isinf(world.moves_to_goal()[world.starts > 0]).all():
+            raise UserError("No correct agent can pass: no path leads from the start to a goal.")
+        if route := self.optimum(world, gamma):
+            return route
+        route = greedy_route(world, optimal_table(world, gamma), gamma)
+        where = f" ({self.drawing.spelled_out(route.loop or route.path)})" if route.path else ""
+        raise UserError(
+            f"No correct agent can pass on {name}: at gamma {gamma:g} even the exact optimum never "
+            f"reaches a goal{where}. Raise the goal's reward, or change `gammas`."
+        )
+
+    def experiment(self, world: World, gamma: float, formulas: Formulas) -> Experiment:
+        return Experiment(world, gamma, self.settings.schedule(formulas), self.algorithm.target)
+
+    def public(self, world: World) -> Task1Calibration:
+        """Scores the sets in which every variant succeeds, or else those in which some does."""
+        settings, label = self.settings, f"Calibrating Task 1 for {self.algorithm.title}"
+        self.progress(f"Solving the world for {self.algorithm.title}", 0, 1)
+        best = self.solvable(world, settings.scoring_gamma, "the Task 1 matrix")
+        optima = {gamma: self.optimum(world, gamma) for gamma in settings.gammas}
+        # Where the optimum loops, or learning has nothing to add, no bar is low enough.
+        least = {
+            g: self._least(world, g, route) if route else math.inf for g, route in optima.items()
+        }
+        if min(least.values()) == math.inf:
+            raise UserError(
+                "Task 1 would show nothing in this world: a policy that needs no learning, such as "
+                "one that always takes the same action, is as good as the optimum."
+            )
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            variants = variants_for(world, self.algorithm)
+            tryouts = [
+                (Tryout(self.experiment(world, gamma, formulas), variants, pool), formulas, gamma)
+                for gamma, formulas in settings.sets
+            ]
+            if not any(least[g] < math.inf and t.shows_promise(least[g]) for t, _, g in tryouts):
+                raise self._nobody_passes()
+            tried = []
+            for done, (tryout, formulas, gamma) in enumerate(tryouts):
+                self.progress(label, done, len(tryouts))
+                tried.append(self._try_set(tryout, formulas, optima[gamma], least[gamma], pool))
+
+        passable = [any(record.reliable for record in records) for _, records in tried]
+        failed = [any(record.failed for record in records) for _, records in tried]
+        if not any(passable):
+            raise self._nobody_passes()
+        fair = [passes and not fails for passes, fails in zip(passable, failed, strict=True)]
+        scored = zip(tried, fair if any(fair) else passable, strict=True)
+        return Task1Calibration(
+            optimal_total_reward=worth(best),
+            optimal_path=self.drawing.numbers(best.path) or [],
+            sets=[found.model_copy(update={"scored": counts}) for (found, _), counts in scored],
+        )
+
+    def _least(self, world: World, gamma: float, optimum: Route) -> float:
+        """The lowest bar worth setting. In a deterministic world, that is any way to a goal."""
+        return lowest_bar(world, gamma, worth(optimum)) if world.is_random else -math.inf
+
+    def _nobody_passes(self) -> UserError:
+        return UserError(
+            f"No correct agent can be sure to pass Task 1 with {self.algorithm.title}: in no set "
+            f"does the reference succeed in {RUNS_PER_VARIANT} runs of {RUNS_PER_VARIANT}. Add a "
+            'schedule that explores for longer, such as "exp(-0.001*k)" or { alpha = "0.1", '
+            'epsilon = "max(0.05, 0.999^episode)" }, or raise `trials`.'
+        )
+
+    def _try_set(
+        self, tryout: Tryout, formulas: Formulas, optimum: Route | None, bar: float, pool: Executor
+    ) -> tuple[SetCalibration, list[Record]]:
+        experiment = tryout.experiment
+        if optimum and math.isfinite(bar):
+            bar = tryout.highest_fair_bar(bar, worth(optimum))
+        records = tryout.records(bar) if bar < math.inf else []
+        shown = Bar(bar if experiment.world.is_random else -math.inf, experiment.gamma)
+        new_runs = (
+            new_run(experiment, seed, TEXTBOOK, shown) for seed in range(self.settings.runs)
+        )
+        runs = list(pool.map(lambda run: run.to_the_end(), new_runs))
+        reliable = sum(record.reliable for record in records)
+        found = SetCalibration(
+            gamma=experiment.gamma,
+            schedule=str(formulas),
+            longest_trial=experiment.schedule.longest_trial,
+            optimum_loops=optimum is None,
+            optimal_total_reward=optimum.total_reward if optimum else None,
+            bar=bar if math.isfinite(bar) else None,
+            reference=ReferenceResult(
+                runs=len(runs),
+                goal_reached=sum(run.goal_reached for run in runs),
+                functional=sum(meets(run.route(), shown) for run in runs),
+                mean_steps_per_trial=round(float(np.mean([run.trial_lengths for run in runs])), 1),
+            ),
+            scored=False,
+            step_cap=max(SMALLEST_CAP, CAP_OVER_SLOWEST * slowest(records, 100)),
+            step_cap_after_a_mistake=max(SMALLEST_CAP, slowest(records, 90)),
+            favours_variants=reliable < len(records),
+            reliable_variants=(reliable, len(tryout.variants)),
+        )
+        return found, records
+
+    def model_answers(self) -> tuple[Formulas, ...]:
+        return (*self.settings.own_answers, *MODEL_ANSWERS)
+
+    def panel(self, world: World, formulas: Formulas, ladder: Ladder) -> Panel:
+        experiment = self.experiment(world, self.settings.scoring_gamma, formulas)
+        return Panel(experiment, self.algorithm, ladder, HIDDEN_STEP_CAP)
+
+    def hidden(self, world: World, name: str) -> HiddenCalibration:
+        """Finds the model answer, which earns everything, and sets the limits by it."""
+        gamma = self.settings.scoring_gamma
+        optimum = self.solvable(world, gamma, name)
+        least = self._least(world, gamma, optimum)
+        variants = dict.fromkeys([TEXTBOOK, *MAIN_VARIANTS]) if least < math.inf else {}
+        for variant, formulas in itertools.product(variants, self.model_answers()):
+            ladder = Ladder.exact(worth(optimum), gamma)
+            panel = self.panel(world, formulas, ladder)
+            if not (is_exact := panel.experiment.settles):
+                usual = self._usual_reward(panel, variant)
+                if usual <= least:
+                    continue
+                top = max(least, bar_below(usual, worth(optimum)))
+                ladder = Ladder(Bar(least, gamma), Bar(top, gamma))
+            if (steps := replace(panel, ladder=ladder).steps_to_learn(variant)) is None:
+                continue
+            quick = max(QUICK_STEPS[0], steps if is_exact else ROOM_OVER_MODEL * steps)
+            stretch = quick / QUICK_STEPS[0]
+            return HiddenCalibration(
+                optimal_total_reward=worth(optimum),
+                optimal_path=self.drawing.numbers(optimum.path) or [],
+                functional_bar=least if world.is_random else None,
+                optimal_bar=None if is_exact else ladder.optimal.total_reward,
+                model_answer=str(formulas),
+                model_steps=steps,
+                variant=(variant.explores, variant.ties),
+                step_cap=round(HIDDEN_STEP_CAP * stretch),
+                quick_steps=(quick, round(QUICK_STEPS[1] * stretch)),
+            )
+        raise UserError(
+            f"No correct agent can be expected to pass on {name}: no variant of the reference "
+            f"learns it with any of {'; '.join(map(str, self.model_answers()))}."
+        )
+
+    def _usual_reward(self, panel: Panel, variant: Variant) -> float:
+        """What three runs in four earn."""
+        rewards = sorted(worth(panel.play(variant, seed).route()) for seed in range(SEEDS))
+        return rewards[SEEDS // 4]

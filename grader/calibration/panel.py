@@ -1,0 +1,110 @@
+"""What the reference achieves with given settings. Its seeds are fixed, so luck is out."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from grader.algorithms import Algorithm
+from grader.calibration.results import HiddenCalibration
+from reference.agent import new_run
+from reference.algorithms import TEXTBOOK, Variant
+from reference.experiment import Experiment
+from reference.mdp import World
+from reference.optimum import near_optimal
+from reference.policy import Bar, Route, meets
+from reference.run import Run
+
+SEEDS = 12
+QUORUM = 4  # what succeeds in 1 run of 3 does so within 10 runs 98% of the time
+SEEDS_PER_VARIANT = 6
+# How an agent explores and breaks ties decides how long it takes; the other aspects matter less.
+MAIN_VARIANTS = [Variant(*choice) for choice in itertools.product(range(3), range(3))]
+
+
+def variants_for(world: World, algorithm: Algorithm) -> list[Variant]:
+    """Where values can be negative, a max that sees a wall's 0 changes what is learned, too."""
+    has_walls = not world.legal[~world.terminals].all()
+    may_see_walls = has_walls and any(variant.whole_row_max for variant in algorithm.variants)
+    if may_see_walls and (world.rewards < 0).any():
+        return MAIN_VARIANTS + [variant._replace(whole_row_max=True) for variant in MAIN_VARIANTS]
+    return MAIN_VARIANTS
+
+
+def with_minor_aspects(variant: Variant, index: int) -> Variant:
+    """`variant` with the aspects that matter little set from the low bits of `index`."""
+    return variant._replace(
+        uniform_when_untouched=bool(index & 1),
+        clips_alpha=bool(index & 2),
+        random_start=bool(index & 4),
+    )
+
+
+class Level(IntEnum):
+    FAILED = 0
+    FUNCTIONAL = 1
+    OPTIMAL = 2
+
+
+class Ladder(NamedTuple):
+    """The bars of a hidden world."""
+
+    functional: Bar
+    optimal: Bar
+
+    @classmethod
+    def exact(cls, optimum: float, gamma: float) -> "Ladder":
+        """Any way to a goal, and then nearly the optimum."""
+        return cls(Bar(-math.inf, gamma), Bar(near_optimal(optimum), gamma))
+
+    @classmethod
+    def of(cls, found: HiddenCalibration, gamma: float) -> "Ladder":
+        exact = cls.exact(found.optimal_total_reward, gamma)
+        stored = zip(exact, (found.functional_bar, found.optimal_bar), strict=True)
+        return cls._make(bar if own is None else Bar(own, gamma) for bar, own in stored)
+
+    def level(self, route: Route) -> Level:
+        return Level(sum(meets(route, bar) for bar in self))
+
+
+@dataclass(frozen=True)
+class Panel:
+    """The reference's runs of one experiment in a hidden world."""
+
+    experiment: Experiment
+    algorithm: Algorithm
+    ladder: Ladder
+    step_cap: int
+
+    def measure(self, variant: Variant = TEXTBOOK) -> tuple[Level, int | None]:
+        """The level that a quorum of runs reach, and their median steps to the optimal bar."""
+        runs = [self.play(variant, seed) for seed in range(SEEDS)]
+        steps = [math.inf if run.succeeded_at is None else run.succeeded_at for run in runs]
+        median = np.median(steps)
+        levels = sorted(self.ladder.level(run.route()) for run in runs)
+        return levels[-QUORUM], int(median) if np.isfinite(median) else None
+
+    def steps_to_learn(self, variant: Variant = TEXTBOOK) -> int | None:
+        """`measure`'s median, given up as soon as half of the runs have failed."""
+        steps: list[float] = []
+        for seed in range(SEEDS):
+            run = self.play(variant, seed)
+            steps.append(math.inf if run.succeeded_at is None else run.succeeded_at)
+            if 2 * steps.count(math.inf) >= SEEDS:
+                return None
+        return int(np.median(steps))
+
+    def every_variant_reaches(self, level: Level) -> bool:
+        runs = (
+            self.play(with_minor_aspects(variant, 2 * seed), seed)
+            for seed in range(SEEDS_PER_VARIANT)
+            for variant in variants_for(self.experiment.world, self.algorithm)
+        )
+        return all(self.ladder.level(run.route()) >= level for run in runs)
+
+    def play(self, variant: Variant, seed: int) -> Run:
+        run = new_run(self.experiment, seed, variant, self.ladder.optimal)
+        return run.until_success(self.step_cap)

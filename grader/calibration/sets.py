@@ -1,0 +1,84 @@
+"""How the accepted variants fare in one Task 1 set."""
+
+import math
+from concurrent.futures import Executor
+from dataclasses import dataclass
+
+import numpy as np
+
+from grader.calibration.bars import bar_below
+from grader.calibration.panel import with_minor_aspects
+from reference.agent import new_run
+from reference.algorithms import Variant
+from reference.experiment import Experiment
+from reference.policy import Bar, meets, worth
+from reference.run import Run
+
+RUNS_PER_VARIANT = 30  # docs/marks.md derives the budget for bad luck from this
+STEPS_PER_VARIANT = 300_000_000  # keeps calibration to a minute or two on the hardest matrices
+
+
+@dataclass(frozen=True)
+class Record:
+    """How one variant fared."""
+
+    steps: list[int]  # of each run that succeeded
+    failed: bool
+
+    @property
+    def reliable(self) -> bool:
+        return len(self.steps) == RUNS_PER_VARIANT
+
+
+@dataclass(frozen=True)
+class Tryout:
+    experiment: Experiment
+    variants: list[Variant]
+    pool: Executor
+
+    def shows_promise(self, least: float) -> bool:
+        """Whether any variant's first run succeeds as soon as a reliable variant's usually must."""
+        cap = STEPS_PER_VARIANT // RUNS_PER_VARIANT
+
+        def succeeds(variant: Variant) -> bool:
+            run = self._new_run(variant, 0, least).until_success(cap)
+            return meets(run.route(), run.bar)
+
+        return any(self.pool.map(succeeds, self.variants))
+
+    def highest_fair_bar(self, least: float, optimum: float) -> float:
+        """What the best look of every run of every variant reaches, but no less than `least`."""
+
+        def poorest_run(variant: Variant) -> float:
+            poorest = optimum
+            for seed in range(RUNS_PER_VARIANT):
+                # A run that has matched the poorest so far has nothing more to tell.
+                run = self._new_run(variant, seed, poorest).until_success()
+                poorest = min(poorest, worth(run.route()))
+                if poorest < least:
+                    return -math.inf
+            return poorest
+
+        return max(least, bar_below(min(self.pool.map(poorest_run, self.variants)), optimum))
+
+    def records(self, least: float) -> list[Record]:
+        def record(variant: Variant) -> Record:
+            steps: list[int] = []
+            while len(steps) < RUNS_PER_VARIANT and sum(steps) < STEPS_PER_VARIANT:
+                run = self._new_run(variant, len(steps), least).until_success()
+                if not meets(run.route(), run.bar) or run.ran_away:
+                    return Record(steps, failed=True)
+                steps.append(run.steps)
+            return Record(steps, failed=False)
+
+        return list(self.pool.map(record, self.variants))
+
+    def _new_run(self, variant: Variant, seed: int, least: float) -> Run:
+        bar = Bar(least, self.experiment.gamma)
+        return new_run(self.experiment, seed, with_minor_aspects(variant, seed), bar)
+
+
+def slowest(records: list[Record], percentile: float) -> int:
+    """The steps that so many in a hundred runs of the slowest variant need."""
+    by_variant = (np.percentile(record.steps, percentile) for record in records if record.steps)
+    return int(max(by_variant, default=0))

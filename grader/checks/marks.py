@@ -1,0 +1,152 @@
+"""Turns the examination of one part into its checks, findings and notes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from grader.assignment.model import Assignment, Part
+from grader.checks.challenge import Result, mean_share
+from grader.checks.examination import Examination, OwnSettings
+from grader.checks.failures import failure_finding, place_of, signature_findings
+from grader.checks.outcome import Trust
+from grader.checks.task_findings import Remarks, on_task1, on_task2
+from grader.findings import Check, CheckId, Finding, FindingCode
+
+_CHECK_OF: dict[str, CheckId] = {"update": "update", "act": "exploration"}
+_VAGUE = ("not-greedy", "wrong-exploration-rate", "uneven-exploration", "never-exploits")
+
+
+@dataclass
+class Marks:
+    """One part's. Findings are in the order in which a student should mend them."""
+
+    part: Part
+    assignment: Assignment
+    checks: list[Check] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    review_reasons: list[str] = field(default_factory=list)
+
+    def add_check(self, name: CheckId, share: float, cause: FindingCode | None) -> None:
+        if worth := self.assignment.points(self.part).get(name):
+            score = round(share * worth, 2)
+            lost_to = cause if score < worth else None
+            self.checks.append(
+                Check(id=name, part=self.part.name, score=score, max_score=worth, caused_by=lost_to)
+            )
+
+    def add_finding(self, finding: Finding) -> None:
+        self.findings.append(finding.model_copy(update={"part": self.part.name}))
+
+
+def marks_for(exam: Examination, assignment: Assignment, source: Mapping[str, str]) -> Marks:
+    marks = Marks(exam.part, assignment, notes=list(exam.notes))
+    marks.review_reasons = _reasons_for_review(exam)
+    for finding in _probe_findings(exam, assignment, source):
+        marks.add_finding(finding)
+    blocker = next((finding.code for finding in marks.findings if finding.check == "any"), None)
+    marks.add_check("update", exam.probes.update.share, blocker)
+    marks.add_check("exploration", exam.probes.exploration.share, blocker)
+    if exam.not_learned:
+        marks.add_finding(_not_learned(exam))
+        marks.add_check("task1", 0, "not-learned")
+        marks.add_check("task2", 0, "not-learned")
+        return marks
+
+    _add_task(marks, "task1", list(exam.task1.values()), on_task1(exam.task1, assignment, source))
+    remarks = Remarks()
+    if isinstance(exam.own_settings, OwnSettings):
+        remarks = on_task2(exam.task2, exam.own_settings.gamma, assignment.world.is_random)
+    elif exam.own_settings:
+        remarks = Remarks(findings=[exam.own_settings])
+    _add_task(marks, "task2", [result for _, result in exam.task2], remarks)
+    return marks
+
+
+def _add_task(marks: Marks, name: CheckId, results: list[Result], remarks: Remarks) -> None:
+    cause = marks.findings[0].code if marks.findings else None
+    is_halved = any(result.halved for result in results)
+    if remarks.findings and not (remarks.shortfalls or is_halved):
+        cause = None  # the student's settings alone cost the points
+    marks.add_check(name, mean_share(results), cause)
+    told = {finding.code for finding in marks.findings}
+    for finding in remarks.shortfalls:
+        if finding.code in ("dead-loop", "not-optimal"):
+            marks.add_finding(_following_from(finding, cause))
+        elif finding.code not in told:  # the same crash again is no second mistake
+            marks.add_finding(finding)
+    for finding in remarks.findings:
+        marks.add_finding(finding)
+    marks.notes += remarks.notes
+
+
+def _following_from(finding: Finding, cause: FindingCode | None) -> Finding:
+    if cause is None:
+        return finding
+    message = f"{finding.message} These points are lost to an earlier mistake: {cause}."
+    return finding.model_copy(update={"caused_by": cause, "message": message})
+
+
+def _probe_findings(
+    exam: Examination, assignment: Assignment, source: Mapping[str, str]
+) -> list[Finding]:
+    """Code that does not run leads, since it must be mended first."""
+    probes, methods = exam.probes, exam.methods
+    if exam.load_failure:
+        return [failure_finding(exam.load_failure, "any", source, assignment.world.shape)]
+    if probes.passed:
+        return []
+
+    def at(method: str, finding: Finding) -> Finding:
+        return finding.model_copy(update=place_of(method, methods, source))
+
+    misdeclared = signature_findings(methods, exam.part.algorithm.parameters, source)
+    if probes.algorithm is not exam.part.algorithm:
+        misdeclared.pop("update", None)  # it is another algorithm's, which has its own finding
+    findings = list(misdeclared.values())
+    for method, failure in probes.failures.items():
+        if (method if method in _CHECK_OF else "__init__") not in misdeclared:
+            check = _CHECK_OF.get(method) or "any"
+            shifted = failure.code == "illegal-action" and probes.exploration.off_by_one
+            finding = failure_finding(failure, check, source, assignment.world.shape, shifted)
+            findings.append(finding if finding.line else at(method, finding))
+    if "update" not in misdeclared:
+        findings += [at("update", finding) for finding in probes.update.findings]
+    for finding in probes.exploration.findings:
+        # Moves that are counted wrongly, or read from the wrong row, look like poor choices too.
+        misread = "act" in probes.failures or probes.update.misplaced
+        if "act" not in misdeclared and not (misread and finding.code in _VAGUE):
+            findings.append(at("act", finding))
+    return findings
+
+
+def _not_learned(exam: Examination) -> Finding:
+    if any(outcome.trust is Trust.UNLEARNED for outcome in exam.scored_runs):
+        what = (
+            "The table is not what the agent's own moves and rewards give when they are replayed."
+        )
+    else:
+        what = "The starting table leads to the goal before anything has been learned."
+    return Finding(
+        code="not-learned",
+        check="task2" if exam.task2 else "task1",
+        message=f"{what} No task earns points.",
+        hint="Start from zeros or small random values, and change q only by the update rule.",
+    )
+
+
+def _reasons_for_review(exam: Examination) -> list[str]:
+    probes = exam.probes
+    unexplained = probes.update.findings and probes.update.rule is None
+    reasons = []
+    if exam.not_learned:
+        reasons.append("the table was not learned from the agent's moves.")
+    elif unexplained or any(result.halved for result in exam.results):
+        reasons.append(
+            "no known rule reproduces the agent's table, so tasks are judged on the table as "
+            "claimed, for half marks at most."
+        )
+    if not probes.exploration.measured:
+        reasons.append(
+            "the table never had a best action, so exploration got the benefit of the doubt."
+        )
+    return reasons

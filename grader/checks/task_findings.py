@@ -1,0 +1,151 @@
+"""Putting lost task points into words.
+
+What the sandbox said in Task 2 may carry hidden numbers. So its findings and notes are fixed texts,
+filled in only with the host's own facts.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from grader.assignment.model import Assignment
+from grader.calibration.panel import Level
+from grader.checks.challenge import Result
+from grader.checks.examination import Prospect
+from grader.checks.failures import HINTS, failure_finding
+from grader.checks.outcome import best_of, first_failure
+from grader.findings import Finding, FindingCode
+from reference.policy import Route
+
+
+@dataclass
+class Remarks:
+    shortfalls: list[Finding] = field(default_factory=list)  # that an earlier mistake may explain
+    findings: list[Finding] = field(default_factory=list)  # about the task itself
+    notes: list[str] = field(default_factory=list)
+
+
+def on_task1(
+    results: Mapping[int, Result], assignment: Assignment, source: Mapping[str, str]
+) -> Remarks:
+    """One finding, for the first set that earned nothing."""
+    remarks = Remarks()
+    for index, result in results.items():
+        gamma, formulas = assignment.settings.sets[index]
+        name = f"gamma {gamma:g} and the schedule {formulas}"
+        if result.excused:
+            remarks.notes.append(
+                f"No run succeeded with {name}. The agent is correct, and correct agents of its "
+                "kind can miss there, so the set earns its points."
+            )
+        if result.share or remarks.shortfalls:
+            continue
+        if failure := first_failure(result.outcomes):
+            remarks.shortfalls = [failure_finding(failure, "task1", source, assignment.world.shape)]
+        elif (best := best_of(result.outcomes)) and best.route:
+            code, what = _where_it_leads(best.route, result, assignment)
+            message = (
+                f"With {name}, none of {len(result.outcomes)} runs succeeded. After {best.steps:,} "
+                f"steps the greedy policy {what} Correct agents succeed with these settings, so "
+                "the agent learned too little."
+            )
+            hint = (
+                "The goal's value must travel back to the start, one update at a time. That takes "
+                "both exploring and an update that passes values on."
+            )
+            remarks.shortfalls = [Finding(code=code, check="task1", message=message, hint=hint)]
+    return remarks
+
+
+def _where_it_leads(
+    route: Route, result: Result, assignment: Assignment
+) -> tuple[FindingCode, str]:
+    if route.loop:
+        return (
+            "dead-loop",
+            f"is caught in the dead loop {assignment.drawing.spelled_out(route.loop)}.",
+        )
+    if route.path:
+        return "not-optimal", f"ends short of a goal: {assignment.drawing.spelled_out(route.path)}."
+    if route.total_reward is None:
+        return "dead-loop", "can go on for ever without ending its trial."
+    needed = result.challenge.plan.bar.total_reward
+    return "not-optimal", f"earns {route.total_reward:.4g} on average, and {needed:.4g} is needed."
+
+
+def on_task2(results: list[tuple[Prospect, Result]], gamma: float, is_random: bool) -> Remarks:
+    remarks = Remarks()
+
+    def where(count: int) -> str:
+        return f"On {count} of {len(results)} Task 2 {'worlds' if is_random else 'matrices'},"
+
+    costs = [_cost_of_settings(prospect, gamma) for prospect, _ in results]
+    for code, what, hint in dict.fromkeys(filter(None, costs)):
+        count = costs.count((code, what, hint))
+        remarks.findings.append(_finding(code, f"{where(count)} {what}", hint))
+    if short := [(prospect, result) for prospect, result in results if result.fell_short]:
+        if failure := first_failure(run for _, result in short for run in result.outcomes):
+            code, what, hint = (
+                failure.code,
+                "the agent did not run to the end.",
+                HINTS[failure.code],
+            )
+        else:
+            level = Level.FUNCTIONAL if all(result.reached for _, result in short) else Level.FAILED
+            code, lack = _lack(short[0][0], level)
+            what = (
+                f"the agent's policy {lack}, though the reference does better with the same "
+                "settings. So the settings are sound, and the agent learned too little."
+            )
+            hint = "Get the update and exploration checks right first: Task 2 rests on both."
+        remarks.shortfalls.append(_finding(code, f"{where(len(short))} {what}", hint))
+    if excused := sum(result.excused for _, result in results):
+        remarks.notes.append(
+            f"{where(excused)} the agent's runs fell short of the reference's. The agent is "
+            "correct, and correct agents of its kind can miss there, so it earns the same points."
+        )
+    return remarks
+
+
+def _lack(prospect: Prospect, level: Level) -> tuple[FindingCode, str]:
+    """What is wrong with a policy that gets no further than `level`."""
+    found = prospect.hidden.calibration
+    if level is Level.FAILED and found.functional_bar is None:
+        return "dead-loop", "never reaches the goal"
+    if level is Level.FAILED:
+        return "not-optimal", "does little better than one that has learned nothing"
+    if found.optimal_bar is None:
+        return "not-optimal", "earns less than 99% of the optimum"
+    return "not-optimal", "earns less than good settings give"
+
+
+def _cost_of_settings(prospect: Prospect, gamma: float) -> tuple[FindingCode, str, str] | None:
+    if prospect.ceiling is Level.OPTIMAL:
+        if prospect.speed == len(prospect.hidden.calibration.quick_steps):
+            return None
+        return (
+            "slow-learning",
+            "these settings find a good policy, but slowly: the reference, given them, needs too "
+            "many steps before its policy succeeds.",
+            "Steps spent circling late in a long trial teach little. How long can your trials "
+            "last, and how much do they explore at the start?",
+        )
+    code, lack = _lack(prospect, prospect.ceiling)
+    if prospect.exact <= prospect.ceiling:
+        return (
+            code,
+            f"the policy {lack}. At gamma {gamma:g} the exact optimum does the same, so the cause "
+            "is the choice of GAMMA.",
+            "Compare what the moves near the start pay, discounted by your gamma, with what the "
+            "distant goal does.",
+        )
+    return (
+        code,
+        f"the policy {lack}, even when the reference plays these settings. The exact optimum at "
+        f"gamma {gamma:g} does better, so the schedules allow too little learning.",
+        "Plot alpha and epsilon. Does the agent explore for long enough to find the goal, and then "
+        "learn calmly enough to settle?",
+    )
+
+
+def _finding(code: FindingCode, message: str, hint: str) -> Finding:
+    return Finding(code=code, check="task2", message=message, hint=hint)

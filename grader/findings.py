@@ -1,0 +1,46 @@
+"""What grading says of a submission: the points of each check, and each mistake."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from grader.model import Model
+
+CheckId = Literal["update", "exploration", "task1", "task2"]
+FindingCode = Literal[
+    "no-discount", "fixed-gamma", "fixed-alpha", "missing-old-value", "max-of-current-state",
+    "mean-instead-of-max", "max-floored-at-zero", "integer-table", "update-not-stored",
+    "terminal-has-future", "wrong-algorithm", "wrong-next-action", "wrong-expectation",
+    "wrong-update",
+    "never-explores", "never-exploits", "inverted-epsilon", "fixed-epsilon",
+    "wrong-exploration-rate", "uneven-exploration", "not-greedy", "illegal-action",
+    "dead-loop", "not-optimal", "slow-learning", "bad-schedule", "not-learned",
+    "missing-agent", "syntax-error", "crash", "timeout", "out-of-memory",
+]  # fmt: skip
+
+PART = "The algorithm, in a homework that has several."
+
+
+class Check(Model):
+    id: CheckId
+    part: str | None = Field(default=None, description=PART)
+    score: float
+    max_score: float
+    caused_by: FindingCode | None = Field(
+        default=None, description="The earlier mistake that cost this check its points."
+    )
+
+
+class Finding(Model):
+    """One mistake. The first finding of a report is the leading one."""
+
+    code: FindingCode
+    check: CheckId | Literal["any"]
+    part: str | None = Field(default=None, description=PART)
+    message: str
+    hint: str
+    file: str | None = Field(default=None, description="A key of `source`.")
+    line: int | None = None
+    caused_by: FindingCode | None = Field(
+        default=None, description="The earlier mistake that this one follows from."
+    )

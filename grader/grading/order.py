@@ -1,0 +1,158 @@
+"""The order in which one part is examined: the public phase, then the hidden one."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+
+from grader.assignment.model import Assignment, HiddenWorld
+from grader.checks.challenge import Result, mean_share
+from grader.checks.examination import Examination, OwnSettings, ProbeResults, Prospect
+from grader.checks.outcome import Outcome
+from grader.checks.probes import Probes
+from grader.grading.challenges import hidden_challenge, scored_sets, set_plan
+from grader.grading.choices import read_own_settings
+from grader.grading.player import Player
+from grader.grading.pool import GuestPool, request_to_play
+from grader.grading.probing import run_probes
+from grader.grading.small_worlds import small_world_notes
+from grader.options import Options, Progress
+from grader.sandbox.failures import MAX_TEXT, AgentFailure, printable
+
+PATIENCE_TO_COMPILE = 60.0
+MOST_LOADER_NOTES = 20
+
+Job = TypeVar("Job")
+Done = TypeVar("Done")
+
+
+@dataclass(frozen=True)
+class Examiner:
+    guests: GuestPool
+    assignment: Assignment
+    options: Options
+    threads: Executor
+    progress: Progress
+
+    def examine(self) -> Examination:
+        guests, assignment, part = self.guests, self.assignment, self.guests.part
+        try:
+            with guests.lease():
+                said = guests.introduction.fields
+        except AgentFailure as failure:
+            return Examination(part, ProbeResults(part.algorithm), load_failure=failure)
+        self.progress("Probes", 0, 1)
+        probes = run_probes(guests, assignment, part.algorithm)
+        exam = Examination(part, probes, methods=said.get("methods"))
+        skipped = said["notes"][:MOST_LOADER_NOTES] if isinstance(said.get("notes"), list) else []
+        exam.notes += filter(None, (printable(note, MAX_TEXT) for note in skipped))
+        if not probes.playable or not (part.task1 or part.hidden):
+            return exam
+        player = Player(guests, assignment, probes)
+        if part.hidden:
+            exam.own_settings = read_own_settings(guests, assignment, self.guests.submission.files)
+        hangs = any(failure.code == "timeout" for failure in probes.failures.values())
+        if assignment.settings.tries_small_worlds and not hangs:
+            exam.notes += small_world_notes(player, assignment)
+
+        # An agent that fails or stores nothing has runs too short to be worth compiling.
+        stores = probes.update.rule is None or probes.update.rule.stores
+        if self.options.engine != "interpreted" and stores and not probes.failures:
+            exam.notes += self._compile(player)
+        if part.task1:
+            self._task1(exam, player)
+        ends = [result.outcomes[-1].failure for result in exam.task1.values()]
+        always_hangs = bool(ends) and all(end and end.code == "timeout" for end in ends)
+        if isinstance(exam.own_settings, OwnSettings) and not (exam.not_learned or always_hangs):
+            self._task2(exam, player, exam.own_settings)
+        return exam
+
+    def _compile(self, player: Player) -> list[str]:
+        """Sets `guests.compiled`, or gives a note on why the agent stays interpreted."""
+        if self.guests.compiled:
+            return []
+        self.progress("Compiling", 0, 1)
+        seed, algorithm = self.assignment.seed("warm-up"), player.probes.algorithm
+        warm_up = Probes(self.assignment.world, algorithm, np.random.default_rng(seed)).warm_up()
+        try:
+            with self.guests.lease() as guest:
+                ask = request_to_play("compile", warm_up, algorithm.parameters, seed=seed)
+                reply = guest.ask(ask, patience=PATIENCE_TO_COMPILE)
+                if reply.fields.get("compiled"):
+                    self.guests.compiled = guest
+                    return []
+            refusal = AgentFailure.from_claim(reply.fields)
+        except AgentFailure as failure:
+            refusal = failure
+        place = (
+            f" at line {refusal.line} of {refusal.file}"
+            if refusal.file in self.guests.submission.files
+            else ""
+        )
+        reason = refusal.text.rstrip(".")
+        return [
+            f"The agent ran interpreted, which costs no points. Compiling stopped{place}: {reason}."
+        ]
+
+    def _task1(self, exam: Examination, player: Player) -> None:
+        challenges = scored_sets(self.assignment, self.guests.part, exam.probes.passed)
+        results = self._each("Task 1: scored runs", player.attempt, list(challenges.values()))
+        exam.task1 = dict(zip(challenges, results, strict=True))
+        is_cheap = exam.compiled and exam.probes.passed and not exam.not_learned
+        if self.options.plan == "full" or (self.options.plan is None and is_cheap):
+            exam.every_run = self._every_run(player)
+            if exam.every_run is None:
+                exam.notes.append(
+                    "An unscored Task 1 run could not be finished, so they are left out."
+                )
+
+    def _every_run(self, player: Player) -> dict[int, list[Outcome]] | None:
+        """The unscored runs. None if one fails, or has to be interpreted and we need not insist."""
+        settings, given_up = self.assignment.settings, threading.Event()
+        sets = range(len(settings.sets))
+        plans = [
+            set_plan(self.assignment, self.guests.part, index, step_cap=None) for index in sets
+        ]
+
+        def play(job: tuple[int, int]) -> Outcome | None:
+            if given_up.is_set():
+                return None
+            plan = replace(plans[job[0]], seed=self.assignment.seed("task1", *job))
+            outcome = (
+                player.play(plan) if self.options.plan == "full" else player.play_compiled(plan)
+            )
+            if outcome is None or outcome.failure:
+                given_up.set()
+            return outcome
+
+        jobs = [(index, run) for index in sets for run in range(settings.runs)]
+        played: dict[int, list[Outcome]] = {index: [] for index in sets}
+        for (index, _), outcome in zip(
+            jobs, self._each("Task 1: all runs", play, jobs), strict=True
+        ):
+            if outcome:
+                played[index].append(outcome)
+        return None if given_up.is_set() else played
+
+    def _task2(self, exam: Examination, player: Player, own: OwnSettings) -> None:
+        is_correct = exam.probes.passed
+        is_proven = not exam.task1 or mean_share(list(exam.task1.values())) == 1
+
+        def play(hidden: HiddenWorld) -> tuple[Prospect, Result]:
+            prospect, challenge = hidden_challenge(
+                self.assignment, self.guests.part, hidden, own, is_correct, is_proven
+            )
+            return prospect, player.attempt(challenge)
+
+        exam.task2 = self._each("Task 2", play, self.guests.part.hidden)
+
+    def _each(self, label: str, work: Callable[[Job], Done], jobs: Sequence[Job]) -> list[Done]:
+        results = []
+        self.progress(label, 0, len(jobs))
+        for result in self.threads.map(work, jobs):
+            results.append(result)
+            self.progress(label, len(results), len(jobs))
+        return results

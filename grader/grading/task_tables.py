@@ -1,0 +1,163 @@
+"""The report's account of what was played in each task."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from grader.assignment.model import Assignment, HiddenWorld
+from grader.calibration.results import SetCalibration
+from grader.checks.challenge import Result
+from grader.checks.examination import Examination, OwnSettings, Prospect
+from grader.checks.outcome import Outcome, best_of, first_failure
+from grader.grading.challenges import bar_of
+from grader.report.models import Curve, Task1, Task1Set, Task2, Task2Matrix
+from grader.settings.model import Formulas
+from grader.world_map import WorldMap
+from reference.mdp import Floats, Ints, World
+from reference.policy import goal_chance, greedy_actions, greedy_policy
+from reference.schedules import Rates
+
+CURVE_POINTS = 60
+
+
+def task1_table(assignment: Assignment, exams: Sequence[Examination]) -> Task1 | None:
+    settings, rows = assignment.settings, []
+    for exam in exams:
+        scored = {index: result.outcomes for index, result in exam.task1.items()}
+        for index, found in enumerate(exam.part.task1.sets if exam.part.task1 else []):
+            runs = [run for run in (exam.every_run or scored).get(index, []) if run.route]
+            rows.append(_row(assignment, exam.part.name, found, settings.sets[index][1], runs))
+    if not rows or (calibration := exams[0].part.task1) is None:
+        return None
+    return Task1(
+        world=assignment.drawing,
+        optimal_total_reward=calibration.optimal_total_reward,
+        optimal_path=calibration.optimal_path,
+        runs_per_set=settings.runs,
+        trials_per_run=settings.trials,
+        sets=rows,
+    )
+
+
+def _row(
+    assignment: Assignment,
+    part: str | None,
+    found: SetCalibration,
+    formulas: Formulas,
+    runs: Sequence[Outcome],
+) -> Task1Set:
+    finished = [run for run in runs if run.goal_reached is not None]
+    functional = [run for run in runs if run.credit and run.meets(bar_of(found))]
+    lengths = np.concatenate([[], *(run.trial_lengths for run in runs)])
+    is_whole = len(finished) == len(runs) == assignment.settings.runs
+    schedule, best = assignment.settings.schedule(formulas), best_of(runs)
+    return Task1Set(
+        part=part,
+        gamma=found.gamma,
+        schedule=found.schedule,
+        scored=found.scored,
+        played="fully" if is_whole else "partly" if runs else "not",
+        runs=len(runs),
+        steps=sum(run.steps for run in runs),
+        goal_reached=sum(bool(run.goal_reached) for run in finished) if finished else None,
+        functional=len(functional) if runs else None,
+        mean_seconds=float(np.mean([run.seconds for run in functional])) if functional else None,
+        mean_steps_per_trial=round(float(lengths.mean()), 1) if len(lengths) else None,
+        optimum_loops=found.optimum_loops,
+        optimal_total_reward=found.optimal_total_reward,
+        bar=found.bar,
+        longest_trial=found.longest_trial,
+        rates=_rates_curve(schedule.alpha),
+        epsilons=None if formulas.is_one else _rates_curve(schedule.epsilon),
+        reference=found.reference,
+        **_route(best, assignment.world, assignment.drawing),
+        **(_policy(best, assignment.world, assignment.drawing) if best else {}),
+    )
+
+
+def task2_table(assignment: Assignment, exam: Examination) -> Task2 | None:
+    """What the sandbox said in Task 2 goes into the entries of `matrices`, and nowhere else."""
+    if not isinstance(own := exam.own_settings, OwnSettings):
+        return None
+    played = {prospect.hidden.name: (prospect, result) for prospect, result in exam.task2}
+    return Task2(
+        gamma=own.gamma,
+        alpha=_rates_curve(own.schedule.alpha),
+        epsilon=_rates_curve(own.schedule.epsilon),
+        longest_trial=own.schedule.longest_trial,
+        matrices=[
+            _entry(assignment, exam, hidden, *played.get(hidden.name, (None, None)))
+            for hidden in exam.part.hidden
+        ],
+    )
+
+
+def _entry(
+    assignment: Assignment,
+    exam: Examination,
+    hidden: HiddenWorld,
+    prospect: Prospect | None,
+    result: Result | None,
+) -> Task2Matrix:
+    max_score = assignment.settings.points.task2 / len(exam.part.hidden)
+    outcomes = result.outcomes if result else []
+    best, failure = best_of(outcomes), first_failure(outcomes)
+    place = f" ({failure.file}, line {failure.line})" if failure and failure.line else ""
+    return Task2Matrix(
+        name=hidden.name,
+        score=round(result.share * max_score, 2) if result and not exam.not_learned else 0,
+        max_score=round(max_score, 2),
+        runs=len(outcomes),
+        steps=sum(outcome.steps for outcome in outcomes),
+        functional=bool(best and best.meets(result.challenge.plan.lowest_bar)) if result else None,
+        optimal_total_reward=hidden.calibration.optimal_total_reward,
+        reference_steps=prospect.reference_steps if prospect else None,
+        remark=f"{failure.text}{place}" if failure else None,
+        **_route(best, hidden.world, assignment.drawing),
+    )
+
+
+def _route(run: Outcome | None, world: World, drawing: WorldMap) -> dict[str, Any]:
+    if run is None or run.route is None or run.table is None:
+        return {}
+    return {
+        "path": drawing.numbers(run.route.path),
+        "loop": drawing.numbers(run.route.loop),
+        "total_reward": run.route.total_reward,
+        "goal_chance": goal_chance(world, greedy_policy(world, run.table))
+        if world.is_random
+        else None,
+    }
+
+
+def _policy(run: Outcome, world: World, drawing: WorldMap) -> dict[str, Any]:
+    assert run.table is not None
+    actions = greedy_actions(world, run.table)
+    values = run.table[np.arange(len(actions)), actions]
+    acts = world.reachable() & ~world.terminals
+    shown = np.isfinite(values) & acts
+    return {
+        "policy": [
+            int(a) + drawing.first if ok else None for a, ok in zip(actions, acts, strict=True)
+        ],
+        "values": [float(f"{v:.5g}") if ok else None for v, ok in zip(values, shown, strict=True)],
+        "steps_per_trial": _trials_curve(run.trial_lengths),
+        "reward_per_trial": _trials_curve(run.trial_rewards),
+    }
+
+
+def _trials_curve(by_trial: Floats | Ints) -> Curve | None:
+    """Each point is the mean of the trials since the last one."""
+    if not len(by_trial):
+        return None
+    bins = np.array_split(np.arange(len(by_trial)), min(CURVE_POINTS, len(by_trial)))
+    means = [float(f"{by_trial[trials].mean():.5g}") for trials in bins]
+    return Curve(k=[int(trials[-1]) + 1 for trials in bins], values=means, by_episode=True)
+
+
+def _rates_curve(rates: Rates) -> Curve:
+    """A schedule changes fastest at first, so it is sampled on a log scale."""
+    k = np.unique(np.geomspace(1, len(rates.values), CURVE_POINTS).round().astype(int))
+    values = [float(f"{rate:.4g}") for rate in rates.values[k - 1]]
+    return Curve(k=k.tolist(), values=values, by_episode=rates.by_episode)

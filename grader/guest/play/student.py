@@ -1,0 +1,75 @@
+"""The student's agent and the legal moves, as the trial loop wants them under CPython."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..loop import NO_ACTION, Conditions, Step
+from ..wire.message import Misuse
+
+
+def legal_moves(conditions: Conditions) -> NDArray[np.bool_]:
+    """By state and action."""
+    first_outcomes = conditions.next_states[:: conditions.n_outcomes]
+    return np.asarray(first_outcomes.reshape(-1, conditions.n_actions) >= 0)
+
+
+class Moves:
+    """The legal actions of each state, and a trace of those that were taken."""
+
+    def __init__(self, conditions: Conditions) -> None:
+        rows = legal_moves(conditions).tolist()
+        self._lists = [[action for action, legal in enumerate(row) if legal] for row in rows]
+        self.trace = bytearray()
+
+    def legal(self, state: int) -> list[int]:
+        return self._lists[state].copy()
+
+    def take(self, state: int, action: Any) -> int:
+        try:
+            if (index := operator.index(action)) in self._lists[state]:
+                self.trace.append(index)
+                return index
+        except TypeError:
+            pass
+        shown = action.item() if isinstance(action, np.generic) else action
+        text = f"act({state}, {self._lists[state]}, ...) returned {shown!r:.60}"
+        raise Misuse("illegal-action", text, "act")
+
+
+class Student:
+    """An agent whose `update` takes `parameters`, which are some of the fields of a Step."""
+
+    def __init__(self, agent: Any, parameters: Sequence[str], shape: tuple[int, int]) -> None:
+        self.agent, self.shape = agent, shape
+        self.places = tuple(map(Step._fields.index, parameters))
+        self._arguments = operator.itemgetter(*self.places)
+        self._wants_next_action = "next_action" in parameters
+
+    def act(self, state: int, actions: list[int], epsilon: float) -> Any:
+        return self.agent.act(state, actions, epsilon)
+
+    def update(self, step: Step) -> None:
+        if self._wants_next_action and step.next_action == NO_ACTION:
+            step = step._replace(next_action=None)  # type: ignore[arg-type]
+        self.agent.update(*self._arguments(step))
+
+    def table(self) -> NDArray[np.float64]:
+        """A copy of the agent's table."""
+        agent = self.agent
+        declared = any("q" in vars(holder) for holder in type(agent).__mro__)
+        if not declared and not hasattr(agent, "q"):
+            raise Misuse("crash", "the agent has no attribute q", "__init__")
+        held = agent.q
+        try:
+            table = np.array(held, dtype=np.float64)
+        except (TypeError, ValueError):
+            kind = type(held).__name__
+            text = f"q is a {kind} that np.asarray cannot turn into a table of numbers"
+            raise Misuse("crash", text, "__init__") from None
+        if table.shape != self.shape:
+            raise Misuse("crash", f"q has shape {table.shape}, not {self.shape}", "__init__")
+        return table

@@ -1,0 +1,1 @@
+"""Ready-made homework: the robot's grid, and good first settings for other worlds."""

@@ -1,0 +1,1 @@
+"""assignment.toml: what it may hold, reading it and writing it."""

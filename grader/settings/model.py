@@ -1,0 +1,176 @@
+"""What assignment.toml may hold."""
+
+import math
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_serializer, model_validator
+
+from grader import algorithms
+from grader.sandbox.limits import Limits
+from grader.settings.formula import goes_by_episode, rates_of
+from grader.settings.section import Section, optional
+from grader.settings.worlds import KINDS, Grid, WorldSettings
+from reference.schedules import LONGEST_TRIAL, THRESHOLD, TRIALS, Schedule
+
+Gamma = Annotated[float, Field(ge=0, le=1)]
+Share = Annotated[float, Field(ge=0, le=10_000)]
+Formula = Annotated[str, Field(coerce_numbers_to_str=True)]
+
+
+class Points(Section):
+    update: Share = 30
+    exploration: Share = 20
+    task1: Share = 20
+    task2: Share = 30
+
+    @property
+    def total(self) -> float:
+        return float(self.update + self.exploration + self.task1 + self.task2)
+
+
+class Formulas(Section):
+    """One schedule. It is written as one formula where that gives both rates."""
+
+    alpha: Formula
+    epsilon: Formula
+
+    @classmethod
+    def both(cls, formula: str) -> "Formulas":
+        return cls(alpha=formula, epsilon=formula)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_for_both(cls, value: Any) -> Any:
+        is_table = isinstance(value, dict | Formulas)
+        return value if is_table else {"alpha": str(value), "epsilon": str(value)}
+
+    @model_serializer
+    def _as_written(self) -> str | dict[str, str]:
+        return self.alpha if self.is_one else dict(self)
+
+    @property
+    def is_one(self) -> bool:
+        return self.alpha == self.epsilon
+
+    @property
+    def by_episode(self) -> bool:
+        return goes_by_episode(self.alpha) or goes_by_episode(self.epsilon)
+
+    def __str__(self) -> str:
+        return self.alpha if self.is_one else f"alpha {self.alpha}, epsilon {self.epsilon}"
+
+    def tabulated(self, threshold: float, longest_trial: int, trials: int) -> Schedule:
+        """Only alpha ends a trial."""
+        alpha = rates_of(self.alpha, threshold, longest_trial, trials)
+        longest = longest_trial if alpha.by_episode else len(alpha.values)
+        return Schedule(alpha, rates_of(self.epsilon, -math.inf, longest, trials), trials, longest)
+
+
+class Settings(Section):
+    """The defaults are the built-in assignment. The order of the fields is in its fingerprint."""
+
+    version: Literal[1] = 1
+    title: str = Field(default="Q-learning on a 10x10 grid", max_length=200)
+    algorithm: tuple[str, ...] = optional(("q-learning",), min_length=1)  # one for each part
+    threshold: float = Field(default=THRESHOLD, ge=0, lt=1)
+    longest_trial: int = Field(default=LONGEST_TRIAL, ge=1, le=100_000)
+    gammas: tuple[Gamma, ...] = Field(default=(0.5, 0.9), min_length=1, max_length=8)
+    schedules: tuple[Formulas, ...] = Field(
+        default=tuple(map(Formulas.both, ("1/k", "100/(100+k)", "(1+log(k))/k", "(1+5*log(k))/k"))),
+        min_length=1,
+        max_length=16,
+    )
+    runs: int = Field(default=10, ge=1, le=100)
+    trials: int = Field(default=TRIALS, ge=100, le=30_000)
+    sandbox: Literal["docker", "native"] | None = None
+    packages: tuple[str, ...] = ()
+    world: WorldSettings = Field(default_factory=Grid)
+    points: Points = Field(default_factory=Points)
+    limits: Limits = Field(default_factory=Limits)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _title_that_fits(cls, values: Any) -> Any:
+        if "title" in values or not (values.get("world") or values.get("algorithm")):
+            return values
+        if "algorithm" not in values:
+            return values | {"title": "Q-learning"}
+        return values | {"title": title_of(cls._known_algorithms(values["algorithm"]))}
+
+    @field_validator("algorithm", mode="before")
+    @classmethod
+    def _known_algorithms(cls, value: Any) -> tuple[str, ...]:
+        given = value if isinstance(value, list | tuple) else [value]
+        names = tuple("-".join(str(name).lower().replace("_", " ").split()) for name in given)
+        if not set(names) <= set(algorithms.names()) or len(set(names)) < len(names):
+            raise ValueError(
+                f"algorithm is one of {', '.join(algorithms.names())}, or a list of different "
+                f"ones; found {value!r:.60}"
+            )
+        return names
+
+    @model_validator(mode="after")
+    def _can_be_tabulated(self) -> Self:
+        try:
+            for formulas in self.schedules:
+                self.schedule(formulas)
+        except ValueError as error:
+            raise ValueError(f"schedules: {error}") from None
+        return self
+
+    @field_validator("world", mode="before")
+    @classmethod
+    def _grid_unless_said(cls, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        kind = str(value.get("kind", "gymnasium" if "id" in value else "grid")).lower()
+        if kind not in KINDS:
+            raise ValueError(f"kind is one of {', '.join(KINDS)}; found {value['kind']!r:.60}")
+        return value | {"kind": kind}
+
+    @field_validator("points")
+    @classmethod
+    def _worth_something(cls, points: Points) -> Points:
+        if not points.total:
+            raise ValueError("at least one check must be worth more than 0")
+        return points
+
+    @property
+    def scoring_gamma(self) -> float:
+        """The discount at which paths are valued, whichever one the agent learned with."""
+        return max(self.gammas)
+
+    @property
+    def sets(self) -> list[tuple[float, Formulas]]:
+        """Task 1's: each gamma with each schedule."""
+        return [(gamma, formulas) for gamma in self.gammas for formulas in self.schedules]
+
+    @property
+    def has_rates_by_episode(self) -> bool:
+        """Then the student's own rates, in Task 2, may go by episode too."""
+        return any(formulas.by_episode for formulas in self.schedules)
+
+    @property
+    def own_answers(self) -> list[Formulas]:
+        """The schedules that are unlike any of the usual model answers, and so are tried first."""
+        return [each for each in self.schedules if each.by_episode or not each.is_one]
+
+    @property
+    def tries_small_worlds(self) -> bool:
+        """Cheese and Graph belong to the robot's homework."""
+        return self.world.kind == "grid" and self.algorithm == ("q-learning",)
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        """What students call their agent, by part."""
+        is_one = len(self.algorithm) == 1
+        return ("Agent",) if is_one else tuple(map(algorithms.class_name, self.algorithm))
+
+    def schedule(self, formulas: Formulas) -> Schedule:
+        return formulas.tabulated(self.threshold, self.longest_trial, self.trials)
+
+
+def title_of(names: tuple[str, ...]) -> str:
+    """Such as `SARSA and Q-learning`."""
+    titles = [algorithms.named(name).title for name in names]
+    return " and ".join(filter(None, [", ".join(titles[:-1]), *titles[-1:]]))
