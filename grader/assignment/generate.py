@@ -7,18 +7,33 @@ from dataclasses import replace
 import numpy as np
 
 from grader.calibration.calibrator import MODEL_ANSWERS, Calibrator
-from grader.calibration.panel import Ladder, Level, Panel
+from grader.calibration.panel import Ladder, Level
 from grader.errors import UserError
 from grader.presets import robot
+from grader.settings.model import Settings
 from reference.algorithms import TEXTBOOK
 from reference.mdp import World
 from reference.policy import worth
 
 CANDIDATES = 1000
 CANDIDATES_OFF_THE_USUAL_GRID = 10
-CANDIDATES_TO_GIVE_UP_AFTER = 2  # if the reference has found no goal in any
+# A world is refused unless a goal is found in one of so many candidates within half the step cap.
+# Anything slower is learned only by luck, which takes minutes to find out.
+CANDIDATES_TO_TRY_FIRST = 2
 REWARD_FACTORS = (0.5, 1.5)  # costs stay costs, so the world keeps its character
 CHANCE_FACTORS = (0.8, 1.2)
+
+
+def require_learnable(calibrator: Calibrator, plain: World) -> None:
+    """A few short runs, so that a hopeless world is refused at once, and whatever the secret."""
+    candidates = _solvable(calibrator, plain, np.random.default_rng(0))
+    for world, ladder in itertools.islice(candidates, CANDIDATES_TO_TRY_FIRST):
+        for formulas in calibrator.model_answers():
+            panel = calibrator.panel(world, formulas, ladder)
+            run = replace(panel, step_cap=panel.step_cap // 2).play(TEXTBOOK, 0)
+            if ladder.level(run.route()) > Level.FAILED:
+                return
+    raise _unlearnable(calibrator.settings)
 
 
 def generate_world(calibrator: Calibrator, plain: World, rng: np.random.Generator) -> World:
@@ -26,16 +41,9 @@ def generate_world(calibrator: Calibrator, plain: World, rng: np.random.Generato
     is_usual = robot.is_usual(calibrator.settings)
     count = CANDIDATES if is_usual else CANDIDATES_OFF_THE_USUAL_GRID
     answers = MODEL_ANSWERS[:1] if is_usual else calibrator.model_answers()
-    learnable, has_found_a_goal = None, is_usual
-    for tried, (world, ladder) in enumerate(
-        itertools.islice(_solvable(calibrator, plain, rng), count)
-    ):
+    learnable = None
+    for world, ladder in itertools.islice(_solvable(calibrator, plain, rng), count):
         panels = [calibrator.panel(world, formulas, ladder) for formulas in answers]
-        has_found_a_goal = has_found_a_goal or any(map(_finds_a_goal, panels))
-        if not has_found_a_goal:
-            if tried + 1 == CANDIDATES_TO_GIVE_UP_AFTER:
-                break
-            continue
         if not panels[0].experiment.settles:
             return world  # its bars will be set by what correct agents reach in it
         model = panels[0] if is_usual else next((p for p in panels if p.steps_to_learn()), None)
@@ -47,17 +55,16 @@ def generate_world(calibrator: Calibrator, plain: World, rng: np.random.Generato
         if model.every_variant_reaches(Level.OPTIMAL):
             return world
     if learnable is None:
-        settings = calibrator.settings
-        raise UserError(
-            f"With generated rewards, the reference does not learn this world in "
-            f"{settings.trials:,} trials at gamma {settings.scoring_gamma:g}, so no student would. "
-            "Choose a smaller world, or give your own rewards with --task1 and --task2."
-        )
+        raise _unlearnable(calibrator.settings)
     return learnable  # grading excuses the variants that it is hard for
 
 
-def _finds_a_goal(panel: Panel) -> bool:
-    return panel.ladder.level(panel.play(TEXTBOOK, 0).route()) > Level.FAILED
+def _unlearnable(settings: Settings) -> UserError:
+    return UserError(
+        f"With generated rewards, the reference does not learn this world in {settings.trials:,} "
+        f"trials at gamma {settings.scoring_gamma:g}, so no student would. Choose a smaller world, "
+        "or give your own rewards with --task1 and --task2."
+    )
 
 
 def _solvable(

@@ -81,13 +81,14 @@ class Generated:
         plain, algorithm = self.scene.world, self._settings.algorithm[0]
 
         def generate() -> Variations:
-            from grader.assignment.generate import generate_world
+            from grader.assignment.generate import generate_world, require_learnable
 
-            worlds = []
+            calibrator, worlds = self._calibrator(algorithm), []
+            require_learnable(calibrator, plain)
             for done, seed in enumerate(seeds):
                 self._progress("Generating rewards", done, len(seeds))
                 rng = np.random.default_rng(seed)
-                worlds.append(generate_world(self._calibrator(algorithm), plain, rng))
+                worlds.append(generate_world(calibrator, plain, rng))
             if plain.n_outcomes == 1:
                 return Variations(rewards=list(map(numbers_of, worlds)))
             rewards, chances = zip(*map(numbers_of, worlds), strict=True)

@@ -157,7 +157,8 @@ def _trials_curve(by_trial: Floats | Ints) -> Curve | None:
 
 
 def _rates_curve(rates: Rates) -> Curve:
-    """A schedule changes fastest at first, so it is sampled on a log scale."""
-    k = np.unique(np.geomspace(1, len(rates.values), CURVE_POINTS).round().astype(int))
+    """A rate by step changes fastest at first, so it is sampled on a log scale."""
+    spaced = np.linspace if rates.by_episode else np.geomspace
+    k = np.unique(spaced(1, len(rates.values), CURVE_POINTS).round().astype(int))
     values = [float(f"{rate:.4g}") for rate in rates.values[k - 1]]
     return Curve(k=k.tolist(), values=values, by_episode=rates.by_episode)

@@ -51,8 +51,9 @@ def board(world: WorldMap, result: Task1Set | Task2Matrix, description: str) -> 
         *_values(list(centres.values()), values or [], size),
         *_column_labels(world, centres),
     ]
-    frame = Markup('<svg class="board" viewBox="-1 -13 {} {}" role="img" aria-label="{}">{}</svg>')
-    return frame.format(width + 2, height + 14, visible(description), Markup("".join(shapes)))
+    kind = "board broad" if columns > 2 * rows else "board"  # which needs a figure's whole width
+    frame = Markup('<svg class="{}" viewBox="-1 -13 {} {}" role="img" aria-label="{}">{}</svg>')
+    return frame.format(kind, width + 2, height + 14, visible(description), Markup("".join(shapes)))
 
 
 def _centres(world: WorldMap) -> dict[int, str]:

@@ -20,10 +20,13 @@ class Axis:
 
 
 def rates_chart(curves: Sequence[Curve], description: str, first_style: int = 0) -> Markup:
-    """Schedules against the step or the trial, which is on a logarithmic axis."""
-    steps = _logarithmic([1, *(k for curve in curves for k in curve.k)])
+    """Schedules against the episode, or against the step on a logarithmic axis."""
+    counts = [1, *(k for curve in curves for k in curve.k)]
     rates = _linear([value for curve in curves for value in curve.values])
-    label = "episode" if any(curve.by_episode for curve in curves) else "step k of a trial"
+    if any(curve.by_episode for curve in curves):
+        steps, label = _linear(counts), "episode"
+    else:
+        steps, label = _logarithmic(counts), "step k of a trial"
     return _chart(curves, (steps, rates), (400, 190), label, description, first_style)
 
 

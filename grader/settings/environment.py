@@ -126,8 +126,9 @@ def _compare(env: Any, table: Environment) -> None:
 def _directions(world: World, columns: int) -> list[Direction]:
     """Where each action leads, or nothing if the actions are not the four ways to go."""
     directions: list[Direction] = []
+    met = world.possible & world.reachable()[:, None, None]
     for action in range(world.shape[1]):
-        states, places = world.possible[:, action].nonzero()
+        states, places = met[:, action].nonzero()
         ends = np.divmod(world.next_states[states, action, places], columns)
         shifts = set(map(tuple, np.subtract(ends, np.divmod(states, columns)).T.tolist()))
         # An action may also slip to either side, and those two cancel.

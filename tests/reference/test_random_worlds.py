@@ -86,6 +86,14 @@ def test_the_optimum_is_that_of_gymnasiums_own_table(name, options):
     )
 
 
+@pytest.mark.parametrize("name", ["CliffWalking-v1", "CliffWalkingSlippery-v1"])
+def test_the_cliff_is_drawn_as_gymnasium_describes_it(name):
+    drawing = read_environment(Gymnasium(kind="gymnasium", id=name)).scene().drawing
+    assert (drawing.rows, drawing.start, drawing.goals) == (4, 36, [47])
+    assert drawing.directions == ["up", "right", "down", "left"]
+    assert drawing.cliffs == list(range(37, 47))
+
+
 def test_the_known_optimum_of_the_frozen_lake():
     assert round(optimal_route(world_of("FrozenLake-v1"), GAMMA).total_reward, 5) == 0.54203
 
