@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from grader.algorithms import named
 from grader.errors import UserError
 from grader.settings.environment import read_environment
 from grader.settings.model import Settings, title_of
@@ -13,6 +14,7 @@ from grader.settings.worlds import MOST_ROWS, Grid, Gymnasium
 from reference.policy import goal_chance, random_walk
 
 _SMALL_WORLD = {"gammas": [0.9, 1.0], "schedules": ["0.3", "100/(100+k)"], "longest_trial": 500}
+_FALLING_EPSILON = "max(0.05, 1 - episode/1500)"
 _LARGE_GRID_SCHEDULES = ["1/k", "100/(100+k)", "exp(-0.001*k)"]
 # Examples 6.5 and 6.6 of Sutton and Barto's Reinforcement Learning. Its alpha is 0.5.
 _BOOK = {
@@ -46,18 +48,26 @@ def starting_settings(world: str, algorithms: Sequence[str]) -> Settings:
     if world.lower() in NAMED:
         values = NAMED[world.lower()]
     elif size := re.fullmatch(r"(\d+)[xX](\d+)", world):
-        values = _for_a_grid(int(size[1]), int(size[2]), title_of(names))
+        values = _for_a_grid(int(size[1]), int(size[2]), names)
     else:
         values = _for_an_environment(world, title_of(names))
     return Settings.model_validate(values | {"algorithm": names})
 
 
-def _for_a_grid(rows: int, columns: int, subject: str) -> dict[str, Any]:
+def _for_a_grid(rows: int, columns: int, names: tuple[str, ...]) -> dict[str, Any]:
     if not 2 <= min(rows, columns) <= max(rows, columns) <= MOST_ROWS:
         raise UserError(f"A grid's size is from 2x2 to {MOST_ROWS}x{MOST_ROWS}.")
-    larger = {"schedules": _LARGE_GRID_SCHEDULES} if rows * columns > 100 else {}
-    title = f"{subject} on a {rows}x{columns} grid"
-    return {"title": title, "world": Grid(rows=rows, columns=columns), **larger}
+    title = f"{title_of(names)} on a {rows}x{columns} grid"
+    values: dict[str, Any] = {"title": title, "world": Grid(rows=rows, columns=columns)}
+    if any(named(name).target.on_policy for name in names):
+        # With the robot's own schedules, these settle for a loop near the start.
+        schedules = [{"alpha": 0.1, "epsilon": _FALLING_EPSILON}]
+        return values | {
+            "gammas": [0.9],
+            "schedules": schedules,
+            "longest_trial": 10 * rows * columns,
+        }
+    return values | {"schedules": _LARGE_GRID_SCHEDULES} if rows * columns > 100 else values
 
 
 def _for_an_environment(name: str, subject: str) -> dict[str, Any]:
@@ -71,7 +81,7 @@ def _for_an_environment(name: str, subject: str) -> dict[str, Any]:
     world = environment.scene().world
     if (world.move_rewards[world.legal] < 0).mean() > 0.5:
         # Costs drive an agent on to untried moves, and long exploring only sinks SARSA's values.
-        trials, epsilon = USUAL_TRIALS, "max(0.05, 1 - episode/1500)"
+        trials, epsilon = USUAL_TRIALS, _FALLING_EPSILON
     else:
         # An agent that takes the first of tied actions finds a goal only while it moves at random.
         luck = max(goal_chance(world, random_walk(world)), GOALS_BY_LUCK / MOST_TRIALS)

@@ -68,7 +68,8 @@ def test_a_damaged_entry_of_the_download_is_not_a_zero(course, monkeypatch):
     monkeypatch.setattr(marking, "contents", unreadable)
     course.batch(CLASS)
     assert set(course.column("status").values()) == {"grader-error"}
-    assert course.store.report("ann").score is None
+    stored = course.store.report("ann")
+    assert (stored.score, stored.needs_review) == (None, True)  # as any other grader-error
 
 
 def test_a_worker_that_dies_costs_nobody_else(course):

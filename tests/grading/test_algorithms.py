@@ -34,6 +34,11 @@ def test_a_correct_agent_compiles_and_gets_full_marks(world, algorithm):
     assert not any("Cheese" in note for note in report.notes)
 
 
+def test_the_robots_grid_takes_another_algorithm():
+    own = standard("5x5", "sarsa")
+    assert graded(agent_for(own), own).score == 100
+
+
 def test_taxi_is_graded_on_its_return_from_every_start():
     own = standard("Taxi-v4")
     report = graded(agent_for(own), own, plan=None)

@@ -3,6 +3,7 @@ import pytest
 from grader.report import wording
 from grader.report.class_terminal import print_class
 from grader.report.cohort import Cohort, Entry
+from grader.report.models import Report
 from grader.report.pages import class_page
 from tests.report.views import Parsed, printed
 from tests.support import reports
@@ -58,3 +59,9 @@ def test_marks_under_different_fingerprints_are_not_mixed_unnoticed(field, warne
 def test_a_class_with_no_marks_or_no_reports():
     assert all("no mark" in view for view in both_views(reports.failed()))
     assert all("No reports yet" in view for view in both_views())
+
+
+def test_a_report_of_the_first_release_has_its_reasons_in_its_notes_alone():
+    stored = reports.right(needs_review=True, notes=["For review: it is odd.", "A note."])
+    opened = Report.model_validate_json(stored.model_dump_json(exclude={"review_reasons"}))
+    assert (opened.review_reasons, Entry.of(opened).attention) == (["it is odd."], "It is odd.")
