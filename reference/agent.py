@@ -77,7 +77,8 @@ def new_run(experiment: Experiment, seed: int, variant: Variant, bar: Bar) -> Ru
     small = rng.uniform(0, SMALL_START, experiment.world.shape)
     table = small if variant.random_start else np.zeros_like(small)
     agent = Agent(table, float(experiment.gamma), rng, experiment.target, variant)
-    return Run(_watch_agent, agent, experiment, experiment.conditions(seed), bar)
+    watcher = _watch_agent(type(experiment.target))
+    return Run(watcher, agent, experiment, experiment.conditions(seed), bar)
 
 
 def train(

@@ -5,6 +5,8 @@ of a step. Agents are named tuples, which Numba can cache, unlike its classes.
 """
 
 from collections.abc import Callable
+from functools import cache
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
@@ -17,10 +19,21 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _INLINED = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
 
 
-def kernel(function: Function) -> Function:
-    """An entry point: compiled once, cached on disk, and run without the GIL."""
-    compile_ = numba.njit(cache=True, nogil=True, _nrt=False, error_model="numpy")
-    return cast(Function, compile_(function))
+def kernel(function: Function) -> Callable[[type], Function]:
+    """An entry point, by class of target. Each is compiled once, cached, and run without the GIL.
+
+    Each class gets cache files of its own. Numba shares them among a function's signatures with no
+    lock, so two processes that compiled at once could leave one's code under the other's name.
+    """
+
+    @cache
+    def for_target(kind: type) -> Function:
+        copy = FunctionType(function.__code__, function.__globals__)
+        copy.__qualname__ = f"{function.__qualname__}_{kind.__name__}"
+        compile_ = numba.njit(cache=True, nogil=True, _nrt=False, error_model="numpy")
+        return cast(Function, compile_(copy))
+
+    return for_target
 
 
 def inlined(function: Function) -> Function:

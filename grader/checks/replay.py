@@ -61,7 +61,7 @@ class Replay(Run):
         has_mistake = rule[-len(NO_MISTAKE) :] != NO_MISTAKE
         record = legal_sets(experiment.world), _END, np.zeros(1, np.int64)
         agent = Replayer(np.array(first), float(experiment.gamma), rule, has_mistake, *record)
-        super().__init__(_watch_replay, agent, experiment, conditions, bar)
+        super().__init__(_watch_replay(type(rule.target)), agent, experiment, conditions, bar)
         self.successful_table: Table | None = None  # as it was when its policy succeeded
 
     def follow(self, steps: int, actions: NDArray[np.uint8]) -> None:

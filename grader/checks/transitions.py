@@ -42,7 +42,7 @@ class Transitions(NamedTuple):
 
     def expected(self, rule: Rule) -> Floats:
         values = np.empty(len(self.found))
-        _apply(rule, self, values)
+        _apply(type(rule.target))(rule, self, values)
         return values
 
     def explained_by(self, rule: Rule) -> Mask:

@@ -48,7 +48,7 @@ def whole(value: float | None) -> str:
     return "-" if value is None else f"{value:,.0f}"
 
 
-def course(curve: Curve) -> str:
+def trend(curve: Curve) -> str:
     if not curve.values:
         return "-"
     first, last = curve.values[0], curve.values[-1]

@@ -78,7 +78,7 @@ class Typing(context.BaseContext):  # type: ignore[misc]
             raise errors.TypingError(f"failure {len(self.failures) - 1}.") from None
 
 
-class Target(base.BaseContext):  # type: ignore[misc]
+class LoweringContext(base.BaseContext):  # type: ignore[misc]
     def init(self) -> None:
         self.call_conv = callconv.MinimalCallConv(self)
         self.error_model = callconv.create_error_model("python", self)
@@ -103,8 +103,8 @@ class Target(base.BaseContext):  # type: ignore[misc]
 
 
 @cache
-def target() -> Target:
-    result = Target(Typing(), "cpu")
+def target() -> LoweringContext:
+    result = LoweringContext(Typing(), "cpu")
     result.refresh()
     return result
 

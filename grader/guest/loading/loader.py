@@ -97,7 +97,8 @@ class Loader:
                 self.notes.append(f"Went on after {type(error).__name__} in {where}.")
             return self._failures.setdefault(step, Failure(error))
         finally:
-            self._settings_seconds += (time.process_time() - start) * step.for_settings
+            if step.for_settings:
+                self._settings_seconds += time.process_time() - start
         return None
 
 
