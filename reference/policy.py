@@ -10,6 +10,7 @@ from reference.mdp import Floats, Ints, Table, World
 
 # At gamma 1 a policy that never ends has no value to solve for, so this stands in for 1.
 NEARLY_ONE = 1 - 1e-9
+MOST_STATES_SOLVED_DENSE = 100  # up to here, setting up a sparse matrix costs more than it saves
 ENDLESS_STEPS = 100_000  # a policy that earns as much as this many moves can is taken never to end
 
 
@@ -77,15 +78,24 @@ def goal_chance(world: World, policy: Floats) -> float:
 
 def expected_return(world: World, policy: Floats, gamma: float) -> float | None:
     """From the start, with no time limit."""
-    from scipy import sparse  # slow to import, and deterministic worlds do without
-    from scipy.sparse.linalg import spsolve
-
     # The values solve (identity - gamma * transitions) @ values = rewards.
     weights = policy[:, :, None] * world.chances * world.possible
     taken = weights.nonzero()
     states = np.arange(world.shape[0])
     entries = np.concatenate([np.ones(len(states)), -min(gamma, NEARLY_ONE) * weights[taken]])
     places = np.concatenate([states, taken[0]]), np.concatenate([states, world.next_states[taken]])
-    values = spsolve(sparse.csc_array((entries, places)), (policy * world.move_rewards).sum(axis=1))
+    values = _solve(entries, places, (policy * world.move_rewards).sum(axis=1))
     total = float(world.starts @ values)
     return total if abs(total) <= ENDLESS_STEPS * np.abs(world.rewards).max() else None
+
+
+def _solve(entries: Floats, places: tuple[Ints, Ints], right_side: Floats) -> Floats:
+    """A linear system whose matrix is the sum of `entries` at their `places`."""
+    if len(right_side) <= MOST_STATES_SOLVED_DENSE:
+        matrix = np.zeros((len(right_side), len(right_side)))
+        np.add.at(matrix, places, entries)
+        return np.asarray(np.linalg.solve(matrix, right_side), np.float64)
+    from scipy import sparse  # slow to import, and most worlds do without
+    from scipy.sparse.linalg import spsolve
+
+    return np.asarray(spsolve(sparse.csc_array((entries, places)), right_side))
