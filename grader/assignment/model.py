@@ -7,6 +7,7 @@ from pathlib import Path
 from grader import algorithms
 from grader.calibration.results import HiddenCalibration, Task1Calibration
 from grader.findings import CheckId
+from grader.intake.wanted import Wanted
 from grader.settings.model import Settings
 from grader.world_map import WorldMap
 from reference.mdp import World
@@ -43,6 +44,10 @@ class Assignment:
     parts: tuple[Part, ...]
     secret: bytes = field(repr=False)
     fingerprint: str
+
+    @property
+    def wanted(self) -> Wanted:
+        return Wanted(self.settings.class_names)
 
     def seed(self, *label: object) -> int:
         return derive_seed(self.secret, *label)

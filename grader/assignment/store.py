@@ -61,7 +61,7 @@ def load_assignment(
         for name, class_name in zip(settings.algorithm, settings.class_names, strict=True)
     )
     fingerprint = key_of(
-        settings.model_dump(exclude={"title", "sandbox"}),
+        settings.model_dump(exclude={"title", "sandbox", "manual"}),
         [numbers_of(each) for each in (world, *worlds.values())],
         derive_seed(secret, "fingerprint"),
     )

@@ -139,9 +139,7 @@ class Batch:
         return submission
 
     def _submission(self, student: Student, files: dict[str, bytes]) -> Submission:
-        return submission_from_files(
-            student.name, files, self.grader.assignment.settings.class_names
-        )
+        return submission_from_files(student.name, files, self.grader.assignment.wanted)
 
     def _is_current(self, student: Student) -> bool:
         """Whether the report is of the student's files, under today's assignment and rules."""

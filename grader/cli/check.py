@@ -49,7 +49,7 @@ def check(
     with progress_bar() as progress:
         practice = load_assignment(assignment or next(nearby, None), progress, practice=True)
         settings = practice.settings.model_copy(update={"sandbox": None})
-        submission = read_submission(path, class_names=settings.class_names)
+        submission = read_submission(path, wanted=practice.wanted)
         notes = [PRACTICE] if settings.points.task2 else []
         for name in () if sandbox else ("native", "docker"):  # native first: it builds nothing
             try:

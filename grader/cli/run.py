@@ -50,7 +50,7 @@ def run(
     with progress_bar() as progress:
         known = open_record(store).assignment
         choice = Choice.load(assignment, known, out, same_assignment, progress)
-        submission = read_submission(path, name, choice.assignment.settings.class_names)
+        submission = read_submission(path, name, choice.assignment.wanted)
         single = Single(store, choice, submission, path, named=bool(name))
         single.prepare()  # to refuse now, not after the grading
         report = grade(submission, choice.assignment, options, progress)

@@ -20,7 +20,7 @@ def main() -> None:
     try:
         assignment = bundled_assignment()
         check_privacy(assignment)
-        submission = read_submission(SUBMISSION, class_names=assignment.settings.class_names)
+        submission = read_submission(SUBMISSION, wanted=assignment.wanted)
         report = grade(submission, assignment, Options(sandbox="user"))
     except (UserError, SandboxError) as error:
         sys.exit(f"qgrade gave no mark: {error}")

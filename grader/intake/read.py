@@ -13,25 +13,26 @@ from grader.intake.limits import Refusal
 from grader.intake.names import is_notebook, listed, shown
 from grader.intake.submission import Submission
 from grader.intake.upload import Upload
+from grader.intake.wanted import AGENT, Wanted
 
 
-def read_submission(
-    path: Path, name: str | None = None, class_names: tuple[str, ...] = ("Agent",)
-) -> Submission:
-    """Read a folder, a Python file, a notebook or a zip. The agent has one of `class_names`."""
+def read_submission(path: Path, name: str | None = None, wanted: Wanted = AGENT) -> Submission:
+    """Read a folder, a Python file, a notebook or a zip."""
     try:
         if not (path.is_dir() or path.is_file()):
             raise UserError(f"There is no file or folder {path}.")
-        return _read(name or _default_name(path), class_names, lambda upload: upload.add_path(path))
+        return _read(
+            name or _default_name(path), wanted.names, lambda upload: upload.add_path(path)
+        )
     except OSError as error:  # the machine's trouble, so never the student's zero
         raise UserError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
 
 
 def submission_from_files(
-    name: str, files: Mapping[str, bytes], class_names: tuple[str, ...] = ("Agent",)
+    name: str, files: Mapping[str, bytes], wanted: Wanted = AGENT
 ) -> Submission:
     """Read uploaded files, given by relative path. They may be zips and notebooks."""
-    return _read(name, class_names, lambda upload: upload.add_bytes(files))
+    return _read(name, wanted.names, lambda upload: upload.add_bytes(files))
 
 
 def _default_name(path: Path) -> str:

@@ -1,6 +1,7 @@
 """What assignment.toml may hold."""
 
 import math
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_serializer, model_validator
@@ -87,6 +88,7 @@ class Settings(Section):
     world: WorldSettings = Field(default_factory=Grid)
     points: Points = Field(default_factory=Points)
     limits: Limits = Field(default_factory=Limits)
+    manual: dict[str, Share] = optional({}, max_length=20)  # parts that a person marks
 
     @model_validator(mode="before")
     @classmethod
@@ -134,6 +136,17 @@ class Settings(Section):
         if not points.total:
             raise ValueError("at least one check must be worth more than 0")
         return points
+
+    @field_validator("manual")
+    @classmethod
+    def _own_names(cls, manual: dict[str, float]) -> dict[str, float]:
+        for name in manual:
+            if name in Points.model_fields or not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", name):
+                raise ValueError(
+                    f"a part's name is one lower-case word, such as report, and not one of "
+                    f"[points]; found {name!r:.60}"
+                )
+        return manual
 
     @property
     def scoring_gamma(self) -> float:

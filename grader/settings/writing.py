@@ -21,6 +21,7 @@ _COMMENTS = {
     "world": 'kind is "grid" (rows, columns), "map" (layout, slip, wind), "graph" (edges, goals,\n'
     '# start) or "gymnasium" (id, options).',
     "layout": "S is the start, G a goal, # an obstacle, C a cliff and . is free.",
+    "manual": "Parts that a person marks, and what each is worth.",
     "points": "A task that is worth 0 is left out.",
 }
 _ORDER = (

@@ -217,7 +217,7 @@ def test_poor_settings_in_a_random_world_are_explained():
 def graded_in_parts(*classes):
     own = standard("cliff", "sarsa", "q-learning", "expected-sarsa")
     files = {"lab.py": agent_for(own, *classes).encode()}
-    submission = submission_from_files("student", files, own.settings.class_names)
+    submission = submission_from_files("student", files, own.wanted)
     return grade(submission, own, Options("quick", "native"))
 
 
