@@ -10,6 +10,7 @@ class Topic(Enum):
     FAILED = "Not graded, so the LMS keeps what it has"
     MOVED = "Marks that moved"
     REVIEW = "Held for review; release with `reviewed = true` or a mark in overrides.toml"
+    UNMARKED = "Held until they are marked by hand; give `points` in overrides.toml"
     UNREADABLE = "Zeros for work that could not be read"
     NEXT_STEP = "After importing"
     UNMATCHED = "Not matched to the gradebook; give `ids` in overrides.toml"

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from grader.batch.absent import enrol_absent
 from grader.batch.attention import Attention, Topic
 from grader.batch.feedback import FeedbackWriter
 from grader.batch.filling import Filling
@@ -24,7 +25,12 @@ from grader.lms.sheet import MAX_BYTES
 from grader.options import Progress, no_progress
 from grader.report.models import Report
 
-_TOPICS = {"needs-review": Topic.REVIEW, "grader-error": Topic.FAILED, "not-graded": Topic.FAILED}
+_TOPICS = {
+    "needs-review": Topic.REVIEW,
+    "unmarked": Topic.UNMARKED,
+    "grader-error": Topic.FAILED,
+    "not-graded": Topic.FAILED,
+}
 
 
 @dataclass(frozen=True)
@@ -84,8 +90,17 @@ def export_folder(
                 "Move each assignment's reports to a folder of their own."
             )
         Outputs(store, record).require_room()
-        marks = Marks(store, record)
-        return export(marks, gradebook.join(marks) if gradebook else None, progress)
+        return export(*open_marks(store, record, gradebook), progress)
+
+
+def open_marks(
+    store: Store, record: Record, gradebook: GradebookFile | None, overrides: str | None = None
+) -> tuple[Marks, Join | None]:
+    """The class's marks and rows. `overrides` is a text to try in place of overrides.toml."""
+    unchecked = Marks(store, record, overrides, strict=False)
+    enrol_absent(store, record, gradebook.join(unchecked).absent if gradebook else [], overrides)
+    marks = Marks(store, record, overrides)
+    return marks, gradebook.join(marks) if gradebook else None
 
 
 def export(marks: Marks, joined: Join | None, progress: Progress = no_progress) -> Outcome:
@@ -103,13 +118,13 @@ def export(marks: Marks, joined: Join | None, progress: Progress = no_progress) 
             student.listing = Listing.of(rows)
         stored = store.report(student.name)
         report, mark = marks.current(student, stored), marks.final(student, stored)
-        comment = mark.told
+        comment = mark.message
         if report:
             lookalikes.add(student.name, report.source.values())
             if seen := Standing(student, report, mark).for_student():
                 comment = feedback.add(student.handin, seen)
-        if filling and stored and mark.value is not None:
-            filling.add(student.handin, mark.value / marks.points(stored), comment)
+        if filling and mark.share is not None:
+            filling.add(student.handin, mark.share, comment)
         lines[student.name] = line_for(student, report, mark)
         announce(student, mark, attention)
         _mention(attention, student, report, mark)

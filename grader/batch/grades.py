@@ -27,11 +27,15 @@ def line_for(student: Student, report: Report | None, mark: Mark) -> Line:
         for id_, (score, _) in check_totals(report).items():
             line[id_] = score
         line["finding"] = report.findings[0].code if report.findings else None
+    if mark.manual:
+        line["out_of"] = mark.out_of
+        line |= {f"manual_{part.name}": part.score for part in mark.manual}
     return line
 
 
 def grades_csv(lines: list[Line]) -> bytes:
-    text = write_csv([COLUMNS, *([cell(line[key]) for key in COLUMNS] for line in lines)])
+    columns = list(lines[0]) if lines else COLUMNS  # manual parts add to them
+    text = write_csv([columns, *([cell(line[key]) for key in columns] for line in lines)])
     return text.encode("ascii" if text.isascii() else "utf-8-sig")  # Excel needs it for accents
 
 

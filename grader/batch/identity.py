@@ -6,7 +6,7 @@ content have changed. Anywhere else, it is the same only if neither has.
 """
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -42,10 +42,11 @@ class Place:
 @dataclass(frozen=True)
 class AssignmentId:
     title: str
-    points: float
+    points: float  # of the checks
     fingerprint: str
     lineage: int | None = None  # follows from the secret. None if known only from a report
     place: Place | None = None  # None for the built-in one, too
+    manual: dict[str, float] = field(default_factory=dict)  # the parts that a person marks
 
     @classmethod
     def of(cls, assignment: Assignment, built_in: bool, root: Path) -> Self:
@@ -55,6 +56,7 @@ class AssignmentId:
             assignment.fingerprint,
             assignment.seed("class record"),
             None if built_in else Place.of(assignment.folder, root),
+            assignment.settings.manual,
         )
 
     @classmethod

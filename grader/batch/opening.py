@@ -108,7 +108,7 @@ def _exported_lines(store: Store) -> dict[str, dict[str, str]]:
     """The lines of grades.csv by submission, if qgrade wrote it."""
     with suppress(OSError, UnicodeError, csv.Error):
         reader = csv.DictReader(store.grades.read_text("utf-8-sig").splitlines())
-        if reader.fieldnames == COLUMNS:
+        if list(reader.fieldnames or [])[: len(COLUMNS)] == COLUMNS:
             return {line["submission"]: line for line in reader}
     return {}
 

@@ -26,6 +26,8 @@ version = 1
 # grace_minutes = 0
 
 # [students."a name from the first column of grades.csv"]
+# points = { task1 = 20 }       # single checks, and the parts under the assignment's [manual]
+# comment = "Well argued."      # the student sees it
 # mark = 85                     # final: no late penalty is taken from it
 # reason = "Regraded by hand"   # needed with a mark; students do not see it
 # reviewed = true               # release a mark that waits for review
@@ -34,7 +36,10 @@ version = 1
 # ids = ["4021", "4022"]        # the gradebook rows that get this mark
 """
 
+_IF_ABSENT = " For a student who handed in nothing, write their id, and give the gradebook."
+LONGEST_COMMENT = 20_000
 Time = Annotated[datetime, Strict()]  # a date alone would be taken as the start of that day
+Points = Annotated[float, Field(ge=0, strict=True)]
 Percent = Annotated[float, Field(ge=0, le=100, strict=True)]
 
 
@@ -63,7 +68,9 @@ class LatePolicy(_Section):
 
 
 class Override(_Section):
-    mark: float | None = Field(default=None, ge=0, strict=True)
+    points: dict[str, Points] = {}
+    comment: str = Field(default="", max_length=LONGEST_COMMENT)
+    mark: Points | None = None
     reason: str = ""
     reviewed: bool = False
     deadline: Time | None = None
@@ -80,6 +87,9 @@ class Override(_Section):
     def wording(self) -> str:
         """What the instructor ruled on the work itself. A change to it is a new ruling."""
         return repr((self.mark, self.reason, self.reviewed))
+
+    def wording_of(self, part: str) -> str:
+        return repr((self.points[part], self.reason))
 
 
 class Overrides(_Section):
@@ -99,7 +109,7 @@ def read_overrides(
 
     `names` gives those by every name that may be used. Any other is an error, if `strict`.
     """
-    overrides = parse_overrides(_read(path) if text is None else text, path.name)
+    overrides = written_overrides(path, text)
     names = {composed(name): present for name, present in names.items()}
     students: dict[str, Override] = {}
     for name, own in overrides.students.items():
@@ -107,7 +117,7 @@ def read_overrides(
             if not strict:
                 continue
             close = difflib.get_close_matches(name, names, n=1)
-            hint = f" Did you mean {close[0]!r}?" if close else ""
+            hint = f" Did you mean {close[0]!r}?" if close else _IF_ABSENT
             raise UserError(f"{path.name} names {name!r}, but no submission is called that.{hint}")
         if present in students:
             raise UserError(
@@ -118,7 +128,12 @@ def read_overrides(
     return overrides.model_copy(update={"students": students})
 
 
-def _read(path: Path) -> str:
+def written_overrides(path: Path, text: str | None = None) -> Overrides:
+    """The overrides in `text`, or else in the file, under the names as they are written there."""
+    return parse_overrides(overrides_text(path) if text is None else text, path.name)
+
+
+def overrides_text(path: Path) -> str:
     try:
         return path.read_text("utf-8-sig")
     except (FileNotFoundError, NotADirectoryError):

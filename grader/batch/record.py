@@ -34,11 +34,11 @@ class Listing(BaseModel):
 
 
 class Ruling(BaseModel):
-    """An override's mark or review, and what it was written for."""
+    """An override's mark, review or points for a part, and what it was written for."""
 
     wording: str
     submission: str  # the digest
-    points: float  # the assignment's
+    points: float  # the assignment's, or the part's
 
 
 class Student(BaseModel):
@@ -53,12 +53,14 @@ class Student(BaseModel):
     downloaded: str | None = None  # a hash of the files, as last downloaded
     by_hand: bool = False  # the instructor gave other files, which stand until those change
     origin: Place | None = None  # of the files that `qgrade run` was given
+    absent: bool = False  # joined the class by an override, with nothing handed in
 
     read_as: str = ""  # a hash of all that `fingerprint` follows from, to spare parsing again
     fingerprint: Fingerprint | None = None  # that a report on the current files has
     error: str = ""  # why the last attempt to grade them failed
 
     ruling: Ruling | None = None
+    part_rulings: dict[str, Ruling] = {}
     announced: bool = False  # whether `last_mark` has been given out; None is a held mark
     last_mark: float | None = None
 
@@ -69,6 +71,11 @@ class Student(BaseModel):
     @property
     def person(self) -> str:
         return self.listing.person or self.handin.person
+
+    @property
+    def is_absent(self) -> bool:
+        """Whether they have still handed in nothing, and so have no report."""
+        return self.absent and not (self.in_latest_download or self.downloaded or self.fingerprint)
 
 
 class Record(BaseModel):
@@ -90,7 +97,9 @@ class Record(BaseModel):
     def drop_deleted(self, store: Store) -> None:
         """Deleting a report takes its student out of the class, unless the download has them."""
         present = set(store.report_names())
-        self.students = [s for s in self.students if s.in_latest_download or s.name in present]
+        self.students = [
+            s for s in self.students if s.in_latest_download or s.is_absent or s.name in present
+        ]
 
     def names(self) -> dict[str, str]:
         """Each student's name, by all that overrides.toml may call them."""

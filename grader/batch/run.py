@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from grader.batch.choice import Choice
 from grader.batch.enrol import enrol_download, foreign_sign
-from grader.batch.export import GradebookFile, Outcome, export
+from grader.batch.export import GradebookFile, Outcome, export, open_marks
 from grader.batch.marking import Batch, Grader
 from grader.batch.marks import Marks
 from grader.batch.outputs import Outputs
@@ -67,8 +67,7 @@ def prepare(
         choice.doubt(f"{store.root} holds the marks of another download. This one {difference}.")
     students = enrol_download(record, download)
     record.drop_deleted(store)
-    marks = Marks(store, record, overrides)
-    joined = gradebook.join(marks) if gradebook else None
+    marks, joined = open_marks(store, record, gradebook, overrides)
     if joined and record.column not in ("", joined.book.column_id):
         column = joined.book.header[joined.book.grade]
         choice.doubt(f"The marks in {store.root} went to another column than {column!r}.")

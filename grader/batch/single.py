@@ -49,10 +49,13 @@ class Single:
             store.save_report(report)
             if has_exports:
                 attention = export(marks, None, progress).attention
-                if (mark := marks.final(student, store.report(student.name))).value is None:
-                    remarks.append(one_line(f"No mark is sent: {mark.why}"))
             else:
                 attention = _moves(marks, report)
+            mark = marks.final(student, store.report(student.name))
+        if mark.value is None and (has_exports or mark.manual):
+            remarks.append(one_line(f"No mark is sent: {mark.why}"))
+        elif mark.manual:
+            remarks.append(f"With the parts marked by hand: {mark.value:g} / {mark.out_of:g}.")
         if moved := attention.text(only=Topic.MOVED):
             remarks.append(moved.rstrip())
         return report, remarks

@@ -6,8 +6,9 @@ from grader.batch.marks import Mark, Marks
 from grader.batch.opening import open_record, student_of
 from grader.batch.record import Record, Student
 from grader.batch.store import Store
+from grader.findings import Check, CheckId
 from grader.report import wording
-from grader.report.cohort import Entry
+from grader.report.cohort import Entry, check_totals
 from grader.report.models import Report
 from grader.report.student import StudentReport, for_student
 
@@ -37,23 +38,31 @@ class Standing:
         """None while the mark is held back, or was set by hand with no report on these files."""
         if self.mark.value is None or not self.is_current:
             return None
-        notes = [self.mark.told, *self.report.notes] if self.mark.told else self.report.notes
-        final = {"score": self.mark.value, "needs_review": False, "notes": notes}
-        return for_student(self.report).model_copy(update=final | {"submission": self.label})
+        report = self._with_mark(self.mark.told)
+        given = [part for part in report.manual if part.score is not None]
+        return for_student(report.model_copy(update={"manual": given}))
 
     def for_instructor(self) -> Report:
         """A held report keeps its score, since that is what the instructor is asked to judge."""
-        report, mark = self.report.model_copy(update={"submission": self.label}), self.mark
+        mark, score = self.mark, "none" if self.report.score is None else f"{self.report.score:g}"
         if mark.value is None:
-            note = f"No mark is sent: {mark.why}"
-            return report.model_copy(update={"notes": [note, *report.notes]})
-        notes = report.notes
-        if mark.told:
-            score = "none" if report.score is None else f"{report.score:g}"
-            notes = [f"The mark is {mark.value:g} ({mark.why}). The score was {score}.", *notes]
-        return report.model_copy(
-            update={"score": mark.value, "needs_review": False, "notes": notes}
+            return self._with_mark(f"No mark is sent: {mark.why}")
+        return self._with_mark(
+            mark.told and f"The mark is {mark.value:g} ({mark.why}). The score was {score}."
         )
+
+    def _with_mark(self, note: str) -> Report:
+        report, mark = self.report, self.mark
+        changes: dict[str, object] = {
+            "submission": self.label,
+            "notes": [note, *report.notes] if note else report.notes,
+            "checks": _with_points(report, mark.checks),
+            "manual": list(mark.manual),
+            "comment": mark.comment,
+        }
+        if mark.value is not None:
+            changes |= {"score": mark.value, "max_score": mark.out_of, "needs_review": False}
+        return report.model_copy(update=changes)
 
     def entry(self, link: str = "") -> Entry:
         entry, mark = Entry.of(self.report, link), self.mark
@@ -68,9 +77,20 @@ class Standing:
             entry,
             name=self.label,
             score=mark.value,
+            max_score=mark.out_of or entry.max_score,
             attention=wording.shortened(attention, 300),
             status=mark.status,
         )
+
+
+def _with_points(report: Report, points: dict[CheckId, float]) -> list[Check]:
+    """A check that the instructor set is one check, however many algorithms shared it."""
+    checks = [check for check in report.checks if check.id not in points]
+    totals = check_totals(report)
+    for id_, score in points.items():
+        place = next(n for n, check in enumerate(report.checks) if check.id == id_)
+        checks.insert(place, Check(id=id_, score=score, max_score=totals[id_][1]))
+    return checks
 
 
 class Standings:

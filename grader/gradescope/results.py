@@ -1,15 +1,21 @@
 """Gradescope's results.json. It is made from the student's report, so it holds nothing hidden."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from grader.report.student import StudentReport
 from grader.report.text import finding_details, finding_heading, student_text
-from grader.report.wording import check_title
+from grader.report.wording import check_title, code_alone
 
 
-def results(report: StudentReport, seconds: float) -> dict[str, Any]:
+def results(
+    report: StudentReport, seconds: float, manual: Mapping[str, float] | None = None
+) -> dict[str, Any]:
+    """The `manual` parts are questions in Gradescope's outline, which adds their points itself."""
     if report.score is None:
         raise ValueError("a report without a mark has no results")
+    if note := code_alone(manual or {}):
+        report = report.model_copy(update={"notes": [note, *report.notes]})
     tests = [
         {
             "name": check_title(check.id, check.part),

@@ -110,6 +110,14 @@ class Task2(Task2Settings):
     matrices: list[Task2Matrix]
 
 
+class ManualPart(Model):
+    """A part that a person marks."""
+
+    name: str
+    score: float | None = Field(description="Null until it is given.")
+    max_score: float
+
+
 class Report(Model):
     schema_version: Literal[1] = 1
     submission: str
@@ -130,6 +138,9 @@ class Report(Model):
     task1: Task1 | None = None
     task2: Task2 | None = None
     source: dict[str, str] = Field(default={}, description="The graded files, by name.")
+    # A view takes these from the class record. They are never stored in a report.
+    manual: list[ManualPart] = Field(default=[], exclude=True)
+    comment: str = Field(default="", exclude=True)
 
     @model_validator(mode="before")
     @classmethod

@@ -7,7 +7,7 @@ from pydantic import Field
 from grader.findings import Check, Finding
 from grader.model import Model
 from grader.options import Engine, Plan, SandboxName
-from grader.report.models import Report, Task1, Task2Settings
+from grader.report.models import ManualPart, Report, Task1, Task2Settings
 
 
 class Task2Choices(Task2Settings):
@@ -36,6 +36,8 @@ class StudentReport(Model):
     task1: Task1 | None = None
     task2: Task2Choices | None = None
     source: dict[str, str] = Field(default={}, description="The graded files, by name.")
+    manual: list[ManualPart] = Field(default=[])
+    comment: str = Field(default="", description="The instructor's, to this student.")
 
 
 AnyReport = Report | StudentReport

@@ -22,6 +22,8 @@ def print_report(report: AnyReport) -> None:
 def _blocks(report: AnyReport) -> Iterator[list[str]]:
     yield _mark(report)
     yield _checks(report)
+    if report.comment:
+        yield [heading("From your instructor"), *wrapped(visible(report.comment))]
     for position, finding in enumerate(report.findings, 1):
         colour = "yellow" if finding.caused_by else "red"
         title = typer.style(f"{position}. {finding_heading(finding)}", fg=colour, bold=True)
@@ -57,6 +59,9 @@ def _checks(report: AnyReport) -> list[str]:
         ]
         for check in report.checks
     ]
+    for part in report.manual:
+        mark, share = wording.mark(part.score, part.max_score), (part.score or 0) / part.max_score
+        rows.append([wording.manual_title(part.name), mark, bar(share), ""])
     return table(rows, "<><<")
 
 

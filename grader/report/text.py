@@ -9,7 +9,13 @@ from grader.report.student import AnyReport, StudentReport
 def student_text(report: StudentReport) -> str:
     """Nothing is aligned or wrapped, since an LMS shows comments in a font and width of its own."""
     heading = f"{one_line(report.title)}: {wording.mark(report.score, report.max_score)}"
-    blocks = [[heading, *standing(report)], [_check_line(check) for check in report.checks]]
+    by_hand = (
+        f"{wording.manual_title(part.name)}: {wording.mark(part.score, part.max_score)}"
+        for part in report.manual
+    )
+    blocks = [[heading, *standing(report)], [*map(_check_line, report.checks), *by_hand]]
+    if report.comment:
+        blocks.append(["From your instructor:", _indented(visible(report.comment))])
     for position, finding in enumerate(report.findings, 1):
         details = finding_details(finding, report)
         blocks.append([f"{position}. {finding_heading(finding)}", *map(_indented, details)])

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from grader.findings import Finding
 from grader.report.escaping import one_line
@@ -27,6 +27,16 @@ NOT_COMPARABLE = "These marks are not comparable: they come from different assig
 
 def check_title(check: str, part: str | None = None) -> str:
     return f"{CHECK_TITLES[check]} ({one_line(part)})" if part else CHECK_TITLES[check]
+
+
+def manual_title(name: str) -> str:
+    return f"{one_line(name).replace('_', ' ').capitalize()} (by hand)"
+
+
+def code_alone(manual: Mapping[str, float]) -> str:
+    """Goes with a score where there is no class record to add the parts that a person marks."""
+    parts = ", ".join(f"{name} ({points(most)} points)" for name, most in manual.items() if most)
+    return parts and f"This score is for the code alone. Marked by hand, on top of it: {parts}."
 
 
 def points(value: float) -> str:

@@ -100,7 +100,7 @@ def test_the_template_is_valid_once_uncommented():
         ('students.ann = {mark = 500, reason = "x"}', "has 100"),
         ("students.ann.marks = 5", "ann.marks"),
         ("students.anne.reviewed = true", "Did you mean 'ann'"),
-        ("students.sandy.reviewed = true", r"is called that\.$"),
+        ("students.sandy.reviewed = true", r"is called that\. For a student who handed in nothing"),
         ("students.ann.days_late = 1", r"no \[late\]"),
         ("version = 2", "version"),
         ("[students", "not valid TOML"),
