@@ -56,12 +56,15 @@ class LatePolicy(_Section):
 
     def days_late(self, submitted: datetime, extension: datetime | None) -> int:
         """Days begun, counted by the local clock, so that one may have 23 or 25 hours."""
-        deadline = extension or self.deadline
-        if deadline.tzinfo:
-            deadline = deadline.astimezone(UTC).astimezone(self.timezone).replace(tzinfo=None)
+        submitted, deadline = self._local(submitted), self._local(extension or self.deadline)
         if submitted - deadline <= timedelta(minutes=self.grace_minutes):
             return 0
         return math.ceil((submitted - deadline) / timedelta(days=1))
+
+    def _local(self, time: datetime) -> datetime:
+        if time.tzinfo is None:
+            return time
+        return time.astimezone(UTC).astimezone(self.timezone).replace(tzinfo=None)
 
     def percent(self, days: int) -> float:
         return min(self.max_percent, days * self.percent_per_day)
