@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -57,15 +58,26 @@ def options_from(
     return Options("quick" if quick else "full" if full else None, sandbox, engine, jobs or cores)
 
 
-def _log_line(label: str, done: int, total: int) -> None:
-    typer.echo(f"{label}: {done + 1} of {total}", err=True)
+class _Log:
+    """A line as each stage begins, and then one every few seconds while it moves."""
+
+    SECONDS = 10
+
+    def __init__(self) -> None:
+        self._label, self._done, self._time = "", 0, 0.0
+
+    def __call__(self, label: str, done: int, total: int) -> None:
+        is_due = done != self._done and time.monotonic() - self._time >= self.SECONDS
+        if done < total and (label != self._label or is_due):
+            self._label, self._done, self._time = label, done, time.monotonic()
+            typer.echo(f"{label}: {done + 1} of {total}" if total > 1 else label, err=True)
 
 
 @contextmanager
 def progress_bar(in_logs_too: bool = False) -> Iterator[Progress]:
-    """A bar on stderr with the time left, where that is a terminal. In a log, a line a step."""
+    """A bar on stderr with the time left, where that is a terminal. In a log, lines."""
     if not sys.stderr.isatty():
-        yield _log_line if in_logs_too else no_progress
+        yield _Log() if in_logs_too else no_progress
         return
     from rich import progress
     from rich.console import Console
