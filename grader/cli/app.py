@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 
@@ -44,6 +45,8 @@ def main() -> None:
     # and again at exit, took a tenth of a quick grading.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows has no Greek letters, say
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except UserError as error:

@@ -56,7 +56,7 @@ def run(
         report = grade(submission, choice.assignment, options, progress)
         report, remarks = single.save(report, progress)  # before printing, which a pipe can end
     if json:
-        typer.echo(report.model_dump_json(indent=2))
+        typer.echo(report.model_dump_json(indent=2, ensure_ascii=True))
     else:
         from grader.report.terminal import print_report
 

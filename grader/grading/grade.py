@@ -20,13 +20,14 @@ def grade(
     assignment: Assignment,
     options: Options,
     progress: Progress = no_progress,
+    sandbox: Sandbox | None = None,
 ) -> Report:
     """Any submission gets a report. Raises UserError only where no sandbox can be had."""
     if submission.problem:
         from grader.grading.reporting import unread_report
 
         return unread_report(submission, submission.problem, assignment)
-    sandbox = _sandbox(assignment, options, progress)
+    sandbox = sandbox or _sandbox(assignment, options, progress)
     try:
         # The guests close first, which is what ends the threads after Ctrl-C.
         with ThreadPoolExecutor(options.runs_at_once) as threads, ExitStack() as stack:

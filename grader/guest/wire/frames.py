@@ -19,6 +19,7 @@ class Kind(IntEnum):
     REPLY = 5  # worker to host; `seconds` is the agent's own time
     FAILURE = 6  # worker to host, in place of a reply
     END = 7  # warden to host: why the worker is gone, and what it used
+    PRINTED = 8  # worker to warden, under `qgrade check` alone: what the agent printed
 
 
 class Frame(NamedTuple):
