@@ -26,7 +26,7 @@ class Topic(Enum):
     OUTDATED = "Overrides that still apply, though the files changed after they were written"
     BY_HAND = "Graded on files that you gave, until the student's files in the LMS change"
     RESUBMITTED = "Handed in more than once"
-    IDENTICAL = "Identical source, which costs nothing: correct agents are short and alike"
+    IDENTICAL = "The same code, or nearly, but for names, comments and layout; it costs nothing"
     NO_FEEDBACK = "Feedback that the LMS cannot take; the pages are in feedback/"
     KEPT = "Exports that had been edited, of which a copy is kept"
 

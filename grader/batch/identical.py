@@ -1,34 +1,127 @@
-"""Submissions with the same source. They are listed, and lose nothing."""
+"""Submissions that are copies of each other. They are listed, and lose nothing."""
 
 import hashlib
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from grader.batch.passages import LENGTH, Hashes, passages
 
 # Of the repository's `submissions/`. Only digests are installed, since alice is a solution.
 SAMPLES = {
-    "b8251b784a02f83c3bd346c2e5baa67956cb6edfb49cefb3139a9d4cd4c41835": "alice",
-    "35aad3adaa16969ec6f7be3703c873bbd691900a8322be04d3851ab1aefb0d93": "crash",
-    "5270b7bd6f1cee22cc39c4e2d36451f2912c8321d38955d2db33c072a50acefc": "dead_loop",
-    "5dca972761f5f46114d99fb33816a15d0731492f6cae9730c02842411a2c33c9": "wrong_update",
+    "bb9e06df206c98d6e35c38e67ffee8833b5158919a0b704e4b31c951ff6ab00e": "alice",
+    "24f4db19f0390fb4714639db1593c4b2ca8360acbcb9d0d07a5de6aa0a51d746": "crash",
+    "44fdedd6078cc7dd17a666531ce2d90aa13c7b1b7114428596844fde1a57db9a": "dead_loop",
+    "c5e9fcf06ebe168449491054a843d8e41354d2eae259e2d41d4bb88b231dfa3c": "wrong_update",
 }
+# docs/marking.md has what these give on real solutions, which are short and alike.
+LEAST_OWN = 60  # passages beyond the starter code; fewer can be the same by chance
+LEAST_SHARED = 0.7  # of each one's own passages
+MOST_HOLDERS = 30  # a passage in more versions is an idiom. This also keeps the search linear
+MOST_FILES = 10  # of one submission, the longest first
+
+
+@dataclass
+class _Version:
+    """Code that is the same but for names, comments and layout, and who handed it in."""
+
+    files: list[Hashes]
+    names: list[str] = field(default_factory=list)
+    verbatim: dict[bytes, list[str]] = field(default_factory=dict)  # by a hash of the very text
 
 
 class Lookalikes:
-    def __init__(self) -> None:
-        self._names: dict[str, list[str]] = defaultdict(list)
+    """Nobody says what the starter code is. It is what most of the class's versions share."""
 
-    def add(self, name: str, sources: Iterable[str]) -> None:
-        if texts := [text for text in sources if text.strip()]:
-            self._names[digest_of(texts)].append(name)
+    def __init__(self) -> None:
+        self._versions: dict[str, _Version] = {}
+
+    def add(self, name: str, sources: Iterable[str], has_points: bool = True) -> None:
+        """Work with no points and little code of its own may be the starter, left as it was."""
+        if texts := sorted(text for text in sources if text.strip()):
+            files = _passages_of(texts)
+            version = self._versions.setdefault(_digest(files), _Version(files))
+            version.names.append(name)
+            if has_points:
+                text = hashlib.sha256(ascii(texts).encode()).digest()
+                version.verbatim.setdefault(text, []).append(name)
 
     def groups(self) -> list[list[str]]:
-        groups = (
-            [f"the sample {SAMPLES[digest]}", *names] if digest in SAMPLES else names
-            for digest, names in self._names.items()
-        )
+        digests, versions = list(self._versions), list(self._versions.values())
+        starter = _held_by_more_than(max(1, len(versions) // 2), [v.files for v in versions])
+        own = [_own_passages(version.files, starter) for version in versions]
+        groups: list[list[str]] = []
+        for members in _clusters(own):
+            samples = [
+                f"the sample {SAMPLES[digests[n]]}" for n in members if digests[n] in SAMPLES
+            ]
+            if samples or len(own[members[0]]) >= LEAST_OWN:
+                groups.append(
+                    [*samples[:1], *(name for n in members for name in versions[n].names)]
+                )
+            else:  # so it is near no other
+                groups += versions[members[0]].verbatim.values()
         return [group for group in groups if len(group) > 1]
 
 
 def digest_of(texts: Iterable[str]) -> str:
+    """Equal for code that differs only in names, comments and layout."""
+    return _digest(_passages_of(texts))
+
+
+def _passages_of(texts: Iterable[str]) -> list[Hashes]:
     """File names do not count, since students are often told to put their own in them."""
-    return hashlib.sha256(ascii(sorted(text.strip() for text in texts)).encode()).hexdigest()
+    longest = sorted(texts, key=len, reverse=True)[:MOST_FILES]
+    return sorted(map(passages, longest), key=lambda hashes: hashes.tobytes())
+
+
+def _digest(files: list[Hashes]) -> str:
+    return hashlib.sha256(np.concatenate(files).astype("<u8").tobytes()).hexdigest()
+
+
+def _held_by_more_than(count: int, holders: list[list[Hashes]]) -> Hashes:
+    each = [np.unique(np.concatenate(files)) for files in holders]
+    hashes, counts = np.unique(np.concatenate([np.zeros(0, np.uint64), *each]), return_counts=True)
+    return hashes[counts > count]
+
+
+def _own_passages(files: list[Hashes], starter: Hashes) -> Hashes:
+    """Those around a token that is in no passage of the starter code."""
+    own = []
+    for hashes in files:
+        is_given = np.zeros(len(hashes) + LENGTH, bool)  # by token
+        starts = np.flatnonzero(np.isin(hashes, starter))
+        is_given[starts[:, None] + np.arange(LENGTH)] = True
+        own.append(hashes[~is_given[LENGTH // 2 :][: len(hashes)]])
+    return np.unique(np.concatenate(own))
+
+
+def _clusters(own: list[Hashes]) -> list[list[int]]:
+    """The versions by number, with each that is nearly another put beside it."""
+    cluster_of = [[number] for number in range(len(own))]
+    for first, second in _near_pairs(own):
+        kept, merged = cluster_of[first], cluster_of[second]
+        if kept is not merged:
+            kept += merged
+            for member in merged:
+                cluster_of[member] = kept
+    return [sorted(members) for n, members in enumerate(cluster_of) if members[0] == n]
+
+
+def _near_pairs(own: list[Hashes]) -> Iterator[tuple[int, int]]:
+    idioms = set(_held_by_more_than(MOST_HOLDERS, [[hashes] for hashes in own]).tolist())
+    shared = set(_held_by_more_than(1, [[hashes] for hashes in own]).tolist())
+    holders: dict[int, list[int]] = defaultdict(list)
+    sizes = []
+    for number, hashes in enumerate(own):
+        telling = set(hashes.tolist()) - idioms
+        sizes.append(len(telling))
+        met: Counter[int] = Counter()
+        for passage in telling & shared:
+            met.update(holders[passage])
+            holders[passage].append(number)
+        for other, count in met.items():
+            if count >= max(LEAST_OWN, LEAST_SHARED * max(sizes[number], sizes[other])):
+                yield other, number
