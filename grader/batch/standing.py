@@ -1,5 +1,6 @@
 """A report with its final mark, as the student, the instructor and the class view see it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from grader.batch.marks import Mark, Marks
@@ -7,8 +8,9 @@ from grader.batch.opening import open_record, student_of
 from grader.batch.record import Record, Student
 from grader.batch.store import Store
 from grader.findings import Check, CheckId
+from grader.lms.system import SystemName
 from grader.report import wording
-from grader.report.cohort import Entry, check_totals
+from grader.report.cohort import Entry, check_totals, manual_totals
 from grader.report.models import Report
 from grader.report.student import StudentReport, for_student
 
@@ -24,9 +26,7 @@ class Standing:
 
     @property
     def label(self) -> str:
-        """The real name where a gradebook gave one, with the id that tells namesakes apart."""
-        person = self.student.listing.person
-        return f"{person} ({self.student.handin.key})" if person else self.report.submission
+        return label_of(self.student, self.report.submission)
 
     @property
     def withheld(self) -> str:
@@ -65,8 +65,8 @@ class Standing:
         return report.model_copy(update=changes)
 
     def entry(self, link: str = "") -> Entry:
-        entry, mark = Entry.of(self.report, link), self.mark
-        if mark.value is not None:
+        entry, mark = Entry.of(self._with_mark(""), link), self.mark
+        if mark.value is not None or mark.status == "unmarked":
             attention = ""
         elif mark.status == "needs-review":
             held = wording.mark(entry.score, entry.max_score)
@@ -75,12 +75,17 @@ class Standing:
             attention = entry.attention if self.report.error else mark.why
         return replace(
             entry,
-            name=self.label,
             score=mark.value,
             max_score=mark.out_of or entry.max_score,
             attention=wording.shortened(attention, 300),
             status=mark.status,
         )
+
+
+def label_of(student: Student, otherwise: str) -> str:
+    """The real name where a gradebook gave one, with the id that tells namesakes apart."""
+    person = student.listing.person
+    return f"{person} ({student.handin.key})" if person else otherwise
 
 
 def _with_points(report: Report, points: dict[CheckId, float]) -> list[Check]:
@@ -107,3 +112,27 @@ class Standings:
             return Standing(student, report, Mark("not-graded", why=NOT_IN_CLASS))
         is_current = self._marks.current(student, report) is not None
         return Standing(student, report, self._marks.final(student, report), is_current)
+
+    @property
+    def system(self) -> SystemName | None:
+        return self._marks.record.system
+
+    def absent(self) -> Iterator[tuple[Student, Entry]]:
+        """Those who handed in nothing but have an override. No report stands for them."""
+        assignment = self._marks.record.assignment
+        for student in self._students.values():
+            if assignment and student.is_absent:
+                mark = self._marks.final(student, None)
+                entry = Entry(
+                    name=label_of(student, student.name),
+                    link="",
+                    title=assignment.title,
+                    score=mark.value,
+                    max_score=mark.out_of,
+                    checks=manual_totals(mark.manual),
+                    mistakes=(),
+                    attention=mark.why if mark.status == "needs-review" else "",
+                    status=mark.status,
+                    graded_under=None,
+                )
+                yield student, entry

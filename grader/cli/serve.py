@@ -31,7 +31,7 @@ def serve(
     jobs: common.JobsOption = None,
 ) -> None:
     """Grade uploads from a browser or a REST API."""
-    if not all(map(find_spec, ("fastapi", "uvicorn", "python_multipart"))):
+    if not all(map(find_spec, ("fastapi", "uvicorn", "python_multipart", "tomlkit"))):
         raise UserError("The service needs more packages: pip install 'qgrade[serve]'")
     from grader.batch.choice import Choice
     from grader.batch.marking import Grader

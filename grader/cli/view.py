@@ -84,14 +84,17 @@ def _view_folder(folder: Path, out: Path | None, student: bool) -> Path | None:
             raise UserError(f"{one_line(str(folder))} holds no reports. `qgrade run` writes them.")
         standings = Standings(Store(folder))
         each = ((path, standings.of(path.stem, report)) for path, report in chain([first], found))
+        absent = [entry for _, entry in standings.absent()]
         if not out:
-            print_class(standing.entry() for _, standing in each)
+            print_class(chain((standing.entry() for _, standing in each), absent))
             return None
         from grader.report.site import write_class, write_students
 
         if student:
             return write_students(_students_versions(each, skipped), out)
-        return write_class(((p, s.for_instructor(), s.entry()) for p, s in each), skipped, out)
+        return write_class(
+            ((p, s.for_instructor(), s.entry()) for p, s in each), absent, skipped, out
+        )
     finally:
         for message in skipped:
             typer.echo(f"Left out: {message}", err=True)

@@ -59,6 +59,8 @@ def _attention(cohort: Cohort) -> list[str]:
         for entry in cohort.needing_attention
         for line in wrapped(f"{one_line(entry.name)}: {visible(entry.attention)}", bullet="- ")
     ]
+    if cohort.unmarked:
+        lines += wrapped(f"To be marked by hand: {_names(cohort.unmarked)}", bullet="- ")
     return [heading("Needs review"), *lines] if lines else []
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from grader.findings import CheckId
-from grader.report.models import Report
-from grader.report.wording import shortened
+from grader.report.models import ManualPart, Report
+from grader.report.wording import CHECK_TITLES, manual_title, shortened
 
 BANDS = 10
 
@@ -21,11 +21,11 @@ class Entry:
     title: str
     score: float | None
     max_score: float
-    checks: dict[CheckId, tuple[float, float]]  # score and maximum
+    checks: dict[str, tuple[float, float]]  # score and maximum; of the manual parts given, too
     mistakes: tuple[str, ...]  # codes, the leading one first, without those that follow from one
     attention: str  # why the instructor should look; empty if there is no need
     status: str  # as in grades.csv
-    graded_under: tuple[str, str]  # the fingerprints of the assignment and the rules
+    graded_under: tuple[str, str] | None  # the fingerprints of the assignment and the rules
 
     @classmethod
     def of(cls, report: Report, link: str = "") -> "Entry":
@@ -37,7 +37,7 @@ class Entry:
             title=report.title,
             score=report.score,
             max_score=report.max_score,
-            checks=check_totals(report),
+            checks=dict([*check_totals(report).items(), *manual_totals(report.manual).items()]),
             mistakes=tuple(dict.fromkeys(finding.code for finding in own)),
             attention=shortened(_attention(report), 300),
             status="needs-review" if report.needs_review and not report.error else report.status,
@@ -52,6 +52,10 @@ def check_totals(report: Report) -> dict[CheckId, tuple[float, float]]:
         score, most = totals.get(check.id, (0, 0))
         totals[check.id] = score + check.score, most + check.max_score
     return totals
+
+
+def manual_totals(parts: Iterable[ManualPart]) -> dict[str, tuple[float, float]]:
+    return {part.name: (part.score, part.max_score) for part in parts if part.score is not None}
 
 
 def _attention(report: Report) -> str:
@@ -82,7 +86,10 @@ class Cohort:
         self.scores = sorted(entry.score for entry in self.entries if entry.score is not None)
         self.full_marks = len([e for e in self.entries if e.score == e.max_score])
         self.needing_attention = [entry for entry in self.entries if entry.attention]
-        self.check_ids = list(dict.fromkeys(id_ for entry in self.entries for id_ in entry.checks))
+        self.unmarked = [entry for entry in self.entries if entry.status == "unmarked"]
+        ids = dict.fromkeys(id_ for entry in self.entries for id_ in entry.checks)
+        self.check_ids = sorted(ids, key=lambda id_: id_ not in CHECK_TITLES)
+        self.titles = {id_: CHECK_TITLES.get(id_) or manual_title(id_) for id_ in ids}
 
     def figures(self) -> dict[str, float]:
         if not self.scores:
@@ -102,7 +109,7 @@ class Cohort:
         counts = Counter(int(round(share * BANDS, 9)) for share in shares)
         return [(self.max_score / BANDS * band, counts[band]) for band in range(BANDS + 1)]
 
-    def check_means(self) -> dict[CheckId, tuple[float, float]]:
+    def check_means(self) -> dict[str, tuple[float, float]]:
         """Each check's mean score and its maximum."""
         means = {}
         for id_ in self.check_ids:
@@ -126,7 +133,7 @@ class Cohort:
         """The commonest first. More than one means that the marks are not comparable."""
         groups = defaultdict(list)
         for entry in self.entries:
-            if entry.score is not None:
+            if entry.score is not None and entry.graded_under:
                 groups[entry.graded_under].append(entry)
         versions = [Version(*key, entries) for key, entries in groups.items()]
         return sorted(versions, key=lambda version: -len(version.entries))

@@ -32,10 +32,13 @@ def write_page(report: AnyReport, source: Path, out: Path, in_class: bool = Fals
 
 
 def write_class(
-    reports: Iterable[tuple[Path, Report, Entry]], skipped: Sequence[str], out: Path
+    reports: Iterable[tuple[Path, Report, Entry]],
+    absent: Iterable[Entry],
+    skipped: Sequence[str],
+    out: Path,
 ) -> Path:
     """Each student's page for the instructor, then the class page, whose path is returned."""
-    entries = []
+    entries = list(absent)
     for source, report, entry in reports:
         page = write_page(report, source, out, in_class=True)
         entries.append(replace(entry, link=quote(os.fsencode(page.relative_to(out).as_posix()))))

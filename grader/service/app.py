@@ -4,18 +4,22 @@ from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
 
 from grader.errors import UserError
 from grader.report.escaping import visible
 from grader.service import api, pages
 from grader.service.gate import Gate, queue_full, refusal
+from grader.service.marksheet import Conflict
 from grader.service.queue import Busy, Queue, QueueFull
+from grader.service.turns import Turns
 
 
 def make_app(queue: Queue, max_bytes: int) -> FastAPI:
     # FastAPI's own documentation pages would load their scripts from another site.
     app = FastAPI(title="qgrade", version=version("qgrade"), docs_url=None, redoc_url=None)
     app.state.queue, app.state.token = queue, queue.disk.token()
+    app.state.turns = Turns(queue)
     app.add_middleware(Gate, token=app.state.token, max_bytes=max_bytes, full=lambda: queue.is_full)
     app.include_router(api.router)
     app.include_router(pages.router)
@@ -36,6 +40,11 @@ def make_app(queue: Queue, max_bytes: int) -> FastAPI:
     @app.exception_handler(QueueFull)
     async def full(request: Request, error: QueueFull) -> Response:
         return queue_full()
+
+    @app.exception_handler(Conflict)
+    async def conflict(request: Request, error: Conflict) -> Response:
+        detail = f"Nothing was saved: someone else has changed {', '.join(error.now)} meanwhile."
+        return JSONResponse({"detail": detail, "now": error.now}, 409)
 
     @app.exception_handler(Busy)
     async def busy(request: Request, error: Busy) -> Response:

@@ -4,9 +4,10 @@ from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 
-from grader.batch.standing import Standing, Standings
+from grader.batch.standing import Standings
 from grader.report.models import Report
 from grader.report.student import StudentReport
+from grader.service.marksheet import Marksheet, Paper
 from grader.service.queue import Queue
 from grader.service.uploads import Folder, Upload
 
@@ -28,6 +29,13 @@ async def _upload(id: str, queue: TheQueue) -> Upload:
 TheUpload = Annotated[Upload, Depends(_upload)]
 
 
+def _exported(upload: TheUpload, queue: TheQueue) -> Upload:
+    return queue.exported(upload)
+
+
+TheExportedUpload = Annotated[Upload, Depends(_exported)]
+
+
 async def _folder(upload: TheUpload, queue: TheQueue) -> Folder:
     return queue.disk.folder(upload.id)
 
@@ -44,14 +52,14 @@ def _report(name: str, folder: TheFolder) -> Report:
 TheReport = Annotated[Report, Depends(_report)]
 
 
-def _standing(name: str, folder: TheFolder, report: TheReport) -> Standing:
-    return Standings(folder.store).of(name, report)
+def paper_of(sheet: Marksheet, name: str) -> Paper:
+    if (paper := sheet.paper(name)) is None:
+        raise HTTPException(404, "There is no such student, or not yet.")
+    return paper
 
 
-TheStanding = Annotated[Standing, Depends(_standing)]
-
-
-def _feedback(standing: TheStanding) -> StudentReport:
+def _feedback(name: str, folder: TheFolder, report: TheReport) -> StudentReport:
+    standing = Standings(folder.store).of(name, report)
     if (seen := standing.for_student()) is None:
         # Not why: a course's own system may pass this answer on to the student.
         raise HTTPException(404, f"{standing.student.name} has no feedback yet.")

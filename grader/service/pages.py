@@ -1,20 +1,25 @@
 """The pages for a browser. Their forms go to the API, by way of service.js."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
 from importlib.resources import files
 from typing import Annotated
 from urllib.parse import quote
+from zoneinfo import available_timezones
 
 import jinja2
 from fastapi import APIRouter, Form, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from grader.batch.standing import Standings
+from grader.batch.standing import Standing, Standings
+from grader.errors import UserError
 from grader.report.cohort import Entry
-from grader.report.escaping import visible
-from grader.report.pages import class_page, report_page, student_page
+from grader.report.pages import class_page, environment, student_page
 from grader.service.gate import COOKIE, is_token
-from grader.service.lookup import TheFeedback, TheFolder, TheQueue, TheStanding, TheUpload
+from grader.service.handed_in import handed_in
+from grader.service.lookup import TheFeedback, TheFolder, TheQueue, TheUpload, paper_of
+from grader.service.marksheet import Marksheet
 from grader.service.queue import Queue
 from grader.service.uploads import Upload
 
@@ -25,16 +30,12 @@ POLICY = (
 )
 
 router = APIRouter(include_in_schema=False, default_response_class=HTMLResponse)
-_templates = jinja2.Environment(
-    # The reports' templates come second, for their style sheet.
+# These come before the reports' templates, so a report gets the service's base.html, with its form.
+_templates = environment().overlay(
     loader=jinja2.ChoiceLoader(
         [jinja2.PackageLoader(f"grader.{p}") for p in ("service", "report")]
     ),
-    autoescape=True,
-    finalize=lambda value: visible(value) if type(value) is str else value,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
+    cache_size=50,  # a cache of its own, without the reports' base.html
 )
 
 
@@ -81,11 +82,22 @@ def all_students(queue: TheQueue) -> str:
 
 
 @router.get("/uploads/{id}")
-def upload_page(upload: TheUpload, folder: TheFolder) -> Response:
-    result, path = None if upload.active else folder.result(), folder.store.overrides
-    overrides = path.read_text("utf-8-sig", "replace") if path.exists() else ""
-    overrides = "\n".join(overrides.splitlines())
-    return _page("upload.html", upload=upload, result=result, overrides=overrides)
+def upload_page(queue: TheQueue, upload: TheUpload, folder: TheFolder) -> Response:
+    result, sheet, problem = None, None, ""
+    try:
+        upload = queue.exported(upload)
+        if not upload.active:
+            result, sheet = folder.result(), Marksheet(folder, upload)
+    except UserError as error:  # as after a slip in editing overrides.toml on the disk
+        result, problem = None, str(error)
+    values = {"result": result, "sheet": sheet, "problem": problem}
+    return _page("upload.html", 200, upload=upload, zones=_zones(), **values)
+
+
+@router.get("/uploads/{id}/next")
+def next_to_review(request: Request, upload: TheUpload, after: str = "") -> Response:
+    place = request.app.state.turns.next(upload, after)
+    return RedirectResponse(_link(*place) if place else f"/uploads/{upload.id}", 303)
 
 
 @router.get("/uploads/{id}/class")
@@ -96,9 +108,15 @@ def upload_class_page(queue: TheQueue, upload: TheUpload) -> str:
 
 
 @router.get("/uploads/{id}/reports/{name}")
-def instructor_page(upload: TheUpload, standing: TheStanding) -> str:
-    class_link = f"/uploads/{upload.id}/class" if upload.kind == "class" else "/class"
-    return report_page(standing.for_instructor(), class_link)
+def marking_page(name: str, upload: TheUpload, folder: TheFolder) -> Response:
+    sheet = Marksheet(folder, upload)
+    paper = paper_of(sheet, name)
+    with handed_in(folder, upload, name) as found:
+        values = {"upload": upload, "paper": paper, "sheet": sheet, "handed_in": list(found)}
+    if paper.report is None:
+        return _page("no_report.html", 200, **values)
+    report = Standing(paper.student, paper.report, paper.mark).for_instructor()
+    return _page("marking.html", 200, report=report, **values)
 
 
 @router.get("/uploads/{id}/feedback/{name}")
@@ -113,6 +131,19 @@ def _entries(queue: Queue, upload: Upload) -> Iterator[tuple[str, Entry]]:
     for name in store.report_names():
         if report := store.report(name):
             standing = standings.of(name, report)
-            student, link = standing.student, f"/uploads/{upload.id}/reports/{quote(name, safe='')}"
+            student = standing.student
             id_ = f"{student.system}/{student.handin.key}" if student.system else name
-            yield id_, standing.entry(link)
+            yield id_, standing.entry(_link(upload.id, name))
+    for student, entry in standings.absent():
+        system = standings.system
+        id_ = f"{system}/{student.handin.key}" if system else student.name
+        yield id_, replace(entry, link=_link(upload.id, student.name))
+
+
+def _link(upload_id: str, name: str) -> str:
+    return f"/uploads/{upload_id}/reports/{quote(name, safe='')}"
+
+
+@cache
+def _zones() -> list[str]:
+    return sorted(available_timezones())

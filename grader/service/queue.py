@@ -2,20 +2,24 @@
 
 import logging
 import threading
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
 from filelock import FileLock, Timeout
 
+from grader.batch.export import GradebookFile, Outcome, export_folder
 from grader.batch.marking import Grader
+from grader.batch.opening import open_record
 from grader.batch.pool import Stopped
 from grader.batch.run import prepare, run_batch
 from grader.errors import UserError
 from grader.files import write_atomically
+from grader.service.marksheet import Marksheet
 from grader.service.uploads import Notice, Result, Upload, Uploads
 
 
@@ -56,6 +60,7 @@ class Queue:
         self.uploads = {upload.id: upload for upload in disk.recover()}
         self._active: set[str] = set()
         self._lock, self._stopping = threading.Lock(), False
+        self._turns: dict[str, threading.Lock] = defaultdict(threading.Lock)  # by upload
         # More threads than workers, so that a class or two do not hold up single submissions.
         self._threads = ThreadPoolExecutor(grader.workers.count + 2)
         for upload in self.uploads.values():
@@ -77,23 +82,54 @@ class Queue:
             prepare(download, folder.store, self.grader.choice, folder.gradebook(upload))
         return self._start(upload)
 
-    def rerun(self, upload: Upload, overrides: str | None, column: str | None) -> Upload:
+    def rerun(
+        self, upload: Upload, overrides: str | None, column: str | None, gradebook: bytes | None
+    ) -> Upload:
         """Grade what failed, and export again. A refused rerun changes nothing."""
-        folder = self.disk.folder(upload.id)
-        if column:
+        folder, choice = self.disk.folder(upload.id), self.grader.choice
+        store = folder.store
+        if column:  # named outright, so it is no sign of another assignment
             upload.target = replace(upload.target, column=column)
-        with self._place(upload, known=True), folder.download(upload) as download:
-            prepare(download, folder.store, self.grader.choice, folder.gradebook(upload), overrides)
-            if overrides is not None:
-                write_atomically(folder.store.overrides, overrides)
-            folder.save(upload.model_copy(update={"state": "queued"}))
-        return self._start(upload)
+            choice = replace(choice, confirmed=True)
+        with self._holding(upload):
+            with self._place(upload), store.locked(), folder.download(upload) as download:
+                new = GradebookFile(gradebook, upload.target) if gradebook else None
+                prepare(download, store, choice, new or folder.gradebook(upload), overrides)
+                if overrides is not None:
+                    write_atomically(store.overrides, overrides)
+                if gradebook:
+                    write_atomically(folder.path / "gradebook", gradebook)
+                if column and store.record.exists():
+                    open_record(store).model_copy(update={"column": ""}).save(store)
+                folder.save(upload.model_copy(update={"state": "queued"}))
+            return self._start(upload)
+
+    @contextmanager
+    def marking(self, upload: Upload) -> Iterator[Marksheet]:
+        """One person's turn to change marks. The exports follow when they are next asked for."""
+        folder = self.disk.folder(upload.id)
+        with self._holding(upload) as upload, folder.store.locked():
+            folder.outdate_result()
+            yield Marksheet(folder, upload)
+        if upload.kind == "submission":  # its mark is in the list of uploads
+            self.exported(upload)
+
+    def exported(self, upload: Upload) -> Upload:
+        """The upload, once its result and files agree with its overrides."""
+        folder = self.disk.folder(upload.id)
+        with suppress(Busy), self._holding(upload) as upload:
+            if folder.result_is_outdated():
+                overrides = folder.overrides_hash()
+                outcome = export_folder(folder.store, folder.gradebook(upload))
+                ending = self._conclude(upload, outcome, overrides)
+                self.uploads[upload.id] = upload.model_copy(update=ending)
+                folder.save(self.uploads[upload.id])
+        return self.uploads.get(upload.id, upload).model_copy()
 
     def delete(self, upload: Upload) -> None:
-        with self._lock:
-            if upload.id in self._active or not self.uploads.pop(upload.id, None):
-                raise Busy
-        self.disk.delete(upload.id)
+        with self._holding(upload):
+            del self.uploads[upload.id]
+            self.disk.delete(upload.id)
 
     def stop(self) -> None:
         self._stopping = True
@@ -101,11 +137,20 @@ class Queue:
         self._threads.shutdown(cancel_futures=True)
 
     @contextmanager
-    def _place(self, upload: Upload, known: bool = False) -> Iterator[None]:
+    def _holding(self, upload: Upload) -> Iterator[Upload]:
+        """A finished upload as it is now, which no other request changes meanwhile."""
+        with self._lock:
+            turn = self._turns[upload.id]
+        with turn:
+            with self._lock:
+                if upload.id in self._active or upload.id not in self.uploads:
+                    raise Busy
+            yield self.uploads[upload.id]
+
+    @contextmanager
+    def _place(self, upload: Upload) -> Iterator[None]:
         """Holds a place in the queue, and gives it back on an error."""
         with self._lock:
-            if upload.id in self._active or (known and upload.id not in self.uploads):
-                raise Busy
             if self.is_full:
                 raise QueueFull
             self._active.add(upload.id)
@@ -151,9 +196,15 @@ class Queue:
         folder, options = self.disk.folder(upload.id), self.grader.options
         cores = replace(options, jobs=max(1, options.jobs // len(self._active)))
         folder.withdraw_result()  # or it would look current after a failure
+        overrides = folder.overrides_hash()
         with folder.download(upload) as download:
             grader = replace(self.grader, options=cores)
             outcome = run_batch(download, folder.store, grader, folder.gradebook(upload), progress)
+        return self._conclude(upload, outcome, overrides)
+
+    def _conclude(self, upload: Upload, outcome: Outcome, overrides: str) -> dict[str, object]:
+        """Save the result. Returns the upload's fields that follow from it."""
+        folder = self.disk.folder(upload.id)
         result = Result(
             marks=outcome.lines,
             attention=[
@@ -163,7 +214,7 @@ class Queue:
             files=[path.name for path in (*outcome.uploads, folder.store.grades)],
             how_to_import=outcome.how_to_import,
         )
-        folder.save_result(result)
+        folder.save_result(result, overrides)
         return {
             "state": "failed" if outcome.failed else "done",
             "error": "The grader failed on some work. It has no mark." if outcome.failed else None,

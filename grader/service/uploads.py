@@ -7,8 +7,10 @@ uploads/ID/files/            the submission's files, or the class's download
 uploads/ID/gradebook
 uploads/ID/reports/          as `qgrade batch` writes it
 uploads/ID/result.json       the marks, and what needs attention
+uploads/ID/exported          a hash of the overrides that the result and the exports were made under
 """
 
+import hashlib
 import os
 import secrets
 import shutil
@@ -25,6 +27,7 @@ from grader.batch.export import GradebookFile
 from grader.batch.grades import Line
 from grader.batch.identity import AssignmentId
 from grader.batch.opening import open_record
+from grader.batch.overrides import written_overrides
 from grader.batch.store import Store
 from grader.errors import UserError
 from grader.files import write_atomically
@@ -84,8 +87,17 @@ class Folder:
     def save(self, upload: Upload) -> None:
         write_atomically(self.path / "upload.json", upload.model_dump_json())
 
-    def save_result(self, result: Result) -> None:
+    def save_result(self, result: Result, overrides_hash: str) -> None:
         write_atomically(self.path / "result.json", result.model_dump_json())
+        write_atomically(self.path / "exported", overrides_hash)
+
+    def outdate_result(self) -> None:
+        write_atomically(self.path / "exported", "")
+
+    def result_is_outdated(self) -> bool:
+        stamp = self.path / "exported"  # an upload of qgrade 0.1.0 has none until it is marked
+        has_result = stamp.exists() and (self.path / "result.json").exists()
+        return has_result and stamp.read_text() != self.overrides_hash()
 
     def withdraw_result(self) -> None:
         (self.path / "result.json").unlink(missing_ok=True)
@@ -95,6 +107,11 @@ class Folder:
             return Result.model_validate_json((self.path / "result.json").read_bytes())
         except FileNotFoundError:
             return None
+
+    def overrides_hash(self) -> str:
+        """Of what they say, so the template that a first export writes changes nothing."""
+        overrides = written_overrides(self.store.overrides)
+        return hashlib.sha256(overrides.model_dump_json().encode()).hexdigest()
 
     def gradebook(self, upload: Upload) -> GradebookFile | None:
         path = self.path / "gradebook"

@@ -89,7 +89,7 @@ def test_the_size_limit_holds_with_or_without_a_declared_length(service):
 def test_no_route_serves_or_takes_data_without_the_token(service, headers):
     id_ = service.finished(service.submit("ann", agent(1)))["id"]
     routes = [r for r in (*api.router.routes, *pages.router.routes) if r.path not in PUBLIC]
-    assert len(routes) >= 15
+    assert len(routes) >= 22
     with httpx.Client(base_url=service.url, headers=headers, trust_env=False) as stranger:
         for route in routes:
             [method] = route.methods

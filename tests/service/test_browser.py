@@ -1,43 +1,14 @@
 """The service in headless Chromium."""
 
 import pytest
-from selenium.webdriver.support.wait import WebDriverWait
 
 from tests.batch.processes import CHEAP, QGRADE, ROOT
 from tests.lms.classes import NAMESAKE, TAMSIN, ZOE, agent, download, gradebook, zipped
 from tests.service.client import serving
+from tests.service.page import Page
 from tests.support.browser import browser  # noqa: F401
 
 MARKUP = "<img src=x onerror=document.title=1>&amp;\x1b[31m"
-
-
-class Page:
-    def __init__(self, driver):
-        self.driver = driver
-
-    def sign_in(self, service):
-        self.driver.get(f"{service.url}/login")
-        self.driver.delete_all_cookies()
-        self.driver.get(service.url)
-        self.find("[name=token]").send_keys(f"{service.token}\n")
-        self.find("#submission")
-
-    def all(self, selector):
-        return self.driver.find_elements("css selector", selector)
-
-    def find(self, selector):
-        def shown(_):
-            return next((found for found in self.all(selector) if found.is_displayed()), None)
-
-        return WebDriverWait(self.driver, 180, 0.1, ignored_exceptions=[Exception]).until(shown)
-
-    def send(self, form, **fields):
-        for name, value in fields.items():
-            self.find(f"{form} [name={name}]").send_keys(str(value))
-        self.find(f"{form} button").click()
-
-    def students(self):
-        return [cell.text for cell in self.all("#students tbody th") if cell.is_displayed()]
 
 
 @pytest.fixture
@@ -61,8 +32,8 @@ def test_a_class_is_uploaded_sorted_and_filtered(page, service, tmp_path):
     page.sign_in(service)
     page.send("#class", download=tmp_path / "d.zip", gradebook=tmp_path / "g.csv")
     assert "several grade columns" in page.find("#class [role=alert]").text
-    page.find("#class summary").click()
-    page.send("#class", column="Lab 3")
+    page.pick("#class [name=column]", "Lab 3 (5512)")
+    page.send("#class")
     assert "gradebook.csv" in page.find("#files").text
     page.find("#files a").click()
     page.find("#students thead th:nth-child(2) button").click()
@@ -77,10 +48,16 @@ def test_a_class_needs_no_gradebook_and_a_mark_can_be_changed(page, service, tmp
     (tmp_path / "d.zip").write_bytes(zipped({"ann.py": agent(40, "review"), "bo.py": agent(1)}))
     page.sign_in(service)
     page.send("#class", download=tmp_path / "d.zip")
-    page.find("#rerun summary").click()
-    page.send("#rerun", overrides='\nstudents.ann = {mark = 77, reason = "</textarea>"}')
+    page.find("#next").click()
+    page.find("#whole summary").click()
+    page.send("#marking", mark=77, comment=f"\n</textarea>{MARKUP[:-5]}")
+    assert "a mark needs a reason" in page.find("#marking [role=alert]").text
+    page.send("#marking", reason='"><img src=x>')
     assert page.find("#marks tbody:has(tr:first-child a[href*=feedback]) td").text == "77"
-    assert page.all("textarea")[0].get_property("value").endswith('"</textarea>"}')
+    page.find("#marks tbody a").click()
+    assert page.find("textarea").get_property("value") == f"\n</textarea>{MARKUP[:-5]}"
+    assert page.find("[name=reason]").get_property("value") == '"><img src=x>'
+    assert not page.all("img")
 
 
 def test_markup_and_escapes_stay_text(page, service):

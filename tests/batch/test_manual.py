@@ -1,0 +1,146 @@
+"""Parts that a person marks, single points, comments, and students who handed in nothing."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from grader.gradescope.results import results
+from grader.report.student import for_student
+from tests.batch.instructor import LATE
+from tests.lms.classes import ABSENT, SYSTEMS, TAMSIN, agent, download, gradebook, handed_in
+from tests.report.views import Parsed
+from tests.support import reports
+
+MANUAL = "[manual]\nreport = 20"
+CLASS = {"ann.py": agent(100), "bo.py": agent(50, "review")}
+NED = {"canvas": "4025", "moodle": "4025", "blackboard": "ngone", "brightspace": "ngone"}
+
+
+@pytest.fixture
+def marker(me):
+    """With a class that has been graded, and waits for its reports to be marked."""
+    me.batch(CLASS, "--assignment", me.lab("lab", MANUAL))
+    return me
+
+
+def page(path):
+    return " ".join(Parsed(Path(path).read_text("utf-8")).text.split())
+
+
+def test_a_mark_is_held_everywhere_until_its_parts_are_given(marker):
+    assert marker.column("status") == {"ann": "unmarked", "bo": "needs-review"}
+    assert marker.listed("Held until") == ["ann: report must still be marked by hand"]
+    assert not list(marker.out.glob("feedback/*"))
+    assert "no feedback yet" in marker.qgrade("view", "reports/ann.json", "--student", status=2)
+    assert "To be marked by hand: ann" in marker.qgrade("view", "reports")
+    marker.override("students.ann.points.report = 0\nstudents.bo.points.report = 20")
+    marker.export()
+    assert marker.column() == {"ann": "100", "bo": ""}  # points are no review
+
+
+def test_the_student_sees_the_total_each_part_and_the_comment(marker):
+    shutil.rmtree("lab")  # the folder needs no assignment
+    marker.override(
+        '[students.ann]\npoints = { report = 17, task1 = 5 }\ncomment = "<b>Good</b>\\u001b"'
+    )
+    marker.export()
+    columns = ("mark", "out_of", "manual_report", "score", "max_score")
+    assert [marker.column(title)["ann"] for title in columns] == ["102", "120", "17", "100", "100"]
+    printed = marker.qgrade("view", "reports/ann.json", "--student")
+    for view in (page("reports/feedback/ann.html"), " ".join(printed.split())):
+        for words in ("102 / 120", "Report (by hand) 17 / 20", "Task 1 5 / 20", "<b>Good</b>\\x1b"):
+            assert words in view
+    marker.qgrade("view", "reports", "--html")
+    assert "Report (by hand) 17 / 20 class mean" in page("reports/pages/index.html")
+
+
+def test_lateness_is_taken_from_the_total_and_the_gradebook_is_scaled(me):
+    me.override(f'{LATE}[students.tvell]\npoints.report = 20\ncomment = "Well argued."')
+    work, book = download("blackboard", {TAMSIN: agent(100)}), gradebook("blackboard")
+    me.batch(work, "--assignment", me.lab("lab", MANUAL), book=book)
+    assert (me.column(), me.sent("blackboard")) == ({"tvell": "108"}, {"tvell": 9})
+
+
+def test_adding_a_part_regrades_nothing_and_withdraws_the_marks(me):
+    me.batch(CLASS, "--assignment", me.lab("lab"))
+    me.override('students.bo = { mark = 90, reason = "x" }')
+    me.edit("lab", MANUAL)
+    assert "graded 0 now" in me.batch(CLASS)
+    assert me.listed("Marks that moved") == ["ann: 100 becomes no mark"]
+    assert "set out of 100, not 120" in me.column("note")["bo"]
+
+
+def test_points_wait_when_their_part_is_worth_another_number(marker):
+    marker.override("students.ann.points.report = 17")
+    marker.edit("lab", "[manual]\nreport = 40")
+    marker.batch(CLASS)
+    assert "report was set out of 20, not 40" in marker.column("note")["ann"]
+    marker.override("students.ann.points.report = 34")
+    marker.batch(CLASS | {"ann.py": agent(60)})
+    assert (marker.column()["ann"], marker.listed("Overrides that still")) == ("94", ["ann"])
+
+
+def test_new_points_do_not_renew_a_review_of_earlier_files(marker):
+    marker.override("students.bo.reviewed = true")
+    marker.batch(CLASS | {"bo.py": agent(60, "review")})
+    marker.override("students.bo = { reviewed = true, points = { report = 1 } }")
+    marker.export()
+    assert "earlier files" in marker.column("note")["bo"]
+
+
+def test_points_that_cannot_be_are_never_sent(marker):
+    for points, message in (("report = 21", "which has 20"), ("raport = 1", "task2, report")):
+        marker.override(f"students.ann.points = {{ {points} }}")
+        assert message in marker.export(status=2)
+    marker.override("students.ann.points = { report = 1, task1 = 21 }")
+    marker.export()
+    assert (marker.column()["ann"], "which has 20" in marker.column("note")["ann"]) == ("", True)
+
+
+def test_manual_points_do_not_turn_the_graders_failure_into_a_mark(marker):
+    marker.override("students.cy.points.report = 20")
+    marker.batch(CLASS | {"cy.py": agent(1, "error")}, status=1)
+    assert (marker.column()["cy"], marker.column("status")["cy"]) == ("", "grader-error")
+
+
+def test_run_says_what_the_score_leaves_out(me):
+    printed = me.run("ann.py", agent(100), "--assignment", me.lab("lab", MANUAL))
+    assert "No mark is sent: report must still be marked by hand" in printed
+    me.override("students.ann.points.report = 17")
+    assert "marked by hand: 117 / 120" in me.run("ann.py", agent(100))
+
+
+def test_gradescope_says_what_the_score_leaves_out():
+    content = results(for_student(reports.right()), 1, {"report": 20})
+    assert content["score"] == 100 and "report (20 points)" in content["output"]
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_a_student_who_handed_in_nothing_gets_a_mark_until_work_comes(me, system):
+    work, book = download(system, {TAMSIN: agent(90)}), gradebook(system)
+    column = ("--column", "Lab 3") if system in ("canvas", "brightspace") else ()
+    me.override(f'students.{NED[system]} = {{ mark = 10, reason = "x", comment = "See me." }}')
+    me.batch(work, *column, book=book)
+    assert sorted(me.sent(system).values()) == [1, 9]
+    assert not any("Gone" in entry for entry in me.listed("In the gradebook with no"))
+    assert system != "moodle" or b"See me." in me.filled
+    me.export()  # the record has them now
+    assert "Gone" in me.qgrade("view", "reports")
+
+    work |= handed_in(system, ABSENT, {"agent.py": agent(70)})
+    me.batch(work, *column, book=book)
+    assert list(me.sent(system).values()) == [9]
+    assert len(me.column()) == 2 and "before anything was handed in" in me.listed("Held for")[0]
+
+
+def test_an_absent_students_report_counts_and_removing_the_entry_withdraws_it(me):
+    me.override("students.4025.points.report = 12")
+    options = ("--assignment", me.lab("lab", MANUAL), "--column", "Lab 3")
+    me.batch(download("canvas", {TAMSIN: agent(90)}), *options, book=gradebook("canvas"))
+    assert me.sent("canvas") == {"4025": 1}
+    me.override("")
+    me.export()
+    assert me.listed("Marks that moved") == ["4025: 12 becomes no mark"]
+    me.export()
+    assert list(me.column()) == ["velltamsin_4021"]
