@@ -16,7 +16,7 @@ SAMPLES = {
     "44fdedd6078cc7dd17a666531ce2d90aa13c7b1b7114428596844fde1a57db9a": "dead_loop",
     "c5e9fcf06ebe168449491054a843d8e41354d2eae259e2d41d4bb88b231dfa3c": "wrong_update",
 }
-# docs/marking.md has what these give on real solutions, which are short and alike.
+# benchmarks/copies.py shows what these give on real solutions, which are short and alike.
 LEAST_OWN = 60  # passages beyond the starter code; fewer can be the same by chance
 LEAST_SHARED = 0.7  # of each one's own passages
 MOST_HOLDERS = 30  # a passage in more versions is an idiom. This also keeps the search linear

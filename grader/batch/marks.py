@@ -167,7 +167,7 @@ class Marks:
             return doubt
         if report.needs_review:
             codes = ", ".join(dict.fromkeys(finding.code for finding in report.findings))
-            return f"the report asks for it ({codes or 'see its notes'})"
+            return f"the grader asks for a review ({codes or 'see the notes'})"
         if is_unreadable(report) and self._most_are_unreadable:
             return "most of the class's work could not be read; is it the right download?"
         return ""

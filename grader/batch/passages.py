@@ -8,17 +8,15 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
+from grader.report.listing import PYTHON_STRING
+
 LENGTH = 12  # in tokens: about two short lines
 MOST_TOKENS = 20_000  # of one file; far more than any homework
 Hashes = NDArray[np.uint64]
 
 # A pattern takes linear time on any text, even one that Python refuses. It passes over brackets,
 # commas and strings as it does over spaces, since formatters and docstrings change them.
-_TOKEN = re.compile(
-    r"""\#.*|(?i:[rbfu]{0,2})(?:(?P<long>"{3}|'{3})(?:\\[\s\S]|[\s\S])*?(?:(?P=long)|\Z)"""
-    r"""|"(?:\\[\s\S]|[^"\n])*"?|'(?:\\[\s\S]|[^'\n])*'?)"""
-    r"|(?P<token>\w+|[^\s(),;\\])"
-)
+_TOKEN = re.compile(rf"#.*|[rbfuRBFU]{{0,2}}(?:{PYTHON_STRING})|(?P<token>\w+|[^\s(),;\\])")
 _KEYWORDS = frozenset(keyword.kwlist)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # any large odd number
 

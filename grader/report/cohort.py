@@ -110,13 +110,11 @@ class Cohort:
         return [(self.max_score / BANDS * band, counts[band]) for band in range(BANDS + 1)]
 
     def check_means(self) -> dict[str, tuple[float, float]]:
-        """Each check's mean score and its maximum."""
+        """Each check's mean score and its maximum. A wait for manual parts does not hide them."""
         means = {}
+        entries = [e for e in self.entries if e.score is not None or e.status == "unmarked"]
         for id_ in self.check_ids:
-            results = [
-                e.checks[id_] for e in self.entries if id_ in e.checks and e.score is not None
-            ]
-            if results:
+            if results := [entry.checks[id_] for entry in entries if id_ in entry.checks]:
                 scores, maxima = zip(*results, strict=True)
                 means[id_] = round(statistics.mean(scores), 1), max(maxima)
         return means

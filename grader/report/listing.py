@@ -13,13 +13,15 @@ from grader.report.escaping import visible
 from grader.report.student import AnyReport
 from grader.report.wording import source_lines
 
-# Pygments takes longer over a file than all the rest of its page. A string's closing quote is
-# optional, so that no match fails late and broken source takes linear time.
+# A string's closing quote is optional, so that no match fails late and broken source takes
+# linear time.
+PYTHON_STRING = (
+    r"""(?P<long>"{3}|'{3})(?:\\[\s\S]|[\s\S])*?(?:(?P=long)|\Z)"""
+    r"""|"(?:\\[\s\S]|[^"\n])*"?|'(?:\\[\s\S]|[^'\n])*'?"""
+)
+# Pygments takes longer over a file than all the rest of its page.
 _TOKEN = re.compile(
-    r"(?P<comment>#.*)"
-    r"""|(?P<string>(?P<long>"{3}|'{3})(?:\\[\s\S]|[\s\S])*?(?:(?P=long)|\Z)"""
-    r"""|"(?:\\[\s\S]|[^"\n])*"?|'(?:\\[\s\S]|[^'\n])*'?)"""
-    rf"|\b(?P<keyword>{'|'.join(keyword.kwlist)})\b"
+    rf"(?P<comment>#.*)|(?P<string>{PYTHON_STRING})|\b(?P<keyword>{'|'.join(keyword.kwlist)})\b"
 )
 
 

@@ -1,23 +1,19 @@
 """The REST API."""
 
-from typing import IO, Annotated, Any, Self
-from urllib.parse import quote
+from typing import IO, Annotated, Any
 
 from fastapi import APIRouter, Depends, Form, HTTPException, Query, Response, UploadFile
 from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
-from grader.batch import marks
 from grader.errors import UserError
-from grader.intake.limits import UPLOAD_BYTES
 from grader.lms.download import file_name
 from grader.lms.gradebook import GradebookOptions
 from grader.lms.sheet import MAX_BYTES, fold
 from grader.report.models import Report
 from grader.report.student import StudentReport
 from grader.service.columns import grade_columns
-from grader.service.handed_in import handed_in, shown_type
 from grader.service.lookup import (
     TheExportedUpload,
     TheFeedback,
@@ -25,9 +21,7 @@ from grader.service.lookup import (
     TheQueue,
     TheReport,
     TheUpload,
-    paper_of,
 )
-from grader.service.marksheet import Edit, Fields, Marksheet, Paper
 from grader.service.uploads import Result, Upload
 
 
@@ -39,37 +33,18 @@ class Status(Upload):
     result: Result | None = None
 
 
-class Marked(BaseModel):
-    status: marks.Status
-    mark: float | None = Field(description="The final one. Null while it is held back.")
-    out_of: float
-    why: str = Field(description="It is held back, or differs from the score.")
-    maxima: dict[str, float] = Field(description="Of each part that `points.PART` may set.")
-    fields: Fields = Field(description="The student's override.")
-
-    @classmethod
-    def of(cls, paper: Paper) -> Self:
-        return cls(
-            status=paper.mark.status,
-            mark=paper.mark.value,
-            out_of=paper.mark.out_of,
-            why=paper.mark.why,
-            maxima=paper.maxima,
-            fields=paper.fields,
-        )
-
-
-def _problems(*codes: int) -> dict[int | str, dict[str, Any]]:
+def problems(*codes: int) -> dict[int | str, dict[str, Any]]:
     return {code: {"model": Problem} for code in codes}
 
 
-_TAKES = _problems(400, 413, 429)
-# The gate checks the token. This only tells the schema about it.
-router = APIRouter(
-    prefix="/api",
-    dependencies=[Depends(HTTPBearer(auto_error=False))],
-    responses=_problems(401, 404, 422),
-)
+def new_router() -> APIRouter:
+    # The gate checks the token. This only tells the schema about it.
+    bearer = Depends(HTTPBearer(auto_error=False))
+    return APIRouter(prefix="/api", dependencies=[bearer], responses=problems(401, 404, 422))
+
+
+_TAKES = problems(400, 413, 429)
+router = new_router()
 
 
 @router.post("/submissions", status_code=202, responses=_TAKES)
@@ -104,7 +79,7 @@ def upload_class(
 
 @router.post("/columns", responses=_TAKES)
 def list_columns(gradebook: UploadFile) -> list[str]:
-    """What `column` may be for this gradebook; nothing, if it has no choice. Stores nothing."""
+    """What `column` may be for this gradebook, which is not stored."""
     return grade_columns(gradebook.file.read(MAX_BYTES + 1))
 
 
@@ -124,7 +99,7 @@ def get_upload(upload: TheExportedUpload, folder: TheFolder) -> Status:
     return Status(**dict(upload), result=None if upload.active else folder.result())
 
 
-@router.post("/uploads/{id}/rerun", status_code=202, responses=_TAKES | _problems(409))
+@router.post("/uploads/{id}/rerun", status_code=202, responses=_TAKES | problems(409))
 def rerun_upload(
     queue: TheQueue,
     upload: TheUpload,
@@ -137,7 +112,7 @@ def rerun_upload(
     return queue.rerun(upload, overrides, column, content)
 
 
-@router.delete("/uploads/{id}", status_code=204, responses=_problems(409))
+@router.delete("/uploads/{id}", status_code=204, responses=problems(409))
 def delete_upload(queue: TheQueue, upload: TheUpload) -> None:
     """Remove a finished upload, with its files and reports."""
     queue.delete(upload)
@@ -155,52 +130,7 @@ def get_student_report(name: str, feedback: TheFeedback) -> StudentReport:
     return feedback.model_copy(update={"submission": name})
 
 
-@router.get("/uploads/{id}/marks/{name}")
-def get_mark(name: str, upload: TheUpload, folder: TheFolder) -> Marked:
-    """For a student who handed in nothing, `name` is their id in the gradebook."""
-    return Marked.of(paper_of(Marksheet(folder, upload), name))
-
-
-@router.patch("/uploads/{id}/marks/{name}", responses=_problems(400, 409))
-def edit_mark(
-    name: str, edit: Edit, queue: TheQueue, upload: TheUpload, folder: TheFolder
-) -> Marked:
-    """Change single fields of a student's override, such as `points.report` and `comment`."""
-    with queue.marking(upload) as sheet:
-        sheet.edit_student(paper_of(sheet, name), edit)
-    return get_mark(name, upload, folder)
-
-
-@router.patch("/uploads/{id}/late", status_code=204, responses=_problems(400, 409))
-def edit_late_policy(edit: Edit, queue: TheQueue, upload: TheUpload) -> None:
-    """Change single fields of `[late]`."""
-    with queue.marking(upload) as sheet:
-        sheet.edit_late(edit)
-
-
-@router.get("/uploads/{id}/handed-in/{name}")
-def list_handed_in(name: str, upload: TheUpload, folder: TheFolder) -> list[str]:
-    """The paths of a student's files, and of those in their zips."""
-    with handed_in(folder, upload, name) as files:
-        return list(files)
-
-
-@router.get("/uploads/{id}/handed-in/{name}/file", response_class=FileResponse)
-def get_handed_in(name: str, path: str, upload: TheUpload, folder: TheFolder) -> Response:
-    """One of them. A browser shows a PDF, a picture or text, and saves any other."""
-    with handed_in(folder, upload, name) as files:
-        if path not in files:
-            raise HTTPException(404, "The student has no such file.")
-        if files[path].size > UPLOAD_BYTES:
-            raise UserError(f"The file is larger than {UPLOAD_BYTES / 10**6:.0f} MB.")
-        content, shown = files[path].read(), shown_type(path)
-    saved_as = quote(file_name(path.rpartition("/")[2]), safe="")
-    disposition = f"{'inline' if shown else 'attachment'}; filename*=utf-8''{saved_as}"
-    headers = {"Content-Disposition": disposition}
-    return Response(content, 200, headers, shown or "application/octet-stream")
-
-
-@router.get("/uploads/{id}/files/{name}", response_class=FileResponse, responses=_problems(409))
+@router.get("/uploads/{id}/files/{name}", response_class=FileResponse, responses=problems(409))
 def get_file(name: str, upload: TheExportedUpload, folder: TheFolder) -> Response:
     """One of `result.files`: grades.csv, the filled gradebook or feedback.zip."""
     if upload.active:

@@ -8,7 +8,7 @@ from fastapi.responses import JSONResponse
 
 from grader.errors import UserError
 from grader.report.escaping import visible
-from grader.service import api, pages
+from grader.service import api, marking_api, pages
 from grader.service.gate import Gate, queue_full, refusal
 from grader.service.marksheet import Conflict
 from grader.service.queue import Busy, Queue, QueueFull
@@ -22,6 +22,7 @@ def make_app(queue: Queue, max_bytes: int) -> FastAPI:
     app.state.turns = Turns(queue)
     app.add_middleware(Gate, token=app.state.token, max_bytes=max_bytes, full=lambda: queue.is_full)
     app.include_router(api.router)
+    app.include_router(marking_api.router)
     app.include_router(pages.router)
 
     @app.get("/health")

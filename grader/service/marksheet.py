@@ -84,8 +84,7 @@ class Marksheet:
         if not (self._gradebook and self.joined):
             return []
         present = self.joined.book.header[self.joined.book.grade]
-        offered = grade_columns(self._gradebook.content) if self.joined.book.column_id else []
-        return [title for title in offered if title != present]
+        return [title for title in grade_columns(self._gradebook.content) if title != present]
 
     @property
     def late(self) -> Fields:
@@ -138,9 +137,10 @@ class Marksheet:
 
 
 def _fields(section: BaseModel | None) -> Fields:
-    fields = section.model_dump(mode="json", exclude_defaults=True) if section else {}
+    fields = section.model_dump(mode="json", exclude_unset=True) if section else {}
     points = fields.pop("points", {})
-    return fields | {f"points.{part}": value for part, value in points.items()}
+    fields |= {f"points.{part}": value for part, value in points.items()}
+    return {key: value for key, value in fields.items() if not _is_blank(value)}
 
 
 def _check(model: type[BaseModel], fields: Fields) -> None:

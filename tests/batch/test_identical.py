@@ -1,10 +1,10 @@
-import ast
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.copies import disguised
 from grader.batch.identical import Lookalikes
 from grader.batch.passages import passages
 
@@ -15,16 +15,6 @@ AGENTS = {
     for path in sorted((ROOT / "tests" / "agents" / kind).glob("*.py"))
 }
 STARTER = (ROOT / "reference" / "loop.py").read_text("utf-8")  # far longer than any agent
-
-
-def disguised(source):
-    """With other names, no comments, another layout and a docstring."""
-    tree, names = ast.parse(source), {}
-    for node in ast.walk(tree):
-        for field in ("id", "arg", "attr", "name", "asname", "module"):
-            if isinstance(name := getattr(node, field, None), str) and name.isidentifier():
-                setattr(node, field, names.setdefault(name, f"v{len(names)}"))
-    return f'"""All my own work."""\n# Truly.\n{ast.unparse(tree)}'
 
 
 def groups(work, without_points=()):

@@ -1,9 +1,11 @@
 """Marking by hand, through the API."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.batch.instructor import LATE
 from tests.lms import importers
 from tests.lms.classes import SYSTEMS, TAMSIN, agent, download, gradebook, zipped
 
@@ -97,6 +99,15 @@ def test_a_bad_edit_is_refused_and_changes_nothing(with_report):
     assert overrides_file(with_report, path).read_text() == before
 
 
+def test_a_late_policy_goes_with_its_last_field(service):
+    path = graded(service, {"a.py": agent(1), "b.py": agent(2)})
+    overrides_file(service, path).write_text(f"{LATE}grace_minutes = 0  # none\n")
+    assert 'step="1" value="0"' in service.get(path[4:]).text
+    fields = dict.fromkeys(["deadline", "timezone", "percent_per_day", "grace_minutes"])
+    service.patch(f"{path}/late", json={"set": fields}).raise_for_status()
+    assert overrides_file(service, path).read_text().strip() == "# none"
+
+
 def test_a_single_submission_waits_for_its_report(with_report):
     status = with_report.finished(with_report.submit("ann", agent(90)))
     path = f"/api/uploads/{status['id']}"
@@ -125,7 +136,7 @@ def test_files_are_listed_through_zips_and_a_page_among_them_is_never_shown(serv
 
 
 @pytest.mark.parametrize("system", SYSTEMS)
-def test_each_offered_column_can_be_filled(service, system):
+def test_each_offered_column_can_be_filled_and_an_absent_student_marked(service, system):
     columns = service.post("/api/columns", files={"gradebook": gradebook(system)}).json()
     assert bool(columns) == (system != "moodle")
     path = graded(service, download(system, {TAMSIN: agent(90)}))
@@ -136,5 +147,7 @@ def test_each_offered_column_can_be_filled(service, system):
         )
         assert column in status["result"]["how_to_import"]
         assert service.get(path[4:]).status_code == 200
+    ned = re.search(r'reports/([^"]+)"><bdi>[^<]*Gone', service.get(path[4:]).text)[1]
+    service.patch(f"{path}/marks/{ned}", json={"set": {"mark": 10, "reason": "x"}})
     filled = service.get(f"{path}/files/{status['result']['files'][0]}").content
-    assert list(importers.IMPORTERS[system](filled).values()) == [9]
+    assert sorted(importers.IMPORTERS[system](filled).values()) == [1, 9]
