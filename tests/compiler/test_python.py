@@ -39,6 +39,14 @@ LINES = {
         self.all([a * b for a in actions for b in actions if a != b]); self.see(bisect.bisect(actions, 1))
         self.see(functools.partial(max, x)(n)); self.all([(1, x) < (action, 0), (n, 1) == (3, action), action in (1, 2)])
     """,
+    "sums, which from Python 3.12 are compensated for its own floats alone": """
+        self.see(sum([x * 0.1, x * 1e9, 0.7, -x * 1e9]))
+        self.see(sum(x / (a + 3) for a in range(6)) + sum(actions))
+        self.see(sum((x, 0.1, 0.2), x / 3))
+        self.see(sum({a: x / (a + 3) for a in range(4)}.values()))
+        self.see(sum(row[a] * x for a in range(4)))
+        self.see(sum(row * x))
+    """,
     "mixed values": """
         p = [[a, row[a]] for a in actions]; p.sort(key=lambda e: e[1]); self.see(row[p[0][0]]); self.all(max([v, a] for a, v in p))
         b = max(({"a": a, "v": row[a]} for a in actions), key=lambda d: d["v"]); self.see(self.table[state, b["a"]])

@@ -19,6 +19,7 @@ from .rewrite.source import Sources
 from .state.heap import Heap
 from .state.namespaces import Namespaces
 from .state.shapes import Shapes
+from .sums import noting_compensated
 
 WARM_UP_GAMMA = 0.9
 WARM_UP_STEPS = 4096
@@ -37,7 +38,9 @@ def compile_agent(
         played = new_student(WARM_UP_GAMMA)
         namespaces = [Namespaces(played.agent, sources)]
         interpreted = InterpretedRun(played, conditions, alive)
-        actions, table = interpreted.advance(WARM_UP_STEPS), interpreted.table()
+        with noting_compensated(sources.compensated_sums, namespaces[0].modules):
+            actions = interpreted.advance(WARM_UP_STEPS)
+        table = interpreted.table()
         fresh = new_student(WARM_UP_GAMMA)
     with _or_not_compilable("The compiler failed with {}."), _no_collection():
         namespaces.append(Namespaces(fresh.agent, sources))

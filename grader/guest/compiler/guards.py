@@ -57,6 +57,13 @@ def holding(item: Type) -> Callable[[Type], bool]:
     return lambda kind: is_sequence(kind) and kind.item == item
 
 
+def holds_floats(kind: Type) -> bool:
+    """Whether they could be Python's own, as those of an array are not."""
+    if isinstance(kind, kinds.Tuple):
+        return FLOAT in kind.parts and {*kind.parts} <= {INT, FLOAT}
+    return isinstance(kind, kinds.List | kinds.View) and kind.item == FLOAT
+
+
 def sized(*lengths: int) -> Callable[[Type], bool]:
     return lambda kind: isinstance(kind, kinds.Tuple) and len(kind.parts) in lengths
 
@@ -122,6 +129,7 @@ Operand = Annotated[Any, is_operand]
 Operands = Annotated[Any, lambda kind: all(map(is_operand, kind.parts))]
 Scalars = Annotated[Any, lambda kind: all(part in NUMBERS for part in kind.parts)]
 Typed = Annotated[Any, has_dtype]
+Floats = Annotated[Any, holds_floats]
 Indices = Annotated[Any, holding(INT)]
 Mask = Annotated[Any, holding(BOOL)]
 

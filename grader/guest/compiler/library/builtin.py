@@ -14,7 +14,7 @@ from ..emit import Plan
 from ..errors import NoRule
 from ..kinds import Static, Tuple
 from ..program import Program
-from ..rewrite.forms import at, closure, fail, fixed_item, sequence, unzip
+from ..rewrite.forms import at, closure, compensated_sum, fail, fixed_item, sequence, unzip
 from ..rules import Primitive, rule
 from .values import keyed
 
@@ -58,7 +58,17 @@ def _extreme_of_more(beats: Any, a: Any, b: Any, c: Any, *more: Any, key: Any = 
     return _extreme(beats, (a, b, c, *more), key=key)
 
 
-@rule(sum)
+@rule(compensated_sum)
+def _neumaier_sum(iterable: g.Floats, start: g.Real = 0) -> Any:
+    total, lost = float(start), 0.0
+    for item in iterable:
+        rounded = total + item
+        lost += (total - rounded) + item if abs(total) >= abs(item) else (item - rounded) + total
+        total = rounded
+    return total + lost if lost and math.isfinite(lost) else total
+
+
+@rule(sum, compensated_sum)  # the line may sum other things too
 def _sum(iterable: g.Iterable, start: Any = 0) -> Any:
     total = start
     for item in iterable:

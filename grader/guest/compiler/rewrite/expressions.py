@@ -149,6 +149,8 @@ class Expressions(Scope):
             return self.call(empty, self.place())
         if target is print:
             return ast.Constant(None)
+        if target is sum and (self.function.file, node.lineno) in self.sources.compensated_sums:
+            target = forms.compensated_sum
         if target is zip and len(node.args) == 1 and isinstance(node.args[0], ast.Starred):
             return self.apply(forms.unzip, node.args[0].value)
         if target is operator.itemgetter and isinstance(node.args[0], ast.Constant):

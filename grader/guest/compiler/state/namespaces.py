@@ -23,6 +23,10 @@ class Namespaces:
         self.holders: dict[str, Any] = {}
         self._visit(type(agent))
 
+    @property
+    def modules(self) -> list[dict[str, Any]]:
+        return [holder for holder in self.holders.values() if isinstance(holder, dict)]
+
     def _visit(self, value: Any) -> None:
         if self._sources.is_student(value):
             self._add(value.__globals__, value.__globals__)
