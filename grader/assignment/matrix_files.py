@@ -61,34 +61,34 @@ def _read_npy(path: Path, shape: Shape) -> NDArray[Any]:
 
 
 def _read_mat(path: Path, shape: Shape) -> NDArray[Any]:
-    from pymatreader import read_mat, whosmat
+    from grader.assignment.matlab import variables_in  # SciPy is slow to import
 
     # Only variables of the right shape are loaded, so nothing else in a workspace costs memory.
-    variables = whosmat(path)
-    numeric = {name: size for name, size, kind in variables if kind.startswith(_NUMBER_CLASSES)}
-    fitting = [name for name, size in numeric.items() if tuple(size) == shape]
+    with variables_in(path) as variables:
+        numeric = [each for each in variables if each.kind.startswith(_NUMBER_CLASSES)]
+        fitting = [each for each in numeric if each.shape == shape]
+        matrices = [_dense(each.load()) for each in fitting[:MOST_VARIABLES]]
     if not fitting:
-        for name, size in numeric.items():
-            if len(numeric) == 1 or tuple(size) == shape[::-1]:
-                _check_shape(tuple(size), shape, f"the variable {name}")
-        held = ", ".join(f"{name} ({_size(size)} {kind})" for name, size, kind in variables[:10])
+        for each in numeric:
+            if len(numeric) == 1 or each.shape == shape[::-1]:
+                _check_shape(each.shape, shape, f"the variable {each.name}")
+        held = ", ".join(f"{v.name} ({_size(v.shape)} {v.kind})" for v in variables[:10])
         raise UserError(
             f"no variable is a {_size(shape)} matrix of numbers. The file holds {held or 'none'}."
         )
-    loaded = read_mat(path, variable_names=fitting[:MOST_VARIABLES])
-    first, *others = (_dense(loaded[name], shape) for name in fitting[:MOST_VARIABLES])
+    first, *others = matrices
     are_copies = all(np.array_equal(first, other, equal_nan=True) for other in others)
     if len(fitting) > MOST_VARIABLES or not are_copies:
         raise UserError(
             f"several variables are different {_size(shape)} matrices: "
-            f"{', '.join(fitting[:MOST_VARIABLES])}. "
-            f"Save the rewards alone, as in save('rewards.mat', '{fitting[0]}')."
+            f"{', '.join(each.name for each in fitting[:MOST_VARIABLES])}. "
+            f"Save the rewards alone, as in save('rewards.mat', '{fitting[0].name}')."
         )
     return first
 
 
-def _dense(matrix: Any, shape: Shape) -> NDArray[Any]:
-    return np.reshape(matrix.toarray() if hasattr(matrix, "toarray") else matrix, shape)
+def _dense(matrix: Any) -> NDArray[Any]:
+    return np.asarray(matrix.toarray() if hasattr(matrix, "toarray") else matrix)
 
 
 def _checked(matrix: NDArray[Any], shape: Shape) -> NDArray[np.float64]:
