@@ -2,12 +2,25 @@
 
 import socket
 import struct
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
+
+from grader.sandbox.engine import ENGINE_ERRORS
 
 HEADER = struct.Struct(">BxxxI")  # which stream, and how many bytes of it follow
 STDOUT = 1
 MAX_STDERR = 4096
+PIPE_ERRORS: tuple[type[Exception], ...] = (*ENGINE_ERRORS, RuntimeError)
+
+
+@contextmanager
+def _like_a_socket() -> Iterator[None]:
+    """A named pipe, on Windows, has errors of its own, and raises RuntimeError once it is shut."""
+    try:
+        yield
+    except PIPE_ERRORS as error:
+        raise OSError(str(error)) from error
 
 
 class Attachment:
@@ -29,31 +42,37 @@ class Attachment:
                 self._left = size
             else:
                 self._stderr = (self._stderr + self._read(size))[-MAX_STDERR:]
-        count: int = self._socket.recv_into(buffer[: self._left])
+        count = self._receive(buffer[: self._left])
         self._left -= count
         return count
 
     def write(self, data: Any, /) -> None:
         if len(data):
-            self._socket.sendall(data)
+            with _like_a_socket():
+                self._socket.sendall(data)
 
     def flush(self) -> None:
         """Nothing is buffered."""
 
     def shut_down(self) -> None:
         """Wake whatever is reading or writing."""
-        with suppress(OSError):
+        with suppress(OSError), _like_a_socket():
             self._socket.shutdown(socket.SHUT_RDWR)
 
     def close(self) -> str:
         """Returns the end of stderr."""
         for part in (getattr(self._attached, "_response", None), self._attached, self._socket):
-            with suppress(OSError, AttributeError):
+            with suppress(OSError, AttributeError), _like_a_socket():
                 part.close()  # type: ignore[union-attr]
         return self._stderr.decode(errors="replace")
 
     def _read(self, size: int) -> bytes:
-        data = b""
-        while len(data) < size and (more := self._socket.recv(size - len(data))):
-            data += more
-        return data
+        data, filled = memoryview(bytearray(size)), 0
+        while filled < size and (count := self._receive(data[filled:])):
+            filled += count
+        return bytes(data[:filled])
+
+    def _receive(self, buffer: memoryview) -> int:
+        # Not `recv`: on a named pipe it can take the end of another thread's write for its own.
+        with _like_a_socket():
+            return int(self._socket.recv_into(buffer))

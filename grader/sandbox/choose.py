@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from grader.errors import UserError
 from grader.options import Progress, SandboxName, no_progress
 from grader.sandbox.failures import Unavailable
-from grader.sandbox.guest import Sandbox
+from grader.sandbox.guest import Building, Sandbox
 from grader.sandbox.limits import Limits
 
 AUTOMATIC: tuple[SandboxName, ...] = ("docker", "native")
@@ -22,11 +22,12 @@ def choose_sandbox(
 ) -> Sandbox:
     """The sandbox called `name`, or for None the first that works. Raises UserError without one."""
     key = (name, limits, tuple(packages), os.getpid())  # a fork must not share a connection
+    building: Building = "always" if name else "unless it failed lately"
     reasons = []
     for candidate in [name] if name else AUTOMATIC:
         try:
             if key not in _chosen:
-                _chosen[key] = open_sandbox(candidate, limits, packages, progress, bool(name))
+                _chosen[key] = open_sandbox(candidate, limits, packages, progress, building)
             return _chosen[key]
         except Unavailable as reason:
             reasons.append(f"The {candidate} sandbox is not available: {reason}.")
@@ -40,13 +41,14 @@ def open_sandbox(
     limits: Limits,
     packages: Sequence[str] = (),
     progress: Progress = no_progress,
-    insist: bool = True,
+    building: Building = "always",
+    most_printed: int = 0,
 ) -> Sandbox:
-    """Raises Unavailable. Unless told to `insist`, it does not retry what failed a moment ago."""
+    """Raises Unavailable. Its guests keep the first `most_printed` bytes of the agent's output."""
     if name == "docker":
         from grader.sandbox.container import DockerSandbox
 
-        return DockerSandbox(limits, packages, progress, insist)
+        return DockerSandbox(limits, packages, progress, building, most_printed)
     from grader.sandbox.local import LocalSandbox
 
-    return LocalSandbox(name, limits, packages)
+    return LocalSandbox(name, limits, packages, most_printed)

@@ -13,8 +13,9 @@ from grader.options import Progress, SandboxName
 from grader.sandbox.attach import Attachment
 from grader.sandbox.bundle import ENVIRONMENT, bundle
 from grader.sandbox.endings import last_line
+from grader.sandbox.engine import ENGINE_ERRORS
 from grader.sandbox.failures import SandboxError, Unavailable
-from grader.sandbox.guest import Guest
+from grader.sandbox.guest import Building, Guest
 from grader.sandbox.image import PACKAGES_FOLDER, ensure_image
 from grader.sandbox.limits import Limits
 from grader.sandbox.syscalls import syscall_filter
@@ -27,18 +28,23 @@ SECONDS_UNTIL_ABANDONED = 600
 WARDEN_MEMORY_MB = 192
 OTHER_THREADS = 16
 MACHINES = {"amd64": "x86_64", "arm64": "aarch64"}
-ENGINE_ERRORS = (DockerException, OSError)  # those of `requests` are OSErrors
 
 
 class DockerSandbox:
     name: SandboxName = "docker"
 
     def __init__(
-        self, limits: Limits, packages: Sequence[str], progress: Progress, insist: bool
+        self,
+        limits: Limits,
+        packages: Sequence[str],
+        progress: Progress,
+        building: Building,
+        most_printed: int,
     ) -> None:
         self._limits = limits
+        seconds = SECONDS_TO_ANSWER * (6 if building == "always" else 1)
         try:
-            self.client = docker.from_env(timeout=SECONDS_TO_ANSWER * (6 if insist else 1))
+            self.client = docker.from_env(timeout=seconds)
             engine = self.client.version()
         except ENGINE_ERRORS as error:
             denied = "Permission denied" in str(error)
@@ -48,11 +54,17 @@ class DockerSandbox:
             raise Unavailable("the engine runs Windows containers; switch it to Linux containers")
         self.client.api.timeout = SECONDS_FOR_A_CALL
         try:
-            self.image = ensure_image(self.client, packages, progress, insist)
+            self.image = ensure_image(self.client, packages, progress, building)
             self._remove_abandoned()
         except ENGINE_ERRORS as error:
             raise Unavailable(f"the engine failed: {last_line(str(error))}") from error
-        self._setup = Setup(0, limits.memory_mb, [PACKAGES_FOLDER], seccomp=_filter_for(engine))
+        self._setup = Setup(
+            0,
+            limits.memory_mb,
+            [PACKAGES_FOLDER],
+            most_printed=most_printed,
+            seccomp=_filter_for(engine),
+        )
 
     def start(self, threads: int, session: str = "session") -> Guest:
         return self._start(self._setup._replace(threads=threads, session=session), {})

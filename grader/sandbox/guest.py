@@ -5,7 +5,7 @@ import threading
 from concurrent.futures import Future
 from contextlib import suppress
 from queue import SimpleQueue
-from typing import Protocol, Self
+from typing import Literal, Protocol, Self
 
 from grader.guest.wire.frames import BadFrame, Frame, Kind, Sink, Source, read_frame, write_frame
 from grader.guest.wire.message import Message
@@ -15,6 +15,8 @@ from grader.sandbox.endings import blame, garbled, last_line
 from grader.sandbox.failures import AgentFailure, SandboxError
 
 SECONDS_TO_CLOSE = 3.0
+# When a missing image is pulled and built.
+Building = Literal["always", "unless it failed lately", "never"]
 
 
 class Link(Protocol):
@@ -38,11 +40,12 @@ class Sandbox(Protocol):
 
 
 class Guest:
-    """Thread-safe. `cpu_seconds` and `peak_memory` (bytes) are known once it has ended."""
+    """Thread-safe. `cpu_seconds`, `peak_memory` (bytes) and `printed` are known after its end."""
 
     def __init__(self, link: Link, bundle: bytes, threads: int, deadline: float) -> None:
         self.cpu_seconds = 0.0
         self.peak_memory = 0
+        self.printed = ""
         self._link = link
         self._deadline = deadline
         self._lock = threading.Lock()
@@ -132,6 +135,7 @@ class Guest:
                     ending = unpack(frame).fields
                     self.cpu_seconds = ending["cpu_seconds"]
                     self.peak_memory = ending["peak_memory"]
+                    self.printed = ending["printed"]
                     self._end(blame(ending))
         finally:
             self._link.destroy()

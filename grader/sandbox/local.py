@@ -23,11 +23,17 @@ NEEDED_TO_START = ("LD_LIBRARY_PATH", "SYSTEMROOT")  # by some builds of Python
 
 class LocalSandbox:
     def __init__(
-        self, name: Literal["native", "user", "none"], limits: Limits, packages: Sequence[str] = ()
+        self,
+        name: Literal["native", "user", "none"],
+        limits: Limits,
+        packages: Sequence[str] = (),
+        most_printed: int = 0,
     ) -> None:
         self.name: SandboxName = name
         self._limits = limits
-        self.setup = _guards(name, limits)._replace(folders=installed_extras(packages))
+        self.setup = _guards(name, limits)._replace(
+            folders=installed_extras(packages), most_printed=most_printed
+        )
         visible = [*LIBRARIES, "landlock"] if self.setup.landlock else LIBRARIES
         self._packages = {n: s.origin for n in visible if (s := find_spec(n)) and s.origin}
 

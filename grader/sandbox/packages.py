@@ -11,7 +11,6 @@ from pathlib import Path
 
 from grader.errors import UserError
 from grader.sandbox.endings import last_line
-from grader.sandbox.failures import Unavailable
 
 LIBRARIES = ("numpy", "numba", "llvmlite")
 
@@ -38,11 +37,15 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
+class PipFailed(UserError):
+    """A package cannot be had. That says nothing of whether this machine has a sandbox."""
+
+
 def pip(*arguments: str | Path) -> None:
     command = [sys.executable, "-m", "pip", "--disable-pip-version-check", "--no-input"]
     done = subprocess.run([*command, *arguments], capture_output=True, text=True, errors="replace")
     if done.returncode:
-        raise Unavailable(f"pip could not get the sandbox's packages: {last_line(done.stderr)}")
+        raise PipFailed(f"pip could not get the assignment's packages: {last_line(done.stderr)}")
 
 
 def installed_extras(extras: Sequence[str]) -> list[str]:

@@ -3,6 +3,7 @@
 import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from unittest.mock import Mock
 
 import docker
@@ -17,6 +18,7 @@ from grader.sandbox import choose, image, local
 from grader.sandbox.choose import choose_sandbox
 from grader.sandbox.container import DockerSandbox
 from grader.sandbox.escapes import ESCAPES
+from grader.sandbox.own_code import OwnCodeSandbox
 from tests.sandbox.scripts import LIMITS, failure_of, run, start
 from tests.support.sandboxes import needs_docker, needs_native
 
@@ -38,7 +40,7 @@ def empty_engine(fresh, monkeypatch):
     client = Mock()
     client.version.return_value = {"Os": "linux", "Arch": "amd64"}
     client.api.inspect_image.side_effect = ImageNotFound("no image")
-    client.api.inspect_distribution.side_effect = client.images.pull.side_effect = APIError("")
+    client.api.inspect_distribution.side_effect = APIError("", explanation="no such host")
     monkeypatch.setattr(docker, "from_env", lambda **_: client)
     monkeypatch.delenv("QGRADE_BASE_IMAGE", raising=False)
     return client
@@ -72,9 +74,25 @@ def test_a_failed_pull_is_tried_again_only_when_docker_is_asked_for(empty_engine
         choose._chosen.clear()
         assert choose_sandbox(None, LIMITS).name == "native"
     assert empty_engine.api.inspect_distribution.call_count == 1
-    with pytest.raises(UserError, match="could not be pulled; set QGRADE_BASE_IMAGE"):
+    with pytest.raises(UserError, match=r"not be pulled \(no such host\); set QGRADE_BASE_IMAGE"):
         choose_sandbox("docker", LIMITS)
-    assert empty_engine.images.pull.call_count == 1
+    assert empty_engine.api.inspect_distribution.call_count == 2
+
+
+def test_own_code_pulls_and_builds_nothing_unless_asked(empty_engine, monkeypatch):
+    monkeypatch.setattr(local, "has_landlock", lambda: False)
+    assert OwnCodeSandbox(None, LIMITS, (), no_progress).name == "none"
+    assert not empty_engine.api.inspect_distribution.called
+    assert not empty_engine.images.build.called
+    with pytest.raises(UserError, match="could not be pulled"):
+        OwnCodeSandbox("docker", LIMITS, (), no_progress)
+
+
+@needs_docker
+def test_own_code_uses_an_image_that_is_there(monkeypatch):
+    choose_sandbox("docker", LIMITS)
+    monkeypatch.setattr(local, "has_landlock", lambda: False)
+    assert OwnCodeSandbox(None, LIMITS, (), no_progress).name == "docker"
 
 
 def test_a_named_base_image_is_never_pulled(empty_engine, monkeypatch):
@@ -82,7 +100,7 @@ def test_a_named_base_image_is_never_pulled(empty_engine, monkeypatch):
     with pytest.raises(UserError, match="absent:1, which the engine does not have"):
         choose_sandbox("docker", LIMITS)
     assert not empty_engine.api.inspect_distribution.called
-    assert not empty_engine.images.pull.called
+    assert not empty_engine.api.pull.called
 
 
 def test_the_image_is_built_once_by_many(empty_engine, monkeypatch):
@@ -95,7 +113,7 @@ def test_the_image_is_built_once_by_many(empty_engine, monkeypatch):
     monkeypatch.setattr(image, "_image_id", lambda _, name: name in built or "python" in name)
     monkeypatch.setattr(image, "_build", build)
     with ThreadPoolExecutor(4) as pool:
-        tags = pool.map(lambda _: image.ensure_image(empty_engine, (), no_progress, True), range(4))
+        tags = pool.map(partial(image.ensure_image, empty_engine, (), no_progress), ["always"] * 4)
     assert list(tags) == built * 4
 
 
@@ -124,6 +142,8 @@ def test_an_extra_package_can_be_imported(fresh, monkeypatch, tmp_path):
         assert failure_of(guest, script).error_type == "ModuleNotFoundError"
     with pytest.raises(UserError, match="is no package"):
         choose_sandbox("native", LIMITS, ["--pre"])
+    with pytest.raises(UserError, match=r"^pip could not get the assignment's packages.*absent"):
+        OwnCodeSandbox(None, LIMITS, ["absent"], no_progress)
 
 
 @needs_docker

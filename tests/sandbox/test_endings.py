@@ -31,6 +31,7 @@ DEATHS = {
     "os.write(stream, frame(data=10**6))": "cut short",
     "os.write(stream, frame(data=10**6))\nos._exit(0)": "cut short",
     "os.write(stream, frame(lane=7))": "answers no request",
+    "os.write(stream, frame(kind=8))": "answers no request",  # output, which no grading takes
     'os.write(stream, frame(kind=7, text=b\'[{"reason": "closed"}, []]\'))': "answers no request",
     "os.write(stream, frame(text=b'[1, 2]'))\ntime.sleep(9)": "holds no message",
 }

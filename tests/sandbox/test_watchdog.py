@@ -6,11 +6,14 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
+from grader.guest.supervisor import child
 from grader.guest.supervisor.watchdog import TICK, Account, Sample, charge
 from grader.guest.wire.message import Message
+from grader.sandbox import bundle
 from grader.sandbox.choose import choose_sandbox
 from grader.sandbox.failures import SandboxError
 from tests.sandbox.scripts import LIMITS, failure_of, run, start
@@ -44,6 +47,19 @@ WORK = """
     while time.thread_time() < end: pass
     result = "done"
 """
+
+
+@pytest.mark.parametrize(("case", "line"), [("loop", 1), ("sleep", 2), ("holds the GIL", None)])
+def test_a_timeout_where_no_pipe_can_be_passed_as_on_windows(case, line, monkeypatch, tmp_path):
+    source = Path(child.__file__).read_text()
+    changed = source.replace('CAN_PASS_PIPES = sys.platform != "win32"', "CAN_PASS_PIPES = False")
+    assert changed != source
+    (tmp_path / "child.py").write_text(changed.replace("DUMP = 3.0", "DUMP = 1.0"))
+    name = f"{bundle.PACKAGE}.supervisor.child"
+    monkeypatch.setitem(bundle.guest_modules(), name, bundle.module(tmp_path / "child.py", "/c.py"))
+    with start("none") as guest:
+        failure = failure_of(guest, STUCK[case], patience=0.3)
+    assert (failure.code, failure.line) == ("timeout", line)
 
 
 @pytest.mark.parametrize("name", SANDBOXES)

@@ -13,7 +13,7 @@ def _needs(name):
     reason = ""
     if not os.environ.get("CI"):
         try:
-            open_sandbox(name, Limits(), insist=False)
+            open_sandbox(name, Limits(), building="unless it failed lately")
         except Unavailable as error:
             reason = f"no {name} sandbox: {error}"
     return pytest.mark.skipif(bool(reason), reason=reason)

@@ -5,6 +5,7 @@ import os
 import select
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 from io import BufferedReader, BufferedWriter
@@ -16,13 +17,14 @@ F_SETPIPE_SZ = 1031  # portable builds of Python, such as uv's, may lack the nam
 PIPE_BYTES = 1 << 20
 MAX_DUMP = 100_000
 SAMPLES = 5
+CAN_PASS_PIPES = sys.platform != "win32"
 SECONDS_FOR_A_DUMP = 3.0
 
 
 class Child:
     def __init__(self, bundle: dict[str, Any]) -> None:
         self._stacks: int | None
-        self._stacks, gate = _full_pipe() if sys.platform != "win32" else (None, None)
+        self._stacks, gate = _full_pipe() if CAN_PASS_PIPES else (None, None)
         self._process = subprocess.Popen(
             [sys.executable, *ARGUMENTS],
             stdin=subprocess.PIPE,
@@ -42,11 +44,17 @@ class Child:
             self.requests.flush()
 
     def stacks(self) -> str:
-        """A few samples of where each thread is now. Needs neither the GIL nor a signal."""
-        return "" if self._stacks is None else _read_dumps(self._stacks)
+        """Samples of where each thread is now. This is the last thing to ask of a worker."""
+        if self._stacks is not None:  # this way needs neither the GIL nor a signal
+            return _read_dumps(self._stacks)
+        # At the end of its requests the worker dumps its stacks and exits, if it can get the GIL.
+        threading.Timer(SECONDS_FOR_A_DUMP, self.kill).start()
+        with suppress(OSError):
+            self.requests.close()
+        return self.complaints()
 
     def complaints(self) -> str:
-        """Why it could not start, or its stacks at a segfault. To be read once it is gone."""
+        """Why it could not start, or its stacks at its end. To be read once it is going."""
         assert self._process.stderr
         return _read_dumps(self._process.stderr.fileno())
 
@@ -97,4 +105,4 @@ def _read_dumps(pipe: int) -> str:
         if not waiting or not left or not (chunk := os.read(pipe, 1 << 16)):
             break
         text += chunk.replace(b"\0", b"")
-    return text[:MAX_DUMP].decode("latin-1")
+    return text[:MAX_DUMP].decode("latin-1").replace("\r\n", "\n")

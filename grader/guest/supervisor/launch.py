@@ -16,6 +16,7 @@ class Setup(NamedTuple):
     memory_mb: int
     folders: list[str]  # of further packages, for sys.path
     session: str = "session"  # the module that answers requests
+    most_printed: int = 0  # bytes of the agent's output to keep
     landlock: bool = False
     user: int | None = None  # to become, for a worker that starts as root
     seccomp: tuple[str, int, bytes] | None = None  # machine, number of seccomp(2), filter program

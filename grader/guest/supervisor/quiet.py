@@ -1,10 +1,11 @@
-"""Student code may print, log to a file and ask for input. All of it leads nowhere."""
+"""Student code may print, log to a file and ask for input. In a grading, it leads nowhere."""
 
 import builtins
 import io
 import os
 import site
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -28,3 +29,27 @@ def silence() -> None:
 
     builtins.open = io.open = open_or_discard
     site.setquit()  # exit() and quit(), which -S leaves out
+
+
+class _Tap(io.RawIOBase):
+    def __init__(self, send: Callable[[bytes], None], most: int) -> None:
+        self._send, self._left = send, most
+
+    def write(self, data: Any, /) -> int:
+        if self._left:
+            piece = bytes(data[: self._left])
+            self._left -= len(piece)
+            self._send(piece)
+        return len(data)
+
+    def writable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return 1
+
+
+def overhear(send: Callable[[bytes], None], most: int) -> None:
+    """Send the first `most` bytes that are printed, each at once: the agent may hang next."""
+    tap: Any = _Tap(send, most)
+    sys.stdout = sys.stderr = io.TextIOWrapper(tap, "utf-8", "replace", "\n", write_through=True)

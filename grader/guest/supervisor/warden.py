@@ -22,8 +22,9 @@ from .watchdog import TICK, Account, charge, sample
 
 
 class Warden:
-    def __init__(self, child: Child) -> None:
+    def __init__(self, child: Child, most_printed: int) -> None:
         self._child = child
+        self._printed, self._most_printed = b"", most_printed
         self._ready = threading.Event()
         self._threads: list[tuple[int, int]] = []  # by lane: the kernel's id and Python's
         self._accounts: dict[int, Account] = {}  # by lane
@@ -41,7 +42,8 @@ class Warden:
         self._child.kill()
         if ending["reason"] == "exit":
             ending["dump"] = self._child.complaints()
-        ending |= {"ready": self._ready.is_set(), **_usage()}
+        printed = self._printed.decode(errors="replace")
+        ending |= {"ready": self._ready.is_set(), "printed": printed, **_usage()}
         self._to_host.put(Frame(Kind.END, json=json.dumps([ending, []]).encode()))
         time.sleep(60)  # _tell_host exits long before, unless the host has stopped reading
         os._exit(1)
@@ -105,6 +107,8 @@ class Warden:
         if frame.kind is Kind.READY and not self._ready.is_set():
             self._threads = json.loads(frame.json)
             self._ready.set()
+        elif frame.kind is Kind.PRINTED and self._most_printed:
+            self._printed += frame.data[: self._most_printed - len(self._printed)]
         elif account and frame.kind is Kind.ALIVE:
             account.silent = 0.0
         elif account and frame.kind in (Kind.REPLY, Kind.FAILURE):
@@ -144,4 +148,4 @@ def main(bundle: dict[str, Any]) -> NoReturn:
         from .lockdown import PR_SET_DUMPABLE, prctl
 
         prctl(PR_SET_DUMPABLE, 0)  # a worker of the same user cannot open its memory or pipes
-    Warden(child).run()
+    Warden(child, bundle["setup"]["most_printed"]).run()

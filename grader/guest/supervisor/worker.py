@@ -17,10 +17,11 @@ from ..wire.message import Message
 from ..wire.packing import pack, unpack
 from . import lockdown
 from .launch import Setup
-from .quiet import silence
+from .quiet import overhear, silence
 
 SECONDS_BETWEEN_SIGNS_OF_LIFE = 0.05
 SECONDS_BETWEEN_STACKS = 0.01
+SECONDS_TO_PRINT = 0.1
 RESERVE_BYTES = 8 << 20
 
 
@@ -28,6 +29,7 @@ class Worker:
     def __init__(self, threads: int, session: Any) -> None:
         self._requests = os.fdopen(os.dup(0), "rb")
         self._replies = os.fdopen(os.dup(1), "wb")
+        self.complaints = os.fdopen(os.dup(2), "w")
         self._sending = threading.Lock()
         self._lanes: list[SimpleQueue[Frame]] = [SimpleQueue() for _ in range(threads + 1)]
         self._here = threading.local()
@@ -52,6 +54,14 @@ class Worker:
         with self._sending:
             write_frame(self._replies, frame, arrays)
 
+    def send_printed(self, text: bytes) -> None:
+        # A signal handler or a finaliser can print in the middle of this thread's own `send`.
+        if self._sending.acquire(timeout=SECONDS_TO_PRINT):
+            try:
+                write_frame(self._replies, Frame(Kind.PRINTED, data=text))
+            finally:
+                self._sending.release()
+
     def serve(self, lane: int) -> NoReturn:
         self._here.lane = lane
         try:
@@ -74,6 +84,7 @@ class Worker:
         try:
             while frame := read_frame(self._requests, trusted=True):
                 self._lanes[frame.lane].put(frame)
+            faulthandler.dump_traceback(self.complaints)  # see `Child.stacks`
         finally:
             os._exit(1)
 
@@ -83,22 +94,23 @@ def main(bundle: dict[str, Any]) -> NoReturn:
     import_module("numpy.random")  # its libraries show where this system keeps libraries
     session = import_module(f"..play.{setup.session}", __package__).Session
     worker = Worker(setup.threads, session)
-    complaints = os.fdopen(os.dup(2), "w")
     try:
         silence()
         lockdown.before_threads(setup, [str(Path(p).parent) for p in bundle["packages"].values()])
-        faulthandler.enable(complaints)
+        faulthandler.enable(worker.complaints)
         if bundle["stacks"] is not None:
             # The pipe is full, so this waits in its first write until the warden wants a stack.
             faulthandler.dump_traceback_later(SECONDS_BETWEEN_STACKS, True, bundle["stacks"])
         threads = worker.start_threads()
         lockdown.after_threads(setup)
     except Exception as error:
-        print(f"{type(error).__name__}: {error}", file=complaints, flush=True)
+        print(f"{type(error).__name__}: {error}", file=worker.complaints, flush=True)
         os._exit(1)
     gc.freeze()
     gc.set_threshold(50_000)  # importing Numba makes many objects, and none is garbage
     gc.enable()
     ids = [(thread.native_id, thread.ident) for thread in threads]
     worker.send(Frame(Kind.READY, json=json.dumps(ids).encode()))
+    if setup.most_printed:
+        overhear(worker.send_printed, setup.most_printed)
     worker.serve(0)
