@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import NamedTuple
 
 import numpy as np
@@ -91,7 +92,8 @@ def expected_return(world: World, policy: Floats, gamma: float) -> float | None:
 
 def _solve(entries: Floats, places: tuple[Ints, Ints], right_side: Floats) -> Floats:
     """A linear system whose matrix is the sum of `entries` at their `places`."""
-    if len(right_side) <= MOST_STATES_SOLVED_DENSE:
+    # The copy of this file in a student's kit has to do with NumPy alone.
+    if len(right_side) <= MOST_STATES_SOLVED_DENSE or not find_spec("scipy"):
         matrix = np.zeros((len(right_side), len(right_side)))
         np.add.at(matrix, places, entries)
         return np.asarray(np.linalg.solve(matrix, right_side), np.float64)

@@ -12,7 +12,7 @@ def export_starter(
     assignment: AssignmentOption = None,
     out: Annotated[Path, typer.Option(help="The folder to make.")] = Path("starter"),
 ) -> None:
-    """Write the student's kit: handout, skeleton and public matrix."""
+    """Write the student's kit: handout, skeleton, train.py and qgrade itself."""
     from grader.assignment.store import load_assignment
     from grader.kit.write import write_kit
 

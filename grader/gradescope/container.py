@@ -8,7 +8,7 @@ from grader.assignment.folder import SECRET_FILE
 from grader.assignment.model import Assignment
 from grader.assignment.store import load_assignment
 from grader.errors import UserError
-from grader.gradescope.wheel import PACKAGE_FOLDERS
+from grader.kit.wheel import PACKAGE_FOLDERS
 from grader.sandbox.choose import choose_sandbox
 from grader.sandbox.escapes import gets_through
 from grader.sandbox.limits import LEAST_MEMORY_MB

@@ -6,7 +6,7 @@ from pathlib import Path
 from grader.assignment.folder import OWN_ENTRIES
 from grader.assignment.model import Assignment
 from grader.errors import UserError
-from grader.gradescope.wheel import own_wheel, zipped
+from grader.kit.wheel import own_wheel, zipped
 from grader.sandbox.packages import requirements
 
 SCRIPTS = ("setup.sh", "run_autograder")
@@ -30,7 +30,7 @@ def autograder_zip(assignment: Assignment, minutes: int, memory_mb: int) -> byte
     }
     texts = {name: Path(__file__).with_name(name).read_text(encoding="utf-8") for name in SCRIPTS}
     texts["settings.sh"] = "".join(f"export {key}={value}\n" for key, value in settings.items())
-    texts["requirements.txt"] = "\n".join([*requirements(()), "pip", ""])
+    texts["requirements.txt"] = "\n".join([*requirements(()), ""])
     files = {name: text.encode() for name, text in texts.items()} | dict([own_wheel()])
     # Not the whole folder: reports, submissions and earlier zips may lie in it.
     for entry in (assignment.folder / name for name in OWN_ENTRIES):

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from grader.gradescope.container import bundled_assignment
-from grader.gradescope.wheel import PACKAGE_FOLDERS
+from grader.kit.wheel import PACKAGE_FOLDERS
 from grader.sandbox.packages import LIBRARIES, installed_extras
 
 

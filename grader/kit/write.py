@@ -1,7 +1,10 @@
 """Writes the student's kit. It holds only what follows from the settings and the public matrix."""
 
+import re
 import shutil
+import sys
 import tempfile
+from importlib.metadata import version
 from pathlib import Path
 
 import jinja2
@@ -13,10 +16,14 @@ from grader.assignment.store import load_assignment
 from grader.assignment.summary import EXCUSED, excuse_for
 from grader.errors import UserError
 from grader.files import require_writable
+from grader.kit.trainer import trainer_files
+from grader.kit.wheel import own_wheel
 from grader.options import Progress
 from grader.settings.model import title_of
 from grader.settings.reading import SETTINGS_FILE
 from grader.settings.writing import matrix_text, settings_text
+
+SETTINGS_HEADING = "# For `qgrade check`. The grader has its own copy, so leave this as it is.\n"
 
 
 def write_kit(assignment: Assignment, folder: Path, progress: Progress) -> None:
@@ -27,8 +34,11 @@ def write_kit(assignment: Assignment, folder: Path, progress: Progress) -> None:
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         kit = Path(scratch, "kit")
         kit.mkdir()
-        for name, text in _texts(assignment).items():
-            (kit / name).write_text(text, encoding="utf-8")
+        wheel_name, wheel = own_wheel()  # so that students check with the qgrade that grades
+        files = {name: text.encode() for name, text in _texts(assignment, wheel_name).items()}
+        for name, content in (files | trainer_files(assignment) | {wheel_name: wheel}).items():
+            (kit / name).parent.mkdir(exist_ok=True)
+            (kit / name).write_bytes(content)
         (kit / GENERATED).mkdir()
         for path in _public_results(assignment, progress):
             shutil.copy(path, kit / GENERATED)
@@ -39,7 +49,7 @@ def write_kit(assignment: Assignment, folder: Path, progress: Progress) -> None:
         kit.replace(folder)
 
 
-def _texts(assignment: Assignment) -> dict[str, str]:
+def _texts(assignment: Assignment, wheel_name: str) -> dict[str, str]:
     # A student needs no particular sandbox, and the instructor's comments are private.
     settings, world = assignment.settings.model_copy(update={"sandbox": None}), assignment.world
     # Otherwise the settings give the rewards, which in a random world no matrix could.
@@ -55,12 +65,17 @@ def _texts(assignment: Assignment) -> dict[str, str]:
         drawing=assignment.drawing,
         shape=world.shape,
         has_matrix=has_matrix,
+        has_illegal_moves=not world.legal[~world.terminals].all(),
+        symbols=re.findall(r"\w+", " ".join(map(str, settings.schedules)).lower()),
+        wheel=wheel_name,
+        python=f"{sys.version_info.major}.{sys.version_info.minor}",
+        numpy=".".join(version("numpy").split(".")[:2]),
         EXCUSED=EXCUSED,
     )
     return {
         "HANDOUT.md": templates.get_template("handout.md.jinja").render(),
         "agent.py": templates.get_template("agent.py.jinja").render(),
-        SETTINGS_FILE: settings_text(settings),
+        SETTINGS_FILE: SETTINGS_HEADING + re.sub(r"(?m)^#.*\n", "", settings_text(settings)),
         **({PUBLIC_FILE: matrix_text(world)} if has_matrix else {}),
     }
 

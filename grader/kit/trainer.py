@@ -1,0 +1,99 @@
+"""Puts train.py together for a kit: our own modules under another name, and the public world."""
+
+import io
+import json
+import math
+import re
+from dataclasses import asdict, fields
+from pathlib import Path
+
+import numpy as np
+
+import reference
+from grader import settings
+from grader.assignment.model import Assignment, Part
+from grader.kit.training import homework
+from grader.report.grid import shape
+from grader.world_map import WorldMap
+from reference.experiment import Experiment
+
+PACKAGE = "qgrade_train"  # not `reference`, which in the working folder would hide qgrade's own
+_HERE = Path(__file__).parent
+# None of these holds an algorithm, or imports more than NumPy and each other.
+_REFERENCE = ("loop.py", "mdp.py", "policy.py", "schedules.py")
+_MODULES = (
+    *(_HERE / "training").glob("*.py"),
+    *map(Path(reference.__file__).with_name, _REFERENCE),
+    Path(settings.__file__).with_name("formula.py"),
+)
+_OWN_IMPORT = re.compile(r"^from (?:reference|grader\.settings|grader\.kit\.training)\.", re.M)
+
+
+def trainer_files(assignment: Assignment) -> dict[str, bytes]:
+    """By their paths in the kit."""
+    sources = {"train.py": _HERE / "train.py"} | {f"{PACKAGE}/{p.name}": p for p in _MODULES}
+    return {
+        **{
+            name: _OWN_IMPORT.sub(f"from {PACKAGE}.", path.read_text("utf-8")).encode()
+            for name, path in sources.items()
+        },
+        f"{PACKAGE}/{homework.SETTINGS_FILE}": _settings(assignment).encode(),
+        f"{PACKAGE}/{homework.WORLD_FILE}": _world(assignment),
+    }
+
+
+def _experiment(assignment: Assignment, part: Part) -> Experiment:
+    gamma, formulas = assignment.settings.sets[0]
+    schedule = assignment.settings.schedule(formulas)
+    return Experiment(assignment.world, gamma, schedule, part.algorithm.target)
+
+
+def _world(assignment: Assignment) -> bytes:
+    world, conditions = assignment.world, _experiment(assignment, assignment.parts[0]).conditions(0)
+    arrays = {field.name: getattr(world, field.name) for field in fields(world)}
+    arrays |= {f"move_{name}": getattr(conditions, name) for name in homework.MOVE_ARRAYS}
+    np.savez_compressed(buffer := io.BytesIO(), **arrays)
+    return buffer.getvalue()
+
+
+def _settings(assignment: Assignment) -> str:
+    given = assignment.settings
+    stored = {
+        "picture": asdict(_picture(assignment.drawing, assignment.world.shape[0])),
+        "parts": [asdict(_part(assignment, part)) for part in assignment.parts],
+        "sets": [(gamma, formulas.alpha, formulas.epsilon) for gamma, formulas in given.sets],
+        "trials": given.trials,
+        "longest_trial": given.longest_trial,
+        "threshold": given.threshold,
+        "has_task2": given.points.task2 > 0,
+        "has_rates_by_episode": given.has_rates_by_episode,
+    }
+    return json.dumps(stored) + "\n"
+
+
+def _part(assignment: Assignment, part: Part) -> homework.Part:
+    found = part.task1.sets if part.task1 else []
+    lengths = [each.reference.mean_steps_per_trial if each.scored else math.inf for each in found]
+    return homework.Part(
+        name=part.algorithm_name,
+        title=part.algorithm.title,
+        class_name=part.class_name,
+        parameters=list(part.algorithm.parameters),
+        looks_ahead=part.algorithm.target.looks_ahead,
+        settles=_experiment(assignment, part).settles,
+        bars=[each.bar for each in found] or [None] * len(assignment.settings.sets),
+        usual_set=int(np.argmin(lengths)) + 1 if found else len(assignment.settings.sets),
+    )
+
+
+def _picture(drawing: WorldMap, n_states: int) -> homework.Picture:
+    cells = np.zeros(shape(drawing) or (0, 0), int)
+    for state in range(cells.size):
+        cells[drawing.cell(state + drawing.first)] = state
+    return homework.Picture(
+        first=drawing.first,
+        names=[drawing.name(state + drawing.first) for state in range(n_states)],
+        cells=cells.tolist(),
+        directions=list(drawing.directions),
+        cliffs=[state - drawing.first for state in drawing.cliffs],
+    )

@@ -1,0 +1,103 @@
+"""The homework's public world and settings, as they are stored in a kit."""
+
+import inspect
+import json
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from grader.settings.formula import rates_of
+from reference.loop import LUCK_RANGE, Conditions
+from reference.mdp import World
+from reference.schedules import Rates, by_episode, tabulate
+
+SETTINGS_FILE, WORLD_FILE = "homework.json", "world.npz"
+MOVE_ARRAYS = ("next_states", "rewards", "limits", "terminal")  # of Conditions, as "move_..."
+
+Rate = str | float | Callable[[int], float]  # a formula, a constant, or a function as in Task 2
+
+
+@dataclass(frozen=True)
+class Part:
+    """One algorithm. Most homeworks have only one."""
+
+    name: str
+    title: str
+    class_name: str
+    parameters: list[str]  # of `update`
+    looks_ahead: bool
+    settles: bool  # otherwise the best of several looks at the policy counts
+    bars: list[float | None]  # by set
+    usual_set: int  # from 1: the scored one that is quickest to play
+
+
+@dataclass(frozen=True)
+class Picture:
+    """How people see the world. Its states and actions count from 0."""
+
+    first: int  # the number that the handout gives state 0
+    names: list[str]  # by state
+    cells: list[list[int]]  # a grid's states, row by row; empty for any other world
+    directions: list[str]  # a grid's, by action
+    cliffs: list[int]
+
+
+@dataclass(frozen=True)
+class Homework:
+    world: World
+    moves: dict[str, Any]  # the same world, as the trial loop takes it
+    picture: Picture
+    parts: list[Part]
+    sets: list[tuple[float, str, str]]  # gamma, alpha and epsilon
+    trials: int
+    longest_trial: int
+    threshold: float
+    has_task2: bool
+    has_rates_by_episode: bool
+
+    @classmethod
+    def load(cls, folder: Path = Path(__file__).parent) -> "Homework":
+        stored = json.loads((folder / SETTINGS_FILE).read_text(encoding="utf-8"))
+        with np.load(folder / WORLD_FILE) as arrays:
+            stored["world"] = World(**{field.name: arrays[field.name] for field in fields(World)})
+            stored["moves"] = {name: arrays[f"move_{name}"].tolist() for name in MOVE_ARRAYS}
+        stored["picture"] = Picture(**stored["picture"])
+        stored["parts"] = [Part(**part) for part in stored["parts"]]
+        return cls(**stored)
+
+    def conditions(
+        self, part: Part, alpha: Rate, epsilon: Rate, trials: int, seed: int
+    ) -> Conditions:
+        """One run, in plain lists. Only alpha ends a trial."""
+        alphas = self._rates(alpha, self.threshold, self.longest_trial, trials)
+        longest = self.longest_trial if alphas.by_episode else len(alphas.values)
+        if not longest:
+            raise ValueError(f"alpha(1) is below {self.threshold}, so a trial has no steps")
+        epsilons = self._rates(epsilon, -math.inf, longest, trials)
+        luck = np.random.default_rng([seed, 1])  # apart from the agent's
+        return Conditions(
+            n_actions=self.world.shape[1],
+            n_outcomes=self.world.n_outcomes,
+            longest_trial=longest,
+            looks_ahead=part.looks_ahead,
+            alpha_by_trial=alphas.by_episode,
+            epsilon_by_trial=epsilons.by_episode,
+            starts=luck.choice(self.world.shape[0], trials, p=self.world.starts).tolist(),
+            seeds=luck.integers(LUCK_RANGE, size=trials).tolist(),
+            alphas=alphas.values.tolist(),
+            epsilons=epsilons.values.tolist(),
+            **self.moves,
+        )
+
+    def _rates(self, rate: Rate, least: float, longest: int, trials: int) -> Rates:
+        if not callable(rate):
+            return rates_of(str(rate), least, longest, trials)
+        if self.has_rates_by_episode and [*inspect.signature(rate).parameters][:1] == ["episode"]:
+            rates = by_episode(rate, trials)
+        else:
+            rates = tabulate(rate, least, longest)
+        return rates._replace(values=rates.values.clip(0, 1))

@@ -1,0 +1,133 @@
+"""Plays one run of an agent, with the grader's own trial loop."""
+
+import math
+import operator
+import random
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from grader.kit.training.homework import Homework, Part
+from reference.loop import NO_ACTION, START, Conditions, Step, play
+from reference.mdp import Table, World
+from reference.policy import Route, greedy_route, worth
+
+LOOKS = 10  # as many as the grader takes
+STEPS_TO_LEARN_SOMETHING = 20_000
+
+
+class Look(NamedTuple):
+    """The table after so many trials, and where its greedy policy leads."""
+
+    trial: int
+    q: Table
+    route: Route
+
+
+@dataclass
+class Run:
+    """An agent and what it did. States and actions count from 0."""
+
+    homework: Homework = field(repr=False)
+    part: Part = field(repr=False)
+    agent: Any = field(repr=False)
+    gamma: float
+    steps: list[int] = field(default_factory=list, repr=False)  # by trial
+    rewards: list[float] = field(default_factory=list, repr=False)  # by trial, undiscounted
+    reached_goal: list[bool] = field(default_factory=list, repr=False)  # by trial
+    looks: list[Look] = field(default_factory=list, repr=False)
+    stopped: str = ""  # why it ended before its last trial
+    interrupted: bool = False
+
+    @property
+    def result(self) -> Look:
+        """The look that counts."""
+        if self.part.settles:
+            return self.looks[-1]
+        return max(reversed(self.looks), key=lambda look: worth(look.route))
+
+    def table(self) -> Table:
+        table = np.array(self.agent.q, np.float64)
+        if table.shape != self.homework.world.shape:
+            raise ValueError(f"q has shape {table.shape}, not {self.homework.world.shape}")
+        return table
+
+    def now(self) -> Look:
+        table = self.table()
+        route = greedy_route(self.homework.world, table, self.gamma)
+        return Look(len(self.steps), table, route)
+
+
+class _Moves:
+    """The legal actions, as the loop asks for them."""
+
+    def __init__(self, world: World) -> None:
+        self._actions = [np.flatnonzero(row).tolist() for row in world.legal]
+
+    def legal(self, state: int) -> list[int]:
+        return list(self._actions[state])
+
+    def take(self, state: int, action: Any) -> int:
+        if not hasattr(action, "__index__") or operator.index(action) not in self._actions[state]:
+            raise ValueError(
+                f"act({state}, {self._actions[state]}, ...) returned {action!r}, "
+                "which is not one of those integers"
+            )
+        return operator.index(action)
+
+
+class _Caller:
+    """Gives `update` the arguments that the homework's algorithm takes."""
+
+    def __init__(self, agent: Any, part: Part) -> None:
+        self.act = agent.act
+        self._update = agent.update
+        self._arguments = operator.attrgetter(*part.parameters)
+
+    def update(self, step: Step) -> None:
+        if step.next_action == NO_ACTION:
+            step = step._replace(next_action=None)  # type: ignore[arg-type]
+        self._update(*self._arguments(step))
+
+
+def new_run(homework: Homework, part: Part, agent_class: Any, gamma: float, seed: int) -> Run:
+    random.seed(seed)
+    np.random.seed(seed)
+    agent = agent_class(*homework.world.shape, gamma, np.random.default_rng(seed))
+    return Run(homework, part, agent, gamma)
+
+
+def play_trials(
+    run: Run, conditions: Conditions, most_steps: int | None, after_trial: Callable[[Run], None]
+) -> None:
+    """Ctrl-C ends the run early, and keeps what it has learned."""
+    world, trials = run.homework.world, len(conditions.starts)
+    caller, moves, position = _Caller(run.agent, run.part), _Moves(world), START
+    first_table = run.table()
+    look_after = {math.ceil(trials * look / LOOKS) for look in range(1, LOOKS + 1)}
+    played, is_learning = 0, False
+    try:
+        for trial in range(1, trials + 1):
+            allowed = most_steps - played if most_steps else conditions.longest_trial
+            steps, reward, position = play(caller, moves, conditions, position, trial, allowed)
+            run.steps.append(steps)
+            run.rewards.append(reward)
+            run.reached_goal.append(bool(world.goals[position.state]))
+            played += steps
+            if played == most_steps:
+                run.stopped = f"{played:,} steps have been played"
+            elif not is_learning and reward and played >= STEPS_TO_LEARN_SOMETHING:
+                is_learning = not np.array_equal(run.table(), first_table, equal_nan=True)
+                if not is_learning:  # it could wander for many minutes
+                    run.stopped = f"q has not changed in {played:,} steps, though they paid rewards"
+            if run.stopped:
+                break
+            if trial in look_after:
+                run.looks.append(run.now())
+            after_trial(run)
+    except KeyboardInterrupt:
+        run.stopped, run.interrupted = "interrupted", True
+    if run.stopped:
+        run.looks.append(run.now())
