@@ -1,8 +1,7 @@
 """`qgrade check`."""
 
-from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -12,7 +11,6 @@ from grader.cli.common import (
     JobsOption,
     JsonOption,
     QuickOption,
-    SandboxOption,
     options_from,
     progress_bar,
 )
@@ -20,52 +18,84 @@ from grader.errors import UserError
 
 UNSANDBOXED = "This machine has no sandbox, so your code runs as it would under Python itself."
 PRACTICE = "Task 2 was tried on practice worlds. The graded ones differ, and so may its mark."
+NOT_EVERY_RUN = "Only the scored runs were played. For the whole Task 1 table, add --full."
+PAGE = "check.html"
 
 
 def check(
     path: Annotated[Path, typer.Argument(help="Your agent.py, or its folder.")],
     json: JsonOption = False,
+    html: Annotated[
+        bool, typer.Option("--html", help="Also write a page, with tables and figures to save.")
+    ] = False,
+    out: Annotated[Path | None, typer.Option(help="The page to write.", show_default=PAGE)] = None,
     assignment: Annotated[
         Path | None,
         typer.Option(help="The kit's folder.", show_default="the one around PATH, or this one"),
     ] = None,
     quick: QuickOption = False,
     full: FullOption = False,
-    sandbox: SandboxOption = None,
+    sandbox: Annotated[
+        Literal["docker", "native"] | None,
+        typer.Option(help="Where your code runs.", show_default="one that is ready, or none"),
+    ] = None,
     engine: EngineOption = None,
     jobs: JobsOption = None,
 ) -> None:
     """Check your own work before handing it in."""
     from grader.assignment.store import load_assignment
+    from grader.files import require_writable, write_atomically
     from grader.grading.grade import grade
     from grader.intake.read import read_submission
-    from grader.report.student import for_student
+    from grader.report.student import PracticeReport
     from grader.report.terminal import print_report
-    from grader.sandbox.choose import choose_sandbox
-    from grader.settings.reading import SETTINGS_FILE
+    from grader.sandbox.own_code import OwnCodeSandbox
 
     options = options_from(quick, full, sandbox, engine, jobs)
-    nearby = (folder for folder in (path, path.parent, Path()) if (folder / SETTINGS_FILE).exists())
+    page = _page_path(out) if html or out else None
+    if page:
+        require_writable(page.parent)
     with progress_bar() as progress:
-        practice = load_assignment(assignment or next(nearby, None), progress, practice=True)
-        settings = practice.settings.model_copy(update={"sandbox": None})
+        practice = load_assignment(assignment or _kit_near(path), progress, practice=True)
+        settings = practice.settings
         submission = read_submission(path, wanted=practice.wanted)
-        notes = [PRACTICE] if settings.points.task2 else []
-        for name in () if sandbox else ("native", "docker"):  # native first: it builds nothing
-            try:
-                choose_sandbox(name, settings.limits, settings.packages, progress)
-            except UserError:
-                continue
-            options = replace(options, sandbox=name)
-            break
-        if options.sandbox is None:
+        own_sandbox = OwnCodeSandbox(sandbox, settings.limits, settings.packages, progress)
+        if own_sandbox.name == "none":
             typer.echo(UNSANDBOXED, err=True)
-            options, notes = replace(options, sandbox="none"), [UNSANDBOXED, *notes]
-        report = grade(submission, replace(practice, settings=settings), options, progress)
+        report = grade(submission, practice, options, progress, own_sandbox)
     if report.error:
         raise UserError(f"The check could not be finished. {report.error}")
-    feedback = for_student(report.model_copy(update={"notes": notes + report.notes}))
+
+    applies = {
+        UNSANDBOXED: own_sandbox.name == "none",
+        PRACTICE: report.task2,
+        NOT_EVERY_RUN: page and report.task1 and report.plan == "quick" and not full,
+    }
+    notes = [*(note for note, holds in applies.items() if holds), *report.notes]
+    printed = own_sandbox.printed(len(practice.parts))
+    feedback = PracticeReport(**dict(report) | {"notes": notes, "printed": printed})
+    if page:
+        from grader.report.pages import practice_page
+
+        write_atomically(page, practice_page(feedback))
     if json:
-        typer.echo(feedback.model_dump_json(indent=2))
+        typer.echo(feedback.model_dump_json(indent=2, ensure_ascii=True))  # fits any pipe
     else:
         print_report(feedback)
+    if page:
+        typer.echo(f"\nWrote {page}. Open it in a browser to save tables and figures.", err=True)
+
+
+def _kit_near(path: Path) -> Path | None:
+    from grader.settings.reading import SETTINGS_FILE
+
+    folders = (path, path.parent, Path())
+    return next((folder for folder in folders if (folder / SETTINGS_FILE).exists()), None)
+
+
+def _page_path(out: Path | None) -> Path:
+    if out is None or out.is_dir():
+        return (out or Path()) / PAGE
+    if out.suffix.lower() not in (".html", ".htm"):  # it could be the student's own work
+        raise UserError(f"--out names a page, so it must end in .html; found {out}.")
+    return out

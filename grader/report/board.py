@@ -85,7 +85,8 @@ def _lines(rows: int, columns: int) -> str:
 
 
 def _goal(centre: str) -> str:
-    return f'<g class="goal" transform="translate({centre})"><circle r="8"/><text>G</text></g>'
+    mark = '<circle r="8"/><text y="3.6">G</text>'
+    return f'<g class="goal" transform="translate({centre})">{mark}</g>'
 
 
 def _values(

@@ -99,4 +99,7 @@ def _linear(values: Sequence[float]) -> Axis:
 
 
 def _tick(value: float) -> str:
-    return f"{value / 1000:g}k" if 1000 <= abs(value) < 1e6 else f"{value:.3g}"
+    for unit, letter in ((1e3, "k"), (1e6, "M")):
+        if unit <= abs(value) < 1000 * unit:
+            return f"{value / unit:g}{letter}"
+    return f"{value:.3g}"

@@ -9,11 +9,11 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
-from grader.report import board, charts, listing, text, wording
+from grader.report import board, charts, listing, saving, text, wording
 from grader.report.cohort import Cohort, Entry
 from grader.report.escaping import one_line, visible
 from grader.report.models import Report
-from grader.report.student import StudentReport
+from grader.report.student import PracticeReport, StudentReport
 
 
 def report_page(report: Report, class_link: str = "") -> str:
@@ -24,6 +24,11 @@ def report_page(report: Report, class_link: str = "") -> str:
 def student_page(report: StudentReport) -> str:
     """The page to hand to the student."""
     return _render("report.html", report=report)
+
+
+def practice_page(report: PracticeReport) -> str:
+    """The page that a student makes with `qgrade check`."""
+    return _render("practice.html", report=report, save=saving)
 
 
 def class_page(entries: Iterable[Entry], skipped: Sequence[str] = ()) -> str:
@@ -55,7 +60,8 @@ def environment() -> jinja2.Environment:
         auto_reload=False,
     )
     folder = files("grader.report") / "templates"
-    style = "".join((folder / name).read_text("utf-8") for name in ("page.css", "figures.css"))
+    sheets = ("page.css", "shapes.css", "figures.css")
+    style = "".join((folder / name).read_text("utf-8") for name in sheets)
     script = (folder / "class.js").read_text("utf-8")
     environment.filters["one_line"] = one_line
     environment.tests["has_policy"] = wording.has_policy
@@ -68,6 +74,7 @@ def environment() -> jinja2.Environment:
         cause=text.cause,
         board=board.board,
         charts=charts,
+        save=None,  # only the practice page has links that save its figures
         listings=listing.listings,
     )
     return environment

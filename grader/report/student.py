@@ -7,7 +7,7 @@ from pydantic import Field
 from grader.findings import Check, Finding
 from grader.model import Model
 from grader.options import Engine, Plan, SandboxName
-from grader.report.models import ManualPart, Report, Task1, Task2Settings
+from grader.report.models import ManualPart, Report, Task1, Task2, Task2Settings
 
 
 class Task2Choices(Task2Settings):
@@ -16,8 +16,8 @@ class Task2Choices(Task2Settings):
     # A field of the parent type would accept a whole `Task2`, and keep its matrices.
 
 
-class StudentReport(Model):
-    """No field holds anything that the sandbox said after it saw a hidden number."""
+class _Feedback(Model):
+    """What both kinds of report for a student have."""
 
     schema_version: Literal[1] = 1
     audience: Literal["student"] = "student"
@@ -34,13 +34,26 @@ class StudentReport(Model):
     findings: list[Finding] = Field(default=[])
     notes: list[str] = Field(default=[])
     task1: Task1 | None = None
-    task2: Task2Choices | None = None
     source: dict[str, str] = Field(default={}, description="The graded files, by name.")
     manual: list[ManualPart] = Field(default=[])
     comment: str = Field(default="", description="The instructor's, to this student.")
 
 
-AnyReport = Report | StudentReport
+class StudentReport(_Feedback):
+    """No field holds anything that the sandbox said after it saw a hidden number."""
+
+    task2: Task2Choices | None = None
+
+
+class PracticeReport(_Feedback):
+    """Of `qgrade check`, whose Task 2 worlds are no secret. No graded report may become one."""
+
+    task2: Task2 | None = None
+    printed: list[str] = Field(default=[], description="The first lines of the agent's output.")
+
+
+AnyReport = Report | StudentReport  # as a stored one is read
+Viewable = AnyReport | PracticeReport
 
 
 def for_student(report: Report) -> StudentReport:

@@ -10,16 +10,16 @@ from grader.report.console import bar, heading, show, table, wrapped
 from grader.report.escaping import one_line, visible
 from grader.report.grid import policy_in_characters
 from grader.report.models import Report, Task1, Task1Set, Task2, Task2Matrix, Task2Settings
-from grader.report.student import AnyReport
+from grader.report.student import PracticeReport, Viewable
 from grader.report.text import cause, finding_details, finding_heading, standing
 
 
-def print_report(report: AnyReport) -> None:
+def print_report(report: Viewable) -> None:
     """Print the instructor's report or the student's on stdout."""
     show(_blocks(report))
 
 
-def _blocks(report: AnyReport) -> Iterator[list[str]]:
+def _blocks(report: Viewable) -> Iterator[list[str]]:
     yield _mark(report)
     yield _checks(report)
     if report.comment:
@@ -31,6 +31,9 @@ def _blocks(report: AnyReport) -> Iterator[list[str]]:
     if report.notes:
         notes = (line for note in report.notes for line in wrapped(visible(note), bullet="- "))
         yield [heading("Notes"), *notes]
+    if isinstance(report, PracticeReport) and report.printed:
+        lines = (f"  | {visible(line)}" for line in report.printed)
+        yield [heading(wording.PRINTED), *lines, *wrapped(wording.PRINTED_WHERE)]
     if report.task1:
         yield _task1_table(report.task1)
         yield _dead_loops(report.task1)
@@ -40,7 +43,7 @@ def _blocks(report: AnyReport) -> Iterator[list[str]]:
         yield _task2(report.task2)
 
 
-def _mark(report: AnyReport) -> list[str]:
+def _mark(report: Viewable) -> list[str]:
     colour = "green" if report.score == report.max_score else "yellow" if report.score else "red"
     mark = typer.style(wording.mark(report.score, report.max_score), fg=colour, bold=True)
     details = [f"{one_line(report.title)} ({wording.how_played(report)})", *standing(report)]
@@ -49,7 +52,7 @@ def _mark(report: AnyReport) -> list[str]:
     return [f"{heading(one_line(report.submission))}: {mark}", *wrapped("\n".join(details))]
 
 
-def _checks(report: AnyReport) -> list[str]:
+def _checks(report: Viewable) -> list[str]:
     rows = [
         [
             wording.check_title(check.id, check.part),

@@ -3,7 +3,7 @@
 from grader.findings import Check, Finding
 from grader.report import wording
 from grader.report.escaping import one_line, visible
-from grader.report.student import AnyReport, StudentReport
+from grader.report.student import StudentReport, Viewable
 
 
 def student_text(report: StudentReport) -> str:
@@ -24,7 +24,7 @@ def student_text(report: StudentReport) -> str:
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
 
-def standing(report: AnyReport) -> list[str]:
+def standing(report: Viewable) -> list[str]:
     """Why the mark is missing or may change."""
     if report.status == "grader-error":
         return [wording.NOT_GRADED]
@@ -40,7 +40,7 @@ def finding_heading(finding: Finding) -> str:
     return f"{finding.code} ({'; '.join(filter(None, about))})"
 
 
-def finding_details(finding: Finding, report: AnyReport) -> list[str]:
+def finding_details(finding: Finding, report: Viewable) -> list[str]:
     details = [visible(finding.message)]
     if line := wording.line_at_fault(finding, report):
         details.append(f"{finding.line} | {one_line(line)}")

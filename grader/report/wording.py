@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from grader.findings import Finding
 from grader.report.escaping import one_line
 from grader.report.models import Curve, Task1, Task1Set, Task2Matrix
-from grader.report.student import AnyReport
+from grader.report.student import Viewable
 from grader.world_map import WorldMap
 
 CHECK_TITLES = {
@@ -22,6 +22,11 @@ IN_PART = "In part: fewer or shorter runs. One that stops early is not judged fo
 AT_THE_BAR = "A run is functional if its policy, at the best of ten looks, earns the set's bar."
 NOT_GRADED = "The grader failed, so there is no mark yet. This is not a fault of the submission."
 REVIEW = "Marked for review: the mark may change once an instructor has looked at it."
+PRINTED = "What your agent printed"
+PRINTED_WHERE = (
+    "This is from the probes: short test runs with other gammas, rates and rewards. States and "
+    "actions are as your code numbers them, from 0."
+)
 NOT_COMPARABLE = "These marks are not comparable: they come from different assignments or rules."
 
 
@@ -182,7 +187,7 @@ def source_lines(source: str) -> list[str]:
     return re.sub(r"\r\n?", "\n", source).removesuffix("\n").split("\n")
 
 
-def line_at_fault(finding: Finding, report: AnyReport) -> str:
+def line_at_fault(finding: Finding, report: Viewable) -> str:
     lines = source_lines(report.source.get(finding.file or "", ""))
     line = (
         lines[finding.line - 1].strip() if finding.line and 0 < finding.line <= len(lines) else ""
@@ -194,7 +199,7 @@ def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 3] + "..."
 
 
-def how_played(report: AnyReport) -> str:
+def how_played(report: Viewable) -> str:
     facts = {"sandbox": report.sandbox, "engine": report.engine, "plan": report.plan}
     return ", ".join(f"{name} {fact}" for name, fact in facts.items() if fact) or "no code was run"
 

@@ -1,18 +1,25 @@
 """The student's kit, used as a new student would."""
 
 import json
+import os
 import re
 import shutil
+import subprocess
+import sys
+import zipfile
+from unittest.mock import Mock
 
+import docker
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 from grader.cli.app import app
 from grader.errors import UserError
-from grader.sandbox import choose
+from grader.sandbox import choose, local
 from grader.settings.writing import matrix_text
 from tests.support.command import qgrade
-from tests.support.grading import ALICE
+from tests.support.grading import alice_with
 
 NUMBER = r"-?\d+(?:\.\d+)?"
 
@@ -30,7 +37,10 @@ def numbers_in(text):
 
 
 def leaks(kit, assignment):
-    text = "\n".join(path.read_text() for path in kit.rglob("*") if path.is_file())
+    with np.load(kit / "qgrade_train" / "world.npz") as arrays:
+        texts = [str(array.tolist()) for array in arrays.values()]
+    files = (path for path in kit.rglob("*") if path.suffix not in (".npz", ".whl"))
+    text = "\n".join([*texts, *(path.read_text("utf-8") for path in files if path.is_file())])
     private = {"the secret": assignment.secret.decode() in text}
     for hidden in assignment.parts[0].hidden:
         found = hidden.calibration
@@ -45,6 +55,14 @@ def test_the_kit_holds_nothing_private(kit, assignment):
     assert "Your code counts from 0" in (kit / "HANDOUT.md").read_text()
 
 
+def test_the_handout_installs_the_kits_own_wheel(kit):
+    handout = (kit / "HANDOUT.md").read_text()
+    with zipfile.ZipFile(kit / re.search(r"pip install .*?(\S+\.whl)", handout)[1]) as wheel:
+        assert "grader/__main__.py" in wheel.namelist()
+    assert "The grader runs Python {}.{} ".format(*sys.version_info) in handout
+    assert "probe" not in handout
+
+
 def test_a_hidden_matrix_in_the_kit_would_be_noticed(kit, assignment, tmp_path):
     leaky = shutil.copytree(kit, tmp_path / "kit")
     (leaky / "task1.csv").write_text(matrix_text(assignment.parts[0].hidden[1].world))
@@ -56,8 +74,27 @@ def test_the_skeleton_gets_findings_and_a_finished_agent_passes(kit, tmp_path):
     skeleton = json.loads(qgrade("check", "agent.py", "--json", cwd=folder).stdout)
     leading = [finding["code"] for finding in skeleton["findings"][:3]]
     assert leading == ["update-not-stored", "not-greedy", "never-explores"]
-    (folder / "agent.py").write_text(ALICE)
-    assert "100 / 100" in qgrade("check", "agent.py", "--quick", cwd=folder).stdout
+    assert skeleton["printed"] == []
+
+    chatty = alice_with("        target =", "        print('\\u03b1 is', alpha)\n        target =")
+    (folder / "agent.py").write_text(chatty)
+    # The whole folder, as some hand it in; into a pipe, as Windows encodes one.
+    done = subprocess.run(
+        [sys.executable, "-m", "grader", "check", ".", "--quick", "--html", "--json"],
+        cwd=folder,
+        env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+        capture_output=True,
+        check=True,
+    )
+    report = json.loads(done.stdout)
+    assert (report["score"], list(report["source"])) == (100, ["agent.py"])
+    assert re.fullmatch(r"\u03b1 is 0\.\d+", report["printed"][0])
+    assert report["printed"][30:] == ["..."]
+    assert [matrix["path"][-1] for matrix in report["task2"]["matrices"]] == [100] * 3
+    assert any("--full" in note for note in report["notes"])
+    page = (folder / "check.html").read_text("utf-8")
+    assert report["printed"][0] in page
+    assert 'download="task2-practice-3-path.svg"' in page
 
 
 def test_a_kit_is_never_written_over_a_students_work(kit):
@@ -65,16 +102,16 @@ def test_a_kit_is_never_written_over_a_students_work(kit):
 
 
 def test_only_check_runs_without_a_sandbox_and_it_says_so(kit, monkeypatch, tmp_path):
-    def unsandboxed_only(name, *rest):
-        if name != "none":
-            raise UserError("no sandbox")
-        return real(name, *rest)
-
-    real = choose.open_sandbox
-    monkeypatch.setattr(choose, "open_sandbox", unsandboxed_only)
+    monkeypatch.setattr(local, "has_landlock", lambda: False)
+    monkeypatch.setattr(docker, "from_env", Mock(side_effect=OSError("no socket")))
     monkeypatch.setattr(choose, "_chosen", {})
     report = json.loads(CliRunner().invoke(app, ["check", str(kit / "agent.py"), "--json"]).stdout)
     assert report["sandbox"] == "none"
     assert "no sandbox" in report["notes"][0]
     refused = CliRunner().invoke(app, ["run", str(kit / "agent.py"), "--out", str(tmp_path)])
     assert isinstance(refused.exception, UserError)
+
+
+def test_check_never_writes_its_page_over_the_students_file(kit):
+    done = qgrade("check", "agent.py", "--out", "agent.py", cwd=kit, status=2)
+    assert "must end in .html" in done.stderr
