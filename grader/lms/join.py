@@ -1,14 +1,19 @@
 """Which rows of a gradebook get which submission's mark. Ids decide, and nothing is guessed."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from grader.errors import UserError
 from grader.lms.gradebook import Gradebook, GradebookOptions, Row
 from grader.lms.registry import read_gradebook
 from grader.lms.sheet import fold
 from grader.lms.system import Handin, System, Unmatched
+
+SEPARATOR = re.compile(r"[-_. ]")
+SHORTEST_NUMBER = 4  # digits. The 7 of `team-7` is a count, and not the id of participant 7
 
 
 @dataclass(frozen=True)
@@ -34,14 +39,31 @@ def join(
             f"The submissions are from {source.name.title()}, "
             f"but the gradebook is from {system.name.title()}."
         )
+    own_rows = partial(source.rows_of, book=book, options=options) if source else None
+    return assign(system, book, handins, chosen, own_rows)
+
+
+def assign(
+    system: System,
+    book: Gradebook,
+    handins: Sequence[Handin],
+    chosen: Mapping[str, Sequence[str]],
+    own_rows: Callable[[Handin], list[Row]] | None,
+) -> Join:
+    """`own_rows` finds the rows of work from an LMS. Without it, work goes by its name."""
+    ids = {h.name: chosen.get(h.name, [h.key]) for h in handins if h.name in chosen or not own_rows}
+    # Folders that are named by no id, such as `lab3-mtan`, may have one inside.
+    inside = _distinct_parts(
+        [h.key for h in handins if ids.get(h.name) == [h.key] and fold(h.key) not in book.by_any_id]
+    )
     rows, unmatched = {}, {}
     claims: dict[int, list[str]] = defaultdict(list)
     for handin in handins:
         try:
-            if source and handin.name not in chosen:
-                found = source.rows_of(handin, book, options)
+            if own_rows and handin.name not in ids:
+                found = own_rows(handin)
             else:
-                found = [_row(id_, book) for id_ in chosen.get(handin.name, [handin.key])]
+                found = [_row(id_, inside.get(id_, []), book) for id_ in ids[handin.name]]
         except Unmatched as reason:
             unmatched[handin.name] = str(reason)
             continue
@@ -57,8 +79,25 @@ def join(
     return Join(system, book, rows, unmatched, [r for r in book.rows if r.line not in claims])
 
 
-def _row(id_: str, book: Gradebook) -> Row:
-    rows = book.by_any_id.get(fold(id_).removeprefix("#"), [])
+def _distinct_parts(names: list[str]) -> dict[str, list[str]]:
+    """What is left of each name without the first or last words that most of them share."""
+    cuts = {name: list(SEPARATOR.finditer(name)) for name in names}
+    heads = Counter(name[: cut.end()] for name in cuts for cut in cuts[name])
+    tails = Counter(name[cut.start() :] for name in cuts for cut in cuts[name])
+    most, parts = max(1, len(cuts) / 2), {}
+    for name, own in cuts.items():
+        starts = [0, *(cut.end() for cut in own if heads[name[: cut.end()]] > most)]
+        ends = [len(name), *(cut.start() for cut in own if tails[name[cut.start() :]] > most)]
+        part = name[max(starts) : min(ends)]
+        if part and not (part.isdecimal() and len(part) < SHORTEST_NUMBER):
+            # Ids may begin or end alike too, as addresses do, so each shared word may stay.
+            parts[name] = [name[start:end] for start in starts for end in ends]
+    return parts
+
+
+def _row(id_: str, parts: list[str], book: Gradebook) -> Row:
+    ids = [fold(each).removeprefix("#") for each in (id_, *parts)]
+    rows = list({row.line: row for each in ids for row in book.by_any_id.get(each, [])}.values())
     if len(rows) != 1:
         raise Unmatched(f"{'several rows have' if rows else 'no row has'} the id {id_}")
     return rows[0]

@@ -79,6 +79,30 @@ def test_a_plain_folder_joins_on_any_id():
     assert found == [["4021"], ["4023"], "no row has the id Ned Gone"]
 
 
+def folders(*names, system="canvas"):
+    return joined(None, *((name, "") for name in names), book=gradebook(system))
+
+
+def test_cloned_repositories_join_on_the_part_that_differs():
+    names = "rl-lab3-tvell", "rl-lab3-t_vell2", "rl-lab3-Z.Muller", "rl-lab3-S4024"
+    assert folders(*names) == [["4021"], ["4022"], ["4023"], ["4024"]]
+    found = folders("lab3-tvell-main", "lab3-4023-main", "lab3-octocat-main", "starter", "ngone")
+    assert found[:2] == [["4021"], ["4023"]] and found[4] == ["4025"]
+    assert found[2:4] == ["no row has the id lab3-octocat-main", "no row has the id starter"]
+    addresses = "lab3-tvell@example.org", "lab3-ngone@example.org"
+    assert folders(*addresses, system="moodle") == [["4021"], ["4025"]]
+
+
+def test_part_of_a_name_is_no_id_unless_most_names_share_the_rest():
+    assert all("no row" in why for why in folders("lab3-tvell") + folders("a-tvell", "b-ngone"))
+    assert all("no row" in why for why in folders("tvell-1", "tvell-2"))
+
+
+def test_a_folders_count_is_not_taken_for_a_participants_number():
+    book = gradebook("moodle").replace(b"Participant 402", b"Participant ")
+    assert all("no row" in why for why in joined(None, ("team-1", ""), ("team-2", ""), book=book))
+
+
 def test_another_systems_gradebook_is_refused():
     with pytest.raises(UserError, match="from Moodle, but the gradebook is from Canvas"):
         joined("moodle", ("4021", "Tamsin Vell"), book=gradebook("canvas"))
