@@ -1,13 +1,13 @@
 """Workers on a Dask cluster. Each task carries the assignment, hidden matrices included."""
 
 import importlib
-import ipaddress
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 from grader.batch.pool import Workers
 from grader.errors import UserError
+from grader.lms.remote.address import is_loopback
 
 PATIENCE_SECONDS = 30
 
@@ -43,7 +43,8 @@ def cluster_workers(address: str) -> Iterator[Workers]:
         threads = client.nthreads()
         require_privacy("A worker listens on", threads)
         try:
-            yield Workers(client.get_executor(pure=False), sum(threads.values()))
+            executor = client.get_executor(pure=False)
+            yield Workers(executor, sum(threads.values()), lambda: bool(client.nthreads()))
         except Exception as error:
             if client.status == "running":
                 raise
@@ -60,15 +61,13 @@ def require_privacy(lead: str, addresses: Iterable[str]) -> None:
 
 
 def is_private(address: str) -> bool:
-    """Under TLS, or on loopback. A name is never looked up, since its answer may change."""
+    """Under TLS, or on loopback."""
     try:
         parts = urlsplit(address if "://" in address else f"tcp://{address}")
         if parts.scheme in ("tls", "wss"):
             return True
         if parts.scheme != "tcp" or "@" in parts.netloc or parts.path or parts.fragment:
             return False
-        return (
-            parts.hostname == "localhost" or ipaddress.ip_address(parts.hostname or "").is_loopback
-        )
+        return is_loopback(parts.hostname)
     except ValueError:
         return False

@@ -20,9 +20,11 @@ def foreign_sign(record: Record, download: Download) -> str:
         return ""
     if record.system != download.system.name:
         return f"is from {download.system.name.title()}, not {record.system.title()}"
+    if record.address and record.address != download.address:
+        return f"is not from {record.address}"
     if record.lms_title and download.lms_title not in ("", record.lms_title):
         return f"is of the LMS's assignment {download.lms_title!r}, not {record.lms_title!r}"
-    if _renumbered(record, [handin for handin, _ in download.work]):
+    if not record.address and _renumbered(record, [handin for handin, _ in download.work]):
         return "has the same students under other ids, as another assignment's would"
     return ""
 
@@ -30,7 +32,7 @@ def foreign_sign(record: Record, download: Download) -> str:
 def _renumbered(record: Record, handins: list[Handin]) -> bool:
     """Moodle numbers a class afresh for each assignment. One such name may be a namesake's."""
     keys = {student.handin.key for student in record.students}
-    if any(handin.key in keys for handin in handins):
+    if any(keys & {handin.key, *handin.aliases} for handin in handins):
         return False
     known = Counter(student.handin.person for student in record.students)
     return len({h.person for h in handins if h.person and known[h.person] == 1}) > 1
@@ -61,6 +63,7 @@ def enrol_download(record: Record, download: Download) -> list[Student]:
     record.download_title = download.title
     if system:
         record.system, record.lms_title = system.name, download.lms_title or record.lms_title
+        record.address, record.absent = download.address, download.absent
     return students
 
 
@@ -69,9 +72,11 @@ def _match(
 ) -> dict[str, Student]:
     """The known student of each hand-in that has one, by the hand-in's name."""
 
-    def own_id(student: Student) -> str:
+    def own_ids(student: Student) -> tuple[str, ...]:
+        """An API knows a group by an id that no download has, so there its files count too."""
         handin = student.handin
-        return SYSTEMS[student.system].identities(handin)[0] if student.system else handin.key
+        ids = SYSTEMS[student.system].identities(handin) if student.system else (handin.key,)
+        return ids if handins[0].version and not handin.version else ids[:1]
 
     matches, by_id = {}, defaultdict(list)
     exact = {(handin.name, handin.key) for handin in handins}
@@ -79,8 +84,9 @@ def _match(
         if (student.name, student.handin.key) in exact:
             matches[student.name] = student
         elif not (system and student.system) or student.system == system.name:
-            by_id[own_id(student)].append(student)
-            if student.system and not system and student.name != own_id(student):
+            for id_ in own_ids(student):
+                by_id[id_].append(student)
+            if student.system and not system and student.name not in own_ids(student):
                 by_id[student.name].append(student)
     matched = {student.name for student in matches.values()}
     for handin in (handin for handin in handins if handin.name not in matches):

@@ -22,6 +22,7 @@ from grader.lms.gradebook import GradebookOptions
 from grader.lms.join import Join, join
 from grader.lms.registry import SYSTEMS
 from grader.lms.sheet import MAX_BYTES
+from grader.lms.system import NO_OWNER
 from grader.options import Progress, no_progress
 from grader.report.models import Report
 
@@ -63,12 +64,23 @@ class GradebookFile:
 
 
 @dataclass(frozen=True)
+class Result:
+    """What one student or group is to get."""
+
+    mark: Mark
+    comment: str
+    page: Path | None
+
+
+@dataclass(frozen=True)
 class Outcome:
     lines: list[Line]  # of grades.csv
     attention: Attention
     uploads: list[Path]  # for the LMS
     how_to_import: str
     filled: int | None  # rows of the gradebook
+    results: dict[str, Result]  # by name
+    can_push: bool
     regraded: int = 0
 
     @property
@@ -98,7 +110,8 @@ def open_marks(
 ) -> tuple[Marks, Join | None]:
     """The class's marks and rows. `overrides` is a text to try in place of overrides.toml."""
     unchecked = Marks(store, record, overrides, strict=False)
-    enrol_absent(store, record, gradebook.join(unchecked).absent if gradebook else [], overrides)
+    absent = gradebook.join(unchecked).absent if gradebook else record.absent
+    enrol_absent(store, record, absent, overrides)
     marks = Marks(store, record, overrides)
     return marks, gradebook.join(marks) if gradebook else None
 
@@ -108,27 +121,37 @@ def export(marks: Marks, joined: Join | None, progress: Progress = no_progress) 
     store, record = marks.store, marks.record
     marks.note_rulings()
     attention, lookalikes = Attention(), Lookalikes()
-    system = SYSTEMS[record.system] if record.system else None
+    # A class that was read through the API gets its feedback by `qgrade push`, and no zip.
+    system = SYSTEMS[record.system] if record.system and not record.address else None
     feedback = FeedbackWriter(store, system, attention)
     filling = Filling(joined, attention, marks.overrides.chosen_ids) if joined else None
     lines: dict[str, Line] = {}
+    results = {}
     for done, student in enumerate(record.students):
         progress("Exporting", done, len(record.students))
-        if joined and (rows := joined.rows.get(student.name)):
+        if joined and not record.address and (rows := joined.rows.get(student.name)):
             student.listing = Listing.of(rows)
         stored = store.report(student.name)
         report, mark = marks.current(student, stored), marks.final(student, stored)
-        comment = mark.message
+        comment, page = mark.message, None
         if report:
             lookalikes.add(student.name, report.source.values())
             if seen := Standing(student, report, mark).for_student():
                 comment = feedback.add(student.handin, seen)
+                page = store.feedback / f"{student.name}.html"
+        results[student.name] = Result(mark, comment, page)
         if filling and mark.share is not None:
             filling.add(student.handin, mark.share, comment)
         lines[student.name] = line_for(student, report, mark)
         announce(student, mark, attention)
         _mention(attention, student, report, mark)
+        if student.handin.is_ownerless and not joined and marks.override(student).ids is None:
+            attention.add(Topic.UNMATCHED, student.name, NO_OWNER)
     _mention_lookalikes(attention, lookalikes, lines)
+    enrolled = {student.handin.key for student in record.students}
+    for row in [] if joined else record.absent:
+        if enrolled.isdisjoint((row.key, *row.other_ids)):
+            attention.add(Topic.ABSENT, row.label)
     for path in record.strays:
         attention.add(Topic.STRAY, path)
     for name in sorted(set(store.report_names()) - lines.keys()):
@@ -143,7 +166,8 @@ def export(marks: Marks, joined: Join | None, progress: Progress = no_progress) 
     else:
         how = system.how_to_import if system and uploads else ""
     filled = filling.count if filling else None
-    return Outcome(list(lines.values()), attention, uploads, how, filled)
+    can_push = bool(record.address)
+    return Outcome(list(lines.values()), attention, uploads, how, filled, results, can_push)
 
 
 def _mention(attention: Attention, student: Student, report: Report | None, mark: Mark) -> None:

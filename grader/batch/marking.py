@@ -2,6 +2,7 @@
 
 import hashlib
 import subprocess
+import time
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, replace
@@ -28,6 +29,9 @@ from grader.report.models import Report
 Grade = Callable[[Submission, Assignment, Options], Report]
 Files = dict[str, Member]
 READING_ERRORS = (UserError, OSError, subprocess.SubprocessError)
+NO_WORKERS = "The cluster has no worker left; waiting for one"
+POLL_SECONDS = 2
+WORKERLESS_SECONDS = 300  # time for a cluster to start another, or for its owner to
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,20 @@ class Grader:
     @property
     def assignment(self) -> Assignment:
         return self.choice.assignment
+
+
+class _Patience:
+    """How long there has been no worker."""
+
+    def __init__(self) -> None:
+        self.is_waiting, self._last_seen = False, time.monotonic()
+
+    def note(self, has_workers: bool) -> None:
+        if has_workers or not self.is_waiting:
+            self._last_seen = time.monotonic()
+        elif time.monotonic() - self._last_seen > WORKERLESS_SECONDS:
+            raise UserError("The cluster has no worker left. Start one, and run the batch again.")
+        self.is_waiting = not has_workers
 
 
 class Batch:
@@ -58,6 +76,8 @@ class Batch:
             self.progress("Reading", done, len(students))
             if self._takes(student, files, from_lms=download.system is not None):
                 work[student.name] = files
+            if download.address:
+                student.listing = Listing(extension=student.handin.extension)
         return work
 
     def find_changed(
@@ -77,6 +97,8 @@ class Batch:
         """Note the student's files in a download. False if files given by hand stand instead."""
         try:
             digest = _hash(contents(files))
+        except ConnectionError:  # the LMS is gone, for everyone after this student too
+            raise
         except (UserError, OSError):
             digest = "unreadable"  # told when it fails again, in its turn
         if student.system and not from_lms:
@@ -113,9 +135,10 @@ class Batch:
         grader, total = self.grader, len(changed)
         options = replace(grader.options, jobs=max(1, grader.options.jobs // max(1, total)))
         running: dict[Future[Report], Student] = {}
-        waiting = changed[::-1]
+        waiting, patience = changed[::-1], _Patience()
         while waiting or running:
-            self.progress("Grading", total - len(waiting) - len(running), total)
+            label = NO_WORKERS if patience.is_waiting else "Grading"
+            self.progress(label, total - len(waiting) - len(running), total)
             # One in reserve for each worker: none idles, and few submissions are in memory.
             has_room = bool(waiting) and len(running) < 2 * grader.workers.count
             if has_room:
@@ -123,8 +146,11 @@ class Batch:
                 if (submission := self._read(student, files)) and not self._is_current(student):
                     task = partial(grader.grade, submission, grader.assignment, options)
                     running[grader.workers.executor.submit(task)] = student
-            for future in wait(running, 0 if has_room else None, FIRST_COMPLETED).done:
+            finished = wait(running, 0 if has_room else POLL_SECONDS, FIRST_COMPLETED).done
+            for future in finished:
                 self._finish(running.pop(future), future)
+            if not has_room:
+                patience.note(bool(finished) or grader.workers.are_left())
         self.progress("Grading", total, total)
 
     def _read(self, student: Student, files: Files) -> Submission | None:

@@ -26,6 +26,7 @@ class Stopped(UserError):
 class Workers:
     executor: Executor
     count: int
+    are_left: Callable[[], bool] = lambda: True  # a local worker that dies is replaced
 
 
 @contextmanager

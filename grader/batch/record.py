@@ -85,6 +85,8 @@ class Record(BaseModel):
     has_download: bool = False  # until it has, every report in the folder is a student's
     system: SystemName | None = None
     lms_title: str = ""  # the LMS's title or number for the assignment
+    address: str = ""  # of the assignment's page, once the class has been read from there
+    absent: list[Row] = []  # who had handed in nothing when it was last read
     column: str = ""  # the id of the gradebook's column that was last filled
     download_title: str = ""
     strays: list[str] = []

@@ -1,13 +1,16 @@
 """A batch: bringing a class record up to date with a download."""
 
 from dataclasses import replace
+from datetime import datetime
 
 from grader.batch.choice import Choice
 from grader.batch.enrol import enrol_download, foreign_sign
 from grader.batch.export import GradebookFile, Outcome, export, open_marks
 from grader.batch.marking import Batch, Grader
 from grader.batch.marks import Marks
+from grader.batch.opening import open_record
 from grader.batch.outputs import Outputs
+from grader.batch.overrides import written_overrides
 from grader.batch.record import Student
 from grader.batch.store import Store
 from grader.lms.download import Download
@@ -26,10 +29,11 @@ def run_batch(
 ) -> Outcome:
     """Bring `store` up to date with `download`, and write all the exports."""
     with store.locked(progress):
+        is_known = bool(download.address) and download.address == open_record(store).address
         marks, students, joined = prepare(download, store, grader.choice, gradebook)
         record, batch = marks.record, Batch(store, grader, progress)
         work = batch.receive(download, students)
-        if batch.resubmitted > max(FEW_STUDENTS, len(record.students) / 2):
+        if not is_known and batch.resubmitted > max(FEW_STUDENTS, len(record.students) / 2):
             grader.choice.doubt(
                 f"Of the students in {store.root}, {batch.resubmitted} have other files in this "
                 "download, as they would for the next assignment."
@@ -47,6 +51,13 @@ def run_batch(
         finally:
             record.save(store)
         return replace(export(marks, joined, progress), regraded=batch.regraded)
+
+
+def class_deadline(store: Store) -> datetime | None:
+    """That of [late], with its zone."""
+    if (late := written_overrides(store.overrides).late) is None:
+        return None
+    return late.deadline.replace(tzinfo=late.deadline.tzinfo or late.timezone)
 
 
 def prepare(

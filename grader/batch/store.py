@@ -56,6 +56,15 @@ class Store:
     def record(self) -> Path:
         return self.state / "record.json"
 
+    @property
+    def fetched(self) -> Path:
+        """The files that came through an LMS's API."""
+        return self.state / "fetched"
+
+    @property
+    def sent(self) -> Path:
+        return self.history / "sent.jsonl"
+
     @contextmanager
     def locked(self, progress: Progress = no_progress) -> Iterator[None]:
         """Hold the folder. The system frees it when the holder dies, however that happens."""

@@ -15,6 +15,7 @@ from grader.cli.export_grades import export_grades
 from grader.cli.export_gradescope import export_gradescope
 from grader.cli.export_starter import export_starter
 from grader.cli.init import init
+from grader.cli.push import push
 from grader.cli.run import run
 from grader.cli.schema import schema
 from grader.cli.serve import serve
@@ -30,7 +31,7 @@ app = typer.Typer(
 )
 export = typer.Typer(help="Write files for students and other systems.", no_args_is_help=True)
 
-for command in (run, batch, init, check, view, serve, doctor, schema):
+for command in (run, batch, push, init, check, view, serve, doctor, schema):
     app.command()(command)
 export.command("starter")(export_starter)
 export.command("gradescope")(export_gradescope)
@@ -52,6 +53,6 @@ def main() -> None:
     except UserError as error:
         typer.echo(f"qgrade: {error}", err=True)
         sys.exit(2)
-    except OSError as error:  # a full disk or a folder that cannot be written, say
+    except OSError as error:  # a full disk or an LMS that does not answer, say
         typer.echo(f"qgrade: {error}", err=True)
         sys.exit(1)

@@ -1,18 +1,29 @@
 """`qgrade batch`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from grader.cli import common, export_grades
 from grader.errors import UserError
+from grader.options import Progress
+
+if TYPE_CHECKING:
+    from grader.batch.store import Store
+    from grader.lms.download import Download
 
 
 def batch(
     path: Annotated[
-        Path, typer.Argument(help="A folder of submissions or an LMS download, zipped or not.")
+        str,
+        typer.Argument(
+            help="A folder of submissions, an LMS download, or the address of an assignment's "
+            "page in Moodle or Canvas."
+        ),
     ],
     out: common.OutOption = Path("reports"),
     gradebook: export_grades.GradebookOption = None,
@@ -43,17 +54,20 @@ def batch(
     from grader.batch.pool import local_workers
     from grader.batch.run import run_batch
     from grader.batch.store import Store
-    from grader.lms.download import open_download
     from grader.report.wording import counted
 
     options, store = common.options_from(quick, full, sandbox, engine, jobs), Store(out)
-    if out.resolve() == path.resolve():
+    if out.resolve() == Path(path).resolve():
         raise UserError("The reports need a folder of their own. Give another --out.")
     book = export_grades.gradebook_from(store, gradebook, column, out_of, match_names)
     pool = cluster_workers(scheduler) if scheduler else local_workers(options.jobs)
     if scheduler:  # a cluster's threads are its cores
         options = replace(options, jobs=1)
-    with open_download(path, out) as download, pool as workers, common.progress_bar() as progress:
+    with (
+        common.progress_bar(in_logs_too=True) as progress,
+        _opened(path, store, progress) as download,
+        pool as workers,
+    ):
         known = open_record(store).assignment
         choice = Choice.load(assignment, known, out, same_assignment, progress)
         outcome = run_batch(download, store, Grader(choice, options, workers), book, progress)
@@ -64,3 +78,20 @@ def batch(
     count = counted(len(download.work), "submission")
     typer.echo(f"Read {count}{source}, and graded {outcome.regraded} now.")
     export_grades.conclude(outcome, store)
+
+
+@contextmanager
+def _opened(path: str, store: "Store", progress: Progress) -> Iterator["Download"]:
+    from grader.batch.run import class_deadline
+    from grader.lms.download import open_download
+    from grader.lms.remote.address import connect, is_address
+    from grader.lms.remote.fetching import fetch_download
+
+    if not is_address(path):
+        with open_download(Path(path), store.root) as download:
+            yield download
+        return
+    with connect(path) as remote:
+        progress("Listing the class", 0, 1)
+        with fetch_download(remote, store.fetched, class_deadline(store)) as download:
+            yield download

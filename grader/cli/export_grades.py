@@ -1,5 +1,6 @@
 """`qgrade export grades`, and the options and summary that it shares with `qgrade batch`."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -72,6 +73,8 @@ def conclude(outcome: "Outcome", store: "Store") -> None:
         typer.echo("No row of the gradebook got a grade, so there is no gradebook to import.")
     elif outcome.filled:
         typer.echo(f"\n{outcome.how_to_import}")
+    elif outcome.can_push:
+        typer.echo(f"\nTo send the marks, run: qgrade push {shlex.quote(str(store.root))}")
     raise typer.Exit(exit_status(outcome))
 
 

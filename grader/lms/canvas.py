@@ -41,24 +41,14 @@ class Canvas(System):
         return Entry(path, parts["key"], person, file, late=late, address=path if file else "")
 
     def refine(self, entries: list[Entry], read: Read) -> list[Entry]:
-        """Undo `agent-1.py` and `helper-1.py`, which is what Canvas calls a name used before."""
-        restored = [
-            "".join(parts.groups()) if (parts := RENAMED.fullmatch(e.file or "")) else e.file
-            for e in entries
-        ]
-        uses = Counter(restored)
-        return [
-            replace(entry, file=file)
-            if uses[file] == 1 and (file == "agent.py" or len(entries) > 1)
-            else entry
-            for entry, file in zip(entries, restored, strict=True)
-        ]
+        names = restored_names([entry.file or "" for entry in entries])
+        return [replace(e, file=name or None) for e, name in zip(entries, names, strict=True)]
 
     def identities(self, handin: Handin) -> tuple[str, ...]:
         """Anonymous work gets its user id when grades are posted, and keeps its attachment's."""
         parts = ANONYMOUS.fullmatch(handin.address) or NAMED.fullmatch(handin.address)
         if not parts:
-            return (handin.key,)
+            return super().identities(handin)
         attachment = f"attachment {parts['attachment']}"
         return (attachment,) if parts.re is ANONYMOUS else (handin.key, attachment)
 
@@ -107,7 +97,8 @@ class Canvas(System):
     def rows_of(self, handin: Handin, book: Gradebook, options: GradebookOptions) -> list[Row]:
         if handin.key.startswith("anon_"):
             raise Unmatched("it is anonymous; post the grades in Canvas, then download again")
-        rows = super().rows_of(handin, book, options)
+        members = [row for user in handin.members for row in book.by_key.get(str(user), [])]
+        rows = members or super().rows_of(handin, book, options)
         # team_7_4021_88310_agent.py is from user 4021 of "team_7", though it reads as user 7.
         parts = NAMED.fullmatch(handin.address)
         if parts and re.match(r"\d+_", parts["file"]) and not _same_name(handin, rows[0]):
@@ -116,7 +107,7 @@ class Canvas(System):
 
     def cautions(self, handin: Handin, row: Row, points: float) -> Iterator[Caution]:
         """A group is listed under its name and one member's id, and nowhere are the others."""
-        if handin.person and not _same_name(handin, row):
+        if handin.person and not handin.members and not _same_name(handin, row):
             yield Caution.GROUP
 
     def feedback_file(self, handin: Handin, feedback: Feedback) -> tuple[str, bytes] | None:
@@ -131,6 +122,16 @@ class Canvas(System):
         if last.startswith("link"):
             last = f"feedback-{last}"
         return f"{start}_{last}", content
+
+
+def restored_names(names: list[str]) -> list[str]:
+    """Undo `agent-1.py` and `helper-1.py`, which is what Canvas calls a name used before."""
+    restored = ["".join(p.groups()) if (p := RENAMED.fullmatch(name)) else name for name in names]
+    uses = Counter(restored)
+    return [
+        first if uses[first] == 1 and (first == "agent.py" or len(names) > 1) else name
+        for name, first in zip(names, restored, strict=True)
+    ]
 
 
 def _same_name(handin: Handin, row: Row) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Container, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -12,10 +12,11 @@ from grader.errors import UserError
 from grader.intake.archive import MB, Member
 from grader.intake.names import is_named_agent
 from grader.lms.folder import Work, read_folder
+from grader.lms.gradebook import Row
 from grader.lms.listing import composed, list_download, may_hold_agent, may_hold_code
 from grader.lms.registry import SYSTEMS
 from grader.lms.sheet import fold
-from grader.lms.system import Entry, Handin, System
+from grader.lms.system import NO_FILE, Entry, Handin, System
 
 MAX_STUDENTS = 20_000
 MAX_NAME_BYTES = 200  # a file's name may have 255
@@ -28,6 +29,8 @@ class Download:
     strays: list[str]  # paths that are nobody's
     lms_title: str = ""  # the title or number of the assignment, where the files' names have one
     title: str = ""  # the zip's or the folder's
+    address: str = ""  # of the assignment's page, if it came through the LMS's API
+    absent: list[Row] = field(default_factory=list)  # who handed in nothing, by that API
 
 
 @contextmanager
@@ -44,7 +47,7 @@ def open_download(path: Path, without: Path | None = None) -> Iterator[Download]
             raise UserError(f"There are more than {MAX_STUDENTS:,} submissions in {path.name}.")
         yield replace(
             download,
-            work=_with_file_names(download.work),
+            work=with_file_names(download.work),
             strays=[*download.strays, *listing.ignored],
             title=re.sub(r" Download .*", "", path.stem),
         )
@@ -67,7 +70,7 @@ def free_name(name: str, taken: Container[str]) -> str:
     return free
 
 
-def _with_file_names(work: list[Work]) -> list[Work]:
+def with_file_names(work: list[Work]) -> list[Work]:
     named: dict[str, Work] = {}
     for handin, files in work:
         name = free_name(handin.name, named)
@@ -139,7 +142,7 @@ def _latest_work(system: System, entries: list[Entry], copies: dict[str, list[Me
         if len(attempts) > 1 and not has_agent:
             has_agent = any(may_hold_agent(*file) for file in files.items())
     if not files:
-        doubts.append("there is no file, only text or a link entered in the LMS")
+        doubts.append(NO_FILE)
     code = [entry for entry in used if may_hold_code(entry.file or "")] or used or entries
     newest = code[0]
     main = next((entry for entry in code if is_named_agent(entry.file or "")), newest)

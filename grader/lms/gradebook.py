@@ -78,7 +78,7 @@ class GradebookOptions:
 class Row:
     """One student."""
 
-    line: int
+    line: int  # or, from an LMS's API, the user's id
     cells: list[str]
     key: str  # the id that the LMS matches on import
     person: str

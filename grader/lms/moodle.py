@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from grader.lms.gradebook import Gradebook, GradebookOptions, Row, group_key, persons_words
 from grader.lms.moodle_worksheet import is_worksheet, read_worksheet
 from grader.lms.sheet import Sheet
-from grader.lms.system import Caution, Entry, Feedback, Handin, System, Unmatched
+from grader.lms.system import NO_OWNER, Caution, Entry, Feedback, Handin, System, Unmatched
 
 ENTRY = re.compile(
     r"(?P<owner>(?P<person>[^/]+?)(?:_(?P<key>\d+))?)_assignsubmission_(?P<plugin>[a-z]+)"
@@ -82,4 +82,4 @@ def _refuse_default_group(handin: Handin, members: list[Row]) -> None:
     is_default = handin.key == handin.person or group_key(members[0].group or "") in DEFAULT_GROUP
     if is_default and len(members) > 1:
         labels = " or ".join(row.label for row in members[:5])
-        raise Unmatched(f"it is from one of the students in no group, such as {labels}")
+        raise Unmatched(f"{NO_OWNER}, such as {labels}")

@@ -11,6 +11,8 @@ from grader.lms.gradebook import Gradebook, GradebookOptions, Row
 from grader.lms.sheet import Sheet, fold
 
 SystemName = Literal["canvas", "moodle", "blackboard", "brightspace"]
+NO_FILE = "there is no file, only text or a link entered in the LMS"
+NO_OWNER = "it is from one of the students in no group"
 Read = Callable[[str], bytes]  # a file of the download, by its path
 
 
@@ -36,11 +38,21 @@ class Handin:
     name: str  # of the report
     key: str
     person: str
-    submitted: datetime | None = None  # with no zone, as every LMS writes it
+    submitted: datetime | None = None  # with no zone in a download, as every LMS writes it there
     late: bool | None = None  # by the LMS's own deadline
     address: str = ""
     doubt: str = ""  # why a person should look before this mark is sent
     remark: str = ""
+
+    # Only an LMS's API tells these.
+    version: str = ""  # changes with the attempt and its files
+    members: tuple[int, ...] = ()  # the user ids of those who get the mark
+    extension: datetime | None = None  # a deadline of their own
+    aliases: tuple[str, ...] = ()  # what a download or an earlier fetch may have known them by
+
+    @property
+    def is_ownerless(self) -> bool:
+        return bool(self.version) and not self.members
 
 
 @dataclass(frozen=True)
@@ -79,7 +91,7 @@ class System(ABC):
 
     def identities(self, handin: Handin) -> tuple[str, ...]:
         """What a student is known by, then what an earlier download may have known them by."""
-        return (handin.key,)
+        return (handin.key, *handin.aliases)
 
     @abstractmethod
     def is_header(self, cells: list[str]) -> bool:

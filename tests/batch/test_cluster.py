@@ -4,14 +4,19 @@ import os
 import signal
 import subprocess
 from contextlib import contextmanager
+from dataclasses import replace
 from unittest.mock import MagicMock
 
 import distributed
 import pytest
 
+from grader.batch import marking
 from grader.batch.cluster import cluster_workers, is_private
+from grader.batch.run import run_batch
 from grader.batch.store import Store
 from grader.errors import UserError
+from grader.lms.download import open_download
+from tests.batch import standin
 from tests.batch.processes import CHEAP, QGRADE, ROOT, completed, eventually, logged, started
 from tests.lms.classes import agent, unpacked
 
@@ -68,6 +73,26 @@ def test_marks_are_the_same_when_a_worker_is_killed_midway(plain, tmp_path):
     assert [name for _, name in logged(log)].count("s5") == 2
     completed("batch", folder, "--out", tmp_path / "local")
     assert marks(tmp_path / "dask") == marks(tmp_path / "local")
+
+
+def test_a_cluster_with_no_worker_left_is_told_and_then_given_up(assignment, tmp_path, monkeypatch):
+    monkeypatch.setattr(marking, "POLL_SECONDS", 0.05)
+    monkeypatch.setattr(marking, "WORKERLESS_SECONDS", 0.2)
+    folder, labels = unpacked({"ann.py": agent(7)}, tmp_path / "class"), []
+    with (
+        cluster(tmp_path, 1, processes=False, protocol="tcp") as address,
+        distributed.Client(address) as client,
+        cluster_workers(address) as workers,
+        open_download(folder) as download,
+    ):
+        client.run_on_scheduler(
+            lambda dask_scheduler: dask_scheduler.close_worker(next(iter(dask_scheduler.workers)))
+        )
+        eventually(lambda: not client.nthreads())
+        grader = replace(standin.grader(assignment), workers=workers)
+        with pytest.raises(UserError, match="no worker"):
+            run_batch(download, Store(tmp_path), grader, None, lambda x, *_: labels.append(x))
+    assert labels[-1] == marking.NO_WORKERS
 
 
 def test_a_cluster_under_tls(tmp_path):

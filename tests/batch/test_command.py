@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import subprocess
 
 import pytest
 
@@ -11,6 +12,7 @@ from tests.batch.processes import (
     CHEAP,
     QGRADE,
     ROOT,
+    STANDIN,
     completed,
     eventually,
     is_running,
@@ -49,9 +51,17 @@ def test_a_stopped_batch_leaves_no_worker_and_resumes_to_the_same_grades(folder,
 def test_two_batches_on_one_folder_take_turns(folder, tmp_path):
     command, log = ["batch", folder, "--json", "--out", folder / "out"], tmp_path / "log"
     with started(*command, STANDIN_LOG=log) as one, started(*command, STANDIN_LOG=log) as other:
-        first, second = (json.loads(batch.communicate(timeout=120)[0]) for batch in (one, other))
+        printed = [batch.communicate(timeout=120)[0] for batch in (one, other)]
+    first, second = (json.loads(text[text.index("[\n") :]) for text in printed)  # after stderr's
     assert [line["mark"] for line in first] == list(range(10)) and first == second
     assert len(logged(log)) == 10
+
+
+def test_progress_shows_in_a_log_and_keeps_out_of_the_json(folder, tmp_path):
+    command = [*STANDIN, "batch", folder, "--json", "--out", tmp_path / "out"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True)
+    assert len(json.loads(done.stdout)) == 10
+    assert "Grading: 1 of 10" in done.stderr and len(done.stderr.splitlines()) < 10
 
 
 def test_a_failure_of_the_grader_shows_in_the_exit_code(tmp_path):

@@ -1,0 +1,174 @@
+"""What a push would change in the LMS, and what it would leave. Nothing here writes to the LMS."""
+
+from collections import defaultdict
+from collections.abc import Container
+from dataclasses import dataclass, field, replace
+from enum import Enum
+
+from grader.batch.export import Outcome, Result
+from grader.batch.marks import Marks
+from grader.batch.record import Student
+from grader.batch.sent import SentLog
+from grader.lms.gradebook import Gradebook, Row
+from grader.lms.join import Join, assign
+from grader.lms.registry import SYSTEMS
+from grader.lms.remote.interface import Classroom, Holding, Parcel, Remote, Terms
+from grader.lms.system import NO_OWNER, Handin, Unmatched
+from grader.options import Progress
+from grader.report.escaping import one_line
+
+
+class Left(Enum):
+    """Why a mark is not sent."""
+
+    HELD = "Held, so nothing is sent"
+    STALE = "Changed in the LMS since the batch; run `qgrade batch` again"
+    UNMATCHED = "Not matched to a student; give `ids` in overrides.toml"
+    CLOSED = "The LMS takes no grade here"
+    TWICE_LATE = "The LMS would take its own late penalty as well; remove [late], or its policy"
+    PERSONS = "Left as a person has them; --replace NAME or --replace-all replaces them"
+    GROUP = "The LMS would give the grade to the whole group, of whom one is not to get it"
+
+
+@dataclass(frozen=True)
+class Change:
+    """One write, for one student."""
+
+    label: str
+    user: int
+    parcel: Parcel
+    found: Holding  # as the LMS gave it
+    holding: Holding  # with what the log adds
+    replaces: str  # a person's work
+
+    def __str__(self) -> str:
+        holding, parcel = self.holding, self.parcel
+        old = "no grade" if holding.grade is None else f"{holding.grade:g}"
+        parts = {
+            f"{old} becomes {parcel.grade:g}": not holding.has_grade(parcel),
+            "comment": not holding.has_comment(parcel),
+            "page": not holding.has_page(parcel),
+        }
+        changes = ", ".join(part for part, differs in parts.items() if differs)
+        return f"{self.label}: {changes}" + (f"; {self.replaces}" if self.replaces else "")
+
+
+@dataclass
+class Plan:
+    terms: Terms
+    changes: dict[str, list[Change]] = field(default_factory=dict)  # by submission
+    left: dict[Left, list[str]] = field(default_factory=lambda: defaultdict(list))
+    unchanged: int = 0
+
+    @property
+    def count(self) -> int:
+        return sum(map(len, self.changes.values()))
+
+    def text(self) -> str:
+        changes = [change for group in self.changes.values() for change in group]
+        blocks = [
+            section("To send", [str(change) for change in changes if not change.replaces]),
+            section("To send, REPLACING a person's work", [str(c) for c in changes if c.replaces]),
+            *(section(reason.value, self.left[reason]) for reason in Left),
+            "".join(f"{note}\n" for note in self.terms.notes),
+        ]
+        return "\n".join(filter(None, blocks))
+
+
+def section(title: str, items: list[str]) -> str:
+    return "\n  ".join([f"{title} ({len(items)}):", *map(one_line, items)]) + "\n" if items else ""
+
+
+class Planner:
+    def __init__(
+        self, remote: Remote, classroom: Classroom, log: SentLog, replacing: Container[str]
+    ) -> None:
+        """`replacing` holds the submissions in which a person's work may be replaced."""
+        self._remote, self._log, self._replacing = remote, log, replacing
+        self._plan = Plan(remote.terms())
+        self._book = Gradebook([remote.title], classroom.rows, 0, self._plan.terms.maximum, [])
+        self._rows = {row.line: row for row in classroom.rows}
+        self._work = {id_: h for h, _ in classroom.work for id_ in (*h.aliases, h.key)}
+        self._have_work = {user for handin, _ in classroom.work for user in handin.members}
+
+    def plan(self, marks: Marks, outcome: Outcome, progress: Progress) -> Plan:
+        joined, students = self._join(marks), marks.record.students
+        for done, student in enumerate(students):
+            progress("Comparing", done, len(students))
+            result, rows = outcome.results[student.name], joined.rows.get(student.name, [])
+            if result.mark.share is None:
+                sent = {self._log.last_grade(row.line) for row in rows} - {None}
+                kept = "".join(f" ({grade:g} was sent earlier, and stays)" for grade in sent)
+                self._leave(Left.HELD, student.name, result.mark.why + kept)
+            elif student.name in joined.unmatched:
+                self._leave(Left.UNMATCHED, student.name, joined.unmatched[student.name])
+            else:
+                self._add(student, rows, result, result.mark.share)
+        return self._plan
+
+    def _join(self, marks: Marks) -> Join:
+        def members(handin: Handin) -> list[Row]:
+            if not handin.version:
+                raise Unmatched("it is from a download, and the LMS no longer has it")
+            if handin.is_ownerless:
+                raise Unmatched(NO_OWNER)
+            if rows := [self._rows[user] for user in handin.members if user in self._rows]:
+                return rows
+            raise Unmatched("whoever handed it in has left the class")
+
+        students = marks.record.students
+        ids = {s.name: [s.handin.key] for s in students if not s.system}
+        handins, system = [s.handin for s in students], SYSTEMS[self._remote.system]
+        return assign(system, self._book, handins, ids | marks.overrides.chosen_ids, members)
+
+    def _add(self, student: Student, rows: list[Row], result: Result, share: float) -> None:
+        terms = self._plan.terms
+        parcel = Parcel(
+            float(self._book.points(share)),
+            result.comment if terms.takes_comments else "",
+            result.page if terms.takes_pages else None,
+        )
+        changes, agreed = [], set()  # who is to end up with this grade
+        for row in rows:
+            user, found = row.line, self._remote.glance(row.line)
+            label = (
+                student.name if row.key == student.handin.key else f"{student.name}, {row.label}"
+            )
+            holding = self._log.revealed(user, found, parcel)
+            persons = self._log.persons_work(user, holding, parcel, terms.replaces_comments)
+            news = self._news(student, user)
+            if holding.has(parcel) and (not news or holding.closed):
+                self._plan.unchanged += 1
+                agreed.add(user)
+            elif holding.closed:
+                self._leave(Left.CLOSED, label, holding.closed)
+            elif news:
+                self._leave(Left.STALE, label, news)
+            elif result.mark.late_percent and terms.deducts_lateness:
+                self._leave(Left.TWICE_LATE, label, result.mark.why)
+            elif persons and student.name not in self._replacing:
+                self._leave(Left.PERSONS, label, f"{persons}; qgrade has {parcel.grade:g}")
+            else:
+                changes.append(Change(label, user, parcel, found, holding, persons))
+                agreed.add(user)
+        for change in changes:
+            if self._remote.graded_with(change.user) - agreed:
+                self._leave(Left.GROUP, change.label, f"qgrade has {parcel.grade:g}")
+            else:
+                self._plan.changes.setdefault(student.name, []).append(change)
+
+    def _news(self, student: Student, user: int) -> str:
+        """What has happened in the LMS that the student's mark does not allow for."""
+        graded, now = student.handin, self._work.get(student.handin.key)
+        if not graded.version:
+            return "they have handed in" if user in self._have_work else ""
+        if now is None:
+            return "the work has been withdrawn"
+        if now.version != graded.version:
+            return "they have handed in again"
+        if replace(now, name=graded.name, key=graded.key, person=graded.person) != graded:
+            return "its time, extension, status or group"
+        return ""
+
+    def _leave(self, reason: Left, label: str, detail: str) -> None:
+        self._plan.left[reason].append(f"{label}: {detail}")

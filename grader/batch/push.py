@@ -1,0 +1,106 @@
+"""A push: sending a class record's marks and feedback to the LMS that its work came from."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from grader.batch.export import export, open_marks
+from grader.batch.opening import open_record
+from grader.batch.planning import Change, Planner
+from grader.batch.record import Record
+from grader.batch.run import class_deadline
+from grader.batch.sent import SentLog
+from grader.batch.store import Store
+from grader.errors import UserError
+from grader.lms.listing import composed
+from grader.lms.remote.address import connect
+from grader.lms.remote.interface import Holding, Refused, Remote
+from grader.options import Progress
+
+
+@dataclass
+class Receipt:
+    saved: int = 0  # and read back
+    failures: list[str] = field(default_factory=list)
+    cut_off: str = ""  # why the push stopped early
+
+
+class Push:
+    """A plan, and the means to carry it out. Making one writes the folder's exports afresh."""
+
+    def __init__(
+        self, store: Store, record: Record, remote: Remote, replacing: set[str], progress: Progress
+    ) -> None:
+        self.remote, self._log = remote, SentLog(store.sent, remote.address)
+        progress("Listing the class", 0, 1)
+        classroom = remote.classroom(class_deadline(store))
+        planner = Planner(remote, classroom, self._log, replacing)
+        marks, _ = open_marks(store, record, None)
+        self.outcome = export(marks, None, progress)
+        self.plan = planner.plan(marks, self.outcome, progress)
+
+    def send(self, progress: Progress) -> Receipt:
+        receipt = Receipt()
+        try:
+            for done, (name, changes) in enumerate(self.plan.changes.items()):
+                progress("Sending", done, len(self.plan.changes))
+                try:
+                    self._send(name, changes, receipt)
+                except Refused as refusal:
+                    receipt.failures.append(f"{name}: {refusal}")
+        except ConnectionError as error:
+            receipt.cut_off = str(error)
+        return receipt
+
+    def _send(self, name: str, changes: list[Change], receipt: Receipt) -> None:
+        """A group's members are checked and logged together, since one write may grade all."""
+        if any(self.remote.read(change.user) != change.found for change in changes):
+            receipt.failures.append(f"{name}: it changed in the LMS meanwhile, so it was left")
+            return
+        for change in changes:
+            self._log.note(name, change.user, change.parcel, change.found, confirmed=False)
+        for change in changes:
+            error = ""
+            try:
+                self.remote.write(change.user, change.holding, change.parcel)
+            except (Refused, ConnectionError) as failure:  # it may have been saved all the same
+                error = str(failure)
+            after = self.remote.read(change.user)
+            if missing := _missing(change, after, bool(error)):
+                receipt.failures.append(f"{change.label}: {error or missing}")
+            else:
+                self._log.note(name, change.user, change.parcel, after, confirmed=True)
+                receipt.saved += 1
+
+
+def _missing(change: Change, after: Holding, write_failed: bool) -> str:
+    """What the LMS did not save. Where it hides feedback, only the grade can be read back."""
+    parcel = change.parcel
+    if not after.has_grade(parcel):
+        held = "no grade" if after.grade is None else f"{after.grade:g}"
+        return f"{parcel.grade:g} was sent, but the LMS shows {held}"
+    if after.hidden_since is not None:
+        is_saved = not write_failed or after.hidden_since != change.found.hidden_since
+    else:
+        is_saved = after.has(parcel)
+    return "" if is_saved else "the grade was saved, but not all of its feedback"
+
+
+@contextmanager
+def open_push(store: Store, replacing: Sequence[str] | None, progress: Progress) -> Iterator[Push]:
+    """Holds the folder meanwhile. `replacing` names submissions, and None stands for all."""
+    if not store.record.is_file():
+        raise UserError(f"There is no class record in {store.root}.")
+    with store.locked(progress):
+        record = open_record(store)
+        if not record.address:
+            raise UserError(
+                f"The class in {store.root} was not read from an LMS's address. Run "
+                "`qgrade batch` with the address of the assignment's page in Moodle or Canvas."
+            )
+        names = {composed(name): present for name, present in record.names().items()}
+        if unknown := [name for name in replacing or [] if composed(name) not in names]:
+            raise UserError(f"--replace names {unknown[0]!r}, but no submission is called that.")
+        chosen = {names[composed(name)] for name in (names if replacing is None else replacing)}
+        with connect(record.address) as remote:
+            yield Push(store, record, remote, chosen, progress)

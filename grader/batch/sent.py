@@ -1,0 +1,113 @@
+"""The log of all that was pushed, by which qgrade tells its own grades from a person's.
+
+A line is written before each write to the LMS, and another once that has been read back. So a
+push that is cut off leaves nothing in the LMS that the log does not know.
+"""
+
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from grader.files import write_atomically
+from grader.lms.remote.interface import Holding, Parcel, comment_id
+from grader.model import Model
+
+
+class Line(Model):
+    time: datetime
+    address: str
+    user: int
+    name: str
+    confirmed: bool
+    attempt: int
+    grade: float | None  # None if the LMS had it already, from a person
+    comment_id: str
+    page: str
+    # What the LMS held just then: in a line that is not confirmed, what was replaced.
+    lms_grade: float | None
+    lms_comment: str
+    hidden_since: int | None
+
+    def is_of(self, parcel: Parcel) -> bool:
+        return (self.comment_id, self.page) == (comment_id(parcel.comment), parcel.page_name)
+
+
+class SentLog:
+    def __init__(self, path: Path, address: str) -> None:
+        self._path, self._address = path, address
+        self._lines: dict[int, list[Line]] = defaultdict(list)  # from each user's last confirmed
+        for text in path.read_bytes().splitlines() if path.exists() else []:
+            with suppress(ValidationError):  # cut short by a crash
+                if (line := Line.model_validate_json(text)).address == address:
+                    self._remember(line)
+
+    def note(self, name: str, user: int, parcel: Parcel, holding: Holding, confirmed: bool) -> None:
+        had_grade = not confirmed and holding.has_grade(parcel)
+        is_ours = self._is_our_grade(user, parcel.grade) or not (confirmed or had_grade)
+        line = Line(
+            time=datetime.now(UTC),
+            address=self._address,
+            user=user,
+            name=name,
+            confirmed=confirmed,
+            attempt=holding.attempt,
+            grade=parcel.grade if is_ours else None,
+            comment_id=comment_id(parcel.comment),
+            page=parcel.page_name,
+            lms_grade=holding.grade,
+            lms_comment="" if confirmed else holding.comment,
+            hidden_since=holding.hidden_since,
+        )
+        if not self._path.exists():
+            write_atomically(self._path, "")  # for its permissions
+        with self._path.open("a", encoding="utf-8") as file:
+            file.write(f"\n{line.model_dump_json()}")  # which also ends a line that was cut short
+        self._remember(line)
+
+    def last_grade(self, user: int) -> float | None:
+        last = self._confirmed(user)
+        return last.lms_grade if last else None
+
+    def revealed(self, user: int, holding: Holding, parcel: Parcel) -> Holding:
+        """`holding`, with the feedback that the LMS hides, where the log knows it."""
+        if holding.hidden_since is None or not self._lines[user]:
+            return holding
+        last, latest = self._confirmed(user), self._lines[user][-1]
+        if last and last.hidden_since == holding.hidden_since:  # nobody has saved since
+            known, hidden_since = last, None
+        elif latest.is_of(parcel) and latest.hidden_since != holding.hidden_since:
+            known, hidden_since = latest, holding.hidden_since  # a person may have added to it
+        else:
+            return holding
+        pages = frozenset(filter(None, [known.page]))
+        return replace(holding, comment_id=known.comment_id, pages=pages, hidden_since=hidden_since)
+
+    def persons_work(self, user: int, holding: Holding, parcel: Parcel, comments: bool) -> str:
+        """What of a person's a write would replace. `comments` says that it replaces those too."""
+        last = self._confirmed(user)
+        if holding.grade is None:
+            if last and last.attempt == holding.attempt:
+                return "the grade that qgrade sent has been removed"
+        elif holding.grade != parcel.grade and not self._is_our_grade(user, holding.grade):
+            return f"the grade of {holding.grade:g} is not qgrade's"
+        if holding.hidden_since is not None and (parcel.text or parcel.page):
+            return "it may have a person's comment or files, which cannot be read before release"
+        ours = {"", *(line.comment_id for line in self._lines[user])}
+        if comments and not holding.has_comment(parcel) and holding.comment_id not in ours:
+            return "the automatic feedback in its comment is not as this folder last sent it"
+        return ""
+
+    def _is_our_grade(self, user: int, grade: float) -> bool:
+        return any(line.grade == grade for line in self._lines[user])
+
+    def _confirmed(self, user: int) -> Line | None:
+        return next((line for line in self._lines[user] if line.confirmed), None)
+
+    def _remember(self, line: Line) -> None:
+        if line.confirmed:
+            self._lines[line.user].clear()
+        self._lines[line.user].append(line)

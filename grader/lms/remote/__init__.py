@@ -1,0 +1,1 @@
+"""Reading from and writing to a running Moodle or Canvas, through its API."""

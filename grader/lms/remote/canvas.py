@@ -1,0 +1,340 @@
+"""An assignment in a running Canvas."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from functools import cached_property
+from typing import Any, TypeVar
+
+from canvasapi import exceptions
+from canvasapi.paginated_list import PaginatedList
+from canvasapi.requester import Requester
+from canvasapi.util import combine_kwargs
+from pydantic import AwareDatetime
+
+from grader.errors import UserError
+from grader.lms.canvas import restored_names
+from grader.lms.gradebook import COMMENT_START, Row
+from grader.lms.remote.interface import (
+    Classroom,
+    Holding,
+    Parcel,
+    Refused,
+    Remote,
+    RemoteFile,
+    Terms,
+    comment_id,
+    version_of,
+)
+from grader.lms.remote.site import Site
+from grader.lms.system import NO_FILE, Handin
+from grader.model import Model
+
+T = TypeVar("T")
+
+MARKUP = re.compile(r"[<&](?=[\w/!?#])")
+EXCUSED_LATENESS = ("none", "extended")  # what a teacher may set a late submission's status to
+
+
+class _Assignment(Model):
+    name: str
+    due_at: AwareDatetime | None = None
+    points_possible: float | None = None
+    grading_type: str = "points"
+    group_category_id: int | None = None
+    grade_group_students_individually: bool | None = None
+    anonymize_students: bool = False
+    moderated_grading: bool | None = None
+    grades_published: bool = True
+    post_manually: bool = False
+
+
+class _Named(Model):
+    """A group, a user, or an uploaded file."""
+
+    id: int
+    name: str = ""
+    sortable_name: str = ""
+    login_id: str | None = None
+    sis_user_id: str | None = None
+
+
+class _Attachment(Model):
+    id: int
+    display_name: str
+    size: int
+    url: str
+
+
+class _Comment(Model):
+    id: int
+    author_id: int | None = None
+    comment: str = ""
+    attachments: tuple[_Attachment, ...] = ()
+
+
+class _Submission(Model):
+    id: int
+    user_id: int
+    user: _Named | None = None
+    anonymous_id: str | None = None  # given only to administrators
+    attempt: int | None = None
+    submitted_at: AwareDatetime | None = None
+    late_policy_status: str | None = None
+    attachments: tuple[_Attachment, ...] = ()
+    entered_score: float | None = None  # before Canvas's own late policy
+    grade_matches_current_submission: bool = True
+    excused: bool | None = None
+    submission_comments: tuple[_Comment, ...] = ()
+
+
+class _DueDate(Model):
+    due_at: AwareDatetime | None = None
+    in_closed_grading_period: bool = False
+
+
+class _LatePolicy(Model):
+    late_submission_deduction_enabled: bool = False
+
+
+class _Upload(Model):
+    upload_url: str
+    upload_params: dict[str, Any]
+
+
+class CanvasAssignment(Remote):
+    """canvasapi makes the calls. Its objects try each field as a date, which is slow, so the
+    replies go into the models above."""
+
+    system = "canvas"
+
+    def __init__(self, site: Site, course: int, assignment: int) -> None:
+        self._site, self._requester = site, Requester(site.root, site.token)
+        self._requester._session = site  # its own has no timeouts, retries or guard on the token
+        self._id, self._course = assignment, f"courses/{course}"
+        self._path = f"{self._course}/assignments/{assignment}"
+        self._assignment = self._call(
+            "GET", self._path, _Assignment, override_assignment_dates=False
+        )
+        self.address, self.title = f"{site.root}/{self._path}", self._assignment.name
+
+    def classroom(self, deadline: datetime | None) -> Classroom:
+        rows = {user: self._row(submission) for user, submission in self._submissions.items()}
+        teams = defaultdict(list)
+        for user, submission in self._submissions.items():
+            group = self._groups.get(user)
+            teams[(group.id, None) if group else (None, user)].append(submission)
+        work = [self._work(team, rows) for team in teams.values() if _handed_in(team)]
+        return Classroom(list(rows.values()), work, [])
+
+    def download(self, file: RemoteFile) -> bytes:
+        return self._site.download(file)
+
+    def terms(self) -> Terms:
+        assignment = self._assignment
+        if assignment.grading_type in ("pass_fail", "not_graded") or not assignment.points_possible:
+            raise UserError("This assignment is not graded in points. Change that in Canvas.")
+        if assignment.moderated_grading and not assignment.grades_published:
+            raise UserError(
+                "Grading is moderated, so Canvas takes no grade until you release them."
+            )
+        hidden = "Grades are posted by hand. Students see new ones once you post them in Canvas."
+        return Terms(
+            assignment.points_possible,
+            deducts_lateness=self._deducts_lateness(),
+            notes=(hidden,) if assignment.post_manually else (),
+        )
+
+    def read(self, user: int) -> Holding:
+        path = f"{self._path}/submissions/{user}"
+        return self._holding(self._call("GET", path, _Submission, include=["submission_comments"]))
+
+    def glance(self, user: int) -> Holding:
+        return self._holding(self._submissions[user])
+
+    def write(self, user: int, holding: Holding, parcel: Parcel) -> None:
+        path, changes = f"{self._path}/submissions/{user}", dict[str, object]()
+        if not holding.has_grade(parcel):
+            changes["submission"] = {"posted_grade": f"{parcel.grade:.2f}"}
+            changes["prefer_points_over_scheme"] = True
+        if not (holding.has_comment(parcel) and holding.has_page(parcel)):
+            # Some versions show a comment as text and some as HTML. A space suits both.
+            comment: dict[str, object] = {"text_comment": MARKUP.sub(r"\g<0> ", parcel.comment)}
+            if parcel.page:
+                comment["file_ids"] = [
+                    self._upload(path, parcel.page_name, parcel.page.read_bytes())
+                ]
+            if holding.attempt:
+                comment["attempt"] = holding.attempt
+            changes["comment"] = comment
+        self._call("PUT", path, object, **changes)
+
+    def graded_with(self, user: int) -> set[int]:
+        """Canvas passes over a member who is excused."""
+        if self._assignment.grade_group_students_individually or user not in self._groups:
+            return set()
+        mates = self._members[self._groups[user].id]
+        return {mate for mate in mates if mate != user and not self._submissions[mate].excused}
+
+    @cached_property
+    def _submissions(self) -> dict[int, _Submission]:
+        """By user. Each student who is assigned has one, if only an empty one."""
+        include = ["user", "submission_comments"]
+        found = self._pages(f"{self._path}/submissions", _Submission, include=include)
+        return {submission.user_id: submission for submission in found}
+
+    @cached_property
+    def _groups(self) -> dict[int, _Named]:
+        """By user. A grade goes to a group as it is now, and not as it was when it handed in."""
+        if (category := self._assignment.group_category_id) is None:
+            return {}
+        return {
+            user.id: group
+            for group in self._pages(f"group_categories/{category}/groups", _Named)
+            for user in self._pages(f"groups/{group.id}/users", _Named)
+            if user.id in self._submissions
+        }
+
+    @cached_property
+    def _members(self) -> dict[int, list[int]]:
+        members = defaultdict(list)
+        for user, group in self._groups.items():
+            members[group.id].append(user)
+        return members
+
+    @cached_property
+    def _due_dates(self) -> dict[int, _DueDate]:
+        path, shape = f"{self._course}/effective_due_dates", dict[int, dict[int, _DueDate]]
+        return self._call("GET", path, shape, assignment_ids=[self._id]).get(self._id, {})
+
+    def _row(self, submission: _Submission) -> Row:
+        id_, user = submission.user_id, submission.user
+        if self._assignment.anonymize_students or user is None:
+            return Row(id_, [], _anonymous_key(submission), "")
+        ids = tuple(filter(None, (user.login_id, user.sis_user_id)))
+        return Row(id_, [], str(id_), user.sortable_name or user.name, ids)
+
+    def _work(
+        self, team: list[_Submission], rows: dict[int, Row]
+    ) -> tuple[Handin, list[RemoteFile]]:
+        """Canvas gives each member a copy of the group's work. One who joined later has none."""
+        copies = _handed_in(team)
+        newest = copies[-1]
+        files, row = _files(newest), rows[newest.user_id]
+        key, person, aliases = row.key, row.person, [_anonymous_key(newest)]
+        if group := self._groups.get(newest.user_id):
+            key, aliases = f"group-{group.id}", []
+            person = "" if self._assignment.anonymize_students else group.name
+        doubt = "" if files else NO_FILE
+        if len({version_of(0, _files(copy)) for copy in copies}) > 1:
+            doubt = "its members have handed in different work, as when one changes group"
+        extensions = filter(None, (self._extension(member, newest) for member in team))
+        # Named as in a download, which runs the words of a name together.
+        name = re.sub(r"\W", "", person.lower())
+        handin = Handin(
+            f"{name}_{key}" if name else key,
+            key,
+            person,
+            submitted=newest.submitted_at,
+            extension=max(extensions, default=None),
+            doubt=doubt,
+            members=tuple(sorted(member.user_id for member in team)),
+            aliases=(*aliases, *(file.version for file in files)),
+            version=version_of(newest.attempt or 0, files),
+        )
+        return handin, files
+
+    def _extension(self, member: _Submission, work: _Submission) -> datetime | None:
+        usual, own = self._assignment.due_at, self._due_dates.get(member.user_id)
+        if member.late_policy_status in EXCUSED_LATENESS or (usual and own and not own.due_at):
+            return work.submitted_at
+        return own.due_at if own and own.due_at and (not usual or own.due_at > usual) else None
+
+    def _holding(self, submission: _Submission) -> Holding:
+        """qgrade's comments stay as a history, and the latest counts."""
+        ours = [
+            comment
+            for comment in submission.submission_comments
+            if comment.comment.startswith(COMMENT_START)
+            and comment.author_id not in self._submissions  # a student could write the same
+        ]
+        latest = max(ours, key=lambda comment: comment.id, default=_Comment(id=0))
+        closed = "excused in Canvas" if submission.excused else ""
+        if self._due_dates.get(submission.user_id, _DueDate()).in_closed_grading_period:
+            closed = "its grading period is closed in Canvas"
+        return Holding(
+            grade=submission.entered_score,
+            grade_is_old=not submission.grade_matches_current_submission,
+            comment_id=comment_id(latest.comment),
+            pages=frozenset(file.display_name for file in latest.attachments),
+            closed=closed,
+            attempt=submission.attempt or 0,
+        )
+
+    def _deducts_lateness(self) -> bool:
+        try:
+            reply = self._call("GET", f"{self._course}/late_policy", dict[str, _LatePolicy])
+        except Refused as refusal:
+            if refusal.code == "missing":
+                return False
+            raise
+        return any(policy.late_submission_deduction_enabled for policy in reply.values())
+
+    def _upload(self, submission: str, name: str, page: bytes) -> int:
+        file = {"name": name, "size": len(page), "content_type": "text/html"}
+        ticket = self._call("POST", f"{submission}/comments/files", _Upload, **file)
+        reply = self._site.upload(ticket.upload_url, ticket.upload_params, name, page)
+        return self._site.parse(reply.removeprefix(b"while(1);"), _Named).id
+
+    def _call(self, method: str, path: str, shape: type[T], /, **parameters: object) -> T:
+        with self._explained():
+            response = self._requester.request(method, path, _kwargs=combine_kwargs(**parameters))
+        return self._site.parse(response.content, shape)
+
+    def _pages(self, path: str, shape: type[T], **parameters: object) -> list[T]:
+        def parse(_: Requester, element: object) -> T:
+            return self._site.parse(element, shape)
+
+        pages = PaginatedList(
+            parse, self._requester, "GET", path, _kwargs=combine_kwargs(**parameters)
+        )
+        try:
+            with self._explained():
+                return list(pages)
+        except (AttributeError, ValueError):  # how canvasapi fails on a link to another site
+            raise self._site.refusal(f"a page of {path} is no list, or leads elsewhere") from None
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except exceptions.InvalidAccessToken:
+            text = "the token is wrong or has expired. Put a new one in QGRADE_LMS_TOKEN."
+            raise self._site.refusal(text) from None
+        except (exceptions.Unauthorized, exceptions.Forbidden):
+            text = "not allowed. The token must be that of a teacher of this course."
+            raise self._site.refusal(text) from None
+        except exceptions.ResourceDoesNotExist:
+            raise self._site.refusal("not found. Check the address.", "missing") from None
+        except (exceptions.CanvasException, ValueError) as error:
+            raise self._site.refusal(str(error)) from None
+
+
+def _handed_in(team: list[_Submission]) -> list[_Submission]:
+    """The newest comes last."""
+    times = {each.user_id: each.submitted_at for each in team if each.submitted_at}
+    return sorted((each for each in team if each.user_id in times), key=lambda s: times[s.user_id])
+
+
+def _anonymous_key(submission: _Submission) -> str:
+    return f"anon_{submission.anonymous_id or submission.id}"
+
+
+def _files(submission: _Submission) -> list[RemoteFile]:
+    names = restored_names([each.display_name for each in submission.attachments])
+    return [
+        RemoteFile(name, each.size, each.url, version=f"attachment {each.id}")
+        for name, each in zip(names, submission.attachments, strict=True)
+    ]

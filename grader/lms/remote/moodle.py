@@ -1,0 +1,315 @@
+"""An assignment in a running Moodle."""
+
+import html
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import cached_property
+
+from bs4 import BeautifulSoup
+
+from grader.errors import UserError
+from grader.lms.gradebook import COMMENT_END, COMMENT_START, Row, as_html
+from grader.lms.remote import moodle_api as replies
+from grader.lms.remote.interface import (
+    Classroom,
+    Holding,
+    Parcel,
+    Remote,
+    RemoteFile,
+    Terms,
+    comment_id,
+    page_name,
+    version_of,
+)
+from grader.lms.remote.moodle_api import MoodleApi, files_of, text_of
+from grader.lms.remote.site import Site
+from grader.lms.system import NO_FILE, Handin
+
+DEFAULT_GROUP = "Default group"
+PAGE = re.compile(r"feedback-[0-9a-f]{8}\.html")
+UNMARKED = ("", "notmarked")  # states of the marking workflow
+JOINED_LATE = "joined the group after it handed in, so Moodle hides the grade; enter it there"
+REOPENED = "reopened in Moodle, which takes no more grades for the earlier attempt"
+
+
+class MoodleAssignment(Remote):
+    system = "moodle"
+
+    def __init__(self, site: Site, cmid: int) -> None:
+        """`cmid` is the id in the address. The calls take another, the assignment's own."""
+        self._api = api = MoodleApi(site)
+        self._module = api.ask(
+            "core_course_get_course_module", replies.ModuleReply, {"cmid": cmid}
+        ).cm
+        wanted: dict[str, object] = {"courseids[0]": self._module.course}
+        wanted["includenotenrolledcourses"] = 1  # a manager need not be enrolled
+        courses = api.ask("mod_assign_get_assignments", replies.Courses, wanted).courses
+        found = [each for course in courses for each in course.assignments if each.cmid == cmid]
+        if not found:
+            raise site.refusal(f"activity {cmid} is not an assignment that this token may see")
+        self._assignment = found[0]
+        self._is_blind = found[0].blindmarking and not found[0].revealidentities
+        self._grades: dict[tuple[int, int], replies.Grade] = {}  # by user and attempt
+        self._grades_since = 0
+        self.address = f"{site.root}/mod/assign/view.php?id={cmid}"
+        self.title = html.unescape(found[0].name)
+
+    def classroom(self, deadline: datetime | None) -> Classroom:
+        is_team = self._assignment.teamsubmission
+        everyone = {"assignid": self._assignment.id, "groupid": 0, "filter": ""}
+        people = self._api.ask(
+            "mod_assign_list_participants",
+            list[replies.Participant],
+            everyone | {"includeenrolments": 0},
+        )
+        # Moodle numbers participants only once it needs to, as for a download or blind marking.
+        numbers = {m.userid: str(m.id) for m in self._lists("get_user_mappings").mappings}
+        rows = {person.id: self._row(person, numbers.get(person.id)) for person in people}
+        extensions = {f.userid: f.extensionduedate for f in self._lists("get_user_flags").userflags}
+        owners = defaultdict(list)
+        for person in people:
+            owners[person.groupid if is_team else person.id].append(person)
+        work, strays = [], []
+        for submission in self._lists("get_submissions").submissions:
+            if is_team != (submission.userid == 0) or not _has_content(submission):
+                continue
+            members = owners[submission.groupid if is_team else submission.userid]
+            if not members:
+                owner = "a group that is now empty" if is_team else "a user who has left the course"
+                strays.append(f"the work of {owner}")
+                continue
+            handin = _group(members) if is_team else _person(rows[members[0].id])
+            # Moodle gives a file's time to the second, so the submission's counts as well.
+            files = [
+                replace(file, version=f"{file.version} {submission.timemodified}")
+                for file in files_of(submission.plugins)
+            ]
+            latest = max(
+                self._own_deadline(member.id, extensions.get(member.id, 0), submission, deadline)
+                for member in members
+            )
+            handin = replace(
+                handin,
+                submitted=datetime.fromtimestamp(submission.timemodified, UTC),
+                extension=datetime.fromtimestamp(latest, UTC) if latest else None,
+                doubt=_doubt(submission, files),
+                version=version_of(submission.attemptnumber, files),
+            )
+            work.append((handin, files))
+        return Classroom(list(rows.values()), work, strays)
+
+    def download(self, file: RemoteFile) -> bytes:
+        return self._api.site.download(file, token_in_form=True)
+
+    def terms(self) -> Terms:
+        assignment = self._assignment
+        if assignment.grade <= 0:
+            raise UserError("This assignment is not graded in points. Change that in Moodle.")
+        if any(area.method for area in self._module.advancedgrading):
+            raise UserError(
+                "This assignment has a rubric or a marking guide, so Moodle would drop each grade. "
+                'Set its grading method to "Simple direct grading".'
+            )
+        if assignment.teamsubmission and self._grading_reopens():
+            raise UserError(
+                "Moodle would reopen a group's work at the first member's grade, and leave the "
+                'others without one. Set "Grant attempts" to "Manually" for the push.'
+            )
+        comments, pages = assignment.gives_feedback("comments"), assignment.gives_feedback("file")
+        notes = {
+            "Feedback comments are off in this assignment, so none is sent.": not comments,
+            "Feedback files are off in this assignment, so no page is sent.": not pages,
+            "Marking workflow is on. Students see a grade once you set its state to Released; "
+            "one that is released already stays so.": assignment.markingworkflow,
+            "Marking is blind. Grades reach the gradebook when you reveal identities.": (
+                self._is_blind
+            ),
+        }
+        return Terms(
+            assignment.grade,
+            comments,
+            pages,
+            replaces_comments=True,
+            notes=tuple(note for note, applies in notes.items() if applies),
+        )
+
+    def read(self, user: int) -> Holding:
+        # The comment as it is stored: unfiltered, and with its pictures' addresses unexpanded.
+        as_stored = {"moodlewssettingraw": 1, "moodlewssettingfileurl": 0}
+        status = self._api.ask(
+            "mod_assign_get_submission_status",
+            replies.Status,
+            {"assignid": self._assignment.id, "userid": user, **as_stored},
+        )
+        last, earlier = status.lastattempt, status.previousattempts
+        submission = last.teamsubmission or last.submission
+        state = last.gradingstatus if self._assignment.markingworkflow else "released"
+        if submission and submission.status == "reopened" and earlier:  # as grading itself can do
+            return _holding(earlier[0].grade, earlier[0].feedbackplugins, closed=REOPENED)
+        attempt = submission.attemptnumber if submission else 0
+        grade = status.feedback.grade or self._stored_grade(user, attempt)
+        closed = self._closed.get(user, "")
+        has_own_copy = last.submission and last.submission.attemptnumber == attempt
+        if last.teamsubmission and not has_own_copy and not self._shows_feedback(state):
+            closed = JOINED_LATE  # Moodle lists a grade only with its student's own submission
+        holding = _holding(grade, status.feedback.plugins, closed)
+        holding = replace(holding, attempt=attempt, workflow_state=state)
+        if state != "released" and grade and (grade.grader or 0) > 0:
+            holding = replace(holding, hidden_since=grade.timemodified)
+        old = [
+            each.grade.points for each in earlier if each.grade and each.grade.points is not None
+        ]
+        if holding.grade is None and old:  # the gradebook still has it
+            holding = replace(holding, grade=old[0], grade_is_old=True)
+        return holding
+
+    def write(self, user: int, holding: Holding, parcel: Parcel) -> None:
+        state = holding.workflow_state if self._assignment.markingworkflow else ""
+        if self._assignment.markingworkflow and state in UNMARKED:
+            state = "readyforreview"
+        form: dict[str, object] = {
+            "assignmentid": self._assignment.id,
+            "userid": user,
+            "grade": parcel.grade,
+            "attemptnumber": holding.attempt,
+            "addattempt": 0,
+            "workflowstate": state,
+            "applytoall": 0,  # each member may have words and files of their own
+        }
+        if parcel.text:  # even if it is unchanged: without it, Moodle saves nothing
+            before, ours, after = _split(holding.comment)
+            if not ours or not holding.has_comment(parcel):
+                ours = as_html(parcel.comment)
+            form["plugindata[assignfeedbackcomments_editor][text]"] = before + ours + after
+            form["plugindata[assignfeedbackcomments_editor][format]"] = 1  # HTML
+        if not holding.has_page(parcel):
+            form["plugindata[files_filemanager]"] = self._api.draft(self._files(holding, parcel))
+        self._api.change("mod_assign_save_grade", form)
+
+    def _files(self, holding: Holding, parcel: Parcel) -> dict[str, bytes]:
+        """A draft replaces all feedback files, so a person's must be in it again."""
+        present = {file.path: self.download(file) for file in holding.files}
+        files = {path: content for path, content in present.items() if path != page_name(content)}
+        return files | ({parcel.page_name: parcel.page.read_bytes()} if parcel.page else {})
+
+    def _lists(self, function: str, **parameters: object) -> replies.Lists:
+        return self._api.lists(f"mod_assign_{function}", self._assignment.id, **parameters)
+
+    def _row(self, person: replies.Participant, number: str | None) -> Row:
+        ids = (user_key(person.id), person.username, person.email, person.idnumber)
+        name = "Participant" if self._is_blind else person.fullname
+        return Row(person.id, [], number or user_key(person.id), name, tuple(filter(None, ids)))
+
+    def _own_deadline(
+        self, user: int, extension: int, submission: replies.Submission, deadline: datetime | None
+    ) -> int:
+        """An extension, or a later due date by an override; or else 0. Times are Unix's."""
+        usual, time = self._assignment.duedate, submission.timemodified
+        may_be_late = 0 < usual < time or (deadline and deadline.timestamp() < time)
+        if not may_be_late or time <= extension:
+            return extension
+        wanted: dict[str, object] = {"assignid": self._assignment.id, "userid": user}
+        due = self._api.ask("mod_assign_get_participant", replies.DueDate, wanted).duedate
+        if usual and not due:  # the override takes the due date away
+            return time
+        return max(extension, due if due > usual else 0)
+
+    def _stored_grade(self, user: int, attempt: int) -> replies.Grade | None:
+        """Also one that students cannot yet see. Only grades that have changed are fetched."""
+        for grade in self._lists("get_grades", since=self._grades_since).grades:
+            self._grades[grade.userid, grade.attemptnumber] = grade
+            self._grades_since = max(self._grades_since, grade.timemodified)
+        return self._grades.get((user, attempt))
+
+    @cached_property
+    def _closed(self) -> dict[int, str]:
+        """Moodle would drop these grades in silence, and save their comments."""
+        report = self._api.ask(
+            "gradereport_user_get_grade_items",
+            replies.GradeReport,
+            {"courseid": self._module.course},
+        )
+        return {
+            user.userid: f"{'locked' if item.gradeislocked else 'overridden'} in Moodle's gradebook"
+            for user in report.usergrades
+            for item in user.gradeitems
+            if item.cmid == self._assignment.cmid and not item.itemnumber
+            if item.gradeislocked or item.gradeisoverridden
+        }
+
+    def _shows_feedback(self, state: str) -> bool:
+        """Whether a student's status shows a saved grade."""
+        has_feedback = any(map(self._assignment.gives_feedback, ("comments", "file")))
+        return state == "released" and (has_feedback or not self._is_blind)
+
+    def _grading_reopens(self) -> bool:
+        method = self._assignment.attemptreopenmethod
+        has_pass_mark = bool(re.search("[1-9]", self._module.gradepass or ""))
+        reopens = method == "automatic" or (method == "untilpass" and has_pass_mark)
+        return reopens and self._assignment.maxattempts != 1
+
+
+def user_key(user: int) -> str:
+    """A bare number could be taken for a participant's."""
+    return f"user-{user}"
+
+
+def _person(row: Row) -> Handin:
+    name, aliases = f"{row.person}_{row.key}", (user_key(row.line),)
+    return Handin(name, row.key, row.person, members=(row.line,), aliases=aliases)
+
+
+def _group(members: list[replies.Participant]) -> Handin:
+    """All who are in no group share one submission, and nothing says who made it."""
+    group, users = members[0].groupid, tuple(sorted(member.id for member in members))
+    if not group:
+        alone = users if len(users) == 1 else ()
+        return Handin(DEFAULT_GROUP, DEFAULT_GROUP, DEFAULT_GROUP, members=alone)
+    name = html.unescape(members[0].groupname)
+    return Handin(f"{name}_{group}", str(group), name, members=users)
+
+
+def _has_content(submission: replies.Submission) -> bool:
+    """Looking at the page makes an empty submission, and so does reopening one."""
+    plugins = submission.plugins
+    return bool(files_of(plugins) or text_of(plugins, "onlinetext"))
+
+
+def _doubt(submission: replies.Submission, files: list[RemoteFile]) -> str:
+    if submission.status != "submitted":
+        return f'Moodle says "{submission.status}"'
+    return "" if files else NO_FILE
+
+
+def _holding(
+    grade: replies.Grade | None, plugins: Sequence[replies.Plugin], closed: str
+) -> Holding:
+    comment, files = text_of(plugins, "comments"), files_of(plugins)
+    return Holding(
+        grade=grade.points if grade else None,
+        comment_id=_id_of(_split(comment)[1]),
+        pages=frozenset(file.path for file in files if PAGE.fullmatch(file.path)),
+        closed=closed,
+        comment=comment,
+        files=tuple(files),
+    )
+
+
+def _split(comment: str) -> tuple[str, str, str]:
+    """A person's words, qgrade's part, and a person's words again."""
+    before, start, rest = comment.partition(COMMENT_START)
+    if not start:
+        return f"{comment}<br><br>" if comment.strip() else "", "", ""
+    inside, end, after = rest.rpartition(COMMENT_END)
+    return (before, start + inside + end, after) if end else (before, start + rest, "")
+
+
+def _id_of(markup: str) -> str:
+    """Moodle's editor may rewrite the markup, so only words, links and pictures count."""
+    if not markup:
+        return ""
+    soup = BeautifulSoup(markup, "html.parser")
+    return comment_id(soup.get_text() + "".join(map(str, soup.select("[href], [src]"))))

@@ -1,0 +1,203 @@
+"""Requests to one LMS. Each goes through here, and here alone is it decided who sees the token."""
+
+import time
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar
+from urllib.parse import unquote, urljoin, urlsplit
+
+import requests
+from pydantic import TypeAdapter, ValidationError
+
+from grader.intake.archive import MB
+from grader.lms.remote.address import is_loopback
+from grader.lms.remote.interface import Refused, RemoteFile
+from grader.report.escaping import one_line
+
+T = TypeVar("T")
+
+TIMEOUT_SECONDS = (15, 300)  # to connect; and to answer, which Moodle does for a class at once
+THROTTLED_PAUSES = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0)  # Canvas refills a quota in a minute
+FAILED_PAUSES = (0.5, 2.0, 4.0)
+MAX_REDIRECTS = 5
+_DROPPED = (requests.ConnectionError, requests.Timeout, requests.exceptions.ChunkedEncodingError)
+
+
+class _Throttled(Exception):
+    """The request was not carried out, so even a write may be repeated."""
+
+
+class _Unavailable(Exception):
+    """A gateway gave up. As with a dropped connection, a write may or may not have happened."""
+
+
+class Site:
+    def __init__(self, root: str, token: str) -> None:
+        self.root, self.token = root, token
+        self._host = urlsplit(root).netloc
+        self._session = requests.Session()
+        self._session.auth = lambda request: request  # or ~/.netrc would replace the token
+
+    def close(self) -> None:
+        self._session.close()
+
+    # These three are all that canvasapi asks of a session.
+
+    def get(self, url: str, **options: Any) -> requests.Response:
+        return self._persist(lambda: self._call("GET", url, options), repeatable=True)
+
+    def post(self, url: str, repeatable: bool = False, **options: Any) -> requests.Response:
+        return self._persist(lambda: self._call("POST", url, options), repeatable)
+
+    def put(self, url: str, **options: Any) -> requests.Response:
+        return self._persist(lambda: self._call("PUT", url, options), repeatable=False)
+
+    def download(self, file: RemoteFile, token_in_form: bool = False) -> bytes:
+        """Of exactly the listed size: Moodle answers a bad token with a page that says so."""
+
+        def fetch() -> bytes:
+            if token_in_form and self._is_home(file.url):
+                first = self._send("POST", file.url, data={"token": self.token}, stream=True)
+            else:
+                first = self._get_file(file.url)
+            content = bytearray()
+            with self._follow(first) as response:
+                if response.status_code != 200:
+                    raise self.refusal(f"{file.path} gave HTTP status {response.status_code}")
+                for block in response.iter_content(MB):
+                    content += block
+                    if len(content) > file.size:
+                        break
+            if len(content) != file.size:
+                raise self.refusal(f"{file.path} did not come with its {file.size:,} bytes")
+            return bytes(content)
+
+        return self._persist(fetch, repeatable=True)
+
+    def upload(self, url: str, fields: dict[str, Any], name: str, content: bytes) -> bytes:
+        """To wherever the LMS stores files, without the token. Returns the last reply."""
+
+        def send() -> bytes:
+            first = self._send("POST", url, data=fields, files={"file": (name, content)})
+            response = self._follow(first)
+            if response.status_code == 201 and "Location" in response.headers:
+                response = self._follow(self._get_file(_location(response)))
+            if not response.ok:
+                raise self.refusal(f"the upload of {name} gave HTTP status {response.status_code}")
+            return response.content
+
+        return self._persist(send, repeatable=False)
+
+    def parse(self, reply: object, shape: type[T]) -> T:
+        """`reply` is JSON, as bytes or decoded."""
+        adapter = _adapter(shape)  # type: ignore[arg-type]
+        try:
+            read = adapter.validate_json if isinstance(reply, bytes) else adapter.validate_python
+            parsed: T = read(reply)  # type: ignore[arg-type]
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = ".".join(map(str, first["loc"])) or "reply"
+            raise self.refusal(f"the answer is not the API's ({where}: {first['msg']})") from None
+        return parsed
+
+    def refusal(self, text: str, code: str = "") -> Refused:
+        """`text` may be the server's, which can hold anything."""
+        return Refused(f"{self._host}: {self._printable(text)}", code)
+
+    def _call(self, method: str, url: str, options: dict[str, Any]) -> requests.Response:
+        """A call of the API, which carries the token and so follows no redirect."""
+        if not self._is_home(url):
+            raise self.refusal(f"the token is not sent to {_origin(url)}")
+        response = self._send(method, url, **options)
+        if response.is_redirect:
+            raise self.refusal(
+                f"it redirects to {_origin(_location(response))}, where the token does not follow. "
+                "Give the address that your browser shows on the assignment's page."
+            )
+        return response
+
+    def _follow(self, response: requests.Response) -> requests.Response:
+        """Files may be kept on another host. No redirect repeats a request's body."""
+        for _ in range(MAX_REDIRECTS):
+            if not response.is_redirect:
+                break
+            response.close()
+            response = self._get_file(_location(response))
+        return response
+
+    def _get_file(self, url: str) -> requests.Response:
+        headers = {"Authorization": f"Bearer {self.token}"} if self._is_home(url) else {}
+        return self._send("GET", url, headers=headers, stream=True)
+
+    def _send(self, method: str, url: str, **options: Any) -> requests.Response:
+        parts = urlsplit(url)
+        is_local = is_loopback(parts.hostname) and is_loopback(urlsplit(self.root).hostname)
+        if (parts.scheme != "https" and not is_local) or "@" in parts.netloc:
+            raise self.refusal(
+                f"it points to {_origin(url)}, which is not a plain https:// address"
+            )
+        if self.token in unquote(url) and not self._is_home(url):
+            raise self.refusal(f"the token is not sent to {_origin(url)}")
+        response = self._session.request(
+            method,
+            url,
+            allow_redirects=False,
+            timeout=TIMEOUT_SECONDS,
+            proxies={"no_proxy": parts.hostname or ""} if is_local else None,
+            **options,
+        )
+        status = response.status_code
+        # Canvas said 403 until October 2025.
+        if status == 429 or (status == 403 and b"Rate Limit Exceeded" in response.content):
+            raise _Throttled("too many requests")
+        if status in (502, 503, 504):
+            raise _Unavailable(f"HTTP status {status}")
+        return response
+
+    def _persist(self, action: Callable[[], T], repeatable: bool) -> T:
+        """Raises ConnectionError once it has given up."""
+        throttled, failed = iter(THROTTLED_PAUSES), iter(FAILED_PAUSES if repeatable else ())
+        while True:
+            try:
+                return action()
+            except _Throttled as error:
+                pause, cause = next(throttled, None), _root_cause(error)
+            except requests.exceptions.SSLError as error:
+                pause, cause = None, _root_cause(error)
+            except (*_DROPPED, _Unavailable) as error:
+                pause, cause = next(failed, None), _root_cause(error)
+            except (requests.RequestException, ValueError) as error:  # such as a malformed link
+                raise self.refusal(str(error)) from None
+            if pause is None:
+                raise ConnectionError(
+                    f"No answer from {self._host} ({self._printable(cause)}). "
+                    "Run the command again to go on."
+                )
+            time.sleep(pause)
+
+    def _is_home(self, url: str) -> bool:
+        return _origin(url) == _origin(self.root)
+
+    def _printable(self, text: str) -> str:
+        return one_line(text.replace(self.token, "[token]")[:400])
+
+
+@cache
+def _adapter(shape: type) -> TypeAdapter[Any]:
+    return TypeAdapter(shape)
+
+
+def _origin(url: str) -> str:
+    parts = urlsplit(url)
+    origin = f"{parts.scheme}://{parts.netloc.lower()}"
+    return origin.removesuffix(":443" if parts.scheme == "https" else ":80")
+
+
+def _location(response: requests.Response) -> str:
+    return urljoin(response.url, response.headers["Location"])
+
+
+def _root_cause(error: BaseException) -> str:
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    return str(error)
