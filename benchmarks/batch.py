@@ -30,6 +30,7 @@ from grader.report.models import Report
 
 AGENTS = Path(__file__).resolve().parent.parent / "tests" / "agents"
 CORES = sorted(os.sched_getaffinity(0))
+QGRADE: list[str | Path] = [sys.executable, "-c", "from grader.cli.app import main; main()"]
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,9 @@ class Cost:
 def measure(command: list[str | Path], cores: list[int] = CORES) -> Cost:
     os.sched_setaffinity(0, cores)  # for the child to inherit
     start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as process:
         summary = process.stdout.read() if process.stdout else ""
         _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - start
@@ -50,6 +53,12 @@ def measure(command: list[str | Path], cores: list[int] = CORES) -> Cost:
     if status:
         sys.exit(f"{summary}\nThe batch failed, so there is nothing to measure.")
     return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def sources(count: int) -> list[str]:
+    agents = [path.read_text() for path in sorted(AGENTS.glob("[cf]*/*.py"))]
+    random.Random(0).shuffle(agents)
+    return [agents[n % len(agents)] for n in range(count)]
 
 
 def make_class(folder: Path, size: int, slice_: list[str]) -> list[str | Path]:
@@ -90,22 +99,19 @@ def main() -> None:
     sizes = parser.parse_args()
     if sizes.students % sizes.slice:
         parser.error("--slice must divide --students")
-    agents = [path.read_text() for path in sorted(AGENTS.glob("[cf]*/*.py"))]
-    random.Random(0).shuffle(agents)
-    slice_ = [agents[n % len(agents)] for n in range(sizes.slice)]
+    slice_ = sources(sizes.slice)
     load_assignment(None)  # its first use calibrates it
-    real: list[str | Path] = [sys.executable, "-c", "from grader.cli.app import main; main()"]
     sandbox = ["--sandbox", sizes.sandbox]
     say = partial(print, flush=True)
 
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
-        measure([*real, *make_class(root / "warm-up", 1, slice_), *sandbox])
+        measure([*QGRADE, *make_class(root / "warm-up", 1, slice_), *sandbox])
         one = measure(
-            [*real, *make_class(root / "slice", sizes.slice, slice_), *sandbox], CORES[:1]
+            [*QGRADE, *make_class(root / "slice", sizes.slice, slice_), *sandbox], CORES[:1]
         )
         say(f"{sizes.slice} submissions on 1 core: {one.seconds:.1f} s")
-        command = [*real, *make_class(root / "class", sizes.students, slice_), *sandbox]
+        command = [*QGRADE, *make_class(root / "class", sizes.students, slice_), *sandbox]
         whole, again = measure(command), measure(command)
         ratio = (sizes.students / whole.seconds) / (sizes.slice / one.seconds)
         say(f"{sizes.students} on {len(CORES)} cores: {whole.seconds:.1f} s, {ratio:.2f}x the rate")
@@ -116,7 +122,7 @@ def main() -> None:
             folder = root / f"played-{size}"
             command = [*played, str(sizes.slice), *make_class(folder, size, slice_)]
             costs = {"first batch": measure(command), "unchanged rerun": measure(command)}
-            costs["export grades"] = measure([*real, "export", "grades", *outputs(folder)])
+            costs["export grades"] = measure([*QGRADE, "export", "grades", *outputs(folder)])
             say(f"\n{size} without grading:")
             for label, cost in costs.items():
                 each = f"{1000 * cost.seconds / size:6.1f} ms each"
