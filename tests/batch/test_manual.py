@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from grader.findings import Check
 from grader.gradescope.results import results
 from grader.report.student import for_student
 from tests.batch.instructor import LATE
@@ -102,6 +103,20 @@ def test_manual_points_do_not_turn_the_graders_failure_into_a_mark(marker):
     marker.override("students.cy.points.report = 20")
     marker.batch(CLASS | {"cy.py": agent(1, "error")}, status=1)
     assert (marker.column()["cy"], marker.column("status")["cy"]) == ("", "grader-error")
+
+
+def test_a_check_that_algorithms_share_is_set_as_one(me):
+    checks = [
+        Check(id=id_, part=part, score=10, max_score=25)
+        for part in ("sarsa", "q-learning")
+        for id_ in ("update", "task1")
+    ]
+    reports.save(me.out, reports.right("ann", checks=checks, score=40))
+    me.override("students.ann.points.task1 = 45")
+    me.export()
+    seen = page("reports/feedback/ann.html")
+    assert me.column() == {"ann": "65"}
+    assert "Task 1 45 / 50" in seen and seen.count("10 / 25") == 2
 
 
 def test_run_says_what_the_score_leaves_out(me):
