@@ -135,7 +135,7 @@ def export(marks: Marks, joined: Join | None, progress: Progress = no_progress) 
         report, mark = marks.current(student, stored), marks.final(student, stored)
         comment, page = mark.message, None
         if report:
-            lookalikes.add(student.name, report.source.values())
+            lookalikes.add(student.name, report.source.values(), bool(report.score))
             if seen := Standing(student, report, mark).for_student():
                 comment = feedback.add(student.handin, seen)
                 page = store.feedback / f"{student.name}.html"
