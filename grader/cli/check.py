@@ -49,6 +49,7 @@ def check(
     from grader.intake.read import read_submission
     from grader.report.student import PracticeReport
     from grader.report.terminal import print_report
+    from grader.report.wording import code_alone
     from grader.sandbox.own_code import OwnCodeSandbox
 
     options = options_from(quick, full, sandbox, engine, jobs)
@@ -68,6 +69,7 @@ def check(
 
     applies = {
         UNSANDBOXED: own_sandbox.name == "none",
+        code_alone(settings.manual): any(settings.manual.values()),
         PRACTICE: report.task2,
         NOT_EVERY_RUN: page and report.task1 and report.plan == "quick" and not full,
     }
