@@ -112,9 +112,12 @@ class Planner:
                 raise Unmatched("it is from a download, and the LMS no longer has it")
             if handin.is_ownerless:
                 raise Unmatched(NO_OWNER)
-            if rows := [self._rows[user] for user in handin.members if user in self._rows]:
-                return rows
-            raise Unmatched("whoever handed it in has left the class")
+            users = [user for user in handin.members if user in self._rows]
+            if handin.key not in self._work:  # as when a group has been dissolved
+                users = [user for user in users if user not in self._have_work]
+            if not users:
+                raise Unmatched("whoever handed it in has left the class or the group")
+            return [self._rows[user] for user in users]
 
         students = marks.record.students
         ids = {s.name: [s.handin.key] for s in students if not s.system}
@@ -163,7 +166,7 @@ class Planner:
         if not graded.version:
             return "they have handed in" if user in self._have_work else ""
         if now is None:
-            return "the work has been withdrawn"
+            return "the work is gone; to count it as not handed in, also delete its report"
         if now.version != graded.version:
             return "they have handed in again"
         if replace(now, name=graded.name, key=graded.key, person=graded.person) != graded:

@@ -235,6 +235,15 @@ def test_a_persons_grade_for_one_member_survives_the_groups(me, lms):
         assert grades(lms) == {ANN: 20, BO: 3}
 
 
+def test_a_dissolved_group_does_not_keep_its_members(me, lms):
+    lms.group(1, "One", [ANN])
+    lms.group(2, "Two", [BO])
+    round_trip(me, lms, {ANN: 50, BO: 60})
+    lms.group(2, "Two", [ANN])
+    assert "has left the class or the group" in round_trip(me, lms, {BO: 70})
+    assert grades(lms) == {ANN: 14, BO: 14}
+
+
 def test_blind_marking_names_nobody_and_overrides_outlast_it(me, lms):
     lms.blind = True
     hand_in(lms, {ANN: 50, BO: 60})
@@ -463,6 +472,13 @@ def test_a_student_who_changed_group_in_canvas_holds_the_new_groups_mark(me, lms
     lms.group(2, "Two", [BO])
     assert "different work" in round_trip(me, lms)
     assert grades(lms) == {ANN: 20}
+
+
+@canvas
+def test_a_group_with_a_member_whom_the_token_cannot_see_is_left(me, lms):
+    lms.group(1, "One", [ANN, BO])
+    lms.unseen = {BO}
+    assert "the whole group" in round_trip(me, lms, {ANN: 50}) and not lms.writes
 
 
 @canvas

@@ -1,6 +1,8 @@
 """Where the token goes. Every listener here is the test's own, on loopback."""
 
 import socket
+import ssl
+import subprocess
 from contextlib import ExitStack, closing
 
 import pytest
@@ -91,6 +93,7 @@ def test_a_missing_or_mangled_token_is_refused(monkeypatch, token):
 @pytest.mark.parametrize(("fake", "ending"), [(FakeMoodle, "&action=x#y"), (FakeCanvas, "/edit?x")])
 def test_an_address_has_one_spelling_and_no_url_holds_the_token(fake, ending):
     with fake().running() as lms, connect(lms.address.replace("http", "HTTP") + ending) as remote:
+        lms.enrol(4, "Ann Vell")
         remote.classroom(None)
         assert remote.address == lms.address
         assert not any(TOKEN.encode() in r.raw.splitlines()[0] for r in lms.requests)
@@ -140,6 +143,23 @@ def test_neither_a_proxy_nor_netrc_comes_between(listen, monkeypatch, tmp_path):
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
     with FakeCanvas().running() as lms, connect(lms.address) as remote:
         assert remote.title == "API lab" and not heard
+
+
+def test_a_certificate_is_checked_before_the_token_goes(monkeypatch, tmp_path):
+    pem, lms = str(tmp_path / "site.pem"), FakeCanvas()
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=lms -addext"
+    command = [*request.split(), "subjectAltName=IP:127.0.0.1", "-keyout", pem, "-out", pem]
+    subprocess.run(command, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(pem)
+    with serving(lms.answer, tls) as root:
+        address = f"{root}/courses/12/assignments/345"
+        with pytest.raises(ConnectionError, match="certificate"), connect(address):
+            pass
+        assert not lms.requests
+        monkeypatch.setenv("REQUESTS_CA_BUNDLE", pem)
+        with connect(address) as remote:
+            assert remote.title == "API lab"
 
 
 def test_a_file_of_another_size_is_refused(listen):

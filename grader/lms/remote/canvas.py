@@ -64,7 +64,7 @@ class _Named(Model):
 class _Attachment(Model):
     id: int
     display_name: str
-    size: int
+    size: int | None = None  # of an upload that failed
     url: str
 
 
@@ -175,8 +175,8 @@ class CanvasAssignment(Remote):
         """Canvas passes over a member who is excused."""
         if self._assignment.grade_group_students_individually or user not in self._groups:
             return set()
-        mates = self._members[self._groups[user].id]
-        return {mate for mate in mates if mate != user and not self._submissions[mate].excused}
+        mates = set(self._members[self._groups[user].id]) - {user}
+        return {m for m in mates if m not in self._submissions or not self._submissions[m].excused}
 
     @cached_property
     def _submissions(self) -> dict[int, _Submission]:
@@ -194,7 +194,8 @@ class CanvasAssignment(Remote):
             user.id: group
             for group in self._pages(f"group_categories/{category}/groups", _Named)
             for user in self._pages(f"groups/{group.id}/users", _Named)
-            if user.id in self._submissions
+            # A token may be limited to one section, and see no submission of the others.
+            if user.id in self._submissions or user.id in self._due_dates
         }
 
     @cached_property
@@ -335,6 +336,6 @@ def _anonymous_key(submission: _Submission) -> str:
 def _files(submission: _Submission) -> list[RemoteFile]:
     names = restored_names([each.display_name for each in submission.attachments])
     return [
-        RemoteFile(name, each.size, each.url, version=f"attachment {each.id}")
+        RemoteFile(name, each.size or 0, each.url, version=f"attachment {each.id}")
         for name, each in zip(names, submission.attachments, strict=True)
     ]

@@ -65,6 +65,8 @@ class MoodleAssignment(Remote):
             list[replies.Participant],
             everyone | {"includeenrolments": 0},
         )
+        if not people:
+            raise self._api.site.refusal("it lists no student. The token must see all groups.")
         # Moodle numbers participants only once it needs to, as for a download or blind marking.
         numbers = {m.userid: str(m.id) for m in self._lists("get_user_mappings").mappings}
         rows = {person.id: self._row(person, numbers.get(person.id)) for person in people}

@@ -73,9 +73,9 @@ class Participant(Model):
     fullname: str
     groupid: int = 0
     groupname: str = ""
-    email: str = ""
-    username: str = ""
-    idnumber: str = ""
+    email: str | None = None
+    username: str | None = None
+    idnumber: str | None = None
 
 
 class Flags(Model):

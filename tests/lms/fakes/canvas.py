@@ -34,6 +34,7 @@ class FakeCanvas(FakeLms):
     def __init__(self):
         super().__init__()
         self.page_size, self.settings, self.late_policy = 100, {}, None
+        self.unseen = set()  # students outside the token's section
         self.upload_status = 302  # or 201, of which the documents allow either
         self.submissions, self.attachments, self.pending, self.storage_requests = {}, {}, {}, []
 
@@ -103,7 +104,11 @@ class FakeCanvas(FakeLms):
         return Reply(assignment | {"post_manually": self.workflow or self.blind} | self.settings)
 
     def _list(self, request):
-        return self._page(request, sorted(self.people), lambda user: self._json(request, user))
+        return self._page(
+            request,
+            sorted(self.people.keys() - self.unseen),
+            lambda user: self._json(request, user),
+        )
 
     def _groups(self, request):
         return self._page(request, list(self.groups), lambda g: {"id": g, "name": self.groups[g]})

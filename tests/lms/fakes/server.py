@@ -77,13 +77,15 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serving(answer):
+def serving(answer, tls=None):
     """Yields the address. `answer` turns a Request into a Reply, or into DROP."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.answer = answer
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
 
