@@ -12,6 +12,8 @@ In a notebook:
 """
 
 import argparse
+import io
+import sys
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -132,6 +134,8 @@ def _train_part(student: Any, part: Part, options: argparse.Namespace) -> list[R
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows has no Greek letters, say
+        sys.stdout.reconfigure(errors="backslashreplace")
     options, student = _options(), import_module("agent")
     runs: list[Run] = []
     for part in HOMEWORK.parts:

@@ -88,6 +88,7 @@ def test_the_skeleton_gets_findings_and_a_finished_agent_passes(kit, tmp_path):
     )
     report = json.loads(done.stdout)
     assert (report["score"], list(report["source"])) == (100, ["agent.py"])
+    assert report["engine"] == "compiled" or "needs Numba 0.62" in report["notes"][-1]
     assert re.fullmatch(r"\u03b1 is 0\.\d+", report["printed"][0])
     assert report["printed"][30:] == ["..."]
     assert [matrix["path"][-1] for matrix in report["task2"]["matrices"]] == [100] * 3

@@ -16,6 +16,8 @@ from ..state import streams
 from .draws import call_with, next_double, repeated
 
 SPARE = Maybe([BOOL, FLOAT])
+# From NumPy 2.5, RandomState's multinomial uses up a number even for a chance of 0.
+DRAWS_FOR_NO_CHANCE = np.lib.NumpyVersion(np.__version__) >= "2.5.0"
 
 
 @Primitive
@@ -126,7 +128,7 @@ def _multinomial(stream: g.NumPyStream, n: g.Int, pvals: g.Numeric) -> Any:
     for i in range(len(pvals) - 1):
         if not 0 <= pvals[i] <= chance_left + 1e-12:
             raise NotImplementedError
-        if left > 0 and pvals[i] > 0:
+        if left > 0 and (pvals[i] > 0 or DRAWS_FOR_NO_CHANCE):
             counts[i] = _successes(stream, left, pvals[i] / chance_left)
             left -= counts[i]
             chance_left -= pvals[i]
