@@ -20,7 +20,7 @@ from grader import algorithms
 from grader.assignment.generated import BUILTIN
 from grader.checks.probes import Probes
 from grader.guest.compiler import CompiledAgent, NotCompilable, compile_agent
-from grader.guest.loading.loader import Loader
+from grader.guest.loading.loader import Loader, Order
 from grader.guest.play.interpreted import InterpretedRun
 from grader.guest.play.seeding import seed_everything, take_over_entropy
 from grader.guest.play.student import Student
@@ -56,7 +56,7 @@ class Agents:
     def __init__(self, files: dict[str, str], world: World, algorithm: str = "q-learning") -> None:
         take_over_entropy()
         self._files, self._world, self._algorithm = files, world, algorithms.named(algorithm)
-        self._loader = Loader(files, "agent.py", "Agent", ignore)
+        self._loader = Loader(Order(files, "agent.py", ["Agent"]), ignore)
 
     def new(self, gamma: float, seed: int) -> Student:
         seed_everything(seed, 0)

@@ -61,12 +61,12 @@ def grade_variant(
     sandbox, gradings = choose_sandbox("native", settings.limits), []
     with (
         ThreadPoolExecutor(1) as threads,
-        GuestPool(sandbox, submission, pool[0].parts[0], 1) as guests,
+        GuestPool(sandbox, submission, pool[0], pool[0].parts[0], 1) as guests,
     ):
         for _ in range(seeds):
             assignment = replace(rng.choice(pool), secret=secrets.token_bytes())
-            guests.part = assignment.parts[0]
-            exam = Examiner(guests, assignment, options, threads, no_progress).examine()
+            guests.assignment, guests.part = assignment, assignment.parts[0]
+            exam = Examiner(guests, options, threads, no_progress).examine()
             report = report_on(submission, assignment, [exam], options)
             *public, task2 = report.checks
             wrong = [f.code for f in report.findings if f.check != "task2"] + report.review_reasons

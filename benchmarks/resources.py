@@ -46,9 +46,9 @@ def play_seconds(sandbox: Watched, jobs: int) -> float:
     assignment, count = load_assignment(None), options.runs_at_once
     with (
         ThreadPoolExecutor(count) as threads,
-        GuestPool(sandbox, submission, assignment.parts[0], count) as guests,
+        GuestPool(sandbox, submission, assignment, assignment.parts[0], count) as guests,
     ):
-        Examiner(guests, assignment, options, threads, note_start).examine()
+        Examiner(guests, options, threads, note_start).examine()
         return time.perf_counter() - began[0]
 
 

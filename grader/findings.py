@@ -11,9 +11,10 @@ FindingCode = Literal[
     "no-discount", "fixed-gamma", "fixed-alpha", "missing-old-value", "max-of-current-state",
     "mean-instead-of-max", "max-floored-at-zero", "integer-table", "update-not-stored",
     "terminal-has-future", "wrong-algorithm", "wrong-next-action", "wrong-expectation",
-    "wrong-update",
+    "wrong-update", "wrong-entry", "action-not-remembered", "state-not-advanced", "wrong-loop",
     "never-explores", "never-exploits", "inverted-epsilon", "fixed-epsilon",
     "wrong-exploration-rate", "uneven-exploration", "not-greedy", "illegal-action",
+    "act-changes-table",
     "dead-loop", "not-optimal", "slow-learning", "bad-schedule", "not-learned",
     "missing-agent", "syntax-error", "crash", "timeout", "out-of-memory",
 ]  # fmt: skip
@@ -39,6 +40,10 @@ class Finding(Model):
     part: str | None = Field(default=None, description=PART)
     message: str
     hint: str
+    formula: str | None = Field(
+        default=None,
+        description="The student's own update, in `old`, `reward`, `alpha`, `gamma` and `future`.",
+    )
     file: str | None = Field(default=None, description="A key of `source`.")
     line: int | None = None
     caused_by: FindingCode | None = Field(

@@ -30,9 +30,11 @@ class WrongChances(NamedTuple):
 
 
 _ADD_THEM_UP = (
-    "Write down the chance that act picks each action in the next state. Do they add up to 1?"
+    "Write down the chance that your code picks each action in the next state. Do they add up to 1?"
 )
-_FOLLOW_ACT = "Weigh each value by the chance that act would pick its action in the next state."
+_FOLLOW_ACT = (
+    "Weigh each value by the chance that your code would pick its action in the next state."
+)
 
 ALGORITHM = Algorithm(
     title="Expected SARSA",
@@ -85,8 +87,8 @@ ALGORITHM = Algorithm(
             "fixed-epsilon",
             {},
             0.3,
-            "update weighs the next state by an epsilon of {rule.epsilon:g}, whatever it is given.",
-            "The chance of exploring changes as the run goes on. Look at update's last parameter.",
+            "`update` weighs the next state by an epsilon of {rule.epsilon:g}, not its own.",
+            "The chance of exploring changes as the run goes on. Where does this one come from?",
             fitted="epsilon",
         ),
     ),

@@ -35,7 +35,7 @@ ALGORITHM = Algorithm(
             {"target": AnotherAction(repeats_action=True)},
             0.4,
             "The target reads the next state's value for the action that was just taken.",
-            "Two actions reach update. Which of them belongs to the next state?",
+            "A SARSA update has two actions. Which of them belongs to the next state?",
         ),
         Mistake(
             "wrong-next-action",

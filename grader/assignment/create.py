@@ -1,8 +1,7 @@
 """Making an assignment's folder, or bringing one up to date."""
 
-import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from grader.assignment.folder import (
@@ -12,6 +11,7 @@ from grader.assignment.folder import (
     OWN_ENTRIES,
     PUBLIC_FILE,
     SECRET_FILE,
+    copy_entries,
     make_private,
     require_own_matrices,
 )
@@ -21,7 +21,7 @@ from grader.assignment.store import load_assignment, with_matrix
 from grader.errors import UserError
 from grader.files import require_writable, write_atomically
 from grader.options import Progress, no_progress
-from grader.presets.starting import starting_settings
+from grader.presets.starting import course_folder, starting_settings
 from grader.settings.reading import SETTINGS_FILE, read_settings
 from grader.settings.writing import matrix_text, settings_text
 from reference.mdp import World
@@ -36,35 +36,46 @@ def create_assignment(
     task1: Path | None = None,
     task2: Sequence[Path] = (),
     progress: Progress = no_progress,
+    course: str | None = None,
+    try_out: Callable[[Assignment], None] | None = None,
 ) -> Assignment:
-    """Nothing in `folder` changes until the result is known to calibrate, and nothing is lost."""
+    """Nothing in `folder` changes until the result calibrates and passes `try_out`."""
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file. Give a folder for the assignment.")
     require_writable(folder)
     exists = (folder / SETTINGS_FILE).exists()
-    if exists and (world or algorithms):
+    if exists and (world or algorithms or course):
         raise UserError(
             f"{folder / SETTINGS_FILE} exists. Change [world] or algorithm there, without "
-            "--world or --algorithm."
+            "--world, --algorithm or --course."
         )
-    settings = read_settings(folder) if exists else starting_settings(world or "10x10", algorithms)
+    if course and (world or algorithms):
+        raise UserError("--course brings its own world and algorithms. Change them afterwards.")
+    preset = course_folder(course) if course else None
+    if exists or preset:
+        settings = read_settings(preset or folder)
+    else:
+        settings = starting_settings(world or "10x10", algorithms)
     if exists and not (task1 or task2):
         require_own_matrices(folder)
 
     with tempfile.TemporaryDirectory() as scratch:
         draft = Path(scratch)
-        for name in OWN_ENTRIES:
-            if (folder / name).exists():
-                copy = shutil.copytree if (folder / name).is_dir() else shutil.copy
-                copy(folder / name, draft / name)
-        if not exists:
+        for source in filter(None, [preset, folder]):
+            copy_entries(source, draft, OWN_ENTRIES)
+        if not (exists or preset):
             write_atomically(draft / SETTINGS_FILE, settings_text(settings))
         plain = Generated(draft, settings, progress).scene.world
         for place, text in _given_matrices(folder, plain, task1, task2).items():
             write_atomically(draft / place, text)
         require_own_matrices(draft, known_as=folder)
         make_private(draft, "")
-        load_assignment(draft, progress)
+        try:
+            assignment = load_assignment(draft, progress)
+        except UserError as error:
+            raise UserError(str(error).replace(str(draft), str(folder))) from None
+        if try_out:
+            try_out(assignment)
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         for path in sorted(draft.rglob("[!.]*")):
             kept = folder / path.relative_to(draft)

@@ -4,12 +4,15 @@ assignment.toml   the settings
 task1.csv         the public matrix; without it, the world's own rewards or generated ones
 hidden/           the instructor's Task 2 matrices; without it, three generated worlds
 matrices.txt      which of those two the assignment has had, so that a lost one is noticed
+adapter.py        for another course's starter code, with the modules in support/
 secret            seeds every run and every generated world
 generated/        calibrations, generated worlds and Gymnasium's table, each named after its inputs
 """
 
 import os
 import secrets
+import shutil
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
@@ -20,7 +23,11 @@ from grader.settings.reading import SETTINGS_FILE
 
 PUBLIC_FILE, HIDDEN_FOLDER, SECRET_FILE, GENERATED = "task1.csv", "hidden", "secret", "generated"
 MATRIX_LIST = "matrices.txt"
-OWN_ENTRIES = (SETTINGS_FILE, PUBLIC_FILE, HIDDEN_FOLDER, MATRIX_LIST, SECRET_FILE, GENERATED)
+ADAPTER_FILE, SUPPORT_FOLDER = "adapter.py", "support"
+OWN_ENTRIES = (
+    SETTINGS_FILE, PUBLIC_FILE, HIDDEN_FOLDER, MATRIX_LIST, SECRET_FILE, GENERATED,
+    ADAPTER_FILE, SUPPORT_FOLDER,
+)  # fmt: skip
 MOST_HIDDEN_MATRICES = 20
 
 
@@ -55,6 +62,16 @@ def require_own_matrices(folder: Path, known_as: Path | None = None) -> None:
             f"{shown / missing[0]} is missing, and marks depend on it. Restore it. To grade "
             f"without it from now on, remove its line from {shown / MATRIX_LIST}."
         )
+
+
+def copy_entries(source: Path, target: Path, names: Iterable[str]) -> None:
+    """Those of these files and folders that exist."""
+    for path in (source / name for name in names):
+        if path.is_dir():
+            ignore = shutil.ignore_patterns("__pycache__")
+            shutil.copytree(path, target / path.name, ignore=ignore, dirs_exist_ok=True)
+        elif path.exists():
+            shutil.copy(path, target)
 
 
 def read_secret(folder: Path) -> bytes:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from grader import algorithms
+from grader.assignment.adapter import Adapter, Entry
 from grader.calibration.results import HiddenCalibration, Task1Calibration
 from grader.findings import CheckId
 from grader.intake.wanted import Wanted
@@ -29,6 +30,17 @@ class Part:
     class_name: str
     task1: Task1Calibration | None  # None if the task is worth nothing
     hidden: tuple[HiddenWorld, ...]  # Task 2, which only the first part plays
+    entry: Entry | None = None  # in the adapter, if there is one
+
+    @property
+    def drives(self) -> bool:
+        """Whether the student's code drives the environment. Otherwise qgrade drives an agent."""
+        return self.entry is not None and self.entry.drives
+
+    def method_of(self, function: str | None) -> str | None:
+        """Which of `act` and `update` calls this function of the student's."""
+        calls = self.entry.calls if self.entry else {name: {name} for name in ("act", "update")}
+        return next((name for name in ("act", "update") if function in calls.get(name, ())), None)
 
     @property
     def algorithm(self) -> algorithms.Algorithm:
@@ -44,10 +56,16 @@ class Assignment:
     parts: tuple[Part, ...]
     secret: bytes = field(repr=False)
     fingerprint: str
+    adapter: Adapter | None = None
 
     @property
     def wanted(self) -> Wanted:
-        return Wanted(self.settings.class_names)
+        settings = self.settings
+        if self.adapter is None:
+            return Wanted(settings.class_names)
+        names = dict.fromkeys(name for entry in self.adapter.entries for name in entry.uses)
+        given = tuple(self.adapter.files)
+        return Wanted(tuple(names), settings.submit, given, settings.interface.supplied)
 
     def seed(self, *label: object) -> int:
         return derive_seed(self.secret, *label)

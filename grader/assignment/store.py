@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from grader.assignment.adapter import read_adapter
 from grader.assignment.folder import (
     PUBLIC_FILE,
     builtin_folder,
@@ -40,6 +41,7 @@ def load_assignment(
         require_own_matrices(folder)
     generated = Generated(folder, settings, progress)
     world = public_world(folder, settings, generated)
+    adapter = read_adapter(folder, settings, world)
     task1 = {
         name: generated.task1(name, world) for name in settings.algorithm if settings.points.task1
     }
@@ -54,18 +56,21 @@ def load_assignment(
         Part(
             name=name if len(settings.algorithm) > 1 else None,
             algorithm_name=name,
-            class_name=class_name,
+            class_name=settings.class_names[index],
             task1=task1.get(name),
             hidden=tuple(hidden) if name == settings.algorithm[0] else (),
+            entry=adapter.entries[index] if adapter else None,
         )
-        for name, class_name in zip(settings.algorithm, settings.class_names, strict=True)
+        for index, name in enumerate(settings.algorithm)
     )
     fingerprint = key_of(
-        settings.model_dump(exclude={"title", "sandbox", "manual"}),
+        settings.model_dump(exclude={"title", "sandbox", "manual", "covers"}),
         [numbers_of(each) for each in (world, *worlds.values())],
         derive_seed(secret, "fingerprint"),
+        *([adapter.files] if adapter else []),
     )
-    return Assignment(folder, settings, world, generated.scene.drawing, parts, secret, fingerprint)
+    drawing = generated.scene.drawing
+    return Assignment(folder, settings, world, drawing, parts, secret, fingerprint, adapter)
 
 
 def with_matrix(plain: World, path: Path) -> World:

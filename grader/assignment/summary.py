@@ -10,6 +10,8 @@ from grader.world_map import WorldMap
 
 def calibration_summary(assignment: Assignment) -> str:
     lines = [assignment.settings.title]
+    if assignment.settings.covers:
+        lines += textwrap.wrap(f"Graded: {assignment.settings.covers}", 100)
     for part in assignment.parts:
         if part.task1:
             lines += ["", *_task1(part, part.task1, assignment.drawing)]

@@ -18,7 +18,10 @@ CLEAR_GAP, CLEAR_SHARE = 0.5, 0.02
 class Decisions(NamedTuple):
     """Arrays by decision. `best` and `chosen` are places in the list of legal actions."""
 
-    step: Ints
+    probe: Ints
+    call: Ints  # of `act`, in its probe
+    is_first: Mask  # of an episode, where a function drives
+    is_late: Mask  # in the last fifth of its probe
     state: Ints
     action: Ints
     epsilon: Floats  # clipped at 1
@@ -37,11 +40,11 @@ class Decisions(NamedTuple):
 
 def decisions_of(histories: Sequence[History], with_ties: bool = False) -> Decisions:
     """`with_ties` adds the moves that were clearly worse than several best ones."""
-    parts = [_decisions_of(history, with_ties) for history in histories]
+    parts = [_decisions_of(index, history, with_ties) for index, history in enumerate(histories)]
     return Decisions(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 
-def _decisions_of(history: History, with_ties: bool) -> Decisions:
+def _decisions_of(index: int, history: History, with_ties: bool) -> Decisions:
     step, state, action, epsilon = history.choices
     legal, rows, each = (
         history.probe.world.legal[state],
@@ -51,12 +54,18 @@ def _decisions_of(history: History, with_ties: bool) -> Decisions:
     values = np.where(legal, rows, -np.inf)
     top = values.max(axis=1, keepdims=True)
     with np.errstate(invalid="ignore"):
-        close = values >= top - CLEAR_GAP - CLEAR_SHARE * np.abs(top)
+        close = values >= top - CLEAR_GAP * history.probe.unit - CLEAR_SHARE * np.abs(top)
     options, place = legal.sum(axis=1), legal.cumsum(axis=1) - 1
     clear = (close.sum(axis=1) == 1) | (with_ties & ~close[each, action])
     clear &= np.isfinite(top[:, 0]) & (options > 1)
+    drives = history.probe.episodes > 0
+    if drives:  # it may choose before the last update, which then must not have changed this row
+        clear &= history.is_first | (state != np.roll(state, 1))
     return Decisions(
-        step,
+        np.full(len(step), index),
+        each,
+        history.is_first[np.minimum(step, len(history.steps) - 1)] & drives,
+        each >= 0.8 * len(step),
         state,
         action,
         np.minimum(epsilon, 1.0),
@@ -85,7 +94,7 @@ class RateGroup:
 
 def rate_groups(decisions: Decisions) -> list[RateGroup]:
     groups = []
-    for epsilon in EPSILONS:
+    for epsilon in np.unique(decisions.epsilon).tolist():
         for options in np.unique(decisions.options).tolist():
             missed = decisions.missed[
                 (decisions.epsilon == epsilon) & (decisions.options == options)
@@ -103,15 +112,32 @@ def rate_fits(groups: Sequence[RateGroup], rate: Callable[[float], float], n_act
     return not refutes(min(strongest), len(EPSILONS) * n_actions)
 
 
-def uneven_group(decisions: Decisions) -> tuple[int, int, list[int]] | None:
-    """The number of options, the best's place and each place's count, where exploring is uneven."""
+class Neglect(NamedTuple):
+    """How often exploring took one place in the list of actions, where that was not the best."""
+
+    evidence: float
+    options: int
+    place: int
+    taken: int
+    chances: int
+
+
+def uneven_exploring(decisions: Decisions) -> Neglect | None:
+    """The clearest case among all decisions, or among those with the same best place."""
     explored = decisions.where(decisions.missed)
-    found = []
-    for options, best in {*zip(explored.options.tolist(), explored.best.tolist(), strict=True)}:
-        chosen = explored.chosen[(explored.options == options) & (explored.best == best)]
-        counts = np.bincount(chosen, minlength=options).tolist()
-        others = counts[:best] + counts[best + 1 :]
-        evidence = log_evidence(others, [1 / len(others)] * len(others))
-        if refutes(evidence, decisions.row.shape[1] ** 2):
-            found.append((evidence, options, best, counts))
-    return max(found)[1:] if found else None
+    n_actions, found = decisions.row.shape[1], []
+    for options in np.unique(explored.options[explored.options > 2]).tolist():
+        here, share = explored.where(explored.options == options), 1 / (options - 1)
+        counts = np.zeros((options, options), int)  # by the best place and the chosen one
+        np.add.at(counts, (here.best, here.chosen), 1)
+        for place in range(options):
+            taken, chances = int(counts[:, place].sum()), int((here.best != place).sum())
+            evidence = log_evidence((taken, chances - taken), (share, 1 - share))
+            found.append(Neglect(evidence, options, place, taken, chances))
+            others = np.delete(counts[place], place)
+            rarest = int(others.argmin())
+            evidence = log_evidence(others.tolist(), [share] * len(others))
+            seen = rarest + (rarest >= place), int(others.min()), int(others.sum())
+            found.append(Neglect(evidence, options, *seen))
+    proven = [each for each in found if refutes(each.evidence, 2 * n_actions**2)]
+    return min(proven, key=lambda n: (n.taken / n.chances, -n.evidence), default=None)

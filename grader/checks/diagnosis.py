@@ -1,19 +1,20 @@
 """Finds the rule that a student's updates follow: an accepted one, or one with known mistakes."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from grader.algorithms import Algorithm, Mistake
-from grader.checks.mistakes import mistakes_of
-from grader.checks.rules import Rule, accepted_rules
+from grader.algorithms import Mistake
+from grader.checks.rules import Rule
 from grader.checks.transitions import Transitions
 from reference.mdp import Mask
 
 # Mistakes are named if they account for this share of the updates that no right rule explains.
 CONVINCING = 0.8
+SAMPLE = 200
 
 
 @dataclass(frozen=True)
@@ -27,20 +28,32 @@ class Diagnosis:
         return int((~self.explained).sum())
 
 
-def closest_accepted(updates: Transitions, algorithm: Algorithm) -> Diagnosis:
-    tried = (_try(updates, rule, ()) for rule in accepted_rules(algorithm))
+def closest(updates: Transitions, rules: Sequence[Rule]) -> Diagnosis:
+    tried = []
+    for rule in rules:
+        tried.append(_try(updates, rule, ()))
+        if not tried[-1].unexplained:
+            break
     return min(tried, key=lambda diagnosis: diagnosis.unexplained)
 
 
-def diagnose(updates: Transitions, algorithm: Algorithm, accepted: Diagnosis) -> Diagnosis:
+def diagnose(
+    updates: Transitions, rules: Sequence[Rule], known: Sequence[Mistake], accepted: Diagnosis
+) -> Diagnosis:
     """The fewest mistakes, up to two, that explain the updates; else `accepted` itself."""
     best = accepted
+    # Most rules explain too little even of a sample, which is far quicker to see.
+    spaced = np.arange(len(updates.found)) % (len(updates.found) // SAMPLE + 1) == 0
+    sample = updates.where(spaced)
     for count in (1, 2) if accepted.unexplained else ():
         leader = best
-        groups = filter(_are_apart, itertools.combinations(mistakes_of(algorithm), count))
-        for mistakes, rule in itertools.product(groups, accepted_rules(algorithm)):
+        sample_to_beat = (~leader.explained[spaced]).sum() // 2
+        groups = filter(_are_apart, itertools.combinations(known, count))
+        for mistakes, rule in itertools.product(groups, rules):
             if best.unexplained == 0:
                 return best
+            if _try(sample, rule, mistakes).unexplained > sample_to_beat:
+                continue
             candidate = _try(updates, rule, mistakes)
             if candidate.unexplained < best.unexplained:
                 best = candidate

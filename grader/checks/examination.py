@@ -22,6 +22,12 @@ class ProbeResults:
     exploration: ExplorationVerdict = field(default_factory=ExplorationVerdict)
     failures: dict[str, AgentFailure] = field(default_factory=dict)  # by method, or "any"
     playable: bool = True  # False if the tasks could only fail the same way, or take hours
+    # Set where a function returns a table that it did not build step by step.
+    has_stepped: bool | None = None
+
+    @property
+    def share(self) -> float:
+        return (self.update.share + self.exploration.share) / 2
 
     @property
     def passed(self) -> bool:
@@ -56,6 +62,7 @@ class Examination:
     part: Part
     probes: ProbeResults
     methods: Any = None  # as the sandbox described them
+    lacks_library: bool = False  # its code uses one that was only stood in for
     load_failure: AgentFailure | None = None  # then nothing else was tried
     task1: dict[int, Result] = field(default_factory=dict)  # by scored set
     every_run: dict[int, list[Outcome]] | None = None  # by set, under the full plan
@@ -78,4 +85,4 @@ class Examination:
 
     @property
     def not_learned(self) -> bool:
-        return was_not_learned(self.scored_runs)
+        return self.probes.has_stepped is not None or was_not_learned(self.scored_runs)

@@ -1,48 +1,45 @@
 """The `exploration` check: is `act` epsilon-greedy? Its parts: rate, spread, greed, legality."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from grader.checks.decisions import (
     Decisions,
-    RateGroup,
     decisions_of,
     rate_fits,
     rate_groups,
-    uneven_group,
+    uneven_exploring,
 )
+from grader.checks.exploration_findings import ALWAYS_THE_SAME, Problem, Teller
+from grader.checks.faults import Fault, Words
 from grader.checks.history import History
-from grader.findings import Finding, FindingCode
+from grader.findings import Finding
+from reference.mdp import Floats, Mask
 
 PARTS = frozenset({"rate", "spread", "greed", "legality"})
 ENOUGH_DECISIONS = 300  # 50 at each level of epsilon, which is when a wrong rate begins to show
 HABIT_DECISIONS, HABIT_SHARE = 20, 0.95  # a wrong move made this steadily is no exploring
+# Where epsilon is the student's own: the best move's share of late ones that is plainly enough,
+# and the least that a long run must come to. Among four moves, chance alone gives 0.25.
+PLAINLY_GREEDY, GREEDY_ENOUGH = 0.6, 0.45
+ENOUGH_MISSES = 5
 
-_ALWAYS_THE_SAME = "act never explores. In a probe it kept to one move a state, even at epsilon 1."
-_HINTS: dict[FindingCode, str] = {
-    "never-explores": "Follow act with an epsilon of 1. Does the random choice reach `return`?",
-    "never-exploits": "Follow act with an epsilon of 0. Which actions are still candidates?",
-    "inverted-epsilon": "Epsilon is the chance of exploring. Which branch does a small one take?",
-    "fixed-epsilon": "The chance of exploring changes from step to step. Look at act's parameters.",
-    "wrong-exploration-rate": (
-        "Work out the exact chance that your test passes, for an epsilon such as 0.04 or 0.86."
-    ),
-    "uneven-exploration": (
-        "List every value that your random draw can take. Is its upper bound included?"
-    ),
-    "not-greedy": (
-        "With an epsilon of 0, act should pick the legal action of highest value. Try your code on "
-        "the row above, and check the direction of each comparison and what a search starts from."
-    ),
+# Rows on which a greedy choice tends to go wrong while it is right on all others.
+_KINDS_OF_ROW: dict[str, Callable[[Floats], Mask]] = {
+    "where the best value is 0": lambda rows: np.nanmax(rows, axis=1) == 0,
+    "where all values are negative": lambda rows: np.nanmax(rows, axis=1) < 0,
+    "where no value is positive": lambda rows: np.nanmax(rows, axis=1) <= 0,
+    "where some value is 0": lambda rows: np.asarray((rows == 0).any(axis=1)),
+    "where the values add up to 0 or less": lambda rows: np.nansum(rows, axis=1) <= 0,
 }
 
 
 @dataclass(frozen=True)
 class ExplorationVerdict:
     earned: frozenset[str] = frozenset()
-    findings: list[Finding] = field(default_factory=list)
+    faults: list[Fault] = field(default_factory=list)
     measured: bool = True  # False if the table never gave `act` a best move to find
     off_by_one: bool = False  # `act` returns the number after the best action's
 
@@ -50,19 +47,29 @@ class ExplorationVerdict:
     def share(self) -> float:
         return len(self.earned) / len(PARTS)
 
+    @property
+    def findings(self) -> list[Finding]:
+        return [fault.finding for fault in self.faults]
+
 
 def has_clear_decisions(histories: Sequence[History]) -> bool:
-    return bool(histories) and len(decisions_of(histories).step) >= ENOUGH_DECISIONS
+    return bool(histories) and len(decisions_of(histories).call) >= ENOUGH_DECISIONS
+
+
+def shows_its_own_epsilon(histories: Sequence[History]) -> bool:
+    """Whether it has been seen both to explore and, later in a run, to take the best move."""
+    decisions = decisions_of(histories)
+    misses = (decisions.missed & ~decisions.is_first).sum()
+    return misses >= ENOUGH_MISSES and _late_greed(decisions) >= PLAINLY_GREEDY
 
 
 def check_exploration(
-    histories: Sequence[History], complete: bool, first: int
+    histories: Sequence[History], complete: bool, words: Words, own_epsilon: bool = False
 ) -> ExplorationVerdict:
-    """`complete` says that every probe was played, and `act` never failed in any other.
-
-    Findings number states and actions from `first`.
-    """
-    levels = [history for history in histories if history.probe.name == "levels"]
+    """`complete` says that every probe was played, and `act` never failed in any other."""
+    levels = [history for history in histories if history.probe.name != "edge"]
+    if not complete and any(history.probe.episodes for history in histories):
+        return ExplorationVerdict()  # a function fails as a whole, and so at whole levels
     if sum(history.acted.sum() for history in levels) < ENOUGH_DECISIONS:
         return ExplorationVerdict()
     lost = set() if complete and not any(h.act_at_fault.any() for h in histories) else {"legality"}
@@ -74,90 +81,149 @@ def check_exploration(
         unwalled = decisions.options == decisions.options.max(initial=0)
         return decisions.where(unwalled) if lost else decisions
 
-    decisions = judged(decisions_of(levels))
-    problems = _problems(decisions, first)
-    if all(code in ("uneven-exploration", "never-explores") for code, _, _ in problems):
-        problems += _problems_at_the_edges(judged(decisions_of(histories, with_ties=True)), first)
-    lost.update(*(parts for _, _, parts in problems))
-    findings = [_finding(code, message) for code, message, _ in problems]
+    decisions, say = judged(decisions_of(levels)), Teller(words)
+    if own_epsilon:
+        problems = _with_its_own_epsilon(decisions, say)
+    else:
+        problems = _at_first_moves_too(decisions, say)
+        if all(problem.code in ("uneven-exploration", "never-explores") for problem in problems):
+            problems += _at_the_edges(judged(decisions_of(histories, with_ties=True)), say)
+    lost.update(*(problem.costs for problem in problems))
     greedy = decisions.where(decisions.epsilon == 0)
     shifted = greedy.action == np.nanargmax(greedy.row, axis=1) + 1
     off_by_one = len(shifted) >= HABIT_DECISIONS and shifted.mean() >= HABIT_SHARE
-    return ExplorationVerdict(PARTS - lost, findings, off_by_one=bool(off_by_one))
+    faults = [problem.fault for problem in problems]
+    return ExplorationVerdict(PARTS - lost, faults, off_by_one=bool(off_by_one))
 
 
-Problem = tuple[FindingCode, str, set[str]]  # with the parts that it costs
+def _explores_as_told(decisions: Decisions) -> bool:
+    groups = rate_groups(decisions)
+    return not groups or rate_fits(groups, lambda epsilon: epsilon, decisions.row.shape[1])
 
 
-def _problems(decisions: Decisions, first: int) -> list[Problem]:
+def _at_first_moves_too(decisions: Decisions, say: Teller) -> list[Problem]:
+    """A function may choose an episode's first move in code of its own, and need not explore."""
+    first, later = decisions.where(decisions.is_first), decisions.where(~decisions.is_first)
+    if not len(later.call):
+        return _problems(decisions, say)
+    problems = _problems(later, say)
+    if problems or not first.missed.any():
+        return problems
+    at_first = _unevenness(first, say) if _explores_as_told(first) else _problems(first, say)[:1]
+    return [problem.only("at the first move of an episode") for problem in at_first]
+
+
+def _problems(decisions: Decisions, say: Teller) -> list[Problem]:
     groups, n_actions = rate_groups(decisions), decisions.row.shape[1]
     if not decisions.missed.any():
-        return [("never-explores", f"act never explores. {_rate(groups)}", {"rate", "spread"})]
-    uneven = _unevenness(decisions)
-    if rate_fits(groups, lambda epsilon: epsilon, n_actions):
+        return [say.of_rate("never-explores", "never explores", decisions, {"rate", "spread"})]
+    uneven = _unevenness(decisions, say)
+    if _explores_as_told(decisions):
         return uneven
 
-    overall = sum(g.misses for g in groups)
-    constants = [
-        min(1.0, overall / sum(g.decisions * g.miss_share(1, over_all) for g in groups))
-        for over_all in (True, False)
-    ]
     if rate_fits(groups, lambda epsilon: 1 - epsilon, n_actions):
-        message = f"act explores with probability 1 - epsilon. {_rate(groups)}"
-        return [("inverted-epsilon", message, {"rate", "greed"}), *uneven]
+        what = "explores with probability 1 - epsilon"
+        return [say.of_rate("inverted-epsilon", what, decisions, {"rate", "greed"}), *uneven]
     if not uneven and rate_fits(groups, lambda _: 1.0, n_actions):
-        message = f"act chooses at random, whatever epsilon and the table say. {_rate(groups)}"
-        return [("never-exploits", message, {"rate", "greed"})]
-    if (habit := _bad_habit(decisions, first)) is not None:
-        problem: Problem = ("not-greedy", f"act does not pick the best action. {habit}", {"greed"})
+        what = "chooses at random, whatever epsilon and the table say"
+        return [say.of_rate("never-exploits", what, decisions, {"rate", "greed"})]
+    if on_some_rows := _wrong_on_a_kind_of_row(decisions, say):
+        return on_some_rows
+    if (habit := _bad_habit(decisions)) is not None:
+        problem = say.of_choice("does not pick the best action", decisions, habit)
         if _ever_varies(decisions):
             return [problem]
-        return [problem, ("never-explores", _ALWAYS_THE_SAME, {"rate", "spread"})]
-    if any(rate_fits(groups, lambda _, c=c: c, n_actions) for c in constants):  # type: ignore[misc]
-        share = overall / len(decisions.step)
-        message = f"act passes over the best action {share:.0%} of the time, whatever epsilon is."
-        return [("fixed-epsilon", f"{message} {_rate(groups)}", {"rate"}), *uneven]
+        return [problem, Problem("never-explores", ALWAYS_THE_SAME, {"rate", "spread"})]
+    # Where exploring is switched off by a flag, an epsilon of 0 may work while no other does.
+    for among, unless in ((decisions, ""), (decisions.where(decisions.epsilon > 0), ", but for 0")):
+        if _has_a_steady_rate(among):
+            share = among.missed.mean()
+            what = f"passes over the best action {share:.0%} of the time, whatever epsilon is"
+            return [say.of_rate("fixed-epsilon", what + unless, decisions, {"rate"}), *uneven]
     if uneven and not decisions.missed[decisions.epsilon == 0].any():
         return uneven  # a move that is never explored shifts the rate as well
-    message = f"act does not explore with probability epsilon. {_rate(groups)}"
-    return [("wrong-exploration-rate", message, {"rate"}), *uneven]
+    what = "does not explore with probability epsilon"
+    return [say.of_rate("wrong-exploration-rate", what, decisions, {"rate"}), *uneven]
 
 
-def _problems_at_the_edges(decisions: Decisions, first: int) -> list[Problem]:
-    """Greed again, now also on rows of negative values and in states all over the world."""
+def _has_a_steady_rate(decisions: Decisions) -> bool:
+    """Whether one epsilon accounts for all its misses, in some way of exploring."""
+    groups = rate_groups(decisions)
+    for over_all in (True, False) if groups else ():
+        at_one = sum(group.decisions * group.miss_share(1, over_all) for group in groups)
+        steady = min(1.0, decisions.missed.sum() / at_one)
+        if rate_fits(groups, lambda _: steady, decisions.row.shape[1]):  # noqa: B023
+            return True
+    return False
+
+
+def _wrong_on_a_kind_of_row(decisions: Decisions, say: Teller) -> list[Problem]:
+    """The coin is right if it is so on all other rows. Then the greedy choice is at fault."""
     wrong = decisions.missed & (decisions.epsilon == 0)
-    if wrong.any():
-        example = _choice(decisions, wrong.argmax(), first)
-        message = f"act does not always pick the best action. {example}"
-        return [("not-greedy", message, {"greed"})]
+    for kind, holds in _KINDS_OF_ROW.items() if wrong.any() else ():
+        others = decisions.where(~holds(decisions.row))
+        is_tried = (others.epsilon == 0).sum() >= HABIT_DECISIONS
+        if is_tried and others.missed.any() and _explores_as_told(others):
+            what = f"does not always pick the best action {kind}. Its coin is right"
+            return [say.of_choice(what, decisions, int(wrong.argmax())), *_unevenness(others, say)]
     return []
 
 
-def _unevenness(decisions: Decisions) -> list[Problem]:
-    if (group := uneven_group(decisions)) is None:
+def _at_the_edges(decisions: Decisions, say: Teller) -> list[Problem]:
+    """Greed again, now also on rows of negative values and in states all over the world."""
+    wrong = decisions.missed & (decisions.epsilon == 0) & ~decisions.is_first
+    if not wrong.any():
         return []
-    options, best, counts = group
-    taken = ", ".join(f"number {i + 1} {n} times" for i, n in enumerate(counts) if i != best)
-    message = (
-        f"act explores some actions more than others. In a probe, with {options} legal actions of "
-        f"which number {best + 1} was the best, it tried {taken}; expected about equal counts."
+    kinds = (kind for kind, holds in _KINDS_OF_ROW.items() if holds(decisions.row)[wrong].all())
+    what = f"does not always pick the best action {next(kinds, '')}".rstrip()
+    return [say.of_choice(what, decisions, int(wrong.argmax()))]
+
+
+def _with_its_own_epsilon(decisions: Decisions, say: Teller) -> list[Problem]:
+    if not decisions.missed.any():
+        what = f"`act` never explores. It took the best action all {len(decisions.call):,} times."
+        return [
+            Problem(
+                "never-explores", what, {"rate", "spread"}, decisions.probe[0], decisions.call[0]
+            )
+        ]
+    if decisions.missed.sum() >= HABIT_DECISIONS and decisions.is_first[decisions.missed].all():
+        what = "`act` explores at an episode's first move alone, and never at a later one."
+        i = np.argmax(~decisions.is_first)
+        return [Problem("never-explores", what, {"rate"}, decisions.probe[i], decisions.call[i])]
+    if (greed := _late_greed(decisions)) >= GREEDY_ENOUGH:
+        return _unevenness(decisions, say)
+    wrong = np.flatnonzero(decisions.missed)[-1]
+    what = f"takes the best action only {greed:.0%} of the time, even at the end of a long run"
+    return [say.of_choice(what, decisions, wrong, {"rate", "greed"}, with_epsilon=False)]
+
+
+def _late_greed(decisions: Decisions) -> float:
+    """The best move's share at the end of the longest runs."""
+    late = decisions.where(
+        decisions.is_late & (decisions.call >= decisions.call.max(initial=0) / 2)
     )
-    return [("uneven-exploration", message, {"spread"})]
+    return float(1 - late.missed.mean()) if len(late.call) else 0.0
 
 
-def _bad_habit(decisions: Decisions, first: int) -> str | None:
+def _unevenness(decisions: Decisions, say: Teller) -> list[Problem]:
+    neglect = uneven_exploring(decisions)
+    return [say.of_neglect(neglect, decisions)] if neglect else []
+
+
+def _bad_habit(decisions: Decisions) -> int | None:
     """A row where, with no exploring asked for, the agent keeps to one action that is not best."""
-    greedy = decisions.where(decisions.epsilon == 0)
-    situations = greedy.state * greedy.row.shape[1] + greedy.best
-    for situation in np.unique(situations[greedy.missed]):
-        here = situations == situation
-        if here.sum() >= HABIT_DECISIONS and greedy.missed[here].mean() >= HABIT_SHARE:
-            return _choice(greedy, (here & greedy.missed).argmax(), first)
+    is_greedy, missed = decisions.epsilon == 0, decisions.missed
+    situations = decisions.state * decisions.row.shape[1] + decisions.best
+    for situation in np.unique(situations[is_greedy & missed]):
+        here = is_greedy & (situations == situation)
+        if here.sum() >= HABIT_DECISIONS and missed[here].mean() >= HABIT_SHARE:
+            return int((here & missed).argmax())
     return None
 
 
 def _ever_varies(decisions: Decisions) -> bool:
-    exploring = decisions.where(decisions.epsilon == 1)
+    exploring = decisions.where(decisions.epsilon == decisions.epsilon.max())
     here = exploring.chosen[exploring.state == np.bincount(exploring.state, minlength=1).argmax()]
     return len(here) > 0 and np.bincount(here).max() < HABIT_SHARE * len(here)
 
@@ -175,34 +241,5 @@ def _without_a_best_move(levels: Sequence[History], lost: set[str]) -> Explorati
     }
     if len(moves) > len({state for state, _ in moves}):
         return ExplorationVerdict(PARTS - lost, measured=False)
-    findings = [_finding("never-explores", _ALWAYS_THE_SAME)]
-    return ExplorationVerdict(frozenset({"legality"} - lost), findings)
-
-
-def _rate(groups: Sequence[RateGroup]) -> str:
-    """The group that is hardest to square with epsilon."""
-
-    def distance(group: RateGroup) -> tuple[float, int]:
-        return min(group.evidence(group.epsilon, a) for a in (True, False)), group.decisions
-
-    group = max(groups, key=distance)
-    low, high = (round(group.decisions * group.miss_share(group.epsilon, a)) for a in (True, False))
-    expected = f"{low}" if low == high else f"about {low} (exploring over all moves) or {high}"
-    return (
-        f"In a probe, with epsilon {group.epsilon:g} and {group.options} legal actions, it passed "
-        f"over the best one {group.misses} times in {group.decisions}; expected {expected}."
-    )
-
-
-def _choice(decisions: Decisions, i: np.intp, first: int) -> str:
-    row = decisions.row[i]
-    values = ", ".join(f"action {a + first}: {v:.4g}" for a, v in enumerate(row) if not np.isnan(v))
-    return (
-        f"At step {decisions.step[i] + 1} of a probe, in state {decisions.state[i] + first} with "
-        f"epsilon 0 and the values ({values}), it chose action {decisions.action[i] + first}; "
-        f"expected action {np.nanargmax(row) + first}."
-    )
-
-
-def _finding(code: FindingCode, message: str) -> Finding:
-    return Finding(code=code, check="exploration", message=message, hint=_HINTS[code])
+    problem = Problem("never-explores", ALWAYS_THE_SAME, set())
+    return ExplorationVerdict(frozenset({"legality"} - lost), [problem.fault])

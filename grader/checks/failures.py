@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
+from grader.assignment.model import Assignment
 from grader.findings import CheckId, Finding
 from grader.sandbox.failures import MAX_LINE, AgentFailure, printable
 
@@ -19,6 +20,11 @@ HINTS = {
         "any of the n_actions."
     ),
 }
+_HINTS_WITH_AN_ADAPTER = {
+    "missing-agent": "Hand in {file}, with everything named as in the starter code.",
+    "illegal-action": "Follow each path through the code that chooses a move. What does it give?",
+}
+_PYTHON_2 = re.compile(r"'(xrange|raw_input|has_key|iteritems|itervalues|iterkeys|maxint)'")
 _VERBS = {"timeout": "ran out of time", "out-of-memory": "ran out of memory"}
 
 
@@ -26,21 +32,31 @@ def failure_finding(
     failure: AgentFailure,
     check: CheckId | Literal["any"],
     source: Mapping[str, str],
-    shape: tuple[int, int],
+    assignment: Assignment,
     off_by_one: bool = False,
 ) -> Finding:
     """Only for failures of the public phase, since it quotes the sandbox."""
-    subject = {None: "The agent", "<module>": "Loading the file"}.get(
-        failure.function, failure.function
-    )
+    settings, has_adapter = assignment.settings, assignment.adapter is not None
+    subjects = {None: "Your code" if has_adapter else "The agent", "<module>": "Loading the file"}
+    subject = subjects.get(failure.function, failure.function)
     message = f"{subject} {_VERBS.get(failure.code, 'failed')}: {failure.text}"
     hint = HINTS[failure.code]
+    if failure.call:
+        message = f"{message.rstrip('.')}. The call was agent.{failure.call}."
+        hint = "Make an agent, paste that call, and read the traceback."
     if failure.code == "illegal-action":
-        message = f"{failure.text}, which is not an integer of the list (as code counts)."
-    if off_by_one or _counts_from_one(failure, shape):
+        message = f"{failure.text}{'' if has_adapter else ', which is not in that list'}."
+    if has_adapter and failure.code in _HINTS_WITH_AN_ADAPTER:
+        hint = _HINTS_WITH_AN_ADAPTER[failure.code].format(file=settings.submit)
+    if failure.error_type == "ModuleNotFoundError":
+        packages = ", ".join(["the standard library", "numpy", *settings.packages])
+        hint = f"The grader has these packages only: {packages}. Hand in your own modules too."
+    elif _PYTHON_2.search(failure.text):
+        hint = "That is Python 2. The grader runs Python 3."
+    elif off_by_one or _counts_from_one(failure, assignment.world.shape):
         message, hint = f"{message.rstrip('.')}. The numbering looks off by one.", FROM_ZERO
     elif re.search("empty (sequence|iterable)|argument is empty|zero-size array", failure.text):
-        hint = "Which list can be empty here? At a terminal state, next_actions is."
+        hint = "Which list can be empty here? A terminal state has no actions."
     elif "NoneType" in failure.text and failure.function == "update":
         hint = "Which value can be None here? Follow update through a move that ends the trial."
     known = failure.file in source

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from grader.checks.probes import Probe
 from grader.guest.play.interpreted import in_lists
+from grader.guest.wire.message import Message
 from reference.actions import legal_sets
-from reference.loop import START, Step, play
+from reference.loop import NO_ACTION, START, Conditions, Step, play
 from reference.mdp import Floats, Ints, Mask, Table, World
 
 WALL = -1e6  # a starting value this low is a mark, not an estimate
@@ -66,6 +67,18 @@ class _Follower:
         self.steps.append(step)
 
 
+def _follow_episodes(
+    follower: _Follower, conditions: Conditions, lengths: list[int], most_steps: int
+) -> None:
+    """A function that drives may leave an episode whenever it likes."""
+    if not 0 < len(lengths) <= len(conditions.starts) or min(lengths) < 1:
+        raise BadTrace("its episodes had the wrong form")
+    for trial, length in enumerate(lengths):
+        start, left = START._replace(trial=trial), most_steps - len(follower.steps)
+        if play(follower, follower, conditions, start, trial + 1, min(length, left))[0] != length:
+            raise BadTrace("it held too many moves")
+
+
 class Choices(NamedTuple):
     """Arrays by call of `act`. A run that looks ahead has more of those than steps."""
 
@@ -78,15 +91,20 @@ class Choices(NamedTuple):
 class History:
     """Arrays by step. States, rewards and rates are the host's own; only actions are claimed."""
 
-    def __init__(self, probe: Probe, arrays: Mapping[str, NDArray[Any]]) -> None:
-        self.probe = probe
-        steps, shape = probe.steps, probe.world.shape
-        shown = claimed_array(arrays, "table", np.float64, shape)
+    def __init__(self, probe: Probe, reply: Message) -> None:
+        self.probe, arrays = probe, reply.arrays
+        self.steps_past_the_end = bool(reply.fields.get("steps_past_the_end"))
+        shown = claimed_array(arrays, "table", np.float64, probe.world.shape)
         self.first = as_held(shown, shown, probe.world)
 
         follower = _Follower(probe, claimed_array(arrays, "actions", np.uint8).tolist())
         conditions = in_lists(probe.conditions)
-        play(follower, follower, conditions, START, len(conditions.starts), steps)
+        if probe.episodes:
+            lengths = claimed_array(arrays, "lengths", np.int64)
+            _follow_episodes(follower, conditions, lengths.tolist(), probe.steps)
+        else:
+            play(follower, follower, conditions, START, len(conditions.starts), probe.steps)
+        steps = len(follower.steps)
         self.choices = Choices(*map(np.array, zip(*follower.choices, strict=True)))
         columns = map(np.array, zip(*follower.steps, strict=True))
         self.states, self.actions, self.rewards, self.next_states, *others = columns
@@ -94,6 +112,10 @@ class History:
         self.steps = np.arange(steps)
         self.acted: Mask = claimed_array(arrays, "acted", np.bool_, self.choices.step.shape) != 0
         self.updated: Mask = claimed_array(arrays, "updated", np.bool_, (steps,)) != 0
+        self.is_first: Mask = self.states != np.roll(self.next_states, 1)  # of an episode
+        self.is_cut: Mask = np.zeros(steps, np.bool_)  # the last of an episode that had not ended
+        if probe.episodes:
+            self._part_episodes(lengths)
 
         counts = claimed_array(arrays, "change_counts", np.uint8, (steps,))
         changes = (int(counts.sum()),)
@@ -115,6 +137,13 @@ class History:
         rows = self.rows(self.choices.state, self.choices.step)
         comparable = (np.isfinite(rows) | ~probe.world.legal[self.choices.state]).all(axis=1)
         self.act_at_fault = ~self.acted & comparable
+
+    def _part_episodes(self, lengths: Ints) -> None:
+        """A function's next action is the one that it takes next."""
+        is_last = np.isin(self.steps + 1, lengths.cumsum())
+        self.is_first = np.roll(is_last, 1)
+        self.is_cut = is_last & (self.next_action_sets != 0)
+        self.next_actions = np.where(is_last, NO_ACTION, np.roll(self.actions, -1))
 
     def values(self, cells: Ints, before_step: Ints) -> Floats:
         keys = cells * (len(self.steps) + 1) + before_step

@@ -45,9 +45,12 @@ def marks_for(exam: Examination, assignment: Assignment, source: Mapping[str, st
         marks.add_finding(finding)
     blocker = next((finding.code for finding in marks.findings if finding.check == "any"), None)
     marks.add_check("update", exam.probes.update.share, blocker)
+    if marks.findings and not any(finding.check == "exploration" for finding in marks.findings):
+        blocker = blocker or marks.findings[0].code
     marks.add_check("exploration", exam.probes.exploration.share, blocker)
     if exam.not_learned:
-        marks.add_finding(_not_learned(exam))
+        if exam.probes.has_stepped is None:
+            marks.add_finding(_not_learned(exam))
         marks.add_check("task1", 0, "not-learned")
         marks.add_check("task2", 0, "not-learned")
         return marks
@@ -92,12 +95,15 @@ def _probe_findings(
     """Code that does not run leads, since it must be mended first."""
     probes, methods = exam.probes, exam.methods
     if exam.load_failure:
-        return [failure_finding(exam.load_failure, "any", source, assignment.world.shape)]
+        return [failure_finding(exam.load_failure, "any", source, assignment)]
+    if probes.has_stepped is not None:
+        return [_not_built(probes.has_stepped)]
     if probes.passed:
         return []
 
     def at(method: str, finding: Finding) -> Finding:
-        return finding.model_copy(update=place_of(method, methods, source))
+        """At the method's first line, for want of a better one."""
+        return finding.model_copy(update={} if finding.line else place_of(method, methods, source))
 
     misdeclared = signature_findings(methods, exam.part.algorithm.parameters, source)
     if probes.algorithm is not exam.part.algorithm:
@@ -107,8 +113,8 @@ def _probe_findings(
         if (method if method in _CHECK_OF else "__init__") not in misdeclared:
             check = _CHECK_OF.get(method) or "any"
             shifted = failure.code == "illegal-action" and probes.exploration.off_by_one
-            finding = failure_finding(failure, check, source, assignment.world.shape, shifted)
-            findings.append(finding if finding.line else at(method, finding))
+            finding = failure_finding(failure, check, source, assignment, shifted)
+            findings.append(at(method, finding))
     if "update" not in misdeclared:
         findings += [at("update", finding) for finding in probes.update.findings]
     for finding in probes.exploration.findings:
@@ -134,17 +140,30 @@ def _not_learned(exam: Examination) -> Finding:
     )
 
 
+def _not_built(has_stepped: bool) -> Finding:
+    what = (
+        "The table that your function returns is not one that it updates between its steps."
+        if has_stepped
+        else "Your function returns its table without ever calling env.step."
+    )
+    hint = "Play the episodes with env.reset and env.step, and update the table after every step."
+    return Finding(code="not-learned", check="any", message=what, hint=hint)
+
+
 def _reasons_for_review(exam: Examination) -> list[str]:
     probes = exam.probes
-    unexplained = probes.update.findings and probes.update.rule is None
+    unexplained = probes.update.findings and not probes.update.is_understood
+    is_halved = any(result.halved for result in exam.results)
     reasons = []
-    if exam.not_learned:
+    if exam.not_learned and probes.has_stepped is not False:
         reasons.append("the table was not learned from the agent's moves.")
-    elif unexplained or any(result.halved for result in exam.results):
+    elif unexplained or (is_halved and not probes.update.findings):
         reasons.append(
             "no known rule reproduces the agent's table, so tasks are judged on the table as "
             "claimed, for half marks at most."
         )
+    if exam.lacks_library and not probes.passed:
+        reasons.append("it uses pandas or SciPy, which is not among the assignment's `packages`.")
     if not probes.exploration.measured:
         reasons.append(
             "the table never had a best action, so exploration got the benefit of the doubt."

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from grader import algorithms
 from grader.algorithms import Algorithm, Mistake
+from grader.checks.rules import EPSILON
 
 WRONG_ALGORITHM_COST = 0.5
 
@@ -18,7 +19,7 @@ _OF_THE_FORMULA = [
         "update-not-stored",
         {"stores": False},
         1.0,
-        "update leaves the table as it was.",
+        "`update` leaves the table as it was.",
         "A number read from the table is a copy. Where does the new value end up?",
     ),
     Mistake(
@@ -32,37 +33,44 @@ _OF_THE_FORMULA = [
         "fixed-gamma",
         {},
         0.3,
-        "update discounts by {rule.gamma:g}, whatever gamma the agent was given.",
-        "GAMMA is only your Task 2 choice. Each agent is told its own gamma when it is made.",
+        "`update` discounts by {rule.gamma:g}, whatever discount is asked for.",
+        "Where does the discount in your formula come from? Each run says which one it wants.",
         fitted="gamma",
+    ),
+    Mistake(
+        "wrong-update",
+        {"gamma": EPSILON},
+        0.3,
+        "The next state's value is discounted by epsilon, the chance of exploring.",
+        "Which of your parameters says how much a later reward is worth?",
     ),
     Mistake(
         "fixed-alpha",
         {},
         0.4,
-        "update learns at the rate {rule.alpha:g}, whatever alpha it is given.",
-        "The learning rate changes from step to step. Look at update's last parameter.",
+        "`update` learns at the rate {rule.alpha:g}, whatever alpha it is given.",
+        "Where does the learning rate in your formula come from? It is not always the same.",
         fitted="alpha",
     ),
     Mistake(
         "missing-old-value",
         {"subtract": 0.0},
         0.6,
-        "update adds a share of the target without taking away a share of the old value.",
+        "`update` adds a share of the target without taking away a share of the old value.",
         _WEIGH_THE_OLD_VALUE,
     ),
     Mistake(
         "missing-old-value",
         {"keep": 0.0},
         0.6,
-        "update stores the correction in place of the old value, instead of adding it.",
+        "`update` stores the correction in place of the old value, instead of adding it.",
         _WEIGH_THE_OLD_VALUE,
     ),
     Mistake(
         "missing-old-value",
         {"keep": 0.0, "subtract": 0.0},
         0.6,
-        "update replaces the old value with a share of the target.",
+        "`update` replaces the old value with a share of the target.",
         _WEIGH_THE_OLD_VALUE,
     ),
     *(
@@ -95,9 +103,10 @@ _OF_THE_TABLE = [
 ]
 
 
-def mistakes_of(algorithm: Algorithm) -> list[Mistake]:
+def mistakes_of(algorithm: Algorithm, drives: bool) -> list[Mistake]:
     """Where two of them explain the same steps, the earlier is named."""
-    return [*_OF_THE_FORMULA, *_other_algorithms(algorithm), *algorithm.mistakes, *_OF_THE_TABLE]
+    others = other_algorithms(algorithm, drives)
+    return [*_OF_THE_FORMULA, *others, *algorithm.mistakes, *_OF_THE_TABLE]
 
 
 def wrong_algorithm(found: Algorithm, wanted: Algorithm, **change: object) -> Mistake:
@@ -105,16 +114,20 @@ def wrong_algorithm(found: Algorithm, wanted: Algorithm, **change: object) -> Mi
         "wrong-algorithm",
         change,
         WRONG_ALGORITHM_COST,
-        f"update is {found.title}'s, but {wanted.title} was asked for.",
+        f"`update` is {found.title}'s, but {wanted.title} was asked for.",
         f"The target of {found.title} discounts {found.future}. "
         f"That of {wanted.title} discounts {wanted.future}.",
     )
 
 
-def _other_algorithms(wanted: Algorithm) -> Iterator[Mistake]:
-    """Those whose rule can be followed with what `wanted` tells an agent."""
-    for other in map(algorithms.named, algorithms.names()):
-        if other is not wanted and (wanted.target.looks_ahead or not other.target.looks_ahead):
+def other_algorithms(wanted: Algorithm, drives: bool) -> Iterator[Mistake]:
+    """Those whose rule can be followed with what an agent is told. One that drives knows all."""
+    knows_next_action = drives or wanted.target.looks_ahead
+    # Q-learning comes before Expected SARSA, which it is too at an epsilon of 0.
+    for other in sorted(
+        map(algorithms.named, algorithms.names()), key=lambda a: a.target.on_policy
+    ):
+        if other is not wanted and (knows_next_action or not other.target.looks_ahead):
             for variant in other.variants:
                 whole_row = "next_actions" not in wanted.parameters
                 change = {"target": other.target, "variant": variant, "whole_row": whole_row}

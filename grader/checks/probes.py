@@ -23,7 +23,9 @@ class Probe:
     world: World
     conditions: Conditions
     gamma: float
-    steps: int
+    steps: int  # at most, for a function that drives
+    episodes: int = 0  # that such a function is asked for
+    unit: float = 1.0  # the scale of its rewards, and so of what counts as small
 
 
 def rewired(graph: World, rng: np.random.Generator) -> World:
@@ -86,15 +88,21 @@ class Probes:
         levels = [np.roll(EPSILONS, -shift) for shift in (0, 2, 4)]
         return [
             *(self._probe("levels", positive, NO_FUTURE, 0.9, each, 2800) for each in levels),
-            self._probe("negative", negative, NO_FUTURE, 0.9, (0.0, 1.0, 0.0), 600),
-            self._from_anywhere(self._probe("above-one", positive, 0.9, 0.9, (1.7, 0.0, 1.0), 400)),
+            self._probe("edge", negative, NO_FUTURE, 0.9, (0.0, 1.0, 0.0), 600),
+            self._from_anywhere(self._probe("edge", positive, 0.9, 0.9, (1.7, 0.0, 1.0), 400)),
         ]
 
-    def warm_up(self) -> Conditions:
-        """Where compiled code must do exactly as interpreted code does."""
+    def warm_up(self, is_fixed: bool = False) -> Conditions:
+        """Where compiled code must do exactly as interpreted code does.
+
+        `is_fixed` keeps the terminal states and the rates as they are, as some interfaces need.
+        """
         varied = self.world.with_rewards(self.rng.uniform(-10, 20, self.world.shape))
-        varied = self._with_more_terminals(varied)
         rates = Rates(np.array([1.0, 1.3, *(1 / np.arange(1, 60) ** 0.7), 0.005]))
+        if is_fixed:
+            rates = Rates(np.full(len(rates.values), 0.4))
+        else:
+            varied = self._with_more_terminals(varied)
         experiment = Experiment(varied, 0.9, Schedule(rates, rates, 400), self.algorithm.target)
         probe = Probe("warm-up", varied, experiment.conditions(0), experiment.gamma, 4000)
         return self._from_anywhere(probe).conditions

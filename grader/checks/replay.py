@@ -1,6 +1,6 @@
 """Replays the actions that the sandbox claims, on the host's own copy of the world."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,7 +49,8 @@ def _watch_replay(
         return watch(agent, moves, conditions, standing, order)
     # The same rule, but with constants that compile the branches for mistakes away.
     q, gamma, rule, _, sets, recorded, cursor = agent
-    rule = Rule(rule.target, rule.variant, rule.clips_alpha, rule.terminal_value_up_to, *NO_MISTAKE)
+    accepted: Any = rule.target, rule.variant, rule.clips_alpha, rule.terminal_value_up_to
+    rule = Rule(*(accepted + NO_MISTAKE + (rule.terms[:0],)))
     plain = Replayer(q, gamma, rule, False, sets, recorded, cursor)
     return watch(plain, moves, conditions, standing, order)
 
@@ -58,9 +59,8 @@ class Replay(Run):
     def __init__(
         self, experiment: Experiment, conditions: Conditions, first: Table, rule: Rule, bar: Bar
     ) -> None:
-        has_mistake = rule[-len(NO_MISTAKE) :] != NO_MISTAKE
         record = legal_sets(experiment.world), _END, np.zeros(1, np.int64)
-        agent = Replayer(np.array(first), float(experiment.gamma), rule, has_mistake, *record)
+        agent = Replayer(np.array(first), float(experiment.gamma), rule, rule.has_mistake, *record)
         super().__init__(_watch_replay(type(rule.target)), agent, experiment, conditions, bar)
         self.successful_table: Table | None = None  # as it was when its policy succeeded
 

@@ -3,15 +3,20 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from grader.algorithms import Algorithm
 from reference.algorithms import Future, Variant
 from reference.jit import inlined
 from reference.loop import Step
-from reference.mdp import Table
+from reference.mdp import Floats, Table
 
-AS_GIVEN = math.nan
+AS_GIVEN, EPSILON = math.nan, -1.0  # what a rule may use for a rate, besides a number
 # Ten times the handout's example of a small start, so that a normal draw of that size passes too.
 SMALL_TERMINAL_VALUE = 0.1
+# Where a formula may have an exception.
+NOWHERE, TERMINAL, FIRST_VISIT, SELF_LOOP, NEGATIVE_ROW, NEGATIVE_REWARD, LOWER_TARGET = range(7)
+NO_TERMS = np.zeros((0, 7))
 
 
 class Rule(NamedTuple):
@@ -34,14 +39,23 @@ class Rule(NamedTuple):
     floor: float = -math.inf
     truncates: bool = False
     stores: bool = True
+    situation: int = NOWHERE
+    # A recovered formula, in place of the one above. A row is a term: 1 if it holds in the
+    # situation and 0 if elsewhere, its factor, and the powers of old, reward, future, alpha, gamma.
+    terms: Floats = NO_TERMS
+
+    @property
+    def has_mistake(self) -> bool:
+        return self[4:-1] != NO_MISTAKE or len(self.terms) > 0
 
 
-NO_MISTAKE = tuple(Rule._field_defaults.values())[2:]  # the fields after the first four
+NO_MISTAKE = tuple(Rule._field_defaults.values())[2:-1]  # after the first four, and before `terms`
 
 
-def accepted_rules(algorithm: Algorithm) -> list[Rule]:
+def accepted_rules(algorithm: Algorithm, told_of_end: bool = True) -> list[Rule]:
     """The plainest first. With no next action to read, a terminal row cannot be a future."""
-    limits = (0.0,) if algorithm.target.looks_ahead else (0.0, SMALL_TERMINAL_VALUE)
+    limit = SMALL_TERMINAL_VALUE if told_of_end else math.inf
+    limits = (0.0,) if algorithm.target.looks_ahead else (0.0, limit)
     return [
         Rule(algorithm.target, variant, clips_alpha, limit)
         for limit in limits
@@ -84,5 +98,32 @@ def new_value(rule: Rule, table: Table, step: Step, current_actions: int, gamma:
     alpha = min(step.alpha, 1.0) if rule.clips_alpha else step.alpha
     alpha = alpha if math.isnan(rule.alpha) else rule.alpha
     gamma = gamma if math.isnan(rule.gamma) else rule.gamma
-    target = step.reward + gamma * future_value(rule, table, step, current_actions)
-    return rule.keep * old + alpha * (target - rule.subtract * old)
+    gamma = step.epsilon if gamma == EPSILON else gamma
+    future = future_value(rule, table, step, current_actions)
+    if len(rule.terms) == 0:
+        return rule.keep * old + alpha * (step.reward + gamma * future - rule.subtract * old)
+    is_there = is_in_situation(rule.situation, step, old, future, gamma)
+    variables, total = (old, step.reward, future, alpha, gamma), 0.0
+    for term in range(len(rule.terms)):
+        if rule.terms[term, 0] == is_there:
+            product = rule.terms[term, 1]
+            for place in range(len(variables)):
+                for _ in range(int(rule.terms[term, 2 + place])):
+                    product *= variables[place]
+            total += product
+    return total
+
+
+@inlined
+def is_in_situation(situation: int, step: Step, old: float, future: float, gamma: float) -> bool:
+    if situation == TERMINAL:
+        return bool(step.next_actions == 0)
+    if situation == FIRST_VISIT:
+        return old == 0
+    if situation == SELF_LOOP:
+        return step.state == step.next_state
+    if situation == NEGATIVE_ROW:
+        return future < 0
+    if situation == NEGATIVE_REWARD:
+        return step.reward < 0
+    return situation == LOWER_TARGET and step.reward + gamma * future < old

@@ -40,7 +40,7 @@ def on_task1(
         if result.share or remarks.shortfalls:
             continue
         if failure := first_failure(result.outcomes):
-            remarks.shortfalls = [failure_finding(failure, "task1", source, assignment.world.shape)]
+            remarks.shortfalls = [failure_finding(failure, "task1", source, assignment)]
         elif (best := best_of(result.outcomes)) and best.route:
             code, what = _where_it_leads(best.route, result, assignment)
             message = (

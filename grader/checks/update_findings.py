@@ -4,17 +4,36 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from grader.algorithms import Algorithm
+from grader.algorithms import Algorithm, Mistake
 from grader.checks.diagnosis import Diagnosis
+from grader.checks.faults import Fault, Words
+from grader.checks.formulas import SITUATIONS, Formula, right_formula
+from grader.checks.polynomial import FUTURE, OLD, REWARD, Polynomial, written
 from grader.checks.transitions import Transitions
-from grader.findings import Finding
-from reference.algorithms import SARSA
+from grader.findings import Finding, FindingCode
 from reference.mdp import Mask
 
 _COMPARE_BY_HAND = (
     "Work this step out by hand from the update rule, then follow your code with the same numbers. "
     "Check the brackets, and which value stands for the next state."
 )
+_OF_A_SLIP = {
+    OLD: "Look at `old`: if it already equals the target, the update should change nothing.",
+    REWARD: "Look at `reward`: the learning rate scales it, and nothing else does.",
+    FUTURE: "Look at `future`: it is added, and scaled once by each rate that the homework has.",
+}
+
+
+def picks_its_own_action(algorithm: Algorithm, by_epsilon: bool) -> Mistake:
+    """`by_epsilon`: it picks the best one the more often, the less there is to explore."""
+    hint = f"The target of {algorithm.title} discounts {algorithm.future}."
+    if algorithm.target.looks_ahead:
+        what = "The target reads the value of one next action, and then another one is played."
+        return Mistake("wrong-next-action", {}, 0.3, what, f"{hint} Choose it once, and keep it.")
+    what = "The target uses one of the next state's values, but not always the one that it should."
+    if by_epsilon:
+        what = "As in SARSA, the target follows the exploring policy: `update` picks a next action."
+    return Mistake("wrong-update", {}, 0.5, what, hint)
 
 
 @dataclass(frozen=True)
@@ -22,104 +41,133 @@ class Explainer:
     updates: Transitions
     algorithm: Algorithm
     accepted: Diagnosis  # the closest right rule
-    shape: tuple[int, ...]
-    first: int  # the number of the first state and action
+    words: Words
+    own_epsilon: bool
 
-    def findings(self, diagnosis: Diagnosis) -> list[Finding]:
-        """The dearest mistake first, and last whatever no known mistake explains."""
-        findings, right = [], self.accepted
+    def mistakes(self, diagnosis: Diagnosis, formula: Formula | None) -> list[Fault]:
+        """The dearest first, which also shows the student's formula."""
+        faults, right = list[Fault](), self.accepted
         for mistake in sorted(diagnosis.mistakes, key=lambda mistake: -mistake.cost):
             names = [*mistake.change, *filter(None, [mistake.fitted])]
             without = diagnosis.rule._replace(**{name: getattr(right.rule, name) for name in names})
             shows = diagnosis.explained & ~self.updates.explained_by(without) & ~right.explained
-            example = self._example(shows if shows.any() else ~right.explained)
-            message = f"{mistake.what.format(rule=diagnosis.rule)} {example}"
-            findings.append(
-                Finding(code=mistake.code, check="update", message=message, hint=mistake.hint)
+            what, among = (
+                mistake.what.format(rule=diagnosis.rule),
+                shows if shows.any() else ~right.explained,
             )
-        if diagnosis.unexplained:
-            findings.append(self._unexplained(~diagnosis.explained))
-        return findings
+            has_slips = formula and formula.slips(right_formula(self.updates))
+            if formula and has_slips and diagnosis.rule.stores and not faults:
+                what += f" {self._computes(formula, formula.usual)}"
+                faults.append(self._fault(mistake.code, what, mistake.hint, among, formula.usual))
+            else:
+                faults.append(self._fault(mistake.code, what, mistake.hint, among))
+        return faults
 
-    def shifted_index(self) -> str | None:
-        """Which index is off by one, if most updates land that far from their entry."""
-        updates, (n_states, n_actions) = self.updates, self.shape
-        state, action = np.divmod(updates.stray, n_actions)
-        apart = (state - updates.state) % n_states, (action - updates.action) % n_actions
-        names = {(1, 0): "state is", (0, 1): "action is", (1, 1): "state and action are"}
-        for (down, across), name in names.items():
-            for sign in (1, -1):
-                moved = (apart[0] == sign * down % n_states) & (
-                    apart[1] == sign * across % n_actions
-                )
-                if (moved & (updates.stray >= 0) & (updates.found == updates.old)).mean() > 0.3:
-                    return name
-        return None
+    def mistake(self, mistake: Mistake, among: Mask) -> Fault:
+        return self._fault(mistake.code, mistake.what, mistake.hint, among)
 
-    def _unexplained(self, wrong: Mask) -> Finding:
+    def formula(self, formula: Formula) -> Fault:
+        wrong, slips = ~self.accepted.explained, formula.slips(right_formula(self.updates))
+        if not slips:
+            there = formula.there or {}
+            what = (
+                f"`update` is right, except where {SITUATIONS.get(formula.situation)}. "
+                f"{self._computes(formula, there, 'There, it')}"
+            )
+            hint = "The same rule holds there too. Look at each condition in your update."
+            return self._fault("wrong-update", what, hint, wrong, there)
+        hints = [_OF_A_SLIP.get(slip, _COMPARE_BY_HAND) for slip in slips]
+        if not formula.future.is_right and FUTURE in slips:
+            hints[-1] = f"The target of {self.algorithm.title} discounts {self.algorithm.future}."
+        usual = wrong & ~self.updates.in_situation(formula.rule)
+        what = self._computes(formula, formula.usual)
+        return self._fault("wrong-update", what, " ".join(hints), usual, formula.usual)
+
+    def wrong_future(self, wrong: Mask) -> Fault:
+        """For a formula that is right whenever it finds the right value for the next state."""
+        i, updates = int(wrong.argmax()), self.updates
+        old, rates = updates.old[i], updates.alpha[i] * updates.gamma[i]
+        used = (updates.found[i] - old - updates.alpha[i] * (updates.reward[i] - old)) / rates
+        what = (
+            "The formula is right, but the value that it takes for the next state is often not. "
+            f"Below, it took {round(used, 6) + 0:.5g}."
+        )
+        hint = (
+            f"That value is {self.algorithm.future}; untried actions count as 0, and so does a "
+            "terminal state. Follow the code that finds it, with the values above."
+        )
+        return self._fault("wrong-update", what, hint, wrong)
+
+    def unexplained(self, wrong: Mask) -> Fault:
         updates = self.updates
-        what, hint = f"update does not follow the {self.algorithm.title} rule.", _COMPARE_BY_HAND
-        if shifted := self.shifted_index():
-            what = f"update writes to the wrong entry: its {shifted} off by one."
-            hint = (
-                "States and actions reach your code already counted from 0, so they index q as is."
-            )
-        elif (updates.stray[wrong] >= 0).mean() > 0.5:
+        what, hint = f"`update` does not follow the {self.algorithm.title} rule.", _COMPARE_BY_HAND
+        if (updates.stray[wrong] >= 0).mean() > 0.5:
             wrong = wrong & (updates.stray >= 0)
             what = "A step changes entries other than the one being updated."
             hint = (
-                "Look in act as well: q[state] is the row itself, not a copy. And a table made as "
-                "[row] * n holds the same row n times."
+                "q[state] is the row itself, not a copy. And a table made as [row] * n holds the "
+                "same row n times."
             )
         elif not updates.next_actions[wrong].any():
-            what = "update is wrong where the move ends the trial."
+            what = "`update` is wrong where the move ends the episode."
             hint = "At a terminal state there is no future, but the reward is still learned."
+        elif updates.is_first[wrong].all():
+            what = "`update` is wrong at the first move of an episode, and right elsewhere."
         elif (updates.alpha[wrong] > 1).all():
-            what = "update is wrong where alpha is above 1."
+            what = "`update` is wrong where alpha is above 1."
             hint = "Either use such an alpha as it is, or clip it to 1."
-        elif self._picks_a_next_action():
-            what = "As in SARSA, the target uses one next action, but update picks its own."
-            hint = f"The target of {self.algorithm.title} discounts {self.algorithm.future}."
-        message = f"{what} {self._example(wrong)}"
-        return Finding(code="wrong-update", check="update", message=message, hint=hint)
+        return self._fault("wrong-update", what, hint, wrong)
 
-    def _picks_a_next_action(self) -> bool:
-        """Whether each update is right for one entry or another of the next state's row."""
-        rule, count = self.accepted.rule._replace(target=SARSA), len(self.updates.found)
-        fits = [
-            self.updates._replace(next_action=np.full(count, action)).explained_by(rule)
-            for action in range(self.shape[1])
-        ]
-        return bool(np.any([self.accepted.explained, *fits], axis=0).all())
+    def _computes(self, formula: Formula, terms: Polynomial, subject: str = "Your update") -> str:
+        has_future = any(powers[FUTURE] for powers in terms)
+        future = f", where `future` is {formula.future.words}" if has_future else ""
+        return f"{subject} computes `{written(terms)}`{future}."
 
-    def _example(self, among: Mask) -> str:
-        updates, right, first, i = self.updates, self.accepted.rule, self.first, int(among.argmax())
-        state, action = updates.state[i] + first, updates.action[i] + first
+    def _fault(
+        self, code: FindingCode, what: str, hint: str, among: Mask, terms: Polynomial | None = None
+    ) -> Fault:
+        updates = self.updates
+        i = int(among.argmax())
+        finding = Finding(
+            code=code,
+            check="update",
+            message=f"{what} {self._example(i)}",
+            hint=hint,
+            formula=None if terms is None else written(terms),
+        )
+        return Fault(finding, int(updates.probe[i]), int(updates.step[i]))
+
+    def _example(self, i: int) -> str:
+        updates, words = self.updates, self.words
+        state, action, alpha = updates.state[i], updates.action[i], updates.alpha[i]
+        has_gamma = not (updates.gamma == 1).all()
+        told = [f"reward {updates.reward[i]:g}", *[f"gamma {updates.gamma[i]:g}"] * has_gamma]
         text = (
-            f"At step {updates.step[i] + 1} of a probe, action {action} led from state {state} to "
-            f"state {updates.next_state[i] + first}, {self._arrival(i)}, with reward "
-            f"{updates.reward[i]:g}, gamma {round(updates.gamma[i], 6):g} and alpha "
-            f"{updates.alpha[i]:g}. Q({state},{action}) went from {updates.old[i]:.6g} to "
-            f"{updates.found[i]:.6g}; expected {updates.expected(right)[i]:.6g}."
+            f"In a test, action {words.action(action)} led from state {words.state(state)} to "
+            f"state {words.state(updates.next_state[i])}, {self._arrival(i)}, with "
+            f"{', '.join(told)} and alpha {alpha:g}. {words.entry(state, action)} went from "
+            f"{updates.old[i]:.6g} to {updates.found[i]:.6g}; expected {self._expected(i)}."
         )
         if updates.stray[i] >= 0:
-            row, column = divmod(int(updates.stray[i]), self.shape[1])
-            text += f" Q({row + first},{column + first}) changed too, and should not have."
+            other = words.entry(*divmod(updates.stray[i], updates.rows.shape[2]))
+            text += f" {other} changed, and should not have."
         return text
+
+    def _expected(self, i: int) -> str:
+        step = self.updates.where(np.arange(len(self.updates.found)) == i)
+        options = [step.having(epsilon=e) for e in (0.0, 1.0)] if self.own_epsilon else [step]
+        values = [f"{option.expected(self.accepted.rule)[0]:.6g}" for option in options]
+        return values[0] if len({*values}) == 1 else "{} at epsilon 0, and {} at 1".format(*values)
 
     def _arrival(self, i: int) -> str:
         """What `update` was told of the next state, and the values that it could read there."""
         updates, told = self.updates, self.algorithm.parameters
         if not updates.next_actions[i]:
             return "which is terminal"
-        values = ", ".join(
-            f"{action + self.first}: {value:.6g}"
-            for action, value in enumerate(updates.rows[i, 1])
-            if updates.next_actions[i] >> action & 1
-        )
-        facts = [f"whose values were ({values})"]
+        legal = updates.next_actions[i] >> np.arange(updates.rows.shape[2]) & 1
+        facts = [f"whose values were ({self.words.row(updates.rows[i, 1], legal)})"]
         if "next_action" in told:
-            facts.append(f"where action {updates.next_action[i] + self.first} was chosen")
-        if "epsilon" in told:
+            facts.append(f"where action {self.words.action(updates.next_action[i])} was chosen")
+        if "epsilon" in told and not self.own_epsilon:
             facts.append(f"where epsilon was {updates.epsilon[i]:g}")
         return " and ".join(facts)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from grader.cli.common import progress_bar
+from grader.cli.common import SandboxOption, progress_bar
 
 
 def init(
@@ -32,12 +32,37 @@ def init(
             show_default="q-learning",
         ),
     ] = None,
+    course: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Another course's homework: cs188, cs50-nim, ml4t, hf-unit2, udacity-td or "
+            "dennybritz.",
+        ),
+    ] = None,
+    solution: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Your own answer, which must earn full marks."),
+    ] = None,
+    sandbox: SandboxOption = None,
 ) -> None:
     """Make an assignment, or calibrate one again."""
+    from functools import partial
+
     from grader.assignment.create import create_assignment
     from grader.assignment.summary import calibration_summary
+    from grader.grading.rehearsal import rehearse
 
     with progress_bar(in_logs_too=True) as progress:
-        assignment = create_assignment(folder, world, algorithm or [], task1, task2 or [], progress)
+        trial = partial(rehearse, solution=solution, sandbox=sandbox, progress=progress)
+        assignment = create_assignment(
+            folder, world, algorithm or [], task1, task2 or [], progress, course, trial
+        )
     typer.echo(calibration_summary(assignment))
+    if solution:
+        typer.echo(f"\n{solution} earns full marks.")
+    elif assignment.adapter:
+        typer.echo(
+            f"\nThe adapter loads. To try it whole, add --solution {assignment.settings.submit}."
+        )
     typer.echo(f"\nKeep {folder} private. Grade with it by giving --assignment {folder}.")

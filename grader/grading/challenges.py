@@ -15,6 +15,7 @@ from reference.policy import Bar, greedy_route
 
 # The handout's shares of a hidden world's points.
 FUNCTIONAL_SHARE, OPTIMAL_SHARE, SHARE_PER_SPEED_LIMIT = 0.5, 0.8, 0.1
+ROOM_FOR_A_DRIVER = 3  # times the steps of the reference's whole run
 GLIMPSE_STEPS = 100_000  # where no point can be won, one short run shows what goes wrong
 
 
@@ -36,9 +37,14 @@ def set_plan(assignment: Assignment, part: Part, index: int, step_cap: int | Non
 def scored_sets(assignment: Assignment, part: Part, is_correct: bool) -> dict[int, Challenge]:
     def challenge(index: int, found: SetCalibration) -> Challenge:
         cap = found.step_cap if is_correct else found.step_cap_after_a_mistake
+        if part.drives:
+            usual = found.reference.mean_steps_per_trial * assignment.settings.trials
+            cap = round(ROOM_FOR_A_DRIVER * usual)
         plan = set_plan(assignment, part, index, cap)
         rungs = (Rung(plan.bar, 1.0),)
-        return Challenge(("task1", index), plan, rungs, lambda: found.favours_variants)
+        # A function that drives has liberties, such as its own epsilon, that no variant takes.
+        is_excusable = found.favours_variants or part.drives
+        return Challenge(("task1", index), plan, rungs, lambda: is_excusable)
 
     sets = enumerate(part.task1.sets if part.task1 else [])
     return {index: challenge(index, found) for index, found in sets if found.scored}

@@ -39,7 +39,7 @@ def read_own_settings(
     except BadTrace as error:
         return _bad(f"The Task 2 settings could not be read: {error}.")
     except AgentFailure as failure:
-        finding = failure_finding(failure, "task2", source, assignment.world.shape)
+        finding = failure_finding(failure, "task2", source, assignment)
         if failure.code != "crash":
             return finding
         message = f"The Task 2 settings cannot be used: {failure.text}"

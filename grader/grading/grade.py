@@ -27,12 +27,14 @@ def grade(
         from grader.grading.reporting import unread_report
 
         return unread_report(submission, submission.problem, assignment)
-    sandbox = sandbox or _sandbox(assignment, options, progress)
+    sandbox = sandbox or sandbox_for(assignment, options, progress)
     try:
         # The guests close first, which is what ends the threads after Ctrl-C.
         with ThreadPoolExecutor(options.runs_at_once) as threads, ExitStack() as stack:
             pools = [
-                stack.enter_context(GuestPool(sandbox, submission, part, options.runs_at_once))
+                stack.enter_context(
+                    GuestPool(sandbox, submission, assignment, part, options.runs_at_once)
+                )
                 for part in assignment.parts
             ]
             # Imported only now, so that Numba loads here while the first guests boot.
@@ -42,7 +44,14 @@ def grade(
             exams = []
             for guests in pools:
                 with guests:
-                    exams.append(Examiner(guests, assignment, options, threads, progress).examine())
+                    exam = Examiner(guests, options, threads, progress).examine()
+                # A notebook that defines its function again is given the best of its versions.
+                for place in range(1, guests.places):
+                    if not exam.probes.passed:
+                        with stack.enter_context(guests.at_place(place)) as others:
+                            other = Examiner(others, options, threads, progress).examine()
+                        exam = max(exam, other, key=lambda each: each.probes.share)
+                exams.append(exam)
     except (SandboxError, OSError, MemoryError) as error:
         report = failure_report(submission, assignment, str(error) or type(error).__name__)
     else:
@@ -69,7 +78,7 @@ def failure_report(submission: Submission, assignment: Assignment, error: str) -
     )
 
 
-def _sandbox(assignment: Assignment, options: Options, progress: Progress) -> Sandbox:
+def sandbox_for(assignment: Assignment, options: Options, progress: Progress) -> Sandbox:
     settings = assignment.settings
     if settings.sandbox and options.sandbox not in (None, settings.sandbox):
         raise UserError(f"This assignment must be graded in the {settings.sandbox} sandbox.")

@@ -19,11 +19,13 @@ from grader.grading.player import Player
 from grader.grading.pool import GuestPool, request_to_play
 from grader.grading.probing import run_probes
 from grader.grading.small_worlds import small_world_notes
+from grader.guest.loading.imports import ADAPTER
 from grader.options import Options, Progress
-from grader.sandbox.failures import MAX_TEXT, AgentFailure, printable
+from grader.sandbox.failures import MAX_TEXT, AgentFailure, SandboxError, printable
 
 PATIENCE_TO_COMPILE = 60.0
 MOST_LOADER_NOTES = 20
+STEPS_WORTH_COMPILING = 100_000  # take as long in CPython as compiling does
 
 Job = TypeVar("Job")
 Done = TypeVar("Done")
@@ -32,12 +34,27 @@ Done = TypeVar("Done")
 @dataclass(frozen=True)
 class Examiner:
     guests: GuestPool
-    assignment: Assignment
     options: Options
     threads: Executor
     progress: Progress
 
+    @property
+    def assignment(self) -> Assignment:
+        return self.guests.assignment
+
     def examine(self) -> Examination:
+        """Raises SandboxError where the adapter failed, which is no fault of the student's."""
+        exam = self._examine()
+        public = [exam.load_failure, *exam.probes.failures.values()]
+        for failure in [*public, *(run.failure for run in exam.scored_runs)]:
+            is_outside = failure and failure.code == "timeout" and failure.function is None
+            if self.guests.part.entry and failure and (failure.function == ADAPTER or is_outside):
+                # A later failure's text may hold a hidden number.
+                said = f": {failure.text}" if failure in public else ""
+                raise SandboxError(f"The assignment's adapter failed{said}.")
+        return exam
+
+    def _examine(self) -> Examination:
         guests, assignment, part = self.guests, self.assignment, self.guests.part
         try:
             with guests.lease():
@@ -45,22 +62,23 @@ class Examiner:
         except AgentFailure as failure:
             return Examination(part, ProbeResults(part.algorithm), load_failure=failure)
         self.progress("Probes", 0, 1)
-        probes = run_probes(guests, assignment, part.algorithm)
-        exam = Examination(part, probes, methods=said.get("methods"))
+        probes = run_probes(guests)
+        exam = Examination(part, probes, said.get("methods"), said.get("lacks_library") is True)
         skipped = said["notes"][:MOST_LOADER_NOTES] if isinstance(said.get("notes"), list) else []
+        exam.notes += probes.update.notes
         exam.notes += filter(None, (printable(note, MAX_TEXT) for note in skipped))
         if not probes.playable or not (part.task1 or part.hidden):
             return exam
-        player = Player(guests, assignment, probes)
+        player = Player(guests, probes)
         if part.hidden:
             exam.own_settings = read_own_settings(guests, assignment, self.guests.submission.files)
         hangs = any(failure.code == "timeout" for failure in probes.failures.values())
-        if assignment.settings.tries_small_worlds and not hangs:
+        if assignment.settings.tries_small_worlds and not (hangs or part.entry):
             exam.notes += small_world_notes(player, assignment)
 
         # An agent that fails or stores nothing has runs too short to be worth compiling.
         stores = probes.update.rule is None or probes.update.rule.stores
-        if self.options.engine != "interpreted" and stores and not probes.failures:
+        if self._wants_compiling() and stores and not probes.failures:
             exam.notes += self._compile(player)
         if part.task1:
             self._task1(exam, player)
@@ -70,13 +88,26 @@ class Examiner:
             self._task2(exam, player, exam.own_settings)
         return exam
 
+    def _wants_compiling(self) -> bool:
+        """Another course's homework has short runs, unless it has a Task 2 or all are asked for."""
+        part, options = self.guests.part, self.options
+        if options.engine == "interpreted" or part.drives:
+            return False
+        sets = part.task1.sets if part.task1 else []
+        steps = self.assignment.settings.trials * sum(
+            found.reference.mean_steps_per_trial for found in sets if found.scored
+        )
+        is_long = bool(part.hidden) or steps > STEPS_WORTH_COMPILING or options.plan == "full"
+        return part.entry is None or is_long or options.engine == "compiled"
+
     def _compile(self, player: Player) -> list[str]:
         """Sets `guests.compiled`, or gives a note on why the agent stays interpreted."""
         if self.guests.compiled:
             return []
         self.progress("Compiling", 0, 1)
         seed, algorithm = self.assignment.seed("warm-up"), player.probes.algorithm
-        warm_up = Probes(self.assignment.world, algorithm, np.random.default_rng(seed)).warm_up()
+        probes = Probes(self.assignment.world, algorithm, np.random.default_rng(seed))
+        warm_up = probes.warm_up(self.assignment.settings.interface.has_small_probes)
         try:
             with self.guests.lease() as guest:
                 ask = request_to_play("compile", warm_up, algorithm.parameters, seed=seed)

@@ -7,32 +7,33 @@ from dataclasses import replace
 
 import numpy as np
 
-from grader.assignment.model import Assignment
 from grader.checks.challenge import Challenge, Result, mark
+from grader.checks.driven import judge
 from grader.checks.examination import ProbeResults
 from grader.checks.history import BadTrace, as_held, claimed_array
 from grader.checks.learning import starts_solved
 from grader.checks.outcome import CREDIT, Outcome, RunPlan, Trust, was_not_learned
+from grader.checks.probes import Probe
 from grader.checks.referee import Referee
+from grader.checks.small_probes import for_a_driver
 from grader.grading.pool import PATIENCE, GuestPool, request, request_to_play
-from grader.grading.probing import tampered
+from grader.grading.prober import NotLearned, history_of, request_to_record, tampered
 from grader.sandbox.failures import AgentFailure, SandboxError
 from grader.sandbox.guest import Guest
 
-RUNS_AFTER_A_MISTAKE, RUNS_IF_CORRECT = (
-    3,
-    10,
-)  # docs/marks.md derives the budget for luck from these
+# docs/marks.md derives the budget for luck from these.
+RUNS_AFTER_A_MISTAKE, RUNS_IF_CORRECT = 3, 10
 IDLE_MOVES = 101  # a prime, so that no cycle of an agent's own draws is likely to undo the shift
+MOST_DRIVEN_STEPS = 500_000  # each is recorded, so a run needs memory by the step
 MOST_SECONDS = 3600  # of the agent's own time, in all scored runs
 
 
 class Player:
     """Plays runs for many threads at once."""
 
-    def __init__(self, guests: GuestPool, assignment: Assignment, probes: ProbeResults) -> None:
+    def __init__(self, guests: GuestPool, probes: ProbeResults) -> None:
         self.probes = probes
-        self._guests, self._assignment = guests, assignment
+        self._guests, self._assignment = guests, guests.assignment
         self._ids = itertools.count()
         self._lock = threading.Lock()
         self._scored_seconds = 0.0
@@ -40,9 +41,11 @@ class Player:
     def attempt(self, challenge: Challenge) -> Result:
         """Runs in order, until no other could raise the mark."""
         is_correct = self.probes.passed
-        most_credit = CREDIT[Trust.REPLAYED if self.probes.update.rule else Trust.CLAIMED]
+        verdict, drives = self.probes.update, self._guests.part.drives
+        can_follow = verdict.follows if drives else verdict.rule
+        most_credit = CREDIT[Trust.REPLAYED if can_follow else Trust.CLAIMED]
         outcomes: list[Outcome] = []
-        for run in range(RUNS_IF_CORRECT if is_correct else RUNS_AFTER_A_MISTAKE):
+        for run in range(RUNS_IF_CORRECT if is_correct and not drives else RUNS_AFTER_A_MISTAKE):
             # An agent that seeds itself repeats its run, until idle moves have shifted its stream.
             idle = IDLE_MOVES * run if run > 1 and _same_run(*outcomes[:2]) else 0
             seed = self._assignment.seed(*challenge.label, run)
@@ -70,11 +73,25 @@ class Player:
     def play_interpreted(self, plan: RunPlan) -> Outcome:
         try:
             with self._guests.lease() as guest:
+                if self._guests.part.drives:
+                    return self._let_drive(guest, plan)
                 return self._play(guest, plan, compiled=False)
+        except NotLearned:
+            return Outcome(trust=Trust.UNLEARNED)
         except AgentFailure as failure:
             return Outcome(failure=failure)
         except BadTrace as error:
             return Outcome(failure=tampered(error))
+
+    def _let_drive(self, guest: Guest, plan: RunPlan) -> Outcome:
+        experiment, episodes = plan.experiment, plan.experiment.schedule.trials
+        conditions = for_a_driver(experiment.conditions(plan.seed))
+        steps = min(plan.step_cap or MOST_DRIVEN_STEPS, MOST_DRIVEN_STEPS)
+        run = Probe("run", experiment.world, conditions, experiment.gamma, steps, episodes)
+        ask = request_to_record(run, self.probes.algorithm, plan.seed, may_be_cut=True)
+        reply = guest.ask(ask, patience=PATIENCE)
+        self._spend(seconds := reply.fields["seconds"])
+        return judge(history_of(run, reply), plan, self.probes.update, seconds)
 
     def _play(self, guest: Guest, plan: RunPlan, compiled: bool) -> Outcome:
         run, world, algorithm = next(self._ids), plan.experiment.world, self.probes.algorithm

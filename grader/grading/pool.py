@@ -7,7 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from grader.assignment.model import Part
+from grader.assignment.model import Assignment, Part
+from grader.guest.loading.plan import MOST_PLACES
 from grader.guest.wire.message import Message
 from grader.intake.submission import Submission
 from grader.sandbox.failures import SandboxError
@@ -37,8 +38,18 @@ def request_to_play(
 class GuestPool:
     """Interpreted work has a guest to itself. Compiled runs share the one that compiled."""
 
-    def __init__(self, sandbox: Sandbox, submission: Submission, part: Part, threads: int) -> None:
-        self.submission, self.part = submission, part
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        submission: Submission,
+        assignment: Assignment,
+        part: Part,
+        threads: int,
+        place: int = 0,
+    ) -> None:
+        """`place` says which of its places of use an adapter's notebook is graded at."""
+        self.submission, self.assignment, self.part = submission, assignment, part
+        self._place = place if part.entry and submission.is_notebook else None
         self.compiled: Guest | None = None
         self.introduction = Message()  # the first guest's answer to "load"
         self._sandbox = sandbox
@@ -48,6 +59,19 @@ class GuestPool:
         self._idle: list[Guest] = []
         self._all: list[Guest] = []
         self._spare: Guest | None = self._start()  # it boots while the host loads Numba
+
+    @property
+    def places(self) -> int:
+        """How many places of use the sandbox found in a notebook."""
+        claimed = self.introduction.fields.get("places", 1)
+        return (
+            min(claimed, MOST_PLACES) if self._place is not None and isinstance(claimed, int) else 1
+        )
+
+    def at_place(self, place: int) -> "GuestPool":
+        return GuestPool(
+            self._sandbox, self.submission, self.assignment, self.part, self._threads, place
+        )
 
     @contextmanager
     def lease(self) -> Iterator[Guest]:
@@ -74,12 +98,26 @@ class GuestPool:
         raise SandboxError("Grading was stopped.")
 
     def _load(self, guest: Guest, first: bool) -> Guest:
+        submission, assignment, part = self.submission, self.assignment, self.part
+        order = {
+            "entry": submission.entry,
+            "wanted": part.entry.uses if part.entry else [part.class_name],
+            "packages": assignment.settings.packages,
+            "place": self._place,
+            "unreadable": submission.unreadable,
+        }
         load = request(
             "load",
-            files=self.submission.files,
-            entry=self.submission.entry,
-            class_name=self.part.class_name,
-            update_arguments=len(self.part.algorithm.parameters),
+            files=submission.files,
+            given=assignment.adapter.files if assignment.adapter else {},
+            order=order,
+            graded=part.entry.name if part.entry else part.class_name,
+            drives=part.drives,
+            steady_rates=assignment.settings.interface.steady_rates,
+            update_arguments=len(part.algorithm.parameters),
+            n_states=assignment.world.shape[0],
+            n_actions=assignment.world.shape[1],
+            longest_trial=assignment.settings.longest_trial,
         )
         reply = guest.ask(load, patience=PATIENCE_TO_LOAD)
         if first:

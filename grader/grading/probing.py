@@ -1,48 +1,58 @@
-"""Plays the probes, working around a broken method so that the other still earns its points."""
+"""Which probes are played, and what the `update` and `exploration` checks make of them."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from grader import algorithms
 from grader.algorithms import Algorithm
-from grader.assignment.model import Assignment
 from grader.checks.examination import ProbeResults
-from grader.checks.exploration import check_exploration, has_clear_decisions
+from grader.checks.exploration import (
+    check_exploration,
+    has_clear_decisions,
+    shows_its_own_epsilon,
+)
 from grader.checks.failures import declared_parameters
-from grader.checks.history import BadTrace, History
+from grader.checks.faults import Fault, Words
+from grader.checks.history import History
 from grader.checks.mistakes import wrong_algorithm
 from grader.checks.probes import Probe, Probes, rewired
-from grader.checks.update import check_update
+from grader.checks.small_probes import SmallProbes
+from grader.checks.update import UpdateCheck, UpdateVerdict
 from grader.findings import Finding
-from grader.grading.pool import PATIENCE, GuestPool, request, request_to_play
-from grader.guest.wire.message import Message
-from grader.sandbox.failures import AgentFailure
+from grader.grading.pool import GuestPool
+from grader.grading.prober import NotLearned, Prober
 
-SLOWEST_STEP = 1e-3  # seconds in one method; typical agents take a hundredth of that
-OTHER = {"act": "update", "update": "act"}
+# Episodes of further probes, while a student's own epsilon has not shown itself. They come to
+# 60,000 steps, in which an epsilon of 0.0005 goes unseen 1 time in a million.
+LONGER_RUNS = (1000, 1000, 5000, 5000)
+_ACT_CHANGES_TABLE = Finding(
+    code="act-changes-table",
+    check="exploration",
+    message="`act` changes the table, which only the update may do. The update itself is right.",
+    hint="q[state] is the row itself, not a copy. Shuffling it or writing to it changes q.",
+)
 
 
-def tampered(reason: Exception) -> AgentFailure:
-    return AgentFailure("crash", f"it interfered with the grader's record of the run: {reason}")
-
-
-def run_probes(guests: GuestPool, assignment: Assignment, wanted: Algorithm) -> ProbeResults:
+def run_probes(guests: GuestPool) -> ProbeResults:
     """An agent that was written for another algorithm's `update` is called as that one's."""
-    results = _probe_as(wanted, guests, assignment)
+    wanted = guests.part.algorithm
+    try:
+        results = _Examiner(guests, wanted).results()
+    except NotLearned as found:
+        return ProbeResults(wanted, playable=False, has_stepped=found.has_stepped)
     for other in _likelier_algorithms(results, guests.introduction.fields.get("methods")):
-        found = _probe_as(other, guests, assignment)
-        if found.update.share == 1:
+        as_other = _Examiner(guests, other).results()
+        if as_other.update.share == 1:
             mistake = wrong_algorithm(other, wanted)
             message = (
                 f"{mistake.what} It is called as update(self, {', '.join(wanted.parameters)})."
             )
             finding = Finding(code=mistake.code, check="update", message=message, hint=mistake.hint)
-            verdict = replace(found.update, share=1 - mistake.cost, findings=[finding])
-            return replace(found, update=verdict)
+            verdict = replace(as_other.update, share=1 - mistake.cost, faults=[Fault(finding)])
+            return replace(as_other, update=verdict)
     return results
 
 
@@ -59,31 +69,93 @@ def _likelier_algorithms(results: ProbeResults, methods: Any) -> Iterator[Algori
             yield other
 
 
-def _probe_as(algorithm: Algorithm, guests: GuestPool, assignment: Assignment) -> ProbeResults:
-    prober = _Prober(guests, assignment, algorithm)
-    rng, first = np.random.default_rng(assignment.seed("probes")), assignment.drawing.first
-    is_graph = assignment.drawing.kind == "graph"
-    probes = Probes(
-        rewired(assignment.world, rng) if is_graph else assignment.world, algorithm, rng
-    )
-    for_update, for_act = probes.for_update(), probes.for_exploration()
+@dataclass
+class _Played:
+    probes: list[Probe]
+    histories: list[History]
 
-    updating = prober.play_all(for_update, "update")
-    acting = prober.play_all(for_act[:1], "act")
-    if acting and not has_clear_decisions(acting):  # `update` left no best action to find
-        acting = prober.play_all(for_act, "act", fill=True)
-    else:
-        acting += prober.play_all(for_act[1:], "act")
 
-    complete = len(acting) == len(for_act) and "act" not in prober.failures
-    update = check_update(updating, len(for_update), algorithm, first)
-    return ProbeResults(
-        algorithm,
-        update,
-        check_exploration(acting, complete, first),
-        prober.failures,
-        playable=not (prober.too_slow or update.rows_shared) and _can_learn_a_goal(updating),
-    )
+class _Examiner:
+    def __init__(self, guests: GuestPool, algorithm: Algorithm) -> None:
+        self._assignment, self._part, self._algorithm = guests.assignment, guests.part, algorithm
+        self._interface = self._assignment.settings.interface
+        self._prober = Prober(guests, algorithm)
+        self._rng = np.random.default_rng(self._assignment.seed("probes"))
+        said = guests.introduction.fields
+        self._words = Words(said.get("STATES"), said.get("ACTIONS"))
+
+    def results(self) -> ProbeResults:
+        prober, interface = self._prober, self._interface
+        is_small = self._part.drives or interface.has_small_probes
+        updating, acting = self._play_small() if is_small else self._play_usual()
+        update, in_act = self._check_update(updating)
+        complete = len(acting.histories) == len(acting.probes) and "act" not in prober.failures
+        exploration = check_exploration(
+            acting.histories, complete, self._words, interface.own_epsilon
+        )
+        if self._part.entry and not exploration.measured and update.share < 1:
+            # An adapter's table cannot be filled, and points need evidence.
+            exploration = replace(
+                exploration, earned=exploration.earned - {"rate", "greed"}, measured=True
+            )
+        faults = [prober.located(fault, acting.histories, "act") for fault in exploration.faults]
+        if in_act:
+            # Its choices then look poor too, since the record has the row as it was before.
+            exploration = replace(exploration, earned=exploration.earned - {"greed", "legality"})
+        return ProbeResults(
+            self._algorithm,
+            update,
+            replace(exploration, faults=[in_act] if in_act else faults),
+            prober.failures,
+            playable=not (prober.too_slow or update.rows_shared or in_act)
+            and _can_learn_a_goal(updating.histories),
+        )
+
+    def _play_usual(self) -> tuple[_Played, _Played]:
+        world, prober = self._assignment.world, self._prober
+        is_graph = self._assignment.drawing.kind == "graph"
+        probes = Probes(
+            rewired(world, self._rng) if is_graph else world, self._algorithm, self._rng
+        )
+        for_update, for_act = probes.for_update(), probes.for_exploration()
+        updating = prober.play_all(for_update, "update")
+        acting = prober.play_all(for_act[:1], "act")
+        if acting and not has_clear_decisions(acting):  # `update` left no best action to find
+            acting = prober.play_all(for_act, "act", alone=True, fill=True)
+        else:
+            acting += prober.play_all(for_act[1:], "act")
+        return _Played(for_update, updating), _Played(for_act, acting)
+
+    def _play_small(self) -> tuple[_Played, _Played]:
+        world, drives, prober = self._assignment.world, self._part.drives, self._prober
+        small = SmallProbes(world, self._algorithm, self._interface, drives, self._rng)
+        probes = small.all()
+        histories = prober.play_all(probes, "update")
+        both = _Played(probes, histories)
+        if len(histories) < len(probes):
+            return both, both if drives else _Played(probes, prober.play_all(probes, "act"))
+        acting = _Played(list(probes), list(histories))
+        for episodes in LONGER_RUNS if self._interface.own_epsilon else ():
+            if shows_its_own_epsilon(acting.histories) or not has_clear_decisions(acting.histories):
+                break
+            acting.probes.append(small.probe("mixed", 0.5, 0.5, 0.0, episodes))
+            acting.histories += prober.play_all(acting.probes[-1:], "act")
+        # One long run more tells SARSA from Q-learning, where epsilon is tiny.
+        return _Played(
+            acting.probes[: len(probes) + 2], acting.histories[: len(probes) + 2]
+        ), acting
+
+    def _check_update(self, played: _Played) -> tuple[UpdateVerdict, Fault | None]:
+        """Also the fault, if it is `act` that changes the table."""
+        check, prober = UpdateCheck(self._algorithm, self._interface, self._words), self._prober
+        verdict, histories = check(played.histories, len(played.probes)), played.histories
+        if verdict.faults and not verdict.is_understood and not self._part.drives:
+            alone = prober.play_all(played.probes, "update", alone=True)
+            if (without_act := check(alone, len(played.probes))).is_right:
+                moment = verdict.faults[-1]._replace(finding=_ACT_CHANGES_TABLE)
+                return without_act, prober.located(moment, histories, "act")
+        faults = [prober.located(fault, histories, "update") for fault in verdict.faults]
+        return replace(verdict, faults=faults), None
 
 
 def _can_learn_a_goal(histories: Sequence[History]) -> bool:
@@ -92,80 +164,3 @@ def _can_learn_a_goal(histories: Sequence[History]) -> bool:
         return False
     arrivals = [h.updated[h.probe.world.goals[h.next_states]] for h in histories]
     return any(updated.any() for updated in arrivals) or not any(map(len, arrivals))
-
-
-class _Prober:
-    def __init__(self, guests: GuestPool, assignment: Assignment, algorithm: Algorithm) -> None:
-        self.failures: dict[str, AgentFailure] = {}
-        self.too_slow = False
-        self._guests, self._assignment = guests, assignment
-        self._parameters = algorithm.parameters
-        self._shunned: set[str] = set()  # methods that hang, crawl or take the process down
-        self._played = 0
-
-    def play_all(self, probes: Sequence[Probe], method: str, fill: bool = False) -> list[History]:
-        histories = (self._play(probe, method, fill) for probe in probes)
-        return [history for history in histories if history]
-
-    def _play(self, probe: Probe, method: str, fill: bool) -> History | None:
-        if method in self._shunned:
-            return None
-        skip = sorted(self._shunned | ({"update"} if fill else set()))
-        self._played += 1
-        seed = self._assignment.seed("probe", self._played)
-        ask = request_to_play(
-            "probe",
-            probe.conditions,
-            self._parameters,
-            gamma=probe.gamma,
-            steps=probe.steps,
-            seed=seed,
-            skip=skip,
-            fill=fill,
-        )
-        try:
-            return self._record(probe, ask, skip)
-        except AgentFailure as failure:
-            self._blame(failure, method, skip)
-            retry = OTHER[method] in self._shunned and OTHER[method] not in skip
-            return self._play(probe, method, fill) if retry else None
-
-    def _record(self, probe: Probe, ask: Message, skip: list[str]) -> History:
-        with self._guests.lease() as guest:
-            reply = guest.ask(ask, patience=PATIENCE)
-            try:
-                history = History(probe, reply.arrays)
-            except BadTrace as error:
-                raise tampered(error) from None
-            for method, worked in (("act", ~history.act_at_fault), ("update", history.updated)):
-                if method not in skip and method not in self.failures and not worked.all():
-                    self.failures[method] = AgentFailure("crash", "it raised an exception")
-                    try:
-                        guest.ask(request("raise_again", method=method), patience=PATIENCE)
-                    except AgentFailure as failure:
-                        self.failures[method] = failure
-        self._check_speed(reply, probe.steps)
-        return history
-
-    def _check_speed(self, reply: Message, steps: int) -> None:
-        for method in OTHER:
-            with suppress(KeyError, TypeError):  # the shares are the sandbox's claim
-                seconds = min(reply.fields[f"{method}_share"], 1) * reply.fields["seconds"]
-                if seconds > max(1.0, SLOWEST_STEP * steps):
-                    text = f"it takes more than {SLOWEST_STEP * 1000:g} ms a step"
-                    self.failures[method] = AgentFailure("timeout", text, function=method)
-                    self._shunned.add(method)
-                    self.too_slow = True
-
-    def _blame(self, failure: AgentFailure, method: str, skip: list[str]) -> None:
-        """A failure that ended a whole probe: in one method, or in making or reading the agent."""
-        if failure.function in OTHER:
-            self.failures.setdefault(failure.function, failure)
-            self._shunned.add(failure.function)
-            return
-        self.failures.setdefault("any", failure)
-        if failure.function is None and failure.error_type is None:
-            # The process died without saying where: try without the other method, then give up.
-            self._shunned.add(method if OTHER[method] in skip else OTHER[method])
-        elif failure.code in ("timeout", "out-of-memory"):
-            self._shunned.update(OTHER)

@@ -60,6 +60,9 @@ def _marked(
     if any(check.score < check.max_score for check in checks):
         crashes = (finding.message for finding in findings if finding.code != "syntax-error")
         reasons = [*submission.doubts, *filter(None, map(needs_newer_library, crashes)), *reasons]
+        # Another course's students were never told which packages the grader has.
+        if assignment.adapter and any("ModuleNotFoundError" in each.message for each in findings):
+            reasons.append("it needs a module that was neither handed in nor among `packages`.")
     reasons = list(dict.fromkeys(reasons))
     notes = [*submission.notes, *(REVIEW_NOTE + reason for reason in reasons), *notes]
     return Report(

@@ -4,15 +4,17 @@ import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from grader.guest.loading.imports import Places
-from grader.intake.names import is_named_agent, is_notebook, module_name
+from grader.guest.loading.imports import Places, is_given
+from grader.intake.names import is_notebook, module_name
 from grader.intake.sources import Source, Sources
+from grader.intake.wanted import Wanted
 
 
 @dataclass(frozen=True)
 class Candidate:
     entry: str
     sources: dict[str, Source]  # by the key that the sandbox will know, the entry first
+    doubts: tuple[str, ...] = ()  # about having chosen it
 
     @property
     def path(self) -> str:
@@ -32,15 +34,17 @@ class Candidate:
 
 def gather(entry_path: str, sources: Sources) -> Candidate:
     entry_source = sources.get(entry_path)
-    paths = _importable(entry_path, sources.paths)
+    paths = _importable(entry_path, sources.paths, sources.wanted)
     entry = next(key for key, path in paths.items() if path == entry_path)
-    places = Places(paths, entry)
+    places = Places([*paths, *sources.wanted.given], entry)
     reached = {entry: entry_source}
     named: set[str] = set()  # packages, whose names must stay in the keys
     waiting = [entry]
     while waiting:
         importer = waiting.pop()
         for place in _imported(places, importer, reached[importer]):
+            if is_given(place):  # the assignment's own comes before a student's copy
+                continue
             named.add(place)
             if (key := places.keys.get(place)) and key not in reached:
                 reached[key] = sources.get(paths[key])
@@ -51,14 +55,14 @@ def gather(entry_path: str, sources: Sources) -> Candidate:
     return Candidate(entry.removeprefix(prefix), by_key)
 
 
-def _importable(entry: str, paths: list[str]) -> dict[str, str]:
+def _importable(entry: str, paths: list[str], wanted: Wanted) -> dict[str, str]:
     """Paths by key. `utils (1).py` has the key `utils.py` unless a file has that very name."""
     found: dict[str, str] = {}
     for path in sorted(paths, key=lambda path: (path != _key(path), path)):
         if path != entry and not is_notebook(path):
             found.setdefault(_key(path), path)
     folder = posixpath.dirname(entry)
-    key = posixpath.join(folder, "agent.py") if is_named_agent(entry) else _key(entry)
+    key = _key(posixpath.join(folder, wanted.file) if wanted.is_its_name(entry) else entry)
     if key in found:  # a notebook may import the file that it is named after
         key = entry
     return {**found, key: entry}

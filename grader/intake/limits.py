@@ -16,8 +16,9 @@ SOURCES_READ = 100
 PARSER_SECONDS = 5  # of CPU, for all files together
 PARSER_BYTES = 1000 * MB
 
-HAND_IN = "Hand in agent.py, a Python file that defines the agent's class, alone or in a zip."
-TRIM = "Hand in only agent.py and the Python files that it imports."
+# A hint's {file} is the one that the assignment asks for.
+HAND_IN = "Hand in {file}, with your code in it, alone or in a zip."
+TRIM = "Hand in only {file} and the Python files that it imports."
 
 
 class Refusal(Exception):
@@ -25,5 +26,8 @@ class Refusal(Exception):
 
     def __init__(self, message: str, hint: str = HAND_IN, *, final: bool = False) -> None:
         super().__init__(message)
-        self.final = final
-        self.finding = Finding(code="missing-agent", check="any", message=message, hint=hint)
+        self.final, self._hint = final, hint
+
+    def finding(self, file: str) -> Finding:
+        hint = self._hint.replace("{file}", file)
+        return Finding(code="missing-agent", check="any", message=str(self), hint=hint)

@@ -57,18 +57,27 @@ def outline(text: str, class_names: Sequence[str] = ()) -> Outline:
 
 def errors(texts: list[str]) -> list[Error | None]:
     """The syntax error of each text."""
-    return [outline(text)[0] for text in texts]
+    found: dict[str, Error | None] = dict.fromkeys(texts)
+    for text in found:
+        try:
+            _compiled(text)
+        except SyntaxError as error:
+            found[text] = error.msg, error.lineno
+    return [found[text] for text in texts]
 
 
 def without_outputs(notebook: bytes) -> str | None:
-    """A notebook's JSON without what makes it large, or None if it is not JSON."""
+    """A notebook's JSON without outputs, or None. A text cell keeps only its last heading."""
     import json
 
     def slim(fields: dict[str, object]) -> dict[str, object]:
         if "cell_type" in fields:
             fields.update(outputs=[], attachments={}, metadata={})
             if fields["cell_type"] != "code":
-                fields["source"] = ""
+                source = fields.get("source", "")
+                lines = "".join(map(str, source)) if isinstance(source, list) else str(source)
+                headings = [line[:200] for line in lines.split("\n") if line.startswith("#")]
+                fields["source"] = "".join(headings[-1:])
         fields.pop("widgets", None)
         return fields
 

@@ -1,7 +1,9 @@
 """What a student handed in -> a submission. Nothing is run, and nothing is written."""
 
+import re
 import sys
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from grader.errors import UserError
@@ -15,6 +17,8 @@ from grader.intake.submission import Submission
 from grader.intake.upload import Upload
 from grader.intake.wanted import AGENT, Wanted
 
+_PYTHON_2 = re.compile("Missing parentheses in call to|multiple exception types must be paren")
+
 
 def read_submission(path: Path, name: str | None = None, wanted: Wanted = AGENT) -> Submission:
     """Read a folder, a Python file, a notebook or a zip."""
@@ -22,7 +26,7 @@ def read_submission(path: Path, name: str | None = None, wanted: Wanted = AGENT)
         if not (path.is_dir() or path.is_file()):
             raise UserError(f"There is no file or folder {path}.")
         return _read(
-            name or _default_name(path), wanted.names, lambda upload: upload.add_path(path)
+            name or _default_name(path, wanted), wanted, lambda upload: upload.add_path(path)
         )
     except OSError as error:  # the machine's trouble, so never the student's zero
         raise UserError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
@@ -32,44 +36,49 @@ def submission_from_files(
     name: str, files: Mapping[str, bytes], wanted: Wanted = AGENT
 ) -> Submission:
     """Read uploaded files, given by relative path. They may be zips and notebooks."""
-    return _read(name, wanted.names, lambda upload: upload.add_bytes(files))
+    return _read(name, wanted, lambda upload: upload.add_bytes(files))
 
 
-def _default_name(path: Path) -> str:
+def _default_name(path: Path, wanted: Wanted) -> str:
     path = path.resolve() if path.name in ("", "..") else path.absolute()
     if path.is_dir():
         return path.name or "submission"
-    if path.name.lower() in ("agent.py", "agent.ipynb"):
+    if path.name.lower() in ("agent.py", "agent.ipynb", wanted.file.lower()):
         return path.parent.resolve().name or "submission"
     return path.stem
 
 
-def _read(name: str, class_names: tuple[str, ...], fill: Callable[[Upload], None]) -> Submission:
+def _read(name: str, wanted: Wanted, fill: Callable[[Upload], None]) -> Submission:
     with Upload() as upload:
         try:
             fill(upload)
-            candidate = choose(upload, class_names)
-        except Refusal as refusal:
-            return Submission(name, notes=tuple(upload.notes), problem=refusal.finding)
-        except ArchiveError as error:
-            return Submission(name, notes=tuple(upload.notes), problem=Refusal(str(error)).finding)
+            candidate = choose(upload, wanted)
+        except (Refusal, ArchiveError) as error:
+            refusal = error if isinstance(error, Refusal) else Refusal(str(error))
+            return Submission(name, notes=tuple(upload.notes), problem=refusal.finding(wanted.file))
     files = {key: source.text for key, source in candidate.sources.items()}
-    notes = (*upload.notes, *_notes(candidate))
+    notes = (*upload.notes, *_notes(candidate, wanted))
     doubts = tuple(doubt for source in candidate.sources.values() for doubt in source.doubts)
-    problem = _problem(candidate, class_names)
-    return Submission(name, files, candidate.entry, notes, problem, doubts)
+    doubts += candidate.doubts
+    submission = Submission(
+        name, files, candidate.entry, notes, _problem(candidate, wanted), doubts
+    )
+    if wanted.given and is_notebook(candidate.path):
+        unreadable = candidate.sources[candidate.entry].unreadable
+        return replace(submission, is_notebook=True, unreadable=unreadable)
+    return submission
 
 
-def _notes(candidate: Candidate) -> list[str]:
+def _notes(candidate: Candidate, wanted: Wanted) -> list[str]:
     notes = [note for source in candidate.sources.values() for note in source.notes]
-    if candidate.path != "agent.py" and not is_notebook(candidate.path):
+    if candidate.path != wanted.file and not is_notebook(candidate.path):
         notes.append(f"Took {shown(candidate.path)} as the agent's file.")
     if helpers := [s.path for key, s in candidate.sources.items() if key != candidate.entry]:
         notes.append(f"Took the helper modules {listed(helpers)}.")
     return notes
 
 
-def _problem(candidate: Candidate, class_names: tuple[str, ...]) -> Finding | None:
+def _problem(candidate: Candidate, wanted: Wanted) -> Finding | None:
     """Any other broken helper is left to the loader, which knows whether the agent needs it."""
     entry = candidate.sources[candidate.entry]
     for key, source in candidate.sources.items():
@@ -79,7 +88,10 @@ def _problem(candidate: Candidate, class_names: tuple[str, ...]) -> Finding | No
             place = f"{shown(key)}, line {line}" if line else shown(key)
             version = ".".join(map(str, sys.version_info[:2]))
             hint = f"Mend that line, and check that the file runs under Python {version}."
-            if "\0" in source.text:
+            if _PYTHON_2.search(reason):
+                reason = "it is written in Python 2, and the grader runs Python 3"
+                hint = "Write print(x) for print x, and `except E as e` for `except E, e`."
+            elif "\0" in source.text:
                 reason, hint = "it is not UTF-8 text", "Save the file as plain text in UTF-8."
             return Finding(
                 code="syntax-error",
@@ -91,4 +103,5 @@ def _problem(candidate: Candidate, class_names: tuple[str, ...]) -> Finding | No
             )
     if candidate.has_agent:
         return None
-    return lacks_agent(candidate, class_names).finding.model_copy(update={"file": candidate.entry})
+    finding = lacks_agent(candidate, wanted).finding(wanted.file)
+    return finding.model_copy(update={"file": candidate.entry})

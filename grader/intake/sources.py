@@ -2,15 +2,17 @@
 
 import posixpath
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from grader.intake import limits, notebook
 from grader.intake.archive import safe_path
 from grader.intake.limits import TRIM, Refusal
 from grader.intake.names import is_notebook, module_name, shown
 from grader.intake.newer_python import needs_newer_syntax
+from grader.intake.outline import Error
 from grader.intake.parser import Outline, Parser
 from grader.intake.upload import Upload, check_size
+from grader.intake.wanted import Wanted
 
 _UNDECODED_CODE = re.compile("^[^#\n\ufffd]*+\ufffd", re.MULTILINE)  # a bad byte before any comment
 
@@ -23,12 +25,13 @@ class Source:
     defines_agent: bool
     notes: list[str]
     doubts: list[str]  # why a person should look, if the submission loses points
+    unreadable: dict[str, Error] = field(default_factory=dict)  # by a name of a skipped cell
 
 
 class Sources:
-    def __init__(self, upload: Upload, class_names: tuple[str, ...]) -> None:
-        self._upload = upload
-        self._parser = Parser(class_names)
+    def __init__(self, upload: Upload, wanted: Wanted) -> None:
+        self._upload, self.wanted = upload, wanted
+        self._parser = Parser(wanted.names)
         self._read: dict[str, Source] = {}
         self._attempts = 0
         self._written: dict[str, str] = {}  # by a notebook's %%writefile cells
@@ -42,9 +45,8 @@ class Sources:
 
     def mentions_agent(self, path: str) -> bool:
         """A test that spares most files the parser."""
-        if path in self._written:
-            return "Agent" in self._written[path]
-        return b"Agent" in self._content(path)
+        content = self._written[path].encode() if path in self._written else self._content(path)
+        return any(name.encode() in content for name in self.wanted.names)
 
     def get(self, path: str) -> Source:
         if path not in self._read:
@@ -79,17 +81,19 @@ class Sources:
     ) -> Source:
         if outline.error is None:
             return Source(path, text, outline, outline.agent == "defines", notes, doubts)
-        heading = rf"^[ \t]*+class ++({'|'.join(self._parser.class_names)})\b"
+        heading = rf"^[ \t]*+(?:class|def) ++({'|'.join(self._parser.class_names)})\b"
         has_class = re.search(heading, text, re.MULTILINE | re.IGNORECASE) is not None
         newer = needs_newer_syntax(path, text, outline.error)
         return Source(path, text, outline, has_class, notes, [*doubts, newer] if newer else doubts)
 
     def _notebook(self, path: str) -> Source:
-        converted = notebook.convert(path, self._content(path), self._parser)
+        converted = notebook.convert(path, self._content(path), self._parser, self.wanted)
         for name, text in converted.written.items():
             target = posixpath.join(posixpath.dirname(path), safe_path(name.lstrip("/")) or "")
             if target.endswith(".py") and target not in self._upload.files:
                 self._written.setdefault(target, text)
         notes = [f"Took the code cells of {shown(path)}, in order.", *converted.notes]
         outline = self._parser.outline(path, converted.text)
-        return self._source(path, converted.text, outline, notes, converted.doubts)
+        source = self._source(path, converted.text, outline, notes, converted.doubts)
+        has_agent = source.defines_agent or bool(converted.unreadable.keys() & self.wanted.names)
+        return replace(source, defines_agent=has_agent, unreadable=converted.unreadable)

@@ -17,10 +17,16 @@ class Submission:
     notes: tuple[str, ...] = ()  # what was done to get from the upload to these files
     problem: Finding | None = None
     doubts: tuple[str, ...] = ()  # why a person should look, if it loses points
+    is_notebook: bool = False
+    # Names that a cell which is not Python would define, with its error's message and line.
+    unreadable: dict[str, tuple[str, int | None]] = field(default_factory=dict)
 
     @property
     def digest(self) -> str:
         """Equal for submissions that grade alike, whoever handed them in."""
         problem = self.problem.message if self.problem else None
-        content = json.dumps([self.entry, sorted(self.files.items()), problem, *self.doubts])
+        of_a_notebook = [sorted(self.unreadable.items())] if self.is_notebook else []
+        content = json.dumps(
+            [self.entry, sorted(self.files.items()), problem, *self.doubts, *of_a_notebook]
+        )
         return hashlib.sha256(content.encode()).hexdigest()

@@ -1,1 +1,1 @@
-"""Ready-made homework: the robot's grid, and good first settings for other worlds."""
+"""Ready-made homework: the robot's grid, first settings for other worlds, and other courses'."""

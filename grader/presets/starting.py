@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -35,8 +36,17 @@ NAMED: dict[str, dict[str, Any]] = {
     "windy": {"title": "The windy grid", "world": _BOOK_MAP | _WINDY, **_BOOK},
     "cliff": {"title": "Cliff walking", "world": _BOOK_MAP | _CLIFF, **_BOOK},
 }
+COURSES = Path(__file__).with_name("courses")
 USUAL_TRIALS, MOST_TRIALS = 5000, 30_000
 GOALS_BY_LUCK = 60  # a run is long enough for a random walk to meet a goal this often
+
+
+def course_folder(name: str) -> Path:
+    """A preset for another course's homework: settings, an adapter and its support."""
+    courses = {path.name: path for path in sorted(COURSES.glob("[!_.]*"))}
+    if name.lower() not in courses:
+        raise UserError(f"--course is one of {', '.join(courses)}; found {name!r:.60}.")
+    return courses[name.lower()]
 
 
 def starting_settings(world: str, algorithms: Sequence[str]) -> Settings:

@@ -33,6 +33,7 @@ class AgentFailure(Exception):
         file: str | None = None,
         line: int | None = None,
         function: str | None = None,
+        call: str | None = None,
     ) -> None:
         super().__init__(text)
         self.code = code
@@ -41,6 +42,7 @@ class AgentFailure(Exception):
         self.file = file  # with `line`, the deepest frame in the student's files
         self.line = line
         self.function = function  # the outermost of the student's frames
+        self.call = call  # with its arguments, as Python
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(AgentFailure, **vars(self)), ()

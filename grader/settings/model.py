@@ -9,6 +9,7 @@ from pydantic import Field, field_validator, model_serializer, model_validator
 from grader import algorithms
 from grader.sandbox.limits import Limits
 from grader.settings.formula import goes_by_episode, rates_of
+from grader.settings.interface import Interface
 from grader.settings.section import Section, optional
 from grader.settings.worlds import KINDS, Grid, WorldSettings
 from reference.schedules import LONGEST_TRIAL, THRESHOLD, TRIALS, Schedule
@@ -72,6 +73,8 @@ class Settings(Section):
 
     version: Literal[1] = 1
     title: str = Field(default="Q-learning on a 10x10 grid", max_length=200)
+    covers: str = optional("", max_length=1000)  # which of a course's questions are graded
+    submit: str = optional("agent.py", pattern=r"^[^/\\]{1,100}\.(py|ipynb)$")
     algorithm: tuple[str, ...] = optional(("q-learning",), min_length=1)  # one for each part
     threshold: float = Field(default=THRESHOLD, ge=0, lt=1)
     longest_trial: int = Field(default=LONGEST_TRIAL, ge=1, le=100_000)
@@ -88,6 +91,7 @@ class Settings(Section):
     world: WorldSettings = Field(default_factory=Grid)
     points: Points = Field(default_factory=Points)
     limits: Limits = Field(default_factory=Limits)
+    interface: Interface = optional(Interface())
     manual: dict[str, Share] = optional({}, max_length=20)  # parts that a person marks
 
     @model_validator(mode="before")
@@ -167,6 +171,10 @@ class Settings(Section):
     def own_answers(self) -> list[Formulas]:
         """The schedules that are unlike any of the usual model answers, and so are tried first."""
         return [each for each in self.schedules if each.by_episode or not each.is_one]
+
+    @property
+    def needs_an_adapter(self) -> bool:
+        return self.submit != "agent.py" or self.interface != Interface()
 
     @property
     def tries_small_worlds(self) -> bool:

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from grader.errors import UserError
 from grader.sandbox.limits import Limits
+from grader.settings.interface import Interface
 from grader.settings.model import Formulas, Points, Settings
 from grader.settings.worlds import KINDS
 
@@ -41,7 +42,13 @@ def read_settings(folder: Path) -> Settings:
         raise UserError(f"{path} has a mistake:{problems}") from None
 
 
-_SECTIONS: dict[str, Any] = {"points": Points, "limits": Limits, "schedules": Formulas, **KINDS}
+_SECTIONS: dict[str, Any] = {
+    "interface": Interface,
+    "points": Points,
+    "limits": Limits,
+    "schedules": Formulas,
+    **KINDS,
+}
 
 
 def _explain(problem: Mapping[str, Any]) -> str:

@@ -4,12 +4,12 @@ from collections import Counter
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field, JsonValue, field_validator, model_validator
+from pydantic import Field, JsonValue, PositiveFloat, field_validator, model_validator
 
 from grader.settings.section import Section, optional
 from grader.world_map import WorldMap
 from reference import worlds
-from reference.mdp import World
+from reference.mdp import Outcome, World, merged
 
 MOST_ROWS = 100  # and as many columns
 MOST_NODES = 1000
@@ -108,6 +108,44 @@ class Graph(Section):
         return scene_of(world, kind="graph", names=worlds.node_names(self.edges))
 
 
+Index = Annotated[int, Field(ge=0, lt=MOST_NODES)]
+# A state, an action, the next state and the reward; then the chance, where it is not 1.
+Move = tuple[Index, Index, Index, float] | tuple[Index, Index, Index, float, PositiveFloat]
+
+
+class Table(Section):
+    """Any small world, move by move. States and actions count from 0, as they do in code."""
+
+    kind: Literal["table"]
+    moves: tuple[Move, ...] = Field(min_length=2, max_length=MOST_NODES * MOST_ACTIONS)
+    starts: tuple[Index, ...] = Field(default=(0,), min_length=1)
+    goals: tuple[Index, ...] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _is_a_world(self) -> Self:
+        has_moves, reached = ({move[place] for move in self.moves} for place in (0, 2))
+        if not 1 <= max(move[1] for move in self.moves) < MOST_ACTIONS:
+            raise ValueError(f"use from 2 to {MOST_ACTIONS} actions")
+        if not set(self.starts) <= has_moves or not set(self.goals) <= reached - has_moves:
+            raise ValueError(
+                "a start needs a move from it, and a goal a move to it but none from it"
+            )
+        if max(Counter(move[:2] for move in self.moves).values()) > MOST_ACTIONS:
+            raise ValueError(f"a move has at most {MOST_ACTIONS} outcomes")
+        return self
+
+    def scene(self) -> Scene:
+        states = np.arange(1 + max(max(move[0], move[2]) for move in self.moves))
+        actions = range(1 + max(move[1] for move in self.moves))
+        moves: list[list[list[Outcome]]] = [[[] for _ in actions] for _ in states]
+        for state, action, next_state, reward, *chance in self.moves:
+            moves[state][action].append((sum(chance) or 1.0, next_state, reward))
+        starts, ends = np.isin(states, self.starts), [not any(row) for row in moves]
+        outcomes = [[merged(move) for move in row] for row in moves]
+        world = World.of(outcomes, starts / starts.sum(), ends, np.isin(states, self.goals))
+        return scene_of(world, first=0, kind="table")
+
+
 class Gymnasium(Section):
     """Its scene comes from a stored copy of the environment's table."""
 
@@ -116,5 +154,11 @@ class Gymnasium(Section):
     options: dict[str, JsonValue] = Field(default={})
 
 
-KINDS: dict[str, type[Section]] = {"grid": Grid, "map": Map, "graph": Graph, "gymnasium": Gymnasium}
-WorldSettings = Annotated[Grid | Map | Graph | Gymnasium, Field(discriminator="kind")]
+KINDS: dict[str, type[Section]] = {
+    "grid": Grid,
+    "map": Map,
+    "graph": Graph,
+    "table": Table,
+    "gymnasium": Gymnasium,
+}
+WorldSettings = Annotated[Grid | Map | Graph | Table | Gymnasium, Field(discriminator="kind")]

@@ -19,14 +19,14 @@ _COMMENTS = {
     "packages": 'For the sandbox, beside NumPy, such as ["scipy"].',
     "sandbox": 'Set this to "docker" or "native" to refuse grading in the other.',
     "world": 'kind is "grid" (rows, columns), "map" (layout, slip, wind), "graph" (edges, goals,\n'
-    '# start) or "gymnasium" (id, options).',
+    '# start), "table" (moves, starts, goals) or "gymnasium" (id, options).',
     "layout": "S is the start, G a goal, # an obstacle, C a cliff and . is free.",
     "manual": "Parts that a person marks, and what each is worth.",
     "points": "A task that is worth 0 is left out.",
 }
 _ORDER = (
-    "version", "title", "algorithm", "gammas", "schedules", "runs", "trials", "threshold",
-    "longest_trial", "packages", "sandbox",
+    "version", "title", "covers", "submit", "algorithm", "gammas", "schedules", "runs", "trials",
+    "threshold", "longest_trial", "packages", "sandbox",
 )  # fmt: skip
 
 
@@ -35,7 +35,7 @@ def settings_text(settings: Settings) -> str:
     values = settings.model_dump()
     values["algorithm"] = names[0] if len(names) == 1 else names
     lines = ["# After a change, run `qgrade init` on this folder again to see its calibration."]
-    for key in _ORDER:
+    for key in (key for key in _ORDER if key in values):
         lines += [""] if key in _COMMENTS else []
         lines += _entry(key, values.pop(key))
     for section, entries in values.items():
@@ -50,6 +50,8 @@ def _comment(key: str) -> list[str]:
 
 
 def _entry(key: str, value: Any) -> list[str]:
+    if value is None and key != "sandbox":
+        return []
     line = f'# {key} = "docker"' if value is None else f"{key} = {_toml(value, key)}"
     return [*_comment(key), line]
 
@@ -60,7 +62,7 @@ def _toml(value: Any, key: str = "") -> str:
             f"{k if _BARE_KEY.fullmatch(k) else _toml(k)} = {_toml(v)}" for k, v in value.items()
         )
         return f"{{ {', '.join(pairs)} }}" if value else "{}"
-    if key in ("layout", "edges"):
+    if key in ("layout", "edges", "moves"):
         return "[\n" + "".join(f"    {_toml(item)},\n" for item in value) + "]"
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_toml, value))}]"

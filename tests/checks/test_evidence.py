@@ -9,9 +9,11 @@ from grader.algorithms.q_learning import ALGORITHM
 from grader.checks.evidence import log_evidence
 from grader.checks.history import BadTrace, History
 from grader.checks.probes import Probes
-from grader.checks.update import check_update
+from grader.checks.update import UpdateCheck
+from grader.guest.play.changes import Changes
 from grader.guest.play.probe import Recorder
 from grader.guest.play.student import Student
+from grader.guest.wire.message import Message
 from reference import worlds
 from tests.support.grading import ALICE
 
@@ -40,8 +42,10 @@ def honest():
     exec(ALICE, module)
     agent = module["Agent"](100, 4, probe.gamma, np.random.default_rng(0))
     student = Student(agent, ALGORITHM.parameters, (100, 4))
-    reply = Recorder(student, probe.conditions, 0, []).play(probe.steps, lambda: None)
-    assert check_update([History(probe, reply.arrays)], 1, ALGORITHM, 1).share == 1
+    reply = Recorder(student, probe.conditions, Changes(student.held, (100, 4)), 0, [], None).play(
+        probe.steps, lambda: None
+    )
+    assert UpdateCheck(ALGORITHM)([History(probe, reply)], 1).share == 1
     return probe, reply.arrays
 
 
@@ -55,7 +59,7 @@ def test_no_altered_trace_earns_full_marks(honest, name, index, change):
     altered = arrays[name].copy()
     altered[index : index + 1] += np.uint8(change)
     try:
-        history = History(probe, {**arrays, name: altered})
+        history = History(probe, Message({}, {**arrays, name: altered}))
     except BadTrace:
         return
-    assert check_update([history], 1, ALGORITHM, 1).share < 1
+    assert UpdateCheck(ALGORITHM)([history], 1).share < 1

@@ -77,10 +77,10 @@ def test_two_separate_bugs_are_both_named(swaps, expected, assignment):
         (("+= alpha *", "+= max(alpha, 0.05) *"), "wrong-update", "alpha 0.005"),
         (("self.q[state, action] +=", "self.q[state] +="), "wrong-update", "entries other than"),
         ((COIN, "self.rng.integers(10) < epsilon * 10"), "wrong-exploration-rate", "epsilon 0.04"),
-        (("else 0.0", "else 1.0"), "wrong-update", "ends the trial"),
+        (("else 0.0", "else 1.0"), "wrong-update", "ends the episode"),
         (
             ("self.q[state, action] +=", "self.q[state - 1, action] +="),
-            "wrong-update",
+            "wrong-entry",
             "off by one",
         ),
         ((COIN, "self.rng.random() < epsilon / 2"), "wrong-exploration-rate", "expected"),
@@ -91,7 +91,7 @@ def test_two_separate_bugs_are_both_named(swaps, expected, assignment):
                 "[a for a in actions if a != best][0]",
             ),
             "uneven-exploration",
-            "0 times",
+            " in 0 of ",
         ),
     ],
 )
@@ -99,7 +99,7 @@ def test_the_finding_says_what_happened(swaps, code, words, assignment):
     results = probed(alice_with(*swaps), assignment)
     finding = (results.update.findings + results.exploration.findings)[0]
     assert (finding.code, words in finding.message) == (code, True)
-    assert "probe" in finding.message
+    assert "In a test" in finding.message
 
 
 @pytest.mark.parametrize(

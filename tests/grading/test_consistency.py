@@ -88,6 +88,6 @@ def test_idle_moves_give_a_self_seeded_agent_new_runs(assignment):
     plan = set_plan(assignment, part, 0, step_cap=500)  # in which the optimum itself loops
     challenge = Challenge(("test",), plan, (Rung(plan.bar, 1.0),), lambda: False)
     with guests_for(source, assignment) as guests:
-        player = Player(guests, assignment, run_probes(guests, assignment, part.algorithm))
+        player = Player(guests, run_probes(guests))
         outcomes = player.attempt(challenge).outcomes
     assert len({outcome.table.tobytes() for outcome in outcomes}) == len(outcomes) - 1 == 9

@@ -10,8 +10,8 @@ from textwrap import dedent
 import numpy as np
 import pytest
 
-from grader.guest.loading import loader
-from grader.guest.loading.loader import Loader
+from grader.guest.loading import interrupt, loader
+from grader.guest.loading.loader import Loader, Order
 from grader.guest.wire.message import Misuse
 
 AGENT = """
@@ -25,7 +25,9 @@ class Agent:
 
 def make(code, before=AGENT, **helpers):
     files = {f"{name.replace('__', '/')}.py": dedent(text) for name, text in helpers.items()}
-    return Loader({"agent.py": before + dedent(code), **files}, "agent.py", "Agent", lambda: None)
+    return Loader(
+        Order({"agent.py": before + dedent(code), **files}, "agent.py", ["Agent"]), lambda: None
+    )
 
 
 def seen(code, **helpers):
@@ -38,8 +40,8 @@ def seen(code, **helpers):
 
 NEEDED = {
     "chain": "a = 1\nb = a + 1\na = 5\nX = b + a",
-    "loop": "t = [0] * 8\nfor i in range(8):\n t[i] = i\n plt.plot(t)\nX = t[7]",
-    "while": "X = 0\nwhile True:\n X += 1\n input()\n if X == 7:\n  break",
+    "loop": "import pylab\nt = [0] * 8\nfor i in range(8):\n t[i] = i\n pylab.plot(t)\nX = t[7]",
+    "while": "X = 0\nwhile True:\n X += 1\n print(X)\n if X == 7:\n  break",
     "continue": "X = 0\nfor i in range(9):\n if i < 2:\n  continue\n X += 1",
     "loop carried": "a = b = 0\nfor i in range(8):\n a = b\n b = i + 1\nX = a",
     "for else": "X = 7\nfor i in range(3):\n if i:\n  break\nelse:\n X = 0",
@@ -75,7 +77,6 @@ NEEDED = {
     "library patch": "import math\nmath.seven = 7\nX = math.seven",
     "lambda": "k = abs(7)\nX = max(map(lambda v: v * k, [1]))",
     "class body": "k = abs(7)\nclass C:\n a = k\n b = [a for a in [a]]\nX = C.b[0]",
-    "loop variable": "for X in (1, 7):\n while True:\n  Agent().act(0, [], 0)",
     "main guard": "if __name__ == '__main__':\n X = 0\nelse:\n X = 7",
 }
 
@@ -91,36 +92,58 @@ def test_library_settings_run():
         assert np.geterr()["divide"] == "raise"
 
 
-SCRIPTS = {
+UNRELATED = {
     "endless": "while True:\n trap()",
-    "training": "a = Agent()\nfor i in range(10**9):\n trap()\n a.act(0, [], 0)",
     "main": "import random\ndef main():\n random.seed(0)\n for i in [1]:\n  trap()\nmain()",
-    "exit": "import sys\nsys.exit(trap())",
+    "restart": "import os\nos.kill(os.getpid(), trap())",
     "raise": "raise SystemExit(trap())",
-    "plot": "import matplotlib.pyplot as plt, math\nplt.plot(X, trap())\nplt.show()",
-    "reader": "def show(v):\n trap()\nshow(X)\nresult = show(Agent)",
     "same name as a parameter": "for state in trap():\n actions = trap()",
-    "training rebinds": "for X in trap():\n Agent().act()",
-    "training function": "def run(kind):\n global X\n X = trap()\n kind()\nrun(Agent)",
-    "own log": "log = []\nclass Agent(Agent):\n def update(s, *a):\n  log.append(1)\n"
-    "a = Agent()\nfor i in trap():\n a.update(1, 2, 3, 4, 5, 6)",
-    "unused method": "h = trap()\nclass Agent(Agent):\n def plot(s, ax: plt.Axes):\n  return h",
-    "unused patch": "Agent.plot = trap()",
     "other class": "r = trap()\nclass Env:\n def act(s):\n  return r",
-    "overwritten": "X = trap()\nX = 7",
-    "copied number": "x = X\nwhile trap():\n x += 1",
+    "training": "a = Agent()\nfor i in range(10**9):\n a.act(0, [], 0)\n trap()",
+    "training function": "def run(kind):\n global X\n X = 0\n kind()\n trap()\nrun(Agent)",
+    "training rebinds": "for X in range(3):\n Agent().act()\n trap()",
 }
 
 
-@pytest.mark.parametrize("case", SCRIPTS)
-def test_script_code_does_not_run(case, monkeypatch):
+@pytest.mark.parametrize("case", UNRELATED)
+def test_unrelated_code_and_training_do_not_run(case, monkeypatch):
     monkeypatch.setattr("builtins.trap", pytest.fail, raising=False)
-    assert seen(f"X = 7\n{SCRIPTS[case]}") == 7
-    assert seen("from helper import X", helper=f"X = 7\n{SCRIPTS['endless']}") == 7
+    assert seen(f"X = 7\n{UNRELATED[case]}") == 7
+    assert seen("from helper import X", helper=f"X = 7\n{UNRELATED['endless']}") == 7
+
+
+HARMLESS = {
+    "exit": "import sys\nsys.exit(X)",
+    "plot": "import matplotlib.pyplot as plt\nf, (a, b) = plt.subplots(1, 2)\na.plot(X)",
+    "progress": "from tqdm.auto import tqdm\nfor i in (bar := tqdm([X])):\n bar.set_postfix(i=i)",
+    "absent library": "import absent\nabsent.show(X)",
+    "unused method": "h = fails()\nclass Agent(Agent):\n def plot(s, ax: plt.Axes):\n  return h",
+    "unused patch": "Agent.plot = fails()",
+    "overwritten": "X = fails()\nX = 7",
+    "endless": "x = X\nwhile True:\n x += 1",
+    "rebinds, then fails": "for i in range(3):\n X = i\n input()",
+    "debugger": "breakpoint()\nimport pdb\npdb.set_trace(X)",
+}
+
+
+@pytest.mark.parametrize("case", HARMLESS)
+def test_script_code_that_shares_a_name_does_no_harm(case, monkeypatch):
+    monkeypatch.setattr(interrupt, "MOST_SECONDS", 0.05)
+    assert seen(f"X = 7\n{HARMLESS[case]}") == 7
+
+
+def test_a_slow_script_runs_once(monkeypatch):
+    calls = []
+    monkeypatch.setattr(loader, "CHEAP_SECONDS", -1)
+    monkeypatch.setattr("builtins.show", calls.append, raising=False)
+    assert seen("X = 7\nshow(X)") == 7
+    assert calls == [7]
+    assert seen("t = []\ndef fill():\n t.append(7)\nfill()\nX = t[0]") == 7
 
 
 def test_notes_give_the_skipped_lines():
-    loading = make("X = 1\nprint(X)\nfor i in range(9):\n print(i)\nGAMMA = 0.9\ninput()")
+    loading = make("X = 1\nAgent()\nfor i in range(9):\n print(i)\nGAMMA = 0.9\ninput()")
+    loading.load()
     assert loading.notes == ["Skipped code that the agent does not need: agent.py, lines 8-10, 12."]
 
 
@@ -131,7 +154,7 @@ def test_notes_give_the_skipped_lines():
         "for alpha in (abs, round):\n for GAMMA in (0.5, 0.6):\n  print(alpha, GAMMA)",
         "alpha, epsilon = 0.5, alpha(1)",
         "alpha = float(input())\nGAMMA = float(input())",
-        "def main():\n global GAMMA\n for GAMMA in (0.5, 0.6):\n  print(GAMMA)\nmain()",
+        "def main():\n global GAMMA\n for GAMMA in (0.5, 0.6):\n  Agent()\nmain()",
         "Agent = Agent()",
     ],
 )
@@ -154,7 +177,6 @@ def test_the_last_definition_counts():
         ("import absent\nX = absent.x", ModuleNotFoundError, 7),
         ("from absent import *", ModuleNotFoundError, 7),
         ("X = [1, 1]\nfor i in (1, 0):\n X[i] = 1 / i", ZeroDivisionError, 9),
-        ("X = 1\nAgent.act = undefined", NameError, 8),
         ("X = {}['a']", LookupError, 7),
         ("X = input()", EOFError, 7),
         ("try:\n X = open('absent')\nexcept OSError:\n exit()", FileNotFoundError, 8),
@@ -184,7 +206,7 @@ def test_agent_loads_though_its_settings_fail():
 
 
 def test_an_endless_search_for_gamma_is_cut_off(monkeypatch):
-    monkeypatch.setattr(loader, "SETTINGS_SECONDS", 0.05)
+    monkeypatch.setattr(interrupt, "MOST_SECONDS", 0.05)
     loading = make("X = 7\nbest = 0\nfor i in range(10**9):\n best += Agent().act()\nGAMMA = best")
     for module in (loading.load(), loading.load()):
         assert module.Agent().act() == 7

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from grader.errors import UserError
-from grader.guest.loading.loader import Loader
+from grader.guest.loading.loader import Loader, Order
 from grader.intake.archive import MB
 from grader.intake.read import read_submission
 from tests.intake.uploads import (
@@ -23,7 +23,7 @@ from tests.intake.uploads import (
 
 def loaded(submission):
     assert submission.problem is None
-    return Loader(submission.files, submission.entry, "Agent", lambda: None).load()
+    return Loader(Order(submission.files, submission.entry, ["Agent"]), lambda: None).load()
 
 
 def test_a_clean_folder_needs_no_notes_and_no_heavy_import(tmp_path):

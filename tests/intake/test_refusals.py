@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grader.errors import UserError
-from grader.guest.loading.loader import Loader
+from grader.guest.loading.loader import Loader, Order
 from grader.intake import limits
 from grader.intake.archive import MB, ArchiveError, Budget, list_zip, safe_path
 from grader.intake.read import read_submission, submission_from_files
@@ -193,4 +193,4 @@ def test_any_upload_gives_an_agent_or_a_finding(files):
         assert submission.problem.model_dump_json()
     else:
         compile(submission.files[submission.entry], submission.entry, "exec")
-        Loader(submission.files, submission.entry, "Agent", lambda: None)
+        Loader(Order(submission.files, submission.entry, ["Agent"]), lambda: None)

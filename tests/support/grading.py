@@ -50,14 +50,13 @@ def graded(source, assignment, plan="quick", engine=None, jobs=1):
 
 def guests_for(source, assignment):
     sandbox = choose_sandbox("native", assignment.settings.limits)
-    return GuestPool(
-        sandbox, Submission("student", {"agent.py": source}, "agent.py"), assignment.parts[0], 1
-    )
+    submission = Submission("student", {"agent.py": source}, "agent.py")
+    return GuestPool(sandbox, submission, assignment, assignment.parts[0], 1)
 
 
 def probed(source, assignment):
     with guests_for(source, assignment) as guests:
-        return run_probes(guests, assignment, assignment.parts[0].algorithm)
+        return run_probes(guests)
 
 
 def scores(report):

@@ -7,6 +7,14 @@ import posixpath
 import sys
 from collections.abc import Iterable
 
+# The instructor's files. Only a student's have names that could be paths.
+ADAPTER, SUPPORT = "<adapter>.py", "<support>"
+
+
+def is_given(key: str) -> bool:
+    """Whether a file, or a place, comes with the assignment."""
+    return key.startswith((place_of(ADAPTER), SUPPORT))
+
 
 def is_library(name: str) -> bool:
     """Whether every sandbox has this module."""
@@ -28,7 +36,7 @@ class Places:
             while (place := posixpath.dirname(place)) and place not in self.all:
                 self.all.add(place)
         self._by_name: dict[str, list[str]] = {}
-        for place in sorted(self.all):
+        for place in sorted(place for place in self.all if not is_given(place)):
             self._by_name.setdefault(posixpath.basename(place).lower(), []).append(place)
 
     def child(self, place: str, name: str) -> str | None:
@@ -48,6 +56,10 @@ class Places:
         return self.child(folder, name) if name else folder
 
     def _absolute(self, name: str, importer: str) -> str | None:
+        if given := self.child(SUPPORT, name):
+            return given
+        if is_given(importer):
+            return self.entry if name == "student" else None
         home = posixpath.dirname(self.keys[self.entry])
         if is_library(name):  # only a file beside the entry hides one, and never from itself
             place = posixpath.join(home, name)

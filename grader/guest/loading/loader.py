@@ -1,135 +1,215 @@
-"""Loads a submission from memory, running only the top-level code that the agent depends on.
+"""Loads a submission from memory, statement by statement, leaving out its script.
 
-A needed statement that fails spoils the names that it would have set: whatever uses one of them,
-during the load or later, raises the original exception with its traceback.
+The first load finds out which statements work. Later ones run only those. A name that a failed
+statement would have set raises that failure, with its traceback, when it is used.
 """
 
+import ast
 import linecache
-import signal
-import sys
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
-from numbers import Number
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
 from types import ModuleType
-from typing import Any
+
+from numpy import ndarray
 
 from ..wire.message import Misuse
-from .imports import Places
+from .imports import ADAPTER, Places, is_given, place_of
+from .interrupt import Trains, stopped_at_a_call_of, time_limit
 from .modules import Modules
 from .namespace import Failure, Namespace
-from .slicing.plan import Step, make_plan
-from .slicing.scopes import SETTINGS
+from .plan import SETTINGS, Plan
+from .stand_ins import MOSTLY_FOR_FIGURES, stand_ins
+from .statements import Statement
 
-SETTINGS_SECONDS = 2.5  # of CPU: a search for GAMMA is cut off before the watchdog ends the load
-CHEAP_SECONDS = 0.02  # settings that take longer are worked out once
+CHEAP_SECONDS = 0.05  # a slower statement runs once, unless the graded code reads what it sets
+MOST_SPANS = 8
+_DATA = (list, dict, set, ndarray)
 
 
-class _Overrun(BaseException):
-    """Not an Exception, so that the student's own handlers let it pass."""
+@dataclass(frozen=True)
+class Order:
+    """What to load."""
+
+    files: dict[str, str]  # the student's, and any adapter with its support
+    entry: str
+    wanted: Sequence[str]  # names that the entry must define
+    packages: Sequence[str] = ()  # installed for this assignment
+    place: int | None = None  # which of a notebook's places of use; None for the file's end
+    # Names that only a cell which is not Python defines, with its error's message and line.
+    unreadable: Mapping[str, tuple[str, int]] = field(default_factory=dict)
 
 
 class Loader:
-    def __init__(
-        self, files: dict[str, str], entry: str, class_name: str, alive: Callable[[], None]
-    ) -> None:
-        for key, text in files.items():
+    def __init__(self, order: Order, alive: Callable[[], None]) -> None:
+        for key, text in order.files.items():
             # Not splitlines, which also breaks at form feeds. No mtime: the entry never expires.
             lines = [f"{line}\n" for line in text.removesuffix("\n").split("\n")]
             linecache.cache[key] = (len(text), None, lines, key)
-        self._class_name, self._alive = class_name, alive
-        self._places = Places(files, entry)
-        self._plan = make_plan(files, self._places, class_name, alive)
+        self._order, self._alive = order, alive
+        self._places = Places(order.files, order.entry)
+        self.plan = Plan(order.files, self._places, order.wanted, alive)
+        places = [] if order.place is None else self.plan.places_of_use(self._places.entry)
+        self.places = max(len(places), 1)
+        statements = self.plan.statements.get(self._places.entry, [])
+        self._later = set(statements[places[order.place or 0] :] if places else [])
         # Only the first load adds notes. A later one may have seen a hidden matrix.
-        self.notes: list[str] = list(self._plan.notes)
+        self.notes: list[str] = []
         self._first: Namespace | None = None
-        self._tried: set[str] = set()  # the places that have been run once
-        self._failures: dict[Step, Failure] = {}
-        self._settings_seconds = 0.0
+        self._working: dict[str, list[Statement]] = {}  # by place
+        self._failures: dict[Statement, Failure] = {}
+        self._keeps_settings = False
 
-    def load(self) -> ModuleType:
-        """A fresh module named `agent`, with fresh helper modules."""
-        modules = Modules(self._places, self._plan, self._run, self._may_fail)
+    def load(self, env: object | None = None) -> ModuleType:
+        """A fresh module named `agent`, with fresh helpers; or the adapter around that."""
+        order = self._order
+        absent = stand_ins(env, ADAPTER in order.files)
+        for name in set(order.packages) - ({"gym", "gymnasium"} if env else set()):
+            absent.pop(name, None)
+        modules = Modules(self._places, self.plan, self._run, self._may_fail, absent)
         entry = modules.get(self._places.entry)
         if self._first is None:
             self._first = entry
-        elif self._reuses_settings:
+        elif self._keeps_settings:
             entry.copy_from(self._first, SETTINGS)
-        if self._class_name not in entry.names:
-            if failure := entry.failure(self._class_name) or entry.failure("*"):
-                failure.throw()
-            raise Misuse("missing-agent", f"importing the file defines no class {self._class_name}")
-        return entry.module
+        for name in order.wanted:
+            if name not in entry.names:
+                if failure := entry.failure(name) or entry.failure("*"):
+                    failure.throw()
+                what = name if ADAPTER in order.files else f"class {name}"
+                raise Misuse("missing-agent", f"importing the file defines no {what}")
+        if ADAPTER not in order.files:
+            return entry.module
+        adapter = modules.get(place_of(ADAPTER))
+        adapter.copy_from(entry, [name for name in SETTINGS if name not in adapter.names])
+        return adapter.module
 
-    @property
-    def _reuses_settings(self) -> bool:
-        return self._first is not None and self._settings_seconds > CHEAP_SECONDS
+    def used_code(self) -> list[ast.stmt]:
+        """The entry's definitions that the graded code reads, in order."""
+        working = self._working.get(self._places.entry, [])
+        return [s.node for s in working if s.is_definition and s.binds & self.plan.needed]
+
+    def missing_libraries(self) -> list[str]:
+        """Those that the graded code reads, and for which a stand-in may not do."""
+        statements = (
+            s for each in self._working.values() for s in each if s.binds & self.plan.needed
+        )
+        imported = {s.imported[0].partition(".")[0] for s in statements if s.imported}
+        return sorted(imported.intersection(MOSTLY_FOR_FIGURES).difference(self._order.packages))
 
     def _may_fail(self, place: str) -> bool:
-        return place not in self._tried or bool(self._failures)
+        return place not in self._working or bool(self._failures or self._order.unreadable)
 
     def _run(self, place: str, modules: Modules) -> None:
-        names = modules.get(place).names
-        schedules: dict[str, Any] = {}
-        is_known = place in self._tried
-        self._tried.add(place)
-        for step in self._plan.steps.get(place, []):
-            if step.for_settings and self._reuses_settings:
-                continue
-            if is_known and step not in self._failures:
-                exec(step.code, names)
-            elif failure := self._failures.get(step) or self._attempt(step, names):
-                _spoil(step, failure, modules)
-            schedules |= {name: names[name] for name in SETTINGS[1:] if callable(names.get(name))}
+        namespace = modules.get(place)
+        if place == self._places.entry:
+            for name, (message, line) in self._order.unreadable.items():
+                error = SyntaxError(message, (self._order.entry, line, 0, None))
+                namespace.spoil(name, Failure(error))
+        if is_given(place):
+            for statement in self.plan.statements.get(place, []):
+                exec(statement.code, namespace.names)
+        elif place not in self._working:
+            self._try_all(place, namespace)
+        else:
+            for statement in self._working[place]:
+                if statement in self._failures:
+                    self._spoil(statement, namespace)
+                else:
+                    _execute(statement, namespace, self._order.wanted)
+                self._alive()
+
+    def _try_all(self, place: str, namespace: Namespace) -> None:
+        working = self._working[place] = []
+        skipped = []
+        for statement in self.plan.statements.get(place, []):
+            # Past a notebook's place of use, only what is still missing is taken.
+            is_too_late = statement in self._later and (
+                (statement.binds | statement.changes) & namespace.names.keys()
+                or not statement.binds
+            )
+            if statement in self.plan.tried and not is_too_late and self._try(statement, namespace):
+                working.append(statement)
+            elif statement.is_script:
+                skipped.append(statement.node)
             self._alive()
-        names.update(schedules)  # a script may have gone on to use `alpha` for a number
+        if skipped and self._first is None:
+            where = f"{self._places.keys[place]}, {_lines(skipped)}"
+            self.notes.append(f"Skipped code that the agent does not need: {where}.")
 
-    def _attempt(self, step: Step, names: dict[str, Any]) -> Failure | None:
-        start = time.process_time()
+    def _try(self, statement: Statement, namespace: Namespace) -> bool:
+        """Whether later loads need it."""
+        names, wanted, plan = namespace.names, self._order.wanted, self.plan
+        writes = statement.binds | statement.changes
+        is_needed = bool(writes & plan.needed)
+        # Training is script, unless its result is a value that the graded code or a setting reads.
+        may_train = (writes - statement.loop_variables) & plan.for_settings or (
+            is_needed and isinstance(statement.node, ast.Assign) and not writes & set(wanted)
+        )
+        is_script, began = statement.is_script, time.process_time()
+        graded = [names.get(name) for name in wanted if is_script and not may_train]
+        before = dict(names) if is_script else None
         try:
-            with _time_limit() if step.for_settings else nullcontext():
-                exec(step.code, names)
-        except (Exception, SystemExit) as error:
-            is_new = all(error is not failure.error for failure in self._failures.values())
-            if is_new and self._first is None:
-                where = f"{step.code.co_filename}, line {step.line}"
-                self.notes.append(f"Went on after {type(error).__name__} in {where}.")
-            return self._failures.setdefault(step, Failure(error))
-        finally:
-            if step.for_settings:
-                self._settings_seconds += time.process_time() - start
-        return None
+            with time_limit() if is_script else nullcontext(), stopped_at_a_call_of(graded):
+                _execute(statement, namespace, wanted)
+        except (Exception, SystemExit, Trains) as error:
+            if before is not None:
+                names.clear()
+                names.update(before)
+            matters = is_needed or writes & (plan.for_settings | {"*"})
+            if isinstance(error, Trains) or not matters:
+                return False
+            cause = error.__context__ if isinstance(error, SystemExit) else None
+            self._fail(statement, cause or error)
+            self._spoil(statement, namespace)
+            return True
+        if is_needed or before is None or time.process_time() - began < CHEAP_SECONDS:
+            return True
+        for name in plan.reached_by(statement) & plan.needed:
+            if isinstance(names.get(name), _DATA) or names.get(name) is not before.get(name):
+                return True  # a function that it called may have set this up
+        self._keeps_settings = True
+        return False
+
+    def _fail(self, statement: Statement, error: BaseException) -> None:
+        is_new = all(error is not failure.error for failure in self._failures.values())
+        if is_new and self._first is None:
+            where = f"{statement.code.co_filename}, line {statement.node.lineno}"
+            self.notes.append(f"Went on after {type(error).__name__} in {where}.")
+        self._failures[statement] = Failure(error)
+
+    def _spoil(self, statement: Statement, namespace: Namespace) -> None:
+        """A name keeps an earlier value, unless a loop or the like may have left it half made."""
+        names = statement.binds - namespace.names.keys()
+        if hasattr(statement.node, "body"):
+            names |= statement.binds & self.plan.for_settings - set(SETTINGS)
+            names |= {n for n in statement.changes if isinstance(namespace.names.get(n), _DATA)}
+        for name in names:
+            namespace.spoil(name, self._failures[statement])
 
 
-def _spoil(step: Step, failure: Failure, modules: Modules) -> None:
-    for var in step.provides:
-        if namespace := modules.loaded.get(var.place):
-            value = namespace.names.get(var.name)
-            if var.name in SETTINGS:  # `GAMMA = float(input())` leaves an earlier choice standing
-                is_sound = value is not None
-            else:
-                is_sound = var not in step.binds and isinstance(value, Number | str)
-            if not is_sound:
-                namespace.spoil(var.name, failure)
-
-
-@contextmanager
-def _time_limit() -> Iterator[None]:
-    if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
-        yield
-        return
-
-    def interrupt(*_: object) -> None:
-        raise _Overrun
-
-    previous = signal.signal(signal.SIGVTALRM, interrupt)
+def _execute(statement: Statement, namespace: Namespace, wanted: Sequence[str]) -> None:
+    """A script may go on to use `alpha` for a number, or GAMMA for a loop's variable."""
+    names = namespace.names
+    touched = statement.binds.intersection([*wanted, *SETTINGS], names)
+    earlier = {name: names[name] for name in touched}
     try:
-        signal.setitimer(signal.ITIMER_VIRTUAL, SETTINGS_SECONDS, 0.05)
-        yield
-    except _Overrun as overrun:
-        error = TimeoutError(f"this line took more than {SETTINGS_SECONDS} s")
-        raise error.with_traceback(overrun.__traceback__) from None
+        exec(statement.code, names)
     finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, previous)
+        for name, value in earlier.items():
+            is_lost = callable(value) and not callable(names.get(name))
+            if is_lost or name in statement.loop_variables:
+                names[name] = value
+
+
+def _lines(nodes: Sequence[ast.stmt]) -> str:
+    """Such as `lines 4, 20-31`."""
+    spans: list[list[int]] = []
+    for node in nodes:
+        if not spans or node.lineno > spans[-1][1] + 1:
+            spans.append([node.lineno, node.lineno])
+        spans[-1][1] = node.end_lineno or node.lineno
+    words = [str(first) if first == last else f"{first}-{last}" for first, last in spans]
+    noun = "line" if len(words) == 1 and words[0].isdigit() else "lines"
+    return f"{noun} {', '.join(words[:MOST_SPANS])}{' and more' * (len(words) > MOST_SPANS)}"

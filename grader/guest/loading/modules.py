@@ -4,13 +4,13 @@ import builtins
 import importlib
 import posixpath
 import sys
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial, reduce
 from types import ModuleType
 
 from .imports import Places, is_library
 from .namespace import Namespace
-from .slicing.plan import Plan
+from .plan import Plan
 
 
 class Modules:
@@ -22,12 +22,14 @@ class Modules:
         plan: Plan,
         run: Callable[[str, "Modules"], None],
         may_fail: Callable[[str], bool],
+        stand_ins: Mapping[str, ModuleType],
     ) -> None:
         self.loaded: dict[str, Namespace] = {}
         self._places = places
         self._plan = plan
         self._run = run
         self._may_fail = may_fail
+        self._stand_ins = stand_ins
         self._overlays: dict[str, ModuleType] = {}
 
     def get(self, place: str) -> Namespace:
@@ -58,6 +60,8 @@ class Modules:
         is_hidden = not level and is_library(top)
         if place is None and level:
             raise ModuleNotFoundError(f"No module named {'.' * level + name!r}")
+        if top in self._stand_ins and (place is None or is_hidden):
+            return reduce(getattr, rest if fromlist else (), self._stand_ins[top])
         if place is None or (is_hidden and rest):
             return builtins.__import__(name, None, None, fromlist or ())
         if is_hidden:
@@ -90,7 +94,7 @@ class Modules:
                 for key, value in (
                     {} if place in self._plan.broken else self.get(place).names
                 ).items()
-                if (place, key, None) in self._plan.wanted
+                if key in self._plan.needed | self._plan.for_settings
                 and not isinstance(value, ModuleType)
                 and value is not vars(library).get(key)
             }

@@ -5,6 +5,20 @@ from collections.abc import Callable, Iterable
 from types import ModuleType
 from typing import Any, NoReturn
 
+from .stand_ins import Inert
+
+
+def _no_input(prompt: object = "") -> NoReturn:
+    raise EOFError("nobody can answer input() while the agent is graded")
+
+
+_WITH_NOBODY_THERE = {
+    "input": _no_input,
+    "breakpoint": print,  # it does nothing that a grading sees, and the compiler leaves it out
+    "display": print,  # a notebook has these two without an import
+    "get_ipython": Inert(),
+}
+
 
 class Failure:
     def __init__(self, error: BaseException) -> None:
@@ -37,7 +51,7 @@ class Namespace:
         self.names = vars(self.module)
         self.stars: list[Namespace] = []  # the helpers that it imports `*` from
         self._failures: dict[str, Failure] = {}
-        self._builtins = vars(builtins) | {"__import__": importer, "input": _no_input}
+        self._builtins = vars(builtins) | _WITH_NOBODY_THERE | {"__import__": importer}
         if may_fail:
             self._builtins = _Builtins(self._builtins)
             self._builtins.lookup = self._missing_global
@@ -71,7 +85,3 @@ class Namespace:
         if failure := self.failure(name):
             failure.throw()
         raise AttributeError(f"module {self.module.__name__!r} has no attribute {name!r}")
-
-
-def _no_input(prompt: object = "") -> NoReturn:
-    raise EOFError("nobody can answer input() while the agent is graded")

@@ -88,3 +88,13 @@ def describe_methods(agent_class: Any, update_arguments: int) -> dict[str, Any]:
             place = {"file": code.co_filename, "line": code.co_firstlineno}
             methods[name] |= {"parameters": list(signature.parameters), **place}
     return methods
+
+
+def describe_names(adapter: ModuleType, shape: tuple[int, int]) -> dict[str, list[str]]:
+    """States and actions as the student's code sees them, where the adapter lists them."""
+    listed = zip(("STATES", "ACTIONS"), shape, strict=True)
+    return {
+        name: [repr(getattr(adapter, name)[index]) for index in range(count)]
+        for name, count in listed
+        if hasattr(adapter, name)
+    }

@@ -15,71 +15,77 @@ from numpy.typing import NDArray
 
 from ..loop import Conditions, Step
 from ..wire.message import Message, Misuse
+from .changes import Changes
 from .interpreted import InterpretedRun
 from .student import Moves, Student
-
-MOST_CHANGES_PER_STEP = 48  # the rest are reported with later steps
+from .tracer import Tracer
 
 
 class Recorder:
     """Stands between the trial loop and the agent."""
 
     def __init__(
-        self, student: Student, conditions: Conditions, seed: int, skip: list[str]
+        self,
+        student: Student,
+        conditions: Conditions,
+        changes: Changes,
+        seed: int,
+        skip: list[str],
+        tracer: Tracer | None,
     ) -> None:
         self.errors: dict[str, Exception] = {}  # each method's first
+        self.calls: dict[str, str] = {}  # and the call that raised it
         self.table = student.table
-        self._student, self._skip = student, skip
+        self._student, self._changes, self._skip, self._tracer = student, changes, skip, tracer
         self._conditions, self._moves = conditions, Moves(conditions)
         self._stand_in = random.Random(seed)
-        self._first = student.table()
-        self._reported = self._first.flatten()
         self._seconds = {"act": 0.0, "update": 0.0}
-        self._acted: list[bool] = []
-        self._updated: list[bool] = []
-        self._change_counts: list[int] = []
-        self._cells: list[int] = []
-        self._values: list[float] = []
+        self._worked: dict[str, list[bool]] = {"act": [], "update": []}
 
     def act(self, state: int, actions: list[int], epsilon: float) -> int:
-        def checked() -> int:
-            return self._moves.take(state, self._student.act(state, actions, epsilon))
+        action = self._attempt("act", self._checked_act, state, actions, epsilon)
+        if action is None:
+            self.calls.setdefault("act", f"act({state}, {self._moves.legal(state)}, {epsilon})")
+            return self._stand_in.choice(self._moves.legal(state))
+        return int(action)
 
-        done, action = self._attempt("act", checked)
-        self._acted.append(done)
-        return int(action if done else self._stand_in.choice(self._moves.legal(state)))
+    def _checked_act(self, state: int, actions: list[int], epsilon: float) -> int:
+        self._moves.trace.clear()
+        return self._moves.take(state, self._student.act(state, actions, epsilon))
 
     def update(self, step: Step) -> None:
-        done, _ = self._attempt("update", lambda: self._student.update(step))
-        self._updated.append(done)
+        self._changes.before(step.state, step.action)
+        self._attempt("update", self._student.update, step)
+        if "update" in self.errors and "update" not in self.calls:
+            told = step._replace(next_actions=self._moves.legal(step.next_state))
+            self.calls["update"] = f"update{self._student.arguments(told)}"
         try:
-            now = self.table().ravel()
+            self._changes.after(step.state, step.action, step.next_state)
         except Misuse as misuse:  # the table was in order until this step
             misuse.function = "act" if "update" in self._skip else "update"
             raise
-        cells = (now.view(np.int64) != self._reported.view(np.int64)).nonzero()[0]
-        if len(cells) > MOST_CHANGES_PER_STEP:
-            elsewhere = ~np.isin(cells // self._conditions.n_actions, (step.state, step.next_state))
-            cells = np.sort(cells[np.argsort(elsewhere, kind="stable")[:MOST_CHANGES_PER_STEP]])
-        self._change_counts.append(len(cells))
-        for cell in cells.tolist():
-            self._reported[cell] = value = now[cell]
-            self._cells.append(cell)
-            self._values.append(value)
 
-    def _attempt(self, method: str, call: Callable[[], Any]) -> tuple[bool, Any]:
+    def _attempt(self, method: str, call: Callable[..., Any], *arguments: Any) -> Any:
+        """The call's result, or None if it fails or is to be skipped."""
+        worked, tracer, result = self._worked[method], self._tracer, None
+        worked.append(False)
         if method in self._skip:
-            return False, None
+            return None
+        is_traced = tracer and tracer.step == len(worked) - 1 and tracer.method == method
+        if tracer and is_traced:
+            tracer.start(self.table)
         began = perf_counter()
         try:
-            return True, call()
+            result = call(*arguments)
+            worked[-1] = True
         except MemoryError:
             raise
         except Exception as error:
             self.errors.setdefault(method, error)
-            return False, None
-        finally:
-            self._seconds[method] += perf_counter() - began
+        self._seconds[method] += perf_counter() - began
+        if tracer and is_traced:
+            tracer.stop()
+        return result
 
     def play(self, steps: int, alive: Callable[[], None]) -> Message:
         began = perf_counter()
@@ -88,13 +94,10 @@ class Recorder:
         return Message(
             {f"{method}_share": seconds / elapsed for method, seconds in self._seconds.items()},
             {
-                "table": self._first,
                 "actions": actions,
-                "acted": np.array(self._acted, np.bool_),
-                "updated": np.array(self._updated, np.bool_),
-                "change_counts": np.array(self._change_counts, np.uint8),
-                "cells": np.array(self._cells, np.int64),
-                "values": np.array(self._values, np.float64),
+                "acted": np.array(self._worked["act"], np.bool_),
+                "updated": np.array(self._worked["update"], np.bool_),
+                **self._changes.arrays(),
             },
         )
 

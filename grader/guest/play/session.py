@@ -1,41 +1,69 @@
 """Answers the host's requests. Each method below is one `op`."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from ..loading.loader import Loader
+from ..loading.imports import ADAPTER
+from ..loading.loader import Loader, Order
 from ..loop import Conditions
-from ..wire.message import Message
-from .choices import describe_methods, tabulate_choices
+from ..wire.message import Message, Misuse
+from .blame import with_blame
+from .changes import Changes, OwnEntryChanges
+from .choices import describe_methods, describe_names, tabulate_choices
+from .driven import OutOfSteps, Recording
+from .env import Env
 from .interpreted import InterpretedRun
+from .older import restore_dropped_names
 from .probe import Recorder, fill_table
 from .seeding import seed_everything, take_over_entropy
 from .student import Moves, Student
+from .tables import as_array
+from .tracer import Tracer
+from .whereabouts import Whereabouts, find
+
+Record = Callable[[Message, type[Changes], Tracer | None], tuple[Message, bool]]
 
 
 class Session:
     def __init__(self, alive: Callable[[], None]) -> None:
-        self.files: dict[str, str] = {}
+        self.files: dict[str, str] = {}  # the student's
         self._alive = alive
         self._runs: dict[int, Any] = {}
         self._probe_errors: dict[str, Exception] = {}
+        self._whereabouts: Whereabouts | None = None
 
     def handle(self, request: Message) -> Message:
         operation: Callable[[Message], Message] = getattr(self, f"_{request.fields['op']}")
-        return operation(request)
+        try:
+            return operation(request)
+        except Exception as error:
+            raise with_blame(error, self.files) from None
 
     def _load(self, request: Message) -> Message:
-        fields = request.fields
-        self.files, self._class_name = fields["files"], fields["class_name"]
+        fields = self._setup = request.fields
+        self.files, self._shape = fields["files"], (fields["n_states"], fields["n_actions"])
+        self._all_files = self.files | fields["given"]
+        self._has_adapter = ADAPTER in self._all_files
+        self._kind = OwnEntryChanges if self._has_adapter else Changes
         take_over_entropy()
         np.seterr(all="ignore")  # a runaway table would otherwise format a warning at every step
-        self._loader = Loader(self.files, fields["entry"], self._class_name, self._alive)
-        methods = describe_methods(self._fresh_class(0), fields["update_arguments"])
-        return Message({"notes": self._loader.notes, "methods": methods})
+        if self._has_adapter:
+            restore_dropped_names("".join(self.files.values()))
+        self._loader = Loader(Order(self._all_files, **fields["order"]), self._alive)
+        module = self._fresh_module(0, self._new_env(0))
+        said = {"notes": self._loader.notes, "places": self._loader.places}
+        if self._has_adapter:
+            said["lacks_library"] = bool(self._loader.missing_libraries())
+            return Message(said | describe_names(module, self._shape))
+        agent_class = getattr(module, fields["graded"])
+        return Message(
+            said | {"methods": describe_methods(agent_class, fields["update_arguments"])}
+        )
 
     def _choices(self, request: Message) -> Message:
         fields = request.fields
@@ -43,14 +71,72 @@ class Session:
         return tabulate_choices(self._fresh_module(0), *limits, self._alive)
 
     def _probe(self, request: Message) -> Message:
+        """With `trace`, the arguments of a Tracer, the answer is a line of the source."""
+        record: Record = self._drive if self._setup["drives"] else self._record
+        if "trace" in request.fields:
+            tracer = Tracer(self.files, *request.fields["trace"])
+            record(request, Changes, tracer)
+            return Message(tracer.found._asdict() if tracer.found else {})
+        reply, missed_some = record(request, self._kind, None)
+        if missed_some:
+            self._kind = Changes
+            reply, _ = record(request, Changes, None)
+        return reply
+
+    def _record(
+        self, request: Message, kind: type[Changes], tracer: Tracer | None
+    ) -> tuple[Message, bool]:
         fields, conditions = request.fields, _conditions(request)
         student = self._new_student(request, fields["gamma"])
         if fields["fill"]:
             first_outcomes = conditions.rewards[:: conditions.n_outcomes]
             fill_table(student.agent, first_outcomes.reshape(student.shape))
-        recorder = Recorder(student, conditions, fields["seed"], fields["skip"])
+        changes = kind(student.held, student.shape)
+        recorder = Recorder(student, conditions, changes, fields["seed"], fields["skip"], tracer)
         self._probe_errors = recorder.errors
-        return recorder.play(fields["steps"], self._alive)
+        reply = recorder.play(fields["steps"], self._alive)
+        reply.fields["calls"] = recorder.calls
+        return reply, changes.missed_some
+
+    def _drive(
+        self, request: Message, kind: type[Changes], tracer: Tracer | None
+    ) -> tuple[Message, bool]:
+        def run(whereabouts: Whereabouts | None) -> tuple[Recording, Any]:
+            steps = request.fields["steps"]
+            recording = Recording(
+                _conditions(request), steps, whereabouts, kind, tracer, self._alive
+            )
+            return recording, self._train(request, recording)
+
+        if self._whereabouts is None:
+            recording, table = run(None)
+            self._whereabouts = find(table, recording.last_callers, self._shape)
+            if self._whereabouts is None:
+                return recording.finish(table), False
+        recording, table = run(self._whereabouts)
+        reply = recording.finish(table)
+        return reply, bool(recording.changes and recording.changes.missed_some)
+
+    def _train(self, request: Message, recording: Recording) -> Any:
+        """The table that the adapter's function returns, or None if a scored run was cut off."""
+        fields = request.fields
+        env = self._new_env(fields["seed"])
+        assert env
+        train = getattr(self._fresh_module(fields["seed"], env), self._setup["graded"])
+        seed_everything(fields["seed"], 2)
+        env.episodes = recording
+        try:
+            table = train(env, fields["gamma"], *_first_rates(request), fields["episodes"])
+        except OutOfSteps as cut:
+            if fields["may_be_cut"] and self._whereabouts:
+                return None
+            text = f"it was asked for {fields['episodes']} episodes, and goes on far past them"
+            raise Misuse("timeout", text).with_traceback(cut.__traceback__) from None
+        with suppress(Misuse):
+            as_array(table, self._shape)
+            return table
+        text = "it returns {!r:.60}, which is not a table of {} states and {} actions"
+        raise Misuse("crash", text.format(table, *self._shape))
 
     def _raise_again(self, request: Message) -> Message:
         """Fail as a method did in the last probe, so that the failure gets described."""
@@ -62,7 +148,7 @@ class Session:
         new_student = partial(self._new_student, request)
         try:
             self._compiled = compile_agent(
-                new_student, _conditions(request), self.files, self._alive
+                new_student, _conditions(request), self._all_files, self._alive
             )
         except NotCompilable as refusal:
             return Message({"text": refusal.reason, "file": refusal.file, "line": refusal.line})
@@ -91,19 +177,26 @@ class Session:
         self._runs.pop(request.fields["run"], None)
         return Message()
 
-    def _fresh_module(self, seed: int) -> ModuleType:
-        seed_everything(seed, 0)
-        return self._loader.load()
+    def _new_env(self, seed: int) -> Env | None:
+        if not self._setup["drives"]:
+            return None
+        env = Env(self._shape, self._setup["longest_trial"], seed)
+        env.students_code = self._loader.used_code
+        return env
 
-    def _fresh_class(self, seed: int) -> Any:
-        return getattr(self._fresh_module(seed), self._class_name)
+    def _fresh_module(self, seed: int, env: Env | None = None) -> ModuleType:
+        seed_everything(seed, 0)
+        return self._loader.load(env)
 
     def _new_student(self, request: Message, gamma: float) -> Student:
-        seed = request.fields["seed"]
-        shape = len(request.arrays["terminal"]), request.fields["n_actions"]
-        agent_class = self._fresh_class(seed)
+        seed, shape = (
+            request.fields["seed"],
+            (len(request.arrays["terminal"]), request.fields["n_actions"]),
+        )
+        agent_class = getattr(self._fresh_module(seed), self._setup["graded"])
         seed_everything(seed, 1)
-        agent = agent_class(*shape, float(gamma), np.random.default_rng(seed))
+        rates = _first_rates(request) if self._setup["steady_rates"] else ()
+        agent = agent_class(*shape, float(gamma), np.random.default_rng(seed), *rates)
         seed_everything(seed, 2)  # an agent that seeds the global generators still varies by run
         return Student(agent, request.fields["parameters"], shape)
 
@@ -111,3 +204,7 @@ class Session:
 def _conditions(request: Message) -> Conditions:
     given = request.fields | {name: np.array(array) for name, array in request.arrays.items()}
     return Conditions._make(given[name] for name in Conditions._fields)
+
+
+def _first_rates(request: Message) -> tuple[float, float]:
+    return float(request.arrays["alphas"][0]), float(request.arrays["epsilons"][0])

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..loop import NO_ACTION, Conditions, Step
 from ..wire.message import Misuse
+from .tables import as_array
 
 
 def legal_moves(conditions: Conditions) -> NDArray[np.bool_]:
@@ -53,23 +54,20 @@ class Student:
         return self.agent.act(state, actions, epsilon)
 
     def update(self, step: Step) -> None:
+        self.agent.update(*self.arguments(step))
+
+    def arguments(self, step: Step) -> Any:
         if self._wants_next_action and step.next_action == NO_ACTION:
             step = step._replace(next_action=None)  # type: ignore[arg-type]
-        self.agent.update(*self._arguments(step))
+        return self._arguments(step)
 
-    def table(self) -> NDArray[np.float64]:
-        """A copy of the agent's table."""
+    def held(self) -> Any:
+        """The agent's table, in whatever form it has."""
         agent = self.agent
         declared = any("q" in vars(holder) for holder in type(agent).__mro__)
         if not declared and not hasattr(agent, "q"):
             raise Misuse("crash", "the agent has no attribute q", "__init__")
-        held = agent.q
-        try:
-            table = np.array(held, dtype=np.float64)
-        except (TypeError, ValueError):
-            kind = type(held).__name__
-            text = f"q is a {kind} that np.asarray cannot turn into a table of numbers"
-            raise Misuse("crash", text, "__init__") from None
-        if table.shape != self.shape:
-            raise Misuse("crash", f"q has shape {table.shape}, not {self.shape}", "__init__")
-        return table
+        return agent.q
+
+    def table(self) -> NDArray[np.float64]:
+        return as_array(self.held(), self.shape)

@@ -1,0 +1,122 @@
+"""An assignment's adapter, which stands between qgrade and another course's starter code.
+
+The host only parses it. It runs in the sandbox, beside the student's code.
+"""
+
+import ast
+from dataclasses import dataclass
+from importlib.util import decode_source
+from pathlib import Path
+
+from grader.assignment.folder import ADAPTER_FILE, SUPPORT_FOLDER
+from grader.errors import UserError
+from grader.guest.loading.imports import ADAPTER, SUPPORT
+from grader.settings.model import Settings
+from grader.settings.reading import SETTINGS_FILE
+from reference.mdp import World
+
+MOST_BYTES = 2_000_000  # of the adapter and its support together
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What the adapter defines for one part."""
+
+    name: str  # of a class that qgrade drives, or of a function that drives
+    drives: bool
+    uses: tuple[str, ...]  # the student's names, as in `student.Robot`
+    calls: dict[str, set[str]]  # the attributes that each of its methods mentions
+
+
+@dataclass(frozen=True)
+class Adapter:
+    files: dict[str, str]  # by the key that the sandbox knows
+    entries: tuple[Entry, ...]  # by part
+
+
+def read_adapter(folder: Path, settings: Settings, world: World) -> Adapter | None:
+    path = folder / ADAPTER_FILE
+    if not path.exists():
+        if settings.needs_an_adapter:
+            raise UserError(f"{path} is missing. `submit` and [interface] need it.")
+        return None
+    support = folder / SUPPORT_FOLDER
+    paths = {ADAPTER: path} | {
+        f"{SUPPORT}/{each.relative_to(support).as_posix()}": each
+        for each in sorted(support.rglob("[!.]*.py"))
+    }
+    if sum(each.stat().st_size for each in paths.values()) > MOST_BYTES:
+        raise UserError(f"{path} and {support} may hold {MOST_BYTES:,} bytes of Python together.")
+    files = {key: _source(each) for key, each in paths.items()}
+    tree = ast.parse(files[ADAPTER])
+    entries = tuple(
+        _entry(tree, path, class_name, _function_name(name, settings))
+        for name, class_name in zip(settings.algorithm, settings.class_names, strict=True)
+    )
+    if problem := _conflict(settings, world, any(entry.drives for entry in entries)):
+        raise UserError(f"{folder / SETTINGS_FILE} does not fit {path.name}: {problem}.")
+    return Adapter(files, entries)
+
+
+def _source(path: Path) -> str:
+    try:
+        text = decode_source(path.read_bytes())
+        compile(text, path.name, "exec", dont_inherit=True)
+    except (SyntaxError, ValueError) as error:
+        raise UserError(f"Python cannot read {path}: {error}.") from None
+    return text
+
+
+def _function_name(algorithm: str, settings: Settings) -> str:
+    return "train" if len(settings.algorithm) == 1 else f"train_{algorithm.replace('-', '_')}"
+
+
+def _entry(tree: ast.Module, path: Path, class_name: str, function_name: str) -> Entry:
+    definitions = (node for node in tree.body if isinstance(node, ast.ClassDef | ast.FunctionDef))
+    found = [node for node in definitions if node.name in (class_name, function_name)]
+    if len(found) != 1:
+        raise UserError(f"{path} must define either a class {class_name} or {function_name}().")
+    (node,) = found
+    if not (uses := _students_names(node) or _students_names(tree)):
+        raise UserError(
+            f"{path} uses nothing of the student's. Write `import student`, and then name what "
+            "students define, as in `student.Robot`."
+        )
+    methods = (each for each in ast.walk(node) if isinstance(each, ast.FunctionDef))
+    calls = {
+        method.name: {each.attr for each in ast.walk(method) if isinstance(each, ast.Attribute)}
+        for method in methods
+    }
+    return Entry(node.name, node.name == function_name, uses, calls)
+
+
+def _students_names(tree: ast.AST) -> tuple[str, ...]:
+    names = []
+    for node in ast.walk(tree):
+        match node:
+            case ast.Attribute(ast.Name("student"), name, ast.Load()):
+                names.append(name)
+            case ast.ImportFrom(module="student", names=aliases):
+                names += [alias.name for alias in aliases if alias.name != "*"]
+    return tuple(dict.fromkeys(names))
+
+
+def _conflict(settings: Settings, world: World, drives: bool) -> str | None:
+    interface = settings.interface
+    if not interface.discounts and settings.gammas != (1,):
+        return "with discounts = false, write gammas = [1]"
+    if interface.own_epsilon and not drives:
+        return "own_epsilon needs an adapter with train()"
+    if drives and not world.legal[~world.terminals].all():
+        return "train() needs a world in which every action is legal, such as a map with bump"
+    if not (drives or interface.has_small_probes):
+        return None
+    if settings.points.task2:
+        return "this interface lets students choose no settings, so write task2 = 0 in [points]"
+    if drives or interface.steady_rates:
+        for formulas in settings.schedules:
+            schedule = settings.schedule(formulas)
+            rates = [schedule.alpha, *([] if interface.own_epsilon else [schedule.epsilon])]
+            if any(each.values.min() != each.values.max() for each in rates):
+                return f"its rates are given once, so they must be plain numbers; found {formulas}"
+    return None

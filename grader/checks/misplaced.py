@@ -1,0 +1,73 @@
+"""Updates that land on another entry than the move's own."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from grader.algorithms import Mistake
+from grader.checks.transitions import Transitions
+from reference.mdp import Ints, Mask
+
+MOSTLY = 0.9
+_WHICH_INDEX = (
+    "Print the state and the action that you index the table with, beside the move's own."
+)
+
+
+class Misplaced(NamedTuple):
+    mistake: Mistake
+    excused: Mask  # the steps that it accounts for
+    at_first_moves: bool = False
+
+
+def misplaced(updates: Transitions, wrong: Mask, n_states: int) -> Misplaced | None:
+    """`wrong` marks the updates that the right rule does not give."""
+    moved = wrong & (updates.stray >= 0) & (updates.found == updates.old)
+    if moved.sum() < 0.3 * wrong.sum():
+        return None
+    row, column = np.divmod(updates.stray[moved], updates.rows.shape[2])
+    if updates.is_first[wrong].all():
+        forgotten = "action" if (row == updates.state[moved]).all() else "state and action"
+        what = (
+            f"An episode's first update goes to the wrong entry: the {forgotten} of its first move "
+            "is not remembered. All other updates are right."
+        )
+        hint = (
+            "Compare what you store when you choose a later move with what you store at the first."
+        )
+        mistake = Mistake("action-not-remembered", {}, 0.2, what, hint)
+        return Misplaced(mistake, updates.is_first, at_first_moves=True)
+    if (row == updates.first_state[moved]).mean() > MOSTLY:
+        what = "Every update goes to the row of the state in which its episode began."
+        hint = "After a step, the next state becomes the current one. Where does that happen?"
+        return Misplaced(Mistake("state-not-advanced", {}, 0.6, what, hint), wrong)
+    for words, rows, columns in _entries(updates, n_states):
+        if ((row == rows[moved]) & (column == columns[moved])).mean() > MOSTLY:
+            what = f"`update` writes to the wrong entry: {words}."
+            off_by_one = "States and actions reach your code counted from 0, so they index q as is."
+            hint = off_by_one if "off by one" in words else _WHICH_INDEX
+            return Misplaced(Mistake("wrong-entry", {}, 0.6, what, hint), wrong)
+    return None
+
+
+def _entries(updates: Transitions, n_states: int) -> Iterator[tuple[str, Ints, Ints]]:
+    state, action, n_actions = updates.state, updates.action, updates.rows.shape[2]
+    for sign in (1, -1):
+        shifted_state, shifted_action = (state + sign) % n_states, (action + sign) % n_actions
+        yield "its state is off by one", shifted_state, action
+        yield "its action is off by one", state, shifted_action
+        yield "its state and action are off by one", shifted_state, shifted_action
+    yield "its state and action are swapped", action, state
+    best, next_best = np.nan_to_num(updates.rows[:, :2]).argmax(axis=2).T
+    rows = {"this": state, "the next": updates.next_state, "the previous": np.roll(state, 1)}
+    columns = {
+        "this move's action": action,
+        "the next action": np.roll(action, -1),
+        "the previous action": np.roll(action, 1),
+        "this state's best action": best,
+        "the next state's best action": next_best,
+    } | {f"action {fixed}": np.full(len(action), fixed) for fixed in range(n_actions)}
+    for which, row in rows.items():
+        for name, column in columns.items():
+            yield f"that of {which} state and {name}", row, column

@@ -1,0 +1,152 @@
+"""Plays probes in the sandbox, working around a broken method so that the other is still seen."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from grader.algorithms import Algorithm
+from grader.checks.faults import Fault
+from grader.checks.history import BadTrace, History
+from grader.checks.probes import Probe
+from grader.findings import Finding
+from grader.grading.pool import PATIENCE, GuestPool, request, request_to_play
+from grader.guest.wire.message import Message
+from grader.sandbox.failures import MAX_TEXT, AgentFailure, printable
+
+SLOWEST_STEP = 1e-3  # seconds in one method; typical agents take a hundredth of that
+OTHER = {"act": "update", "update": "act"}
+_LOOKS_FOR = {"not-greedy": "greedy", "act-changes-table": "change"}
+
+
+class NotLearned(Exception):
+    """A function that drives returned a table that did not come from its steps."""
+
+    def __init__(self, has_stepped: bool) -> None:
+        self.has_stepped = has_stepped
+
+
+def tampered(reason: Exception) -> AgentFailure:
+    return AgentFailure("crash", f"it interfered with the grader's record of the run: {reason}")
+
+
+def request_to_record(
+    probe: Probe, algorithm: Algorithm, seed: int, skip: Sequence[str] = (), **options: bool
+) -> Message:
+    """`fill` gives the table values to begin with. `may_be_cut` ends a long run with no failure."""
+    fields = {"gamma": probe.gamma, "steps": probe.steps, "episodes": probe.episodes}
+    fields |= {"fill": False, "may_be_cut": False} | options
+    return request_to_play(
+        "probe", probe.conditions, algorithm.parameters, seed=seed, skip=list(skip), **fields
+    )
+
+
+def history_of(probe: Probe, reply: Message) -> History:
+    if probe.episodes and not reply.fields.get("table_seen"):
+        raise NotLearned(has_stepped=bool(len(reply.arrays.get("actions", ()))))
+    try:
+        return History(probe, reply)
+    except BadTrace as error:
+        raise tampered(error) from None
+
+
+class Prober:
+    def __init__(self, guests: GuestPool, algorithm: Algorithm) -> None:
+        self.failures: dict[str, AgentFailure] = {}
+        self.too_slow = False
+        self._guests, self._algorithm = guests, algorithm
+        self._shunned: set[str] = set()  # methods that hang, crawl or take the process down
+        self._requests: dict[History, Message] = {}
+        self._played = 0
+
+    def play_all(
+        self, probes: Sequence[Probe], method: str, alone: bool = False, fill: bool = False
+    ) -> list[History]:
+        """To examine `method`. `alone` leaves the other out."""
+        histories = (self._play(probe, method, alone, fill) for probe in probes)
+        return [history for history in histories if history]
+
+    def located(self, fault: Fault, histories: Sequence[History], method: str) -> Fault:
+        """With the line of the student's that stored the value or chose the move, and its name."""
+        place, usual = AgentFailure.from_claim({}), "choice" if method == "act" else "change"
+        if fault.probe is not None:
+            played = self._requests[histories[fault.probe]]
+            trace = [method, fault.call, _LOOKS_FOR.get(fault.finding.code, usual)]
+            again = Message(played.fields | {"trace": trace}, played.arrays)
+            with suppress(AgentFailure), self._guests.lease() as guest:
+                place = AgentFailure.from_claim(guest.ask(again, patience=PATIENCE).fields)
+        return fault._replace(finding=self._placed(fault.finding, place))
+
+    def _placed(self, finding: Finding, place: AgentFailure) -> Finding:
+        changes: dict[str, Any] = {}
+        if is_known := place.file in self._guests.submission.files:
+            changes = {"file": place.file, "line": place.line}
+        message = finding.message
+        if self._guests.part.entry:  # an adapter's methods mean nothing to the student
+            name = f"`{place.function}`" if is_known else "your code"
+            message = message.replace("`act`", name).replace("`update`", name)
+        return finding.model_copy(update=changes | {"message": message[0].upper() + message[1:]})
+
+    def _play(self, probe: Probe, method: str, alone: bool, fill: bool) -> History | None:
+        if method in self._shunned:
+            return None
+        skip = sorted(self._shunned | ({OTHER[method]} if alone else set()))
+        self._played += 1
+        seed = self._guests.assignment.seed("probe", self._played)
+        ask = request_to_record(probe, self._algorithm, seed, skip, fill=fill)
+        try:
+            history = self._record(probe, ask, skip)
+        except AgentFailure as failure:
+            self._blame(failure, method, skip)
+            retry = OTHER[method] in self._shunned and OTHER[method] not in skip
+            return self._play(probe, method, alone, fill) if retry else None
+        self._requests[history] = ask
+        return history
+
+    def _record(self, probe: Probe, ask: Message, skip: list[str]) -> History:
+        with self._guests.lease() as guest:
+            reply = guest.ask(ask, patience=PATIENCE)
+            history = history_of(probe, reply)
+            for method, worked in (("act", ~history.act_at_fault), ("update", history.updated)):
+                if method not in skip and method not in self.failures and not worked.all():
+                    self.failures[method] = AgentFailure("crash", "it raised an exception")
+                    try:
+                        guest.ask(request("raise_again", method=method), patience=PATIENCE)
+                    except AgentFailure as failure:
+                        self.failures[method] = self._with_its_call(failure, reply, method)
+        self._check_speed(reply, len(history.steps))
+        return history
+
+    def _with_its_call(self, failure: AgentFailure, reply: Message, method: str) -> AgentFailure:
+        calls = reply.fields.get("calls")
+        if failure.code == "crash" and isinstance(calls, dict) and not self._guests.part.entry:
+            failure.call = printable(calls.get(method), MAX_TEXT)
+        return failure
+
+    def _check_speed(self, reply: Message, steps: int) -> None:
+        for method in OTHER:
+            with suppress(TypeError):  # the shares are the sandbox's claim
+                seconds = min(reply.fields.get(f"{method}_share", 1), 1) * reply.fields["seconds"]
+                if seconds > max(1.0, SLOWEST_STEP * steps):
+                    text = f"it takes more than {SLOWEST_STEP * 1000:g} ms a step"
+                    entry = self._guests.part.entry
+                    failure = AgentFailure(
+                        "timeout", text, function="Your code" if entry else method
+                    )
+                    self.failures["any" if self._guests.part.drives else method] = failure
+                    self._shunned.add(method)
+                    self.too_slow = True
+
+    def _blame(self, failure: AgentFailure, method: str, skip: list[str]) -> None:
+        """A failure that ended a whole probe: in one method, or in making or reading the agent."""
+        if culprit := self._guests.part.method_of(failure.function):
+            self.failures.setdefault(culprit, failure)
+            self._shunned.add(culprit)
+            return
+        self.failures.setdefault("any", failure)
+        if self._guests.part.drives:
+            self._shunned.update(OTHER if failure.code != "crash" else ())
+        elif failure.function is None and failure.error_type is None:
+            # The process died without saying where: try without the other method, then give up.
+            self._shunned.add(method if OTHER[method] in skip else OTHER[method])
+        elif failure.code in ("timeout", "out-of-memory"):
+            self._shunned.update(OTHER)

@@ -1,0 +1,49 @@
+"""Trying an assignment before any student meets it."""
+
+from pathlib import Path
+
+from grader.assignment.model import Assignment
+from grader.errors import UserError
+from grader.grading.grade import grade, sandbox_for
+from grader.grading.pool import GuestPool
+from grader.intake.read import read_submission
+from grader.intake.submission import Submission
+from grader.options import Options, Progress, SandboxName
+from grader.sandbox.failures import AgentFailure, SandboxError
+
+
+def rehearse(
+    assignment: Assignment, solution: Path | None, sandbox: SandboxName | None, progress: Progress
+) -> None:
+    """Raises UserError if the adapter does not load, or the instructor's answer loses points."""
+    options = Options("quick", sandbox)
+    if assignment.adapter:
+        _load_the_adapter(assignment, options, progress)
+    if solution is None:
+        return
+    report = grade(
+        read_submission(solution, wanted=assignment.wanted), assignment, options, progress
+    )
+    if report.error:
+        raise UserError(f"{solution} could not be graded. {report.error}")
+    if report.score != round(report.max_score, 2):
+        findings = "".join(f"\n  {finding.message}" for finding in report.findings)
+        raise UserError(
+            f"{solution} earns {report.score:g} of {report.max_score:g}, so either it or the "
+            f"assignment is at fault.{findings}"
+        )
+
+
+def _load_the_adapter(assignment: Assignment, options: Options, progress: Progress) -> None:
+    """Around a student's file in which each wanted name is an empty class."""
+    sandbox = sandbox_for(assignment, options, progress)
+    source = "".join(f"class {name}: ...\n" for name in assignment.wanted.names)
+    blank = Submission("blank", {"blank.py": source}, "blank.py")
+    try:
+        with (
+            GuestPool(sandbox, blank, assignment, assignment.parts[0], 1) as guests,
+            guests.lease(),
+        ):
+            pass
+    except (AgentFailure, SandboxError) as failure:
+        raise UserError(f"The adapter does not load: {failure}") from None

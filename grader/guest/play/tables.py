@@ -1,0 +1,57 @@
+"""Reading a table in the form that the student keeps it in.
+
+That is an array, nested lists, a dict by state or by (state, action), or a function of a state
+and an action. What a dict lacks is 0. Reading adds nothing to a defaultdict.
+"""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..wire.message import Misuse
+
+Shape = tuple[int, int]
+
+
+def as_array(held: Any, shape: Shape) -> NDArray[np.float64]:
+    """A copy of the whole table."""
+    if callable(held):
+        held = [[held(state, action) for action in range(shape[1])] for state in range(shape[0])]
+    try:
+        is_keyed = isinstance(held, dict) and not hasattr(held, "__array__")
+        table = _from_dict(held, shape) if is_keyed else np.array(held, dtype=np.float64)
+    except (TypeError, ValueError, IndexError):
+        text = f"q is a {type(held).__name__} that cannot be read as a table of numbers"
+        raise Misuse("crash", text, "__init__") from None
+    if table.shape != shape:
+        raise Misuse("crash", f"q has shape {table.shape}, not {shape}", "__init__")
+    return table
+
+
+def entry(held: Any, state: int, action: int) -> float:
+    """One value, far more cheaply. Only `as_array` explains a table of the wrong form."""
+    if callable(held):
+        return float(held(state, action))
+    if not isinstance(held, dict):
+        return float(held[state][action])
+    if (row := held.get(state)) is None:
+        return float(held.get((state, action), 0.0))
+    return float(row.get(action, 0.0) if isinstance(row, dict) else row[action])
+
+
+def _from_dict(held: dict[Any, Any], shape: Shape) -> NDArray[np.float64]:
+    table = np.zeros(shape)
+    for key, value in held.items():
+        if isinstance(key, tuple) and len(key) == 2:
+            table[key] = value
+        elif key is None:  # as some call the state after the last
+            continue
+        elif not isinstance(key, Integral):
+            raise TypeError
+        elif isinstance(value, dict):
+            table[int(key), list(value)] = list(value.values())
+        else:
+            table[int(key)] = np.reshape(value, shape[1])
+    return table
