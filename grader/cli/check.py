@@ -18,12 +18,16 @@ from grader.errors import UserError
 
 UNSANDBOXED = "This machine has no sandbox, so your code runs as it would under Python itself."
 PRACTICE = "Task 2 was tried on practice worlds. The graded ones differ, and so may its mark."
+NO_KIT = (
+    "No kit was found here, so this is qgrade's built-in assignment. If you were given a kit, run "
+    "this from its folder, or name that with --assignment."
+)
 NOT_EVERY_RUN = "Only the scored runs were played. For the whole Task 1 table, add --full."
 PAGE = "check.html"
 
 
 def check(
-    path: Annotated[Path, typer.Argument(help="Your agent.py, or its folder.")],
+    path: Annotated[Path, typer.Argument(help="The file that you hand in, or its folder.")],
     json: JsonOption = False,
     html: Annotated[
         bool, typer.Option("--html", help="Also write a page, with tables and figures to save.")
@@ -53,11 +57,12 @@ def check(
     from grader.sandbox.own_code import OwnCodeSandbox
 
     options = options_from(quick, full, sandbox, engine, jobs)
+    kit = assignment or _kit_near(path)
     page = _page_path(out) if html or out else None
     if page:
         require_writable(page.parent)
     with progress_bar() as progress:
-        practice = load_assignment(assignment or _kit_near(path), progress, practice=True)
+        practice = load_assignment(kit, progress, practice=True)
         settings = practice.settings
         submission = read_submission(path, wanted=practice.wanted)
         own_sandbox = OwnCodeSandbox(sandbox, settings.limits, settings.packages, progress)
@@ -68,6 +73,7 @@ def check(
         raise UserError(f"The check could not be finished. {report.error}")
 
     applies = {
+        NO_KIT: kit is None,
         UNSANDBOXED: own_sandbox.name == "none",
         code_alone(settings.manual): any(settings.manual.values()),
         PRACTICE: report.task2,

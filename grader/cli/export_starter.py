@@ -12,10 +12,16 @@ def export_starter(
     assignment: AssignmentOption = None,
     out: Annotated[Path, typer.Option(help="The folder to make.")] = Path("starter"),
 ) -> None:
-    """Write the student's kit: handout, skeleton, train.py and qgrade itself."""
+    """Write the student's kit: a handout, the public world, and all that checks their work."""
     from grader.assignment.store import load_assignment
     from grader.kit.write import write_kit
 
     with progress_bar() as progress:
-        write_kit(load_assignment(assignment, progress), out, progress)
-    typer.echo(f"Wrote {out}. It holds nothing private, so hand it out as it is.")
+        loaded = load_assignment(assignment, progress)
+        write_kit(loaded, out, progress)
+    typer.echo(
+        f"Wrote {out}. Hand it out beside the course's starter code. Students can read adapter.py "
+        "and the Python in support/, so keep any solution out of those."
+        if loaded.adapter
+        else f"Wrote {out}. It holds nothing private, so hand it out as it is."
+    )

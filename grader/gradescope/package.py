@@ -34,7 +34,8 @@ def autograder_zip(assignment: Assignment, minutes: int, memory_mb: int) -> byte
     files = {name: text.encode() for name, text in texts.items()} | dict([own_wheel()])
     # Not the whole folder: reports, submissions and earlier zips may lie in it.
     for entry in (assignment.folder / name for name in OWN_ENTRIES):
-        for path in filter(Path.is_file, [entry, *sorted(entry.glob("*"))]):
-            inside = path.relative_to(assignment.folder).as_posix()
-            files[f"assignment/{inside}"] = path.read_bytes()
+        for path in filter(Path.is_file, [entry, *sorted(entry.rglob("*"))]):
+            inside = path.relative_to(assignment.folder)
+            if "__pycache__" not in inside.parts:
+                files[f"assignment/{inside.as_posix()}"] = path.read_bytes()
     return zipped(files)

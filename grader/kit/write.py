@@ -2,24 +2,19 @@
 
 import re
 import shutil
-import sys
 import tempfile
-from importlib.metadata import version
 from pathlib import Path
 
-import jinja2
-
-from grader.assignment.folder import GENERATED, PUBLIC_FILE
+from grader.assignment.folder import ADAPTER_FILE, GENERATED, PUBLIC_FILE, SUPPORT_FOLDER
 from grader.assignment.generated import BUILTIN, Generated
 from grader.assignment.model import Assignment
 from grader.assignment.store import load_assignment
-from grader.assignment.summary import EXCUSED, excuse_for
 from grader.errors import UserError
 from grader.files import require_writable
+from grader.kit.documents import documents, has_matrix
 from grader.kit.trainer import trainer_files
 from grader.kit.wheel import own_wheel
 from grader.options import Progress
-from grader.settings.model import title_of
 from grader.settings.reading import SETTINGS_FILE
 from grader.settings.writing import matrix_text, settings_text
 
@@ -34,10 +29,8 @@ def write_kit(assignment: Assignment, folder: Path, progress: Progress) -> None:
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         kit = Path(scratch, "kit")
         kit.mkdir()
-        wheel_name, wheel = own_wheel()  # so that students check with the qgrade that grades
-        files = {name: text.encode() for name, text in _texts(assignment, wheel_name).items()}
-        for name, content in (files | trainer_files(assignment) | {wheel_name: wheel}).items():
-            (kit / name).parent.mkdir(exist_ok=True)
+        for name, content in _files(assignment).items():
+            (kit / name).parent.mkdir(parents=True, exist_ok=True)
             (kit / name).write_bytes(content)
         (kit / GENERATED).mkdir()
         for path in _public_results(assignment, progress):
@@ -49,35 +42,23 @@ def write_kit(assignment: Assignment, folder: Path, progress: Progress) -> None:
         kit.replace(folder)
 
 
-def _texts(assignment: Assignment, wheel_name: str) -> dict[str, str]:
+def _files(assignment: Assignment) -> dict[str, bytes]:
+    """By their paths in the kit."""
     # A student needs no particular sandbox, and the instructor's comments are private.
-    settings, world = assignment.settings.model_copy(update={"sandbox": None}), assignment.world
-    # Otherwise the settings give the rewards, which in a random world no matrix could.
-    has_matrix = settings.world.kind == "grid" or (assignment.folder / PUBLIC_FILE).exists()
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("grader.kit", "."), trim_blocks=True, keep_trailing_newline=True
-    )
-    templates.filters["excuse_for"] = excuse_for
-    templates.globals.update(
-        settings=settings,
-        subject=title_of(settings.algorithm),
-        parts=assignment.parts,
-        drawing=assignment.drawing,
-        shape=world.shape,
-        has_matrix=has_matrix,
-        has_illegal_moves=not world.legal[~world.terminals].all(),
-        symbols=re.findall(r"\w+", " ".join(map(str, settings.schedules)).lower()),
-        wheel=wheel_name,
-        python=f"{sys.version_info.major}.{sys.version_info.minor}",
-        numpy=".".join(version("numpy").split(".")[:2]),
-        EXCUSED=EXCUSED,
-    )
-    return {
-        "HANDOUT.md": templates.get_template("handout.md.jinja").render(),
-        "agent.py": templates.get_template("agent.py.jinja").render(),
-        SETTINGS_FILE: SETTINGS_HEADING + re.sub(r"(?m)^#.*\n", "", settings_text(settings)),
-        **({PUBLIC_FILE: matrix_text(world)} if has_matrix else {}),
-    }
+    settings = settings_text(assignment.settings.model_copy(update={"sandbox": None}))
+    wheel_name, wheel = own_wheel()  # so that students check with the qgrade that grades
+    texts = documents(assignment, wheel_name)
+    texts[SETTINGS_FILE] = SETTINGS_HEADING + re.sub(r"(?m)^#.*\n", "", settings)
+    if has_matrix(assignment):
+        texts[PUBLIC_FILE] = matrix_text(assignment.world)
+    code = _adapter_files(assignment.folder) if assignment.adapter else trainer_files(assignment)
+    return {name: text.encode() for name, text in texts.items()} | code | {wheel_name: wheel}
+
+
+def _adapter_files(folder: Path) -> dict[str, bytes]:
+    """Only the Python that the sandbox gets. Whatever else lies in support/ may be private."""
+    paths = [folder / ADAPTER_FILE, *(folder / SUPPORT_FOLDER).rglob("[!.]*.py")]
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 
 def _public_results(assignment: Assignment, progress: Progress) -> list[Path]:

@@ -1,0 +1,66 @@
+"""What students read in a kit: the handout, and the skeleton where they write an `Agent`."""
+
+import re
+import sys
+from importlib.metadata import version
+from typing import Any
+
+import jinja2
+
+from grader.assignment.folder import PUBLIC_FILE
+from grader.assignment.model import Assignment
+from grader.assignment.summary import EXCUSED, excuse_for
+from grader.settings.model import title_of
+
+
+def documents(assignment: Assignment, wheel_name: str) -> dict[str, str]:
+    """By file name. With an adapter, the course has its own starter code and instructions."""
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("grader.kit", "."), trim_blocks=True, keep_trailing_newline=True
+    )
+    templates.filters["excuse_for"] = excuse_for
+    templates.globals.update(_homework(assignment) | _installation(assignment, wheel_name))
+    sources = (
+        {"HANDOUT.md": "course.md.jinja"}
+        if assignment.adapter
+        else {"HANDOUT.md": "handout.md.jinja", "agent.py": "agent.py.jinja"}
+    )
+    return {name: templates.get_template(source).render() for name, source in sources.items()}
+
+
+def has_matrix(assignment: Assignment) -> bool:
+    """Otherwise the settings give the rewards, which in a random world no matrix could."""
+    return assignment.settings.world.kind == "grid" or (assignment.folder / PUBLIC_FILE).exists()
+
+
+def _homework(assignment: Assignment) -> dict[str, Any]:
+    settings, world = assignment.settings, assignment.world
+    return {
+        "settings": settings,
+        "points": settings.points,
+        "subject": title_of(settings.algorithm),
+        "parts": assignment.parts,
+        "several": len(assignment.parts) > 1,
+        "defined": [f"`{name}`" for name in assignment.wanted.names],
+        "drawing": assignment.drawing,
+        "shape": world.shape,
+        "has_matrix": has_matrix(assignment),
+        "has_illegal_moves": not world.legal[~world.terminals].all(),
+        "symbols": re.findall(r"\w+", " ".join(map(str, settings.schedules)).lower()),
+        "EXCUSED": EXCUSED,
+    }
+
+
+def _installation(assignment: Assignment, wheel_name: str) -> dict[str, Any]:
+    packages = assignment.settings.packages
+    has_support = assignment.adapter is not None and len(assignment.adapter.files) > 1
+    importable = ["the standard library", "NumPy", *(f"`{package}`" for package in packages)]
+    # `check` fetches the packages for itself, so only train.py needs these.
+    for_training = [] if assignment.adapter else ["matplotlib", *(f'"{p}"' for p in packages)]
+    return {
+        "requirements": [wheel_name, *for_training],
+        "has_support": has_support,
+        "importable": [*importable, "what is in `support/`"] if has_support else importable,
+        "python": f"{sys.version_info.major}.{sys.version_info.minor}",
+        "numpy": ".".join(version("numpy").split(".")[:2]),
+    }
