@@ -24,8 +24,8 @@ NOT_GRADED = "The grader failed, so there is no mark yet. This is not a fault of
 REVIEW = "Marked for review: the mark may change once an instructor has looked at it."
 PRINTED = "What your agent printed"
 PRINTED_WHERE = (
-    "This is from the probes: short test runs with other gammas, rates and rewards. States and "
-    "actions are as your code numbers them, from 0."
+    "The grader starts with short tests, which have other gammas, rates and rewards. Where a "
+    "report counts from 1, your code counts from 0."
 )
 NOT_COMPARABLE = "These marks are not comparable: they come from different assignments or rules."
 

@@ -157,7 +157,13 @@ def upload(course, sample=ALICE):
         "cs188": ("qlearningAgents.py", CS188),
         "cs50-nim": ("nim.py", NIM),
         "ml4t": ("QLearner.py", ML4T),
-        "hf-unit2": ("unit2.ipynb", notebook(IMPORTS, PLAY, HF, "train(9**9, 1, 1, 0, env, 9, None)")),
-        "dennybritz": ("Q-Learning.ipynb", notebook(IMPORTS, PLAY, DENNYBRITZ, "q_learning(env, 9**9)")),
+        "hf-unit2": (
+            "unit2.ipynb",
+            notebook(IMPORTS, PLAY, HF, "train(9**9, 1, 1, 0, env, 9, None)"),
+        ),
+        "dennybritz": (
+            "Q-Learning.ipynb",
+            notebook(IMPORTS, PLAY, DENNYBRITZ, "q_learning(env, 9**9)"),
+        ),
     }[course]
     return {name: text, "sample.py": sample}

@@ -47,7 +47,7 @@ def test_the_kit_checks_the_courses_own_file(course, tmp_path):
     assert {path.suffix for path in kit.glob("support/**/*.*")} == {".py"}
     handout = (kit / "HANDOUT.md").read_text()
     assert "qgrade check path/to/Q-Learning.ipynb" in handout and "`q_learning`" in handout
-    assert not [word for word in ("agent.py", "train.py", "Task 2") if word in handout]
+    assert not [word for word in ("agent.py", "train.py", "Task 2", "probe") if word in handout]
 
     cells = [{"cell_type": "code", "metadata": {}, "outputs": [], "source": c} for c in CELLS]
     notebook = {"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": cells}
