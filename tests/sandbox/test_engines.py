@@ -50,14 +50,14 @@ def engine(missing_helper):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        client = docker.DockerClient(f"tcp://127.0.0.1:{server.server_port}", "1.44", timeout=0.1)
+        client = docker.DockerClient(f"tcp://127.0.0.1:{server.server_port}", "1.44", timeout=1)
         client.delay, client.pulls, client.log = 0, [], [{"status": "Done"}]
         yield client
         server.shutdown()
 
 
 def test_a_slow_registry_is_waited_for_and_a_missing_helper_done_without(engine):
-    engine.delay = 0.3  # longer than the engine itself may take
+    engine.delay = 5
     image._pull(engine, "python:3")
     assert engine.pulls == ["/v1.44/images/create?tag=3&fromImage=python"]
 

@@ -8,8 +8,9 @@ from tests.sandbox.scripts import LIMITS, failure_of, run, start
 from tests.support.sandboxes import SANDBOXES
 
 TALK = """
-    import logging, sys
+    import io, logging, sys
     print("one", 1)
+    sys.stdout = io.TextIOWrapper(sys.stdout.buffer, "utf-8")  # as is often done on Windows
     logging.warning("two")
     sys.stdout.buffer.write(b"three \\xff\\n")
 """

@@ -48,8 +48,12 @@ class _Tap(io.RawIOBase):
     def fileno(self) -> int:
         return 1
 
+    def close(self) -> None:
+        """It stays open. A wrapper that the student put around it closes it when dropped."""
+
 
 def overhear(send: Callable[[bytes], None], most: int) -> None:
     """Send the first `most` bytes that are printed, each at once: the agent may hang next."""
     tap: Any = _Tap(send, most)
-    sys.stdout = sys.stderr = io.TextIOWrapper(tap, "utf-8", "replace", "\n", write_through=True)
+    sys.stdout = io.TextIOWrapper(tap, "utf-8", "replace", "\n", write_through=True)
+    sys.stderr = io.TextIOWrapper(tap, "utf-8", "replace", "\n", write_through=True)

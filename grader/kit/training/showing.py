@@ -64,7 +64,7 @@ def show(run: Run) -> None:
     values = look.q[world.legal]
     print(f"Values of legal moves go from {values.min():.4g} to {values.max():.4g}.")
     if run.homework.picture.first:
-        print("States count from 1 here, as in the handout, and from 0 in your code.")
+        print("States and actions count from 1 here, as in the handout, and from 0 in your code.")
 
 
 def _states(run: Run, states: Sequence[int]) -> str:
