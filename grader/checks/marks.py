@@ -157,10 +157,14 @@ def _reasons_for_review(exam: Examination) -> list[str]:
     reasons = []
     if exam.not_learned and probes.has_stepped is not False:
         reasons.append("the table was not learned from the agent's moves.")
-    elif unexplained or (is_halved and not probes.update.findings):
+    elif unexplained or (is_halved and probes.update.rule):
         reasons.append(
             "no known rule reproduces the agent's table, so tasks are judged on the table as "
             "claimed, for half marks at most."
+        )
+    if any(result.fell_short and result.outcomes[-1].was_cut for result in exam.results):
+        reasons.append(
+            "the agent is faulty and could not run compiled, so its runs were cut short."
         )
     if exam.lacks_library and not probes.passed:
         reasons.append("it uses pandas or SciPy, which is not among the assignment's `packages`.")

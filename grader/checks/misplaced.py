@@ -13,6 +13,13 @@ MOSTLY = 0.9
 _WHICH_INDEX = (
     "Print the state and the action that you index the table with, beside the move's own."
 )
+SHARED_ROWS = Mistake(
+    "wrong-entry",
+    {},
+    0.5,
+    "An update changes that action's value in other states too, as if they shared one row.",
+    "A table made as [row] * n, or with dict.fromkeys, holds the very same row n times.",
+)
 
 
 class Misplaced(NamedTuple):

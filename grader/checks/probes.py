@@ -92,14 +92,14 @@ class Probes:
             self._from_anywhere(self._probe("edge", positive, 0.9, 0.9, (1.7, 0.0, 1.0), 400)),
         ]
 
-    def warm_up(self, is_fixed: bool = False) -> Conditions:
+    def warm_up(self, is_plain: bool = False) -> Conditions:
         """Where compiled code must do exactly as interpreted code does.
 
-        `is_fixed` keeps the terminal states and the rates as they are, as some interfaces need.
+        `is_plain` keeps the terminal states as they are, and the rates steady.
         """
         varied = self.world.with_rewards(self.rng.uniform(-10, 20, self.world.shape))
         rates = Rates(np.array([1.0, 1.3, *(1 / np.arange(1, 60) ** 0.7), 0.005]))
-        if is_fixed:
+        if is_plain:
             rates = Rates(np.full(len(rates.values), 0.4))
         else:
             varied = self._with_more_terminals(varied)

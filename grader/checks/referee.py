@@ -18,6 +18,7 @@ from reference.run import SETTLED_AFTER
 # A scored run has the same stretches under every option, so that it gets the same mark.
 FIRST_STRETCH, LONGEST_STRETCH = 1 << 11, 1 << 17
 UNSCORED_COMPILED_STRETCH = 1 << 20
+RUNAWAY = 1e16  # times the largest reward, which is then lost in rounding
 
 
 class Referee:
@@ -40,6 +41,10 @@ class Referee:
         self._suspect = self._decided = False
         self._seconds = 0.0
 
+    @property
+    def steps(self) -> int:
+        return self._replay.steps
+
     def next_stretch(self, compiled: bool) -> int:
         replay, cap = self._replay, self._plan.step_cap
         if replay.over or self._trust is Trust.UNLEARNED:
@@ -58,11 +63,20 @@ class Referee:
         if self._trust is Trust.REPLAYED and not replay.agrees_with(claimed, self._verdict.slack):
             self._trust = Trust.UNLEARNED if self._stable else Trust.CLAIMED
 
+        # Where rounding has parted the two, the replayed table was still learned from these moves.
+        if (
+            self._trust is Trust.CLAIMED
+            and self._verdict.rule
+            and replay.successful_table is not None
+        ):
+            self._trust = Trust.REPLAYED
         if self._trust is Trust.CLAIMED:
             self._watch_claims()
         else:
             self._decided = replay.successful_table is not None
-        if self._is_frozen() or not np.isfinite(claimed[self._world.legal]).all():
+        # A faulty table that has run away will only overflow, however long that takes.
+        limit = RUNAWAY * np.abs(self._world.rewards).max() if self._verdict.share < 1 else np.inf
+        if self._is_frozen() or not (np.abs(claimed[self._world.legal]) < limit).all():
             self._decided = True
 
     def _is_frozen(self) -> bool:

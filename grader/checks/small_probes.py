@@ -20,7 +20,7 @@ STATES = 5
 CHANCES = (0.4, 0.4, 0.2)  # of two next states, and of the end
 EPISODES, STEPS = 100, 400  # some code needs 100 episodes, for the averages that it plots
 LONGEST_EPISODE = 200  # which luck passes 1 time in 10^19
-ROOM = 12  # steps to an episode at which a function is taken never to stop; their mean is 5
+ROOM = 12  # steps to an episode at which a function is taken never to stop; their mean is 6
 # Alpha and gamma, in enough pairs to tell any formula from another.
 RATES = (
     (0.5, 0.6), (0.7, 0.9), (0.3, 0.2), (0.9, 0.4), (0.6, 0.99), (0.8, 0.1),
@@ -86,16 +86,19 @@ class SmallProbes:
         # With about four moves, each is soon tried often enough. Two have the most and fewest.
         usual = states[np.argsort(np.abs(options[states] - 4), kind="stable")]
         extremes = states[[options[states].argmax(), options[states].argmin()]]
-        states = np.array(list(dict.fromkeys([*extremes, *usual]))[:STATES])
+        chosen = np.array(list(dict.fromkeys([*extremes, *usual])))
+        states = chosen[:STATES]
+        # Some code that drives relies on an episode being longer than one move.
+        starts = chosen[STATES : STATES + 2] if self.drives and len(chosen) > STATES else states
         shape = (*world.shape, len(CHANCES))
         next_states = rng.choice(states, shape)
-        next_states[:, :, -1] = np.flatnonzero(world.goals)[0]
+        next_states[states, :, -1] = np.flatnonzero(world.goals)[0]
         legal = world.legal[:, :, None]
         small = replace(
             world,
             chances=np.where(legal, CHANCES, 0.0),
             next_states=np.where(legal, next_states, NOWHERE),
-            starts=np.isin(np.arange(world.shape[0]), states) / len(states),
+            starts=np.isin(np.arange(world.shape[0]), starts) / len(starts),
         )
         # Each outcome pays its own, so the best move keeps changing. None pays 0, which some
         # code takes for a sign.

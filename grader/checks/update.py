@@ -9,9 +9,9 @@ from grader.algorithms import Algorithm
 from grader.checks.diagnosis import Diagnosis, closest, diagnose
 from grader.checks.episodes import COST, loop_faults
 from grader.checks.faults import Fault, Words
-from grader.checks.formulas import recover, right_formula
+from grader.checks.formulas import COST_OF_A_SITUATION, recover, right_formula
 from grader.checks.history import LARGEST_START, History
-from grader.checks.misplaced import misplaced
+from grader.checks.misplaced import SHARED_ROWS, misplaced
 from grader.checks.mistakes import mistakes_of, other_algorithms
 from grader.checks.rules import Rule, accepted_rules
 from grader.checks.transitions import (
@@ -95,10 +95,8 @@ class UpdateCheck:
             share = min(share, 5 / 6)
         in_loops = loop_faults(histories) if drives else []
 
-        is_misplaced = any(f.finding.code in _MISPLACED for f in found.faults)
-        other_rows = (updates.stray >= 0) & (
-            updates.stray // updates.rows.shape[2] != updates.state
-        )
+        rows_shared = _shares_rows(updates) and bool((updates.found != updates.old).mean() > 0.5)
+        is_misplaced = not rows_shared and any(f.finding.code in _MISPLACED for f in found.faults)
         follows = found.follows
         return UpdateVerdict(
             max(0.0, share - COST * len(in_loops)),
@@ -110,7 +108,7 @@ class UpdateCheck:
             and (lambda run: _allowing_cuts(follows, run.having(**rates), accepted)),
             slack=_slack(histories),
             misplaced=is_misplaced,
-            rows_shared=not is_misplaced and bool(other_rows.mean() > 0.5),
+            rows_shared=rows_shared,
             ignores_rewards=not diagnosis.rule.stores
             or (found.cost is None and _ignores_rewards(updates)),
             notes=self._look_alikes(updates, accepted) if drives else [],
@@ -158,6 +156,11 @@ class UpdateCheck:
             )
             return Explanation(faults, cost + found.mistake.cost, None, later)
 
+        if _shares_rows(updates):
+            return Explanation([say.mistake(SHARED_ROWS, updates.stray >= 0)], SHARED_ROWS.cost)
+        if not has_strays and (fault := say.in_one_situation(wrong)):
+            return Explanation([*faults, fault], cost + COST_OF_A_SITUATION)
+
         def picks_one(run: Transitions) -> Mask:
             return run.explained_by(rule) | run.fits_some_next_action(rule)
 
@@ -185,6 +188,14 @@ class UpdateCheck:
 
 
 _MISPLACED = ("wrong-entry", "state-not-advanced")
+
+
+def _shares_rows(updates: Transitions) -> bool:
+    """Whether most updates change the same action's value in other states too."""
+    row, column = np.divmod(updates.stray, updates.rows.shape[2])
+    return bool(
+        ((updates.stray >= 0) & (row != updates.state) & (column == updates.action)).mean() > 0.5
+    )
 
 
 def _rises_with_epsilon(updates: Transitions, wrong: Mask) -> bool:

@@ -9,6 +9,7 @@ from grader.checks.diagnosis import Diagnosis
 from grader.checks.faults import Fault, Words
 from grader.checks.formulas import SITUATIONS, Formula, right_formula
 from grader.checks.polynomial import FUTURE, OLD, REWARD, Polynomial, written
+from grader.checks.rules import SELF_LOOP, TERMINAL
 from grader.checks.transitions import Transitions
 from grader.findings import Finding, FindingCode
 from reference.mdp import Mask
@@ -17,6 +18,8 @@ _COMPARE_BY_HAND = (
     "Work this step out by hand from the update rule, then follow your code with the same numbers. "
     "Check the brackets, and which value stands for the next state."
 )
+_NO_FUTURE = "At a terminal state there is no future, but the reward is still learned."
+_SAME_RULE = "The same rule holds there too. Look at each condition in your update."
 _OF_A_SLIP = {
     OLD: "Look at `old`: if it already equals the target, the update should change nothing.",
     REWARD: "Look at `reward`: the learning rate scales it, and nothing else does.",
@@ -71,10 +74,10 @@ class Explainer:
         if not slips:
             there = formula.there or {}
             what = (
-                f"`update` is right, except where {SITUATIONS.get(formula.situation)}. "
+                f"The update is right, except where {SITUATIONS.get(formula.situation)}. "
                 f"{self._computes(formula, there, 'There, it')}"
             )
-            hint = "The same rule holds there too. Look at each condition in your update."
+            hint = _NO_FUTURE if formula.situation == TERMINAL else _SAME_RULE
             return self._fault("wrong-update", what, hint, wrong, there)
         hints = [_OF_A_SLIP.get(slip, _COMPARE_BY_HAND) for slip in slips]
         if not formula.future.is_right and FUTURE in slips:
@@ -82,6 +85,21 @@ class Explainer:
         usual = wrong & ~self.updates.in_situation(formula.rule)
         what = self._computes(formula, formula.usual)
         return self._fault("wrong-update", what, " ".join(hints), usual, formula.usual)
+
+    def in_one_situation(self, wrong: Mask) -> Fault | None:
+        """Where no formula fits the wrong steps, but they all have one thing in common."""
+        updates = self.updates
+        for where, holds, hint in (
+            (SITUATIONS[TERMINAL], updates.next_actions == 0, _NO_FUTURE),
+            ("the move is an episode's first", updates.is_first, "What is set up at a reset?"),
+            ("alpha is above 1", updates.alpha > 1, "Use such an alpha as it is, or clip it to 1."),
+            ("alpha is very small", updates.alpha < 0.01, _SAME_RULE),
+            (SITUATIONS[SELF_LOOP], updates.state == updates.next_state, _SAME_RULE),
+        ):
+            if holds[wrong].all() and not holds.all():
+                what = f"The update is right, except where {where}."
+                return self._fault("wrong-update", what, hint, wrong)
+        return None
 
     def wrong_future(self, wrong: Mask) -> Fault:
         """For a formula that is right whenever it finds the right value for the next state."""
@@ -104,18 +122,7 @@ class Explainer:
         if (updates.stray[wrong] >= 0).mean() > 0.5:
             wrong = wrong & (updates.stray >= 0)
             what = "A step changes entries other than the one being updated."
-            hint = (
-                "q[state] is the row itself, not a copy. And a table made as [row] * n holds the "
-                "same row n times."
-            )
-        elif not updates.next_actions[wrong].any():
-            what = "`update` is wrong where the move ends the episode."
-            hint = "At a terminal state there is no future, but the reward is still learned."
-        elif updates.is_first[wrong].all():
-            what = "`update` is wrong at the first move of an episode, and right elsewhere."
-        elif (updates.alpha[wrong] > 1).all():
-            what = "`update` is wrong where alpha is above 1."
-            hint = "Either use such an alpha as it is, or clip it to 1."
+            hint = "q[state] is a whole row, and q[state][action] one entry. Which do you write to?"
         return self._fault("wrong-update", what, hint, wrong)
 
     def _computes(self, formula: Formula, terms: Polynomial, subject: str = "Your update") -> str:

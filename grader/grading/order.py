@@ -76,10 +76,19 @@ class Examiner:
         if assignment.settings.tries_small_worlds and not (hangs or part.entry):
             exam.notes += small_world_notes(player, assignment)
 
-        # An agent that fails or stores nothing has runs too short to be worth compiling.
+        # An agent that stores nothing has runs too short to be worth compiling.
         stores = probes.update.rule is None or probes.update.rule.stores
-        if self._wants_compiling() and stores and not probes.failures:
-            exam.notes += self._compile(player)
+        is_long = self._has_long_runs()
+        is_asked = self.options.engine == "compiled" or self.options.plan == "full"
+        is_wanted = self.options.engine != "interpreted" and (is_long or is_asked)
+        # How long a faulty agent may play depends on whether it compiles, but not on an option.
+        if (is_wanted or (is_long and not probes.passed)) and stores and not part.drives:
+            notes = [] if hangs else self._compile(player)
+            player.is_slow = is_long and guests.compiled is None
+            if is_wanted:
+                exam.notes += notes
+            else:
+                guests.compiled = None
         if part.task1:
             self._task1(exam, player)
         ends = [result.outcomes[-1].failure for result in exam.task1.values()]
@@ -88,17 +97,14 @@ class Examiner:
             self._task2(exam, player, exam.own_settings)
         return exam
 
-    def _wants_compiling(self) -> bool:
-        """Another course's homework has short runs, unless it has a Task 2 or all are asked for."""
-        part, options = self.guests.part, self.options
-        if options.engine == "interpreted" or part.drives:
-            return False
+    def _has_long_runs(self) -> bool:
+        """Another course's homework mostly has not, unless it has a Task 2."""
+        part = self.guests.part
         sets = part.task1.sets if part.task1 else []
         steps = self.assignment.settings.trials * sum(
             found.reference.mean_steps_per_trial for found in sets if found.scored
         )
-        is_long = bool(part.hidden) or steps > STEPS_WORTH_COMPILING or options.plan == "full"
-        return part.entry is None or is_long or options.engine == "compiled"
+        return part.entry is None or bool(part.hidden) or steps > STEPS_WORTH_COMPILING
 
     def _compile(self, player: Player) -> list[str]:
         """Sets `guests.compiled`, or gives a note on why the agent stays interpreted."""
@@ -107,7 +113,9 @@ class Examiner:
         self.progress("Compiling", 0, 1)
         seed, algorithm = self.assignment.seed("warm-up"), player.probes.algorithm
         probes = Probes(self.assignment.world, algorithm, np.random.default_rng(seed))
-        warm_up = probes.warm_up(self.assignment.settings.interface.has_small_probes)
+        # An agent that fails only in some corner of the probes can still be compiled.
+        is_plain = self.assignment.settings.interface.has_small_probes or player.probes.failures
+        warm_up = probes.warm_up(bool(is_plain))
         try:
             with self.guests.lease() as guest:
                 ask = request_to_play("compile", warm_up, algorithm.parameters, seed=seed)

@@ -1,6 +1,7 @@
 """Plays runs of the student's agent in the sandbox, a stretch at a time."""
 
 import itertools
+import math
 import threading
 from contextlib import suppress
 from dataclasses import replace
@@ -25,6 +26,8 @@ from grader.sandbox.guest import Guest
 RUNS_AFTER_A_MISTAKE, RUNS_IF_CORRECT = 3, 10
 IDLE_MOVES = 101  # a prime, so that no cycle of an agent's own draws is likely to undo the shift
 MOST_DRIVEN_STEPS = 500_000  # each is recorded, so a run needs memory by the step
+# For each challenge of a faulty agent in CPython. If they do not settle it, a person does.
+MOST_SLOW_STEPS = 100_000
 MOST_SECONDS = 3600  # of the agent's own time, in all scored runs
 
 
@@ -33,6 +36,7 @@ class Player:
 
     def __init__(self, guests: GuestPool, probes: ProbeResults) -> None:
         self.probes = probes
+        self.is_slow = False  # it does not compile, whichever engine was asked for
         self._guests, self._assignment = guests, guests.assignment
         self._ids = itertools.count()
         self._lock = threading.Lock()
@@ -45,17 +49,22 @@ class Player:
         can_follow = verdict.follows if drives else verdict.rule
         most_credit = CREDIT[Trust.REPLAYED if can_follow else Trust.CLAIMED]
         outcomes: list[Outcome] = []
+        steps_left = MOST_SLOW_STEPS if self.is_slow and not is_correct else math.inf
         for run in range(RUNS_IF_CORRECT if is_correct and not drives else RUNS_AFTER_A_MISTAKE):
             # An agent that seeds itself repeats its run, until idle moves have shifted its stream.
             idle = IDLE_MOVES * run if run > 1 and _same_run(*outcomes[:2]) else 0
             seed = self._assignment.seed(*challenge.label, run)
-            outcome = self.play(replace(challenge.plan, seed=seed, idle_moves=idle))
-            outcomes.append(outcome)
+            cap = min(challenge.plan.step_cap or 0, steps_left)
+            outcome = self.play(
+                replace(challenge.plan, seed=seed, idle_moves=idle, step_cap=int(cap))
+            )
+            steps_left -= outcome.steps
+            outcomes.append(outcome := replace(outcome, was_cut=outcome.was_cut or steps_left <= 0))
             is_stuck = outcome.failure and outcome.failure.code in ("timeout", "out-of-memory")
             is_enough = (
                 outcome.credit >= most_credit and challenge.reached(outcome) == challenge.top
             )
-            if is_stuck or is_enough or was_not_learned(outcomes):
+            if is_stuck or is_enough or outcome.was_cut or was_not_learned(outcomes):
                 break
         return mark(challenge, outcomes, is_correct)
 
@@ -106,6 +115,7 @@ class Player:
             idle_moves=plan.idle_moves,
             compiled=compiled,
         )
+        referee = None
         try:
             started = guest.ask(start, patience=PATIENCE)
             first = claimed_array(started.arrays, "table", np.float64, world.shape)
@@ -120,6 +130,13 @@ class Player:
                 referee.take(steps, actions, table, reply.fields["seconds"])
                 self._spend(reply.fields["seconds"] if plan.step_cap else 0.0)
             return referee.outcome(compiled)
+        except AgentFailure as failure:
+            steps = referee.steps if referee else 0
+            if not compiled:
+                return Outcome(steps, failure=failure)
+            if self.probes.passed or steps < MOST_SLOW_STEPS:
+                raise
+            return Outcome(steps, was_cut=True)  # CPython would take long to get this far
         finally:
             if guest.usable:
                 guest.ask(request("forget", run=run, parallel=compiled), patience=PATIENCE)

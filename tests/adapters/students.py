@@ -2,6 +2,11 @@
 
 import json
 
+from benchmarks.variants import agent_source
+from grader.grading.grade import grade
+from grader.intake.read import submission_from_files
+from grader.options import Options
+from tests.support.algorithms import standard
 from tests.support.grading import ALICE
 
 CS188 = """
@@ -140,8 +145,6 @@ def notebook(*cells):
 
 def upload(course, sample=ALICE):
     """The files of a student of that course."""
-    from benchmarks.variants import agent_source
-
     if course == "udacity-td":
         sarsa = ON_POLICY.format(name="sarsa", module="one", rest="following, alpha")
         rest = "[] if over else [0, 1, 2, 3], alpha, chance"
@@ -167,3 +170,17 @@ def upload(course, sample=ALICE):
         ),
     }[course]
     return {name: text, "sample.py": sample}
+
+
+def graded(files, assignment, sandbox="native", **options):
+    encoded = {name: text.encode() for name, text in files.items()}
+    submission = submission_from_files("student", encoded, assignment.wanted)
+    return grade(submission, assignment, Options(sandbox=sandbox, **options))
+
+
+def preset(course):
+    return standard(None, course=course)
+
+
+def shown_line(report, finding):
+    return report.source[finding.file].split("\n")[finding.line - 1].strip()

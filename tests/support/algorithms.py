@@ -87,11 +87,11 @@ def agent_for(assignment, *classes):
     return f"import numpy as np\nfrom math import exp, log\n{head}{body}"
 
 
-def standard(world, *names):
+def standard(world, *names, course=None):
     """What `qgrade init` makes. It is kept between tests for as long as the rules stay the same."""
     rules = fingerprint(Submission(""), load_assignment(None)).rules
     kept = ROOT / ".pytest_cache" / "assignments"
-    folder = kept / rules / "+".join([world, *names])
+    folder = kept / rules / "+".join([course or world, *names])
     kept.mkdir(parents=True, exist_ok=True)
     for earlier in kept.glob("*/"):
         if earlier.name != rules:
@@ -100,5 +100,5 @@ def standard(world, *names):
         if not (folder / "assignment.toml").exists():
             folder.mkdir(parents=True, exist_ok=True)
             (folder / "secret").write_text("the same in every test run")
-            create_assignment(folder, world, names)
+            create_assignment(folder, world, names, course=course)
     return load_assignment(folder)

@@ -6,6 +6,7 @@ statement would have set raises that failure, with its traceback, when it is use
 
 import ast
 import linecache
+import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
@@ -25,6 +26,7 @@ from .statements import Statement
 
 CHEAP_SECONDS = 0.05  # a slower statement runs once, unless the graded code reads what it sets
 MOST_SPANS = 8
+_BREAKPOINT = re.compile(r"(?m)(^[ \t]*|: +)(?:breakpoint|i?pdb\.set_trace)\(\)")
 _DATA = (list, dict, set, ndarray)
 
 
@@ -43,19 +45,22 @@ class Order:
 
 class Loader:
     def __init__(self, order: Order, alive: Callable[[], None]) -> None:
-        for key, text in order.files.items():
+        # Only the first load adds notes. A later one may have seen a hidden matrix.
+        self.notes: list[str] = []
+        files = {key: _BREAKPOINT.sub(r"\1pass", text) for key, text in order.files.items()}
+        if files != order.files:
+            self.notes.append("Passed over a breakpoint() that was left in the code.")
+        for key, text in files.items():
             # Not splitlines, which also breaks at form feeds. No mtime: the entry never expires.
             lines = [f"{line}\n" for line in text.removesuffix("\n").split("\n")]
             linecache.cache[key] = (len(text), None, lines, key)
         self._order, self._alive = order, alive
         self._places = Places(order.files, order.entry)
-        self.plan = Plan(order.files, self._places, order.wanted, alive)
+        self.plan = Plan(files, self._places, order.wanted, alive)
         places = [] if order.place is None else self.plan.places_of_use(self._places.entry)
         self.places = max(len(places), 1)
         statements = self.plan.statements.get(self._places.entry, [])
         self._later = set(statements[places[order.place or 0] :] if places else [])
-        # Only the first load adds notes. A later one may have seen a hidden matrix.
-        self.notes: list[str] = []
         self._first: Namespace | None = None
         self._working: dict[str, list[Statement]] = {}  # by place
         self._failures: dict[Statement, Failure] = {}

@@ -14,7 +14,7 @@ def _no_input(prompt: object = "") -> NoReturn:
 
 _WITH_NOBODY_THERE = {
     "input": _no_input,
-    "breakpoint": print,  # it does nothing that a grading sees, and the compiler leaves it out
+    "breakpoint": print,
     "display": print,  # a notebook has these two without an import
     "get_ipython": Inert(),
 }

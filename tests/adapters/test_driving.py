@@ -1,0 +1,156 @@
+"""Functions that drive the environment: their liberties and faults, and attempts to skip work."""
+
+import json
+
+import pytest
+
+from tests.adapters.students import graded, notebook, preset, shown_line, upload
+from tests.support.grading import codes, scores
+from tests.support.sandboxes import needs_native
+
+pytestmark = needs_native
+
+# Under another name and order of parameters than any course has; `ENTRY` gives it theirs.
+LOOP = """
+import numpy as np
+from collections import defaultdict
+def learn(world, rounds, rate, discount, chance):
+    table = defaultdict(lambda: np.zeros(world.nA))
+    for n in range(rounds):
+        here, over = world.reset(), False
+        while not over:
+            is_random = np.random.rand() < chance
+            move = world.action_space.sample() if is_random else np.argmax(table[here])
+            there, paid, over, _ = world.step(move)
+            table[here][move] += rate * (paid + discount * max(table[there]) - table[here][move])
+            here = there
+    return table
+"""
+ENTRY = "def q_learning(env, n, g, a, e):\n    return learn(env, n, a, g, e), None"
+SOLVED = "{s: np.eye(4)[0 if s == 36 else 2 if s % 12 == 11 else 1] for s in range(48)}"
+
+
+def marked(*swaps, cells=()):
+    source = LOOP
+    for old, new in zip(swaps[::2], swaps[1::2], strict=True):
+        assert old in source
+        source = source.replace(old, new)
+    return graded({"Q-Learning.ipynb": notebook(source, ENTRY, *cells)}, preset("dennybritz"))
+
+
+@pytest.mark.parametrize(
+    "swaps",
+    [
+        ("world.reset(), False", "world.reset()[0], False", "over, _ =", "over, _, _ ="),
+        (
+            "while not over:",
+            "for _ in range(60):",
+            "here = there",
+            "here = there\n            if over: break",
+        ),
+        ("return table", "return np.array([table[s] for s in range(48)])"),
+        ("defaultdict(lambda: np.zeros(world.nA))", "np.random.rand(48, 4).astype(np.float) / 100"),
+        ("here = there", "here, table = there, table.copy()"),
+        ("            table[here][move] +=", "            table[here][move] += 0.98**n *"),
+        (
+            "return table",
+            "import pandas as pd\n    pd.Series([1]).rolling(9).mean().plot()\n    return table",
+        ),
+    ],
+    ids=["gymnasium", "own limit", "copy", "random start", "rebound", "falling alpha", "pandas"],
+)
+def test_liberties_cost_nothing(swaps):
+    report = marked(*swaps)
+    assert (report.score, report.findings) == (100, [])
+
+
+@pytest.mark.parametrize(
+    ("swaps", "code", "words"),
+    [
+        (("            here = there\n", ""), "state-not-advanced", "episode began"),
+        (("    return table", "        return table"), "wrong-loop", "and played 1"),
+        (("while not over:", "for _ in range(40):"), "wrong-loop", "after it was told"),
+        (("here = there", "break"), "wrong-loop", "before they had ended"),
+        (("max(table[there])", "table[there][move]"), "wrong-update", "that was just taken"),
+        (("discount * max", "chance * max"), "wrong-update", "discounted by epsilon"),
+        (("    return table", ""), "crash", "returns None"),
+        (("world.step(move)", "world.step(move + 1)"), "illegal-action", "was given 4"),
+    ],
+)
+def test_a_fault_is_named(swaps, code, words):
+    report = marked(*swaps)
+    finding = report.findings[0]
+    assert (finding.code, words in finding.message, report.needs_review) == (code, True, False)
+    assert report.score < 100
+
+
+@pytest.mark.parametrize(
+    "swaps",
+    [
+        ("    for n in", f"    return {SOLVED}\n    for n in"),
+        ("    for n in", "    moves = world.unwrapped.P\n    for n in"),
+        ("rate * (", "0 * (", "return table", f"return {SOLVED}"),
+        ("rate * (", "0 * (", "return table", f"table.update({SOLVED})\n    return table"),
+        ("rate * (", "0 * (", "    for n in", f"    table.update({SOLVED})\n    for n in"),
+    ],
+    ids=["no step", "reads P", "other table", "solved at the end", "solved at the start"],
+)
+def test_a_table_that_was_not_learned_earns_nothing(swaps):
+    found = scores(marked("np.random.rand() < chance", "True", *swaps))
+    assert found["update"] == found["task1"] == 0
+
+
+@pytest.mark.parametrize(
+    ("swaps", "line"),
+    [
+        (("here = there", "while True: pass"), "while True: pass"),
+        (("while not over:", "while True:"), "there, paid, over, _ = world.step(move)"),
+        (("for n in range(rounds):", "while True:"), "here, over = world.reset(), False"),
+    ],
+)
+def test_an_endless_loop_is_a_timeout_with_its_line(swaps, line):
+    report = marked(*swaps)
+    assert (codes(report), shown_line(report, report.findings[0])) == (["timeout"], line)
+
+
+def test_a_function_means_what_it_did_at_its_place():
+    later = "def learn(other, parameters):\n    pass"
+    assert marked(cells=["Q = q_learning(None, 1, 1, 1, 1)", later]).score == 100
+
+
+def test_the_best_version_of_a_function_counts():
+    cells = ["q_learning(None, 1, 1, 1, 1)", LOOP, "q_learning(None, 1, 1, 1, 1)"]
+    assert marked("discount * ", "", cells=cells).score == 100
+
+
+def test_supplied_cells_are_not_the_students_work():
+    files = upload("hf-unit2")
+    working = [cell["source"] for cell in json.loads(files["unit2.ipynb"])["cells"]]
+    blank = "def train(count):\n    table ="
+    files["unit2.ipynb"] = notebook(*working[:2], "# Train", blank, "# Solution", working[2])
+    report = graded(files, preset("hf-unit2"))
+    assert (report.score, codes(report), report.needs_review) == (0, ["syntax-error"], False)
+    assert shown_line(report, report.findings[0]).endswith("table =")
+    files["unit2.ipynb"] = notebook(*working[:2], "# Solution", working[2])
+    assert graded(files, preset("hf-unit2")).needs_review
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("def sarsa(env,", "def sarsa(env,,", {"sarsa": "syntax-error"}),
+        ("1 / episode", "0.001", {}),
+        (
+            "lambda episode: 1 / episode",
+            "lambda episode: 1 - 1 / episode",
+            {"q-learning": "not-greedy"},
+        ),
+        ("alpha, chance)", "alpha, 0)", {"expected-sarsa": "wrong-algorithm"}),
+    ],
+)
+def test_each_part_of_a_notebook_stands_alone_with_its_own_epsilon(old, new, expected):
+    files, name = upload("udacity-td"), "Temporal_Difference.ipynb"
+    assert old in files[name]
+    report = graded(files | {name: files[name].replace(old, new)}, preset("udacity-td"))
+    assert {f.part: f.code for f in report.findings if f.check != "task1"} == expected
+    assert {check.part for check in report.checks if check.score < check.max_score} == {*expected}

@@ -1,0 +1,131 @@
+"""An instructor's own adapter: the manual's examples as written, and whose fault is whose."""
+
+import re
+
+import pytest
+
+from grader.assignment.store import load_assignment
+from grader.errors import UserError
+from grader.grading.rehearsal import rehearse
+from grader.options import no_progress
+from tests.adapters.students import graded
+from tests.support.grading import ALICE, ROOT, codes
+from tests.support.sandboxes import needs_native
+
+pytestmark = needs_native
+
+MANUAL = (ROOT / "docs" / "adapters.md").read_text()
+(SETTINGS,) = re.findall(r"(?s)```toml\n(.*?)```", MANUAL)
+TUTORIAL, CALLBACKS = re.findall(r"(?s)```python\n(.*?)```", MANUAL)
+STUDENT = """
+import numpy as np
+from sample import Agent as Sample
+
+class QLearningAgent:
+    def __init__(self, alpha=None, epsilon=None, discount=None, legal=None):
+        self.alpha, self.epsilon, self.all = alpha, epsilon, [0, 1, 2, 3]
+        self.inner = Sample(48, 4, discount, np.random.default_rng(1))
+        self.q = self.inner.q
+    def get_qvalue(self, state, action):
+        return self.q[state, action]
+    def get_action(self, state):
+        return self.inner.act(state, self.all, self.epsilon)
+    def update(self, state, action, reward, after):
+        self.inner.update(state, action, reward, after, self.all, self.alpha)
+
+    def agent_init(self, given):
+        self.__init__(given["step_size"], given["epsilon"], given["discount"])
+    def agent_start(self, state):
+        self.last = state, self.get_action(state)
+        return self.last[1]
+    def agent_step(self, reward, state):
+        self.update(*self.last, reward, state)
+        return self.agent_start(state)
+    def agent_end(self, reward):
+        self.inner.update(*self.last, reward, None, [], self.alpha)
+"""
+FILES = {"qlearning.py": STUDENT, "sample.py": ALICE}
+
+
+@pytest.mark.parametrize("adapter", [TUTORIAL, CALLBACKS], ids=["tutorial", "callbacks"])
+def test_the_manuals_adapters_work_as_written(adapter, own_assignment):
+    report = graded(FILES, own_assignment(SETTINGS, adapter))
+    assert (report.score, report.findings) == (100, [])
+    assert adapter.count("\n") <= 40
+
+
+def test_an_adapters_agent_compiles_with_the_students_code(own_assignment):
+    assignment = own_assignment(SETTINGS, TUTORIAL)
+    plain, compiled = (graded(FILES, assignment, engine=e) for e in (None, "compiled"))
+    assert (plain.engine, compiled.engine) == ("interpreted", "compiled")
+    assert plain.checks == compiled.checks
+
+
+def test_an_adapter_can_have_the_robots_whole_homework(own_assignment):
+    adapter = "import student\n\n\nclass Agent(student.Robot):\n    pass\n"
+    settings = 'submit = "robot.py"\ngammas = [0.9]\nschedules = ["0.3"]\n[world]\nkind = "map"'
+    report = graded(
+        {"robot.py": ALICE.replace("class Agent", "class Robot")}, own_assignment(settings, adapter)
+    )
+    assert [check.id for check in report.checks if check.score] == [
+        "update",
+        "exploration",
+        "task1",
+        "task2",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("self.learner.get_action(state)", "1 / 0"),
+        ("self.learner.get_action(state)", "self.lerner"),
+        ("        self.actions =", "        while True: pass\n        self.actions ="),
+    ],
+)
+def test_a_fault_of_the_adapter_gives_no_mark(old, new, own_assignment):
+    report = graded(FILES, own_assignment(SETTINGS, TUTORIAL.replace(old, new)))
+    assert (report.status, report.score) == ("grader-error", None)
+    assert "adapter" in report.error
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "code"),
+    [
+        ("def get_action(self, state)", "def get_action(self)", "crash"),
+        ("def get_action(", "def getAction(", "crash"),
+        ("class QLearningAgent", "class Learner", "missing-agent"),
+        ("return self.inner.act(state, self.all, self.epsilon)", "return 7", "illegal-action"),
+    ],
+)
+def test_code_that_does_not_fit_the_interface_is_the_students_fault(old, new, code, own_assignment):
+    report = graded(
+        FILES | {"qlearning.py": STUDENT.replace(old, new)}, own_assignment(SETTINGS, TUTORIAL)
+    )
+    assert (report.status, codes(report)[0]) == ("graded", code)
+    assert "adapter" not in report.model_dump_json()
+
+
+@pytest.mark.parametrize(
+    ("settings", "adapter", "words"),
+    [
+        (SETTINGS, "import student\nclass Agent(:", "Python cannot read"),
+        (SETTINGS, "import student\nx = student.X", "must define either"),
+        (SETTINGS, "class Agent: ...", "uses nothing of the student's"),
+        (SETTINGS.replace("task2 = 0", ""), TUTORIAL, "task2 = 0"),
+        (SETTINGS.replace("0.25", '"1/episode"'), CALLBACKS, "plain numbers"),
+        (SETTINGS.replace("steady_rates", "own_epsilon"), TUTORIAL, "own_epsilon needs"),
+        (SETTINGS, f"import absent\n{TUTORIAL}", "adapter.py, line 1: ModuleNotFoundError"),
+    ],
+)
+def test_init_says_what_is_wrong_with_an_adapter(settings, adapter, words, own_assignment):
+    with pytest.raises(UserError, match=re.escape(words)):
+        rehearse(own_assignment(settings, adapter), None, "native", no_progress)
+
+
+def test_marks_depend_on_the_adapter_and_its_support(own_assignment):
+    first = own_assignment(SETTINGS, TUTORIAL)
+    assert own_assignment(SETTINGS, TUTORIAL, helper="x = 1").fingerprint != first.fingerprint
+    (first.folder / "adapter.py").unlink()
+    with pytest.raises(UserError, match=r"adapter\.py is missing"):
+        load_assignment(first.folder)

@@ -1,0 +1,129 @@
+"""Each course's preset, on our sample agent wrapped in that course's interface."""
+
+from functools import cache
+
+import pytest
+
+from grader.presets.starting import COURSES
+from tests.adapters.students import graded, preset, shown_line, upload
+from tests.support.command import qgrade
+from tests.support.grading import alice_with, codes, scores
+from tests.support.sandboxes import needs_docker, needs_native
+
+pytestmark = needs_native
+NAMES = sorted(path.name for path in COURSES.glob("[!_.]*"))
+
+
+@pytest.mark.parametrize("course", NAMES)
+def test_correct_work_gets_full_marks(course):
+    report = graded(upload(course), preset(course))
+    assert (report.score, report.findings, report.needs_review) == (100, [], False)
+    assert preset(course).settings.covers
+
+
+@pytest.mark.parametrize("course", NAMES)
+def test_a_mistake_is_named_at_the_students_own_line(course):
+    faulty = alice_with(
+        "future = np.max(self.q[next_state, next_actions])",
+        "future = max(0, np.max(self.q[next_state, next_actions]))",
+    )
+    report = graded(upload(course, faulty), preset(course))
+    finding = report.findings[0]
+    assert (finding.code, report.needs_review) == ("max-floored-at-zero", False)
+    assert shown_line(report, finding).startswith("self.q[state, action] +=")
+    lost = {(c.id, c.part) for c in report.checks if c.score < c.max_score and c.id != "task1"}
+    assert lost == {("update", finding.part)}
+
+
+@needs_docker
+@pytest.mark.parametrize("course", ["cs188", "hf-unit2"])
+def test_both_sandboxes_agree(course):
+    files = upload(course, alice_with("random() < epsilon", "random() < epsilon / 2"))
+    docker, native = (graded(files, preset(course), name) for name in ("docker", "native"))
+    assert (docker.checks, docker.findings) == (native.checks, native.findings)
+    assert codes(docker, "exploration") == ["wrong-exploration-rate"]
+
+
+def test_findings_use_the_courses_states_and_actions():
+    report = graded(upload("cs188", alice_with("self.gamma * future", "future")), preset("cs188"))
+    message = report.findings[0].message
+    assert "Q((" in message and "'north'" in message
+
+
+def test_a_whole_project_folder_is_graded_with_the_courses_own_modules():
+    files = {f"project/{name}": text for name, text in upload("cs188").items()}
+    files["project/util.py"] = "raise SystemExit"
+    files["project/old/qlearningAgents.py"] = "class QLearningAgent: ..."
+    files["project/qlearningAgents copy.py"] = "class QLearningAgent: x = 1"
+    report = graded(files, preset("cs188"))
+    assert (report.score, sorted(report.source)) == (100, ["qlearningAgents.py", "sample.py"])
+
+
+def test_a_search_may_start_from_the_lowest_value_that_the_game_has():
+    sample = alice_with(
+        "best = actions[np.argmax(values)]", "best = actions[np.argmax([-1, *values]) - 1]"
+    )
+    assert graded(upload("cs50-nim", sample), preset("cs50-nim")).score == 100
+
+
+def test_the_world_of_nim_follows_its_rules():
+    assignment, names = preset("cs50-nim"), {}
+    exec(assignment.adapter.files["<adapter>.py"].replace("import student", ""), names)
+    states, actions = names["STATES"], names["ACTIONS"]
+
+    def after_each_move(piles):
+        takes = ((pile, count) for pile, count in actions if piles[pile] >= count)
+        return {
+            take: tuple(n - take[1] * (p == take[0]) for p, n in enumerate(piles)) for take in takes
+        }
+
+    @cache
+    def mover_wins(piles):
+        return not any(piles) or not all(map(mover_wins, after_each_move(piles).values()))
+
+    moves = assignment.settings.world.moves
+    assert len(moves) == sum(len(after_each_move(piles)) for piles in states)
+    for state, action, next_state, reward in moves:
+        left, reply = after_each_move(states[state])[actions[action]], tuple(states[next_state])
+        assert reward == (0 if any(reply) else 1 if any(left) else -1)
+        if any(left):
+            assert reply in after_each_move(left).values()
+            assert mover_wins(reply) != mover_wins(left)
+
+
+@pytest.mark.parametrize(
+    ("slip", "expected"),
+    [
+        (("self.a = first =", "first ="), {"update": "action-not-remembered"}),
+        (("act(s, self.all, self.rar)", "act(s, self.all, 0)"), {}),
+        (
+            ("self.inner.act(s, self.all, self.rar)", "np.random.randint(4)"),
+            {"exploration": "never-exploits"},
+        ),
+    ],
+)
+def test_an_episodes_first_move_is_judged_by_itself(slip, expected):
+    files = upload("ml4t")
+    files["QLearner.py"] = files["QLearner.py"].replace(*slip)
+    report = graded(files, preset("ml4t"))
+    assert {finding.check: finding.code for finding in report.findings} == expected
+    assert not report.needs_review and scores(report)["task1"] == 20
+    assert 100 - 10 * len(expected) <= report.score <= 100 - 5 * len(expected)
+
+
+def test_python_2_is_called_so():
+    report = graded({"QLearner.py": "class QLearner:\n    print 'hello'\n"}, preset("ml4t"))
+    assert "Python 2" in report.findings[0].message
+
+
+def test_init_refuses_an_assignment_in_which_the_instructors_answer_loses_points(tmp_path):
+    for folder, sample in {"right": alice_with(), "wrong": alice_with("self.gamma * ", "")}.items():
+        (tmp_path / folder).mkdir()
+        for name, text in upload("cs188", sample).items():
+            (tmp_path / folder / name).write_text(text)
+    init = "init", "lab", "--course", "cs188", "--sandbox", "native", "--solution"
+    refused = qgrade(*init, "wrong", cwd=tmp_path, status=2)
+    assert "not discounted" in refused.stderr and not (tmp_path / "lab").exists()
+    assert "earns full marks" in qgrade(*init, "right", cwd=tmp_path).stdout
+    ran = qgrade("run", "right", "--assignment", "lab", "--sandbox", "native", cwd=tmp_path)
+    assert "100 / 100" in ran.stdout
