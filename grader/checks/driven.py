@@ -13,7 +13,7 @@ from reference.run import LOOKS
 
 def judge(history: History, plan: RunPlan, verdict: UpdateVerdict, seconds: float) -> Outcome:
     world, steps = history.probe.world, len(history.steps)
-    if starts_solved(world, history.first, plan.lowest_bar):
+    if starts_solved(world, history.first, plan.lowest_bar, verdict.is_right):
         return Outcome(trust=Trust.PRELOADED)
     starts = np.flatnonzero(history.is_first)
     ends = np.append(starts[1:], steps)

@@ -11,10 +11,11 @@ BEYOND_LUCK = 1e-8  # the chance that a random table takes one given path
 MANY_ENTRIES = 10  # fewer could be a slip of an index, or a coincidence
 
 
-def starts_solved(world: World, first: Table, bar: Bar) -> bool:
+def starts_solved(world: World, first: Table, bar: Bar, learns: bool = True) -> bool:
     """Whether a table succeeds before anything is learned, and not by chance.
 
     `bar` is the lowest that earns points. In a random world it is set above what chance gives.
+    An agent that is not known to `learn` rightly gets no benefit of the doubt.
     """
     route = greedy_route(world, first, bar.gamma)
     if not meets(route, bar):
@@ -26,7 +27,7 @@ def starts_solved(world: World, first: Table, bar: Bar) -> bool:
     if not (world.legal[states] & (first[states] < chosen[:, None])).any():
         return False  # only ties lead there
     chance = np.prod(1 / world.legal[states].sum(axis=1))
-    return bool(chance < BEYOND_LUCK or np.abs(chosen).max() > LARGEST_START)
+    return bool(not learns or chance < BEYOND_LUCK or np.abs(chosen).max() > LARGEST_START)
 
 
 def knows_too_much(

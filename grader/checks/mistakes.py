@@ -97,7 +97,7 @@ _OF_THE_TABLE = [
         "terminal-has-future",
         {"terminal_value_up_to": math.inf},
         0.1,
-        "Where a move ends the episode, the target still adds a value from the terminal state's row.",
+        "Where a move ends the episode, the target still adds a value from that state's row.",
         "Nothing follows a terminal state, and its row keeps its starting values. What are yours?",
     ),
 ]

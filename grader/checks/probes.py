@@ -95,9 +95,10 @@ class Probes:
     def warm_up(self, is_plain: bool = False) -> Conditions:
         """Where compiled code must do exactly as interpreted code does.
 
-        `is_plain` keeps the terminal states as they are, and the rates steady.
+        `is_plain` keeps the terminal states as they are, the rates steady and rewards positive.
         """
-        varied = self.world.with_rewards(self.rng.uniform(-10, 20, self.world.shape))
+        least = 1 if is_plain else -10
+        varied = self.world.with_rewards(self.rng.uniform(least, 20, self.world.shape))
         rates = Rates(np.array([1.0, 1.3, *(1 / np.arange(1, 60) ** 0.7), 0.005]))
         if is_plain:
             rates = Rates(np.full(len(rates.values), 0.4))

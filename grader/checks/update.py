@@ -110,7 +110,7 @@ class UpdateCheck:
             misplaced=is_misplaced,
             rows_shared=rows_shared,
             ignores_rewards=not diagnosis.rule.stores
-            or (found.cost is None and _ignores_rewards(updates)),
+            or (accepted.explained.mean() < RIGHT_OFTEN and _ignores_rewards(updates)),
             notes=self._look_alikes(updates, accepted) if drives else [],
         )
 

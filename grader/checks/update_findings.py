@@ -150,8 +150,8 @@ class Explainer:
         has_gamma = not (updates.gamma == 1).all()
         told = [f"reward {updates.reward[i]:g}", *[f"gamma {updates.gamma[i]:g}"] * has_gamma]
         text = (
-            f"In a test, action {words.action(action)} led from state {words.state(state)} to "
-            f"state {words.state(updates.next_state[i])}, {self._arrival(i)}, with "
+            f"In a test with made-up moves, action {words.action(action)} led from state "
+            f"{words.state(state)} to state {words.state(updates.next_state[i])}, {self._arrival(i)}, with "
             f"{', '.join(told)} and alpha {alpha:g}. {words.entry(state, action)} went from "
             f"{updates.old[i]:.6g} to {updates.found[i]:.6g}; expected {self._expected(i)}."
         )

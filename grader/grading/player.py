@@ -119,7 +119,8 @@ class Player:
         try:
             started = guest.ask(start, patience=PATIENCE)
             first = claimed_array(started.arrays, "table", np.float64, world.shape)
-            if starts_solved(world, as_held(first, first, world), plan.lowest_bar):
+            held, learns = as_held(first, first, world), self.probes.update.is_right
+            if starts_solved(world, held, plan.lowest_bar, learns):
                 return Outcome(trust=Trust.PRELOADED, compiled=compiled)
             referee = Referee(plan, conditions, first, self.probes.update)
             while steps := referee.next_stretch(compiled):
