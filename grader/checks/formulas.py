@@ -93,8 +93,10 @@ def _fit(updates: Transitions, future: Future, values: Floats, situation: int) -
         return None
     if (usual := polynomial.fit(values[~there], updates.found[~there])) is None:
         return None
-    exception = polynomial.fit(values[there], updates.found[there]) if situation else None
-    formula = Formula(future, usual, situation, exception)
+    exception: Polynomial | None = {(1, 0, 0, 0, 0): 1.0}  # plain `old`, even where that is 0
+    if (updates.found != updates.old)[there].any():
+        exception = polynomial.fit(values[there], updates.found[there])
+    formula = Formula(future, usual, situation, exception if situation else None)
     is_finite = np.isfinite(values[:, FUTURE]) & np.isfinite(updates.found)
     return formula if updates.value_fits(formula.rule)[is_finite].all() else None
 

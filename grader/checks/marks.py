@@ -34,6 +34,19 @@ class Marks:
                 Check(id=name, part=self.part.name, score=score, max_score=worth, caused_by=lost_to)
             )
 
+    def at_own_costs(self, name: CheckId, share: float) -> float:
+        """The share with the instructor's costs. Findings are taken to have cost equal parts."""
+        given, worth = (
+            self.assignment.settings.mistakes,
+            self.assignment.points(self.part).get(name),
+        )
+        codes = [finding.code for finding in self.findings if finding.check == name]
+        costs = [given[code].cost if code in given else None for code in codes]
+        if not worth or all(cost is None for cost in costs):
+            return share
+        usual = (1 - share) / len(codes)
+        return max(0.0, 1 - sum(usual if cost is None else cost / worth for cost in costs))
+
     def add_finding(self, finding: Finding) -> None:
         self.findings.append(finding.model_copy(update={"part": self.part.name}))
 
@@ -44,10 +57,12 @@ def marks_for(exam: Examination, assignment: Assignment, source: Mapping[str, st
     for finding in _probe_findings(exam, assignment, source):
         marks.add_finding(finding)
     blocker = next((finding.code for finding in marks.findings if finding.check == "any"), None)
-    marks.add_check("update", exam.probes.update.share, blocker)
+    marks.add_check("update", marks.at_own_costs("update", exam.probes.update.share), blocker)
     if marks.findings and not any(finding.check == "exploration" for finding in marks.findings):
         blocker = blocker or marks.findings[0].code
-    marks.add_check("exploration", exam.probes.exploration.share, blocker)
+    marks.add_check(
+        "exploration", marks.at_own_costs("exploration", exam.probes.exploration.share), blocker
+    )
     if exam.not_learned:
         if exam.probes.has_stepped is None:
             marks.add_finding(_not_learned(exam))
@@ -162,7 +177,7 @@ def _reasons_for_review(exam: Examination) -> list[str]:
             "no known rule reproduces the agent's table, so tasks are judged on the table as "
             "claimed, for half marks at most."
         )
-    if any(result.fell_short and result.outcomes[-1].was_cut for result in exam.results):
+    if any(result.was_cut_short for result in exam.results):
         reasons.append(
             "the agent is faulty and could not run compiled, so its runs were cut short."
         )

@@ -20,7 +20,8 @@ _OF_THE_FORMULA = [
         {"stores": False},
         1.0,
         "`update` leaves the table as it was.",
-        "A number read from the table is a copy. Where does the new value end up?",
+        "A number read from the table is a copy. Where does the new value end up? And is the "
+        "reward added to it?",
     ),
     Mistake(
         "no-discount",

@@ -60,10 +60,9 @@ class SmallProbes:
 
     def all(self) -> list[Probe]:
         kinds = [(name, epsilon) for name in REWARDS for epsilon in LEVELS]
-        return [
-            self.probe(name, *rates, epsilon, EPISODES)
-            for (name, epsilon), rates in zip(kinds, RATES, strict=True)
-        ]
+        # Where epsilon is the student's own, its levels need no probes of theirs.
+        pairs = list(zip(kinds, RATES, strict=True))[:: 2 if self.interface.own_epsilon else 1]
+        return [self.probe(name, *rates, epsilon, EPISODES) for (name, epsilon), rates in pairs]
 
     def probe(self, name: str, alpha: float, gamma: float, epsilon: float, episodes: int) -> Probe:
         world = self._small_world(*REWARDS[name])

@@ -151,9 +151,10 @@ class Explainer:
         told = [f"reward {updates.reward[i]:g}", *[f"gamma {updates.gamma[i]:g}"] * has_gamma]
         text = (
             f"In a test with made-up moves, action {words.action(action)} led from state "
-            f"{words.state(state)} to state {words.state(updates.next_state[i])}, {self._arrival(i)}, with "
-            f"{', '.join(told)} and alpha {alpha:g}. {words.entry(state, action)} went from "
-            f"{updates.old[i]:.6g} to {updates.found[i]:.6g}; expected {self._expected(i)}."
+            f"{words.state(state)} to state {words.state(updates.next_state[i])}, "
+            f"{self._arrival(i)}, with {', '.join(told)} and alpha {alpha:g}. "
+            f"{words.entry(state, action)} went from {updates.old[i]:.6g} to "
+            f"{updates.found[i]:.6g}; expected {self._expected(i)}."
         )
         if updates.stray[i] >= 0:
             other = words.entry(*divmod(updates.stray[i], updates.rows.shape[2]))

@@ -51,7 +51,7 @@ def check(
     from grader.files import require_writable, write_atomically
     from grader.grading.grade import grade
     from grader.intake.read import read_submission
-    from grader.report.student import PracticeReport
+    from grader.report.student import PracticeReport, for_student
     from grader.report.terminal import print_report
     from grader.report.wording import code_alone
     from grader.sandbox.own_code import OwnCodeSandbox
@@ -81,7 +81,8 @@ def check(
     }
     notes = [*(note for note, holds in applies.items() if holds), *report.notes]
     printed = own_sandbox.printed(len(practice.parts))
-    feedback = PracticeReport(**dict(report) | {"notes": notes, "printed": printed})
+    shown = {"findings": for_student(report).findings, "notes": notes, "printed": printed}
+    feedback = PracticeReport(**dict(report) | shown)
     if page:
         from grader.report.pages import practice_page
 

@@ -93,7 +93,8 @@ class Examiner:
             self._task1(exam, player)
         ends = [result.outcomes[-1].failure for result in exam.task1.values()]
         always_hangs = bool(ends) and all(end and end.code == "timeout" for end in ends)
-        if isinstance(exam.own_settings, OwnSettings) and not (exam.not_learned or always_hangs):
+        goes_to_a_person = exam.not_learned or any(result.was_cut_short for result in exam.results)
+        if isinstance(exam.own_settings, OwnSettings) and not (goes_to_a_person or always_hangs):
             self._task2(exam, player, exam.own_settings)
         return exam
 

@@ -149,6 +149,11 @@ class _Examiner:
         """Also the fault, if it is `act` that changes the table."""
         check, prober = UpdateCheck(self._algorithm, self._interface, self._words), self._prober
         verdict, histories = check(played.histories, len(played.probes)), played.histories
+        if verdict.rule and not verdict.rule.stores and not self._part.drives:
+            # A formula that lacks the reward leaves zeros as they are, but no other values.
+            filled = prober.play_all(played.probes, "update", fill=True)
+            if (from_values := check(filled, len(played.probes))).rule and from_values.rule.stores:
+                verdict, histories = replace(from_values, rule=verdict.rule), filled
         if verdict.faults and not verdict.is_understood and not self._part.drives:
             alone = prober.play_all(played.probes, "update", alone=True)
             if (without_act := check(alone, len(played.probes))).is_right:

@@ -64,6 +64,11 @@ def _marked(
         if assignment.adapter and any("ModuleNotFoundError" in each.message for each in findings):
             reasons.append("it needs a module that was neither handed in nor among `packages`.")
     reasons = list(dict.fromkeys(reasons))
+    hints = {
+        code: {"hint": m.hint}
+        for code, m in assignment.settings.mistakes.items()
+        if m.hint is not None
+    }
     notes = [*submission.notes, *(REVIEW_NOTE + reason for reason in reasons), *notes]
     return Report(
         submission=submission.name,
@@ -78,7 +83,8 @@ def _marked(
         plan=None,
         fingerprint=fingerprint(submission, assignment),
         checks=checks,
-        findings=findings,
+        findings=[finding.model_copy(update=hints.get(finding.code)) for finding in findings],
+        hides_hints=not assignment.settings.hints,
         notes=list(dict.fromkeys(notes)),
         source=submission.files,
     )

@@ -45,7 +45,10 @@ def write_kit(assignment: Assignment, folder: Path, progress: Progress) -> None:
 def _files(assignment: Assignment) -> dict[str, bytes]:
     """By their paths in the kit."""
     # A student needs no particular sandbox, and the instructor's comments are private.
-    settings = settings_text(assignment.settings.model_copy(update={"sandbox": None}))
+    given = assignment.settings
+    costs = {code: each.model_copy(update={"hint": None}) for code, each in given.mistakes.items()}
+    public = {"sandbox": None, "mistakes": given.mistakes if given.hints else costs}
+    settings = settings_text(given.model_copy(update=public))
     wheel_name, wheel = own_wheel()  # so that students check with the qgrade that grades
     texts = documents(assignment, wheel_name)
     texts[SETTINGS_FILE] = SETTINGS_HEADING + re.sub(r"(?m)^#.*\n", "", settings)

@@ -134,6 +134,7 @@ class Report(Model):
     fingerprint: Fingerprint
     checks: list[Check] = Field(default=[])
     findings: list[Finding] = Field(default=[])
+    hides_hints: bool = Field(default=False, description="From the student's version.")
     notes: list[str] = Field(default=[])
     task1: Task1 | None = None
     task2: Task2 | None = None

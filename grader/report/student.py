@@ -59,6 +59,8 @@ Viewable = AnyReport | PracticeReport
 def for_student(report: Report) -> StudentReport:
     """Copy the fields that the student's models name. Any other is left behind."""
     fields = dict(report)
+    if report.hides_hints:
+        fields["findings"] = [each.model_copy(update={"hint": ""}) for each in report.findings]
     if report.task2:
         fields["task2"] = Task2Choices(**dict(report.task2))
     return StudentReport(**fields)

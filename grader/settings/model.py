@@ -1,15 +1,18 @@
 """What assignment.toml may hold."""
 
+import difflib
 import math
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, field_validator, model_serializer, model_validator
 
 from grader import algorithms
+from grader.findings import FindingCode
 from grader.sandbox.limits import Limits
 from grader.settings.formula import goes_by_episode, rates_of
 from grader.settings.interface import Interface
+from grader.settings.mistakes import WITHOUT_A_COST, MistakeSettings
 from grader.settings.section import Section, optional
 from grader.settings.worlds import KINDS, Grid, WorldSettings
 from reference.schedules import LONGEST_TRIAL, THRESHOLD, TRIALS, Schedule
@@ -86,12 +89,14 @@ class Settings(Section):
     )
     runs: int = Field(default=10, ge=1, le=100)
     trials: int = Field(default=TRIALS, ge=100, le=30_000)
+    hints: bool = optional(True)  # whether students see them
     sandbox: Literal["docker", "native"] | None = None
     packages: tuple[str, ...] = ()
     world: WorldSettings = Field(default_factory=Grid)
     points: Points = Field(default_factory=Points)
     limits: Limits = Field(default_factory=Limits)
     interface: Interface = optional(Interface())
+    mistakes: dict[FindingCode, MistakeSettings] = optional({})
     manual: dict[str, Share] = optional({}, max_length=20)  # parts that a person marks
 
     @model_validator(mode="before")
@@ -140,6 +145,19 @@ class Settings(Section):
         if not points.total:
             raise ValueError("at least one check must be worth more than 0")
         return points
+
+    @field_validator("mistakes", mode="before")
+    @classmethod
+    def _known_codes(cls, mistakes: Any) -> Any:
+        for code, given in mistakes.items() if isinstance(mistakes, dict) else ():
+            if code not in get_args(FindingCode):
+                (nearest,) = difflib.get_close_matches(code, get_args(FindingCode), 1, 0)
+                raise ValueError(f"no finding has the code {code!r:.60}. The nearest is {nearest}")
+            if code in WITHOUT_A_COST and isinstance(given, dict) and "cost" in given:
+                raise ValueError(
+                    f"{code} costs what the runs that it spoils are worth; give no cost"
+                )
+        return mistakes
 
     @field_validator("manual")
     @classmethod

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from grader.errors import UserError
 from grader.sandbox.limits import Limits
 from grader.settings.interface import Interface
+from grader.settings.mistakes import MistakeSettings
 from grader.settings.model import Formulas, Points, Settings
 from grader.settings.worlds import KINDS
 
@@ -44,6 +45,7 @@ def read_settings(folder: Path) -> Settings:
 
 _SECTIONS: dict[str, Any] = {
     "interface": Interface,
+    "mistakes": MistakeSettings,
     "points": Points,
     "limits": Limits,
     "schedules": Formulas,
@@ -59,7 +61,8 @@ def _explain(problem: Mapping[str, Any]) -> str:
     if problem["type"] != "extra_forbidden":
         message = problem["msg"].replace("tuple", "list").replace("Tuple", "List")
         return f"{key}: {message}; found {problem['input']!r:.60}."
-    known = list((_SECTIONS[place[-2]] if len(place) > 1 else Settings).model_fields)
+    section = "mistakes" if place[0] == "mistakes" else "".join(place[-2:-1])
+    known = list((_SECTIONS[section] if len(place) > 1 else Settings).model_fields)
     if len(place) > 1 and place[-1] in Settings.model_fields:
         return f"{key}: this setting belongs above the first [table] heading."
     if close := difflib.get_close_matches(place[-1].lower(), known, n=1):

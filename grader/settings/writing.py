@@ -26,7 +26,7 @@ _COMMENTS = {
 }
 _ORDER = (
     "version", "title", "covers", "submit", "algorithm", "gammas", "schedules", "runs", "trials",
-    "threshold", "longest_trial", "packages", "sandbox",
+    "threshold", "longest_trial", "packages", "hints", "sandbox",
 )  # fmt: skip
 
 

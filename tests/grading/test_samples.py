@@ -39,7 +39,7 @@ def test_a_faulty_agent_loses_only_what_its_bug_costs(file, code, assignment):
             if check.id in (hit, spared)
             else lost == (check.caused_by == code)
         )
-    assert report.needs_review or code != "wrong-update"
+    assert not report.needs_review
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,14 @@ from grader.sandbox.choose import choose_sandbox
 ROOT = Path(__file__).parents[2]
 AGENTS = ROOT / "tests" / "agents"
 ALICE = (ROOT / "submissions" / "alice" / "agent.py").read_text()
+# The changelog explains these. All were held for review in 0.1.0, or are now.
+CHANGED_SINCE = {
+    "assistant_docstrings": {"update": 18},
+    "dict_of_pairs": {"update": 18},
+    "one_long_line": {"update": 18},
+    "reuses_act": {"update": 15},
+    "vectorised_mask": {"task2": 0},
+}
 
 
 def alice_with(*swaps):
@@ -40,7 +48,8 @@ def released_marks(file, assignment="built-in"):
             for row in csv.DictReader(rows, delimiter="\t")
             if (row["assignment"], ROOT / row["file"]) == (assignment, file)
         )
-    return {check: float(row[check]) for check in ("update", "exploration", "task1", "task2")}
+    marks = {check: float(row[check]) for check in ("update", "exploration", "task1", "task2")}
+    return marks | (CHANGED_SINCE.get(file.stem, {}) if assignment == "built-in" else {})
 
 
 def graded(source, assignment, plan="quick", engine=None, jobs=1):
