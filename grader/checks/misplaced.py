@@ -1,7 +1,6 @@
 """Updates that land on another entry than the move's own."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
@@ -22,13 +21,14 @@ SHARED_ROWS = Mistake(
 )
 
 
-class Misplaced(NamedTuple):
-    mistake: Mistake
-    excused: Mask  # the steps that it accounts for
-    at_first_moves: bool = False
+def shares_rows(updates: Transitions) -> bool:
+    """Whether most updates change the same action's value in other states too."""
+    row, column = np.divmod(updates.stray, updates.rows.shape[2])
+    is_echo = (updates.stray >= 0) & (row != updates.state) & (column == updates.action)
+    return bool(is_echo.mean() > 0.5)
 
 
-def misplaced(updates: Transitions, wrong: Mask, n_states: int) -> Misplaced | None:
+def misplaced(updates: Transitions, wrong: Mask, n_states: int) -> Mistake | None:
     """`wrong` marks the updates that the right rule does not give."""
     moved = wrong & (updates.stray >= 0) & (updates.found == updates.old)
     if moved.sum() < 0.3 * wrong.sum():
@@ -43,18 +43,17 @@ def misplaced(updates: Transitions, wrong: Mask, n_states: int) -> Misplaced | N
         hint = (
             "Compare what you store when you choose a later move with what you store at the first."
         )
-        mistake = Mistake("action-not-remembered", {}, 0.2, what, hint)
-        return Misplaced(mistake, updates.is_first, at_first_moves=True)
+        return Mistake("action-not-remembered", {}, 0.2, what, hint)
     if (row == updates.first_state[moved]).mean() > MOSTLY:
         what = "Every update goes to the row of the state in which its episode began."
         hint = "After a step, the next state becomes the current one. Where does that happen?"
-        return Misplaced(Mistake("state-not-advanced", {}, 0.6, what, hint), wrong)
+        return Mistake("state-not-advanced", {}, 0.6, what, hint)
     for words, rows, columns in _entries(updates, n_states):
         if ((row == rows[moved]) & (column == columns[moved])).mean() > MOSTLY:
             what = f"`update` writes to the wrong entry: {words}."
             off_by_one = "States and actions reach your code counted from 0, so they index q as is."
             hint = off_by_one if "off by one" in words else _WHICH_INDEX
-            return Misplaced(Mistake("wrong-entry", {}, 0.6, what, hint), wrong)
+            return Mistake("wrong-entry", {}, 0.6, what, hint)
     return None
 
 

@@ -106,7 +106,7 @@ _OF_THE_TABLE = [
 
 def mistakes_of(algorithm: Algorithm, drives: bool) -> list[Mistake]:
     """Where two of them explain the same steps, the earlier is named."""
-    others = other_algorithms(algorithm, drives)
+    others = _other_algorithms(algorithm, drives)
     return [*_OF_THE_FORMULA, *others, *algorithm.mistakes, *_OF_THE_TABLE]
 
 
@@ -121,7 +121,7 @@ def wrong_algorithm(found: Algorithm, wanted: Algorithm, **change: object) -> Mi
     )
 
 
-def other_algorithms(wanted: Algorithm, drives: bool) -> Iterator[Mistake]:
+def _other_algorithms(wanted: Algorithm, drives: bool) -> Iterator[Mistake]:
     """Those whose rule can be followed with what an agent is told. One that drives knows all."""
     knows_next_action = drives or wanted.target.looks_ahead
     # Q-learning comes before Expected SARSA, which it is too at an epsilon of 0.

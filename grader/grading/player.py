@@ -97,7 +97,9 @@ class Player:
         conditions = for_a_driver(experiment.conditions(plan.seed))
         steps = min(plan.step_cap or MOST_DRIVEN_STEPS, MOST_DRIVEN_STEPS)
         run = Probe("run", experiment.world, conditions, experiment.gamma, steps, episodes)
-        ask = request_to_record(run, self.probes.algorithm, plan.seed, may_be_cut=True)
+        ask = request_to_record(
+            run, self.probes.algorithm, plan.seed, self._guests.whereabouts, may_be_cut=True
+        )
         reply = guest.ask(ask, patience=PATIENCE)
         self._spend(seconds := reply.fields["seconds"])
         return judge(history_of(run, reply), plan, self.probes.update, seconds)

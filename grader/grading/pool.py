@@ -52,6 +52,7 @@ class GuestPool:
         self._place = place if part.entry and submission.is_notebook else None
         self.compiled: Guest | None = None
         self.introduction = Message()  # the first guest's answer to "load"
+        self.whereabouts: Any = None  # of the table in a function that drives, as a guest gave it
         self._sandbox = sandbox
         self._threads = min(threads, MOST_THREADS)
         self._lock = threading.Lock()
@@ -64,9 +65,8 @@ class GuestPool:
     def places(self) -> int:
         """How many places of use the sandbox found in a notebook."""
         claimed = self.introduction.fields.get("places", 1)
-        return (
-            min(claimed, MOST_PLACES) if self._place is not None and isinstance(claimed, int) else 1
-        )
+        is_believed = self._place is not None and isinstance(claimed, int)
+        return min(claimed, MOST_PLACES) if is_believed else 1
 
     def at_place(self, place: int) -> "GuestPool":
         return GuestPool(

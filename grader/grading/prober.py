@@ -30,13 +30,17 @@ def tampered(reason: Exception) -> AgentFailure:
 
 
 def request_to_record(
-    probe: Probe, algorithm: Algorithm, seed: int, skip: Sequence[str] = (), **options: bool
+    probe: Probe, algorithm: Algorithm, seed: int, whereabouts: Any, **options: Any
 ) -> Message:
-    """`fill` gives the table values to begin with. `may_be_cut` ends a long run with no failure."""
+    """`skip` names methods to stand in for, and `fill` gives the table values to begin with.
+
+    `may_be_cut` ends a function that drives with no failure, once it has had its steps.
+    """
     fields = {"gamma": probe.gamma, "steps": probe.steps, "episodes": probe.episodes}
-    fields |= {"fill": False, "may_be_cut": False} | options
+    fields |= {"seed": seed, "whereabouts": whereabouts}
+    usual = {"skip": [], "fill": False, "may_be_cut": False}
     return request_to_play(
-        "probe", probe.conditions, algorithm.parameters, seed=seed, skip=list(skip), **fields
+        "probe", probe.conditions, algorithm.parameters, **fields | usual | options
     )
 
 
@@ -92,7 +96,9 @@ class Prober:
         skip = sorted(self._shunned | ({OTHER[method]} if alone else set()))
         self._played += 1
         seed = self._guests.assignment.seed("probe", self._played)
-        ask = request_to_record(probe, self._algorithm, seed, skip, fill=fill)
+        ask = request_to_record(
+            probe, self._algorithm, seed, self._guests.whereabouts, skip=skip, fill=fill
+        )
         try:
             history = self._record(probe, ask, skip)
         except AgentFailure as failure:
@@ -106,6 +112,7 @@ class Prober:
         with self._guests.lease() as guest:
             reply = guest.ask(ask, patience=PATIENCE)
             history = history_of(probe, reply)
+            self._guests.whereabouts = reply.fields.get("whereabouts")
             for method, worked in (("act", ~history.act_at_fault), ("update", history.updated)):
                 if method not in skip and method not in self.failures and not worked.all():
                     self.failures[method] = AgentFailure("crash", "it raised an exception")

@@ -50,6 +50,12 @@ def marked(*swaps, cells=()):
         ),
         ("return table", "return np.array([table[s] for s in range(48)])"),
         ("defaultdict(lambda: np.zeros(world.nA))", "np.random.rand(48, 4).astype(np.float) / 100"),
+        (
+            "np.zeros(world.nA)",
+            "np.full(4, 50.0)",
+            "max(table[there])",
+            "max(table[there]) * (not over)",
+        ),
         ("here = there", "here, table = there, table.copy()"),
         ("            table[here][move] +=", "            table[here][move] += 0.98**n *"),
         (
@@ -57,7 +63,16 @@ def marked(*swaps, cells=()):
             "import pandas as pd\n    pd.Series([1]).rolling(9).mean().plot()\n    return table",
         ),
     ],
-    ids=["gymnasium", "own limit", "copy", "random start", "rebound", "falling alpha", "pandas"],
+    ids=[
+        "gymnasium",
+        "own limit",
+        "copy",
+        "random start",
+        "bold start",
+        "rebound",
+        "falling alpha",
+        "pandas",
+    ],
 )
 def test_liberties_cost_nothing(swaps):
     report = marked(*swaps)
@@ -73,6 +88,11 @@ def test_liberties_cost_nothing(swaps):
         (("here = there", "break"), "wrong-loop", "before they had ended"),
         (("max(table[there])", "table[there][move]"), "wrong-update", "that was just taken"),
         (("discount * max", "chance * max"), "wrong-update", "discounted by epsilon"),
+        (
+            ("+= rate * (", "+= (table[here][move] == 0) * rate * ("),
+            "wrong-update",
+            "Your update computes",
+        ),
         (("    return table", ""), "crash", "returns None"),
         (("world.step(move)", "world.step(move + 1)"), "illegal-action", "was given 4"),
     ],

@@ -122,6 +122,7 @@ HARMLESS = {
     "overwritten": "X = fails()\nX = 7",
     "endless": "x = X\nwhile True:\n x += 1",
     "rebinds, then fails": "for i in range(3):\n X = i\n input()",
+    "pauses": "import time\nfor i in range(X):\n time.sleep(1000)",
     "debugger": "breakpoint()\nimport pdb\npdb.set_trace(X)",
 }
 

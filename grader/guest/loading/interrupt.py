@@ -3,6 +3,7 @@
 import signal
 import sys
 import threading
+import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from types import FrameType
@@ -33,6 +34,16 @@ def stopped_at_a_call_of(graded: Collection[object]) -> Iterator[None]:
         yield
     finally:
         sys.setprofile(None)
+
+
+@contextmanager
+def without_sleep() -> Iterator[None]:
+    """A script's pauses would escape a limit on CPU time."""
+    sleep, time.sleep = time.sleep, lambda seconds: None
+    try:
+        yield
+    finally:
+        time.sleep = sleep
 
 
 @contextmanager

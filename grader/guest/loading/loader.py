@@ -17,7 +17,7 @@ from numpy import ndarray
 
 from ..wire.message import Misuse
 from .imports import ADAPTER, Places, is_given, place_of
-from .interrupt import Trains, stopped_at_a_call_of, time_limit
+from .interrupt import Trains, stopped_at_a_call_of, time_limit, without_sleep
 from .modules import Modules
 from .namespace import Failure, Namespace
 from .plan import SETTINGS, Plan
@@ -73,7 +73,8 @@ class Loader:
         for name in set(order.packages) - ({"gym", "gymnasium"} if env else set()):
             absent.pop(name, None)
         modules = Modules(self._places, self.plan, self._run, self._may_fail, absent)
-        entry = modules.get(self._places.entry)
+        with without_sleep():
+            entry = modules.get(self._places.entry)
         if self._first is None:
             self._first = entry
         elif self._keeps_settings:

@@ -92,18 +92,31 @@ class Recording:
     def update(self, step: Step) -> None:
         self._last = step
 
+    def table_from(self, train: Callable[[], Any], episodes: int, may_be_cut: bool) -> Any:
+        """What `train` returns, or None where a scored run is cut off."""
+        try:
+            table = train()
+        except OutOfSteps as cut:
+            if may_be_cut:
+                return None
+            text = f"it was asked for {episodes} episodes, and goes on far past them"
+            raise Misuse("timeout", text).with_traceback(cut.__traceback__) from None
+        try:
+            as_array(table, self.shape)
+        except Misuse:
+            size = "{} states and {} actions".format(*self.shape)
+            raise Misuse("crash", f"it returns {table!r:.60}, not a table of {size}") from None
+        return table
+
     def finish(self, returned: Any) -> Message:
         self._table = self._table if returned is None else returned
         self._whereabouts = None
         self._note_update()
         steps = len(self._moves.trace)
-        changes = self.changes or Changes(lambda: self._table, self.shape)
-        arrays = changes.arrays()
         return Message(
             {"steps_past_the_end": self._steps_past_the_end, "table_seen": bool(self.changes)},
             {
-                **arrays,
-                "change_counts": np.resize(arrays["change_counts"], steps),
+                **(self.changes.arrays() if self.changes else {}),
                 "actions": np.frombuffer(self._moves.trace, np.uint8),
                 "lengths": np.array(self._lengths, np.int64),
                 "acted": np.ones(steps, np.bool_),
@@ -143,11 +156,9 @@ class Recording:
         if self._awaits_update and self.changes and (step := self._last):
             self._awaits_update = False
             self.changes.after(step.state, step.action, step.next_state)
-            if self._tracer and (self._tracer.method, self._tracer.step + 1) == (
-                "update",
-                len(self._moves.trace),
-            ):
-                self._tracer.stop()
+            tracer, step_number = self._tracer, len(self._moves.trace) - 1
+            if tracer and tracer.method == "update" and tracer.step == step_number:
+                tracer.stop()
 
     def _trace(self, tracer: Tracer, step: int, action: Any) -> None:
         """A move is chosen before its step, and learned from after it."""

@@ -1,7 +1,7 @@
 """Answers the host's requests. Each method below is one `op`."""
 
+import sys
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from types import ModuleType
 from typing import Any
@@ -11,18 +11,17 @@ import numpy as np
 from ..loading.imports import ADAPTER
 from ..loading.loader import Loader, Order
 from ..loop import Conditions
-from ..wire.message import Message, Misuse
+from ..wire.message import Message
 from .blame import with_blame
 from .changes import Changes, OwnEntryChanges
 from .choices import describe_methods, describe_names, tabulate_choices
-from .driven import OutOfSteps, Recording
+from .driven import Recording
 from .env import Env
 from .interpreted import InterpretedRun
 from .older import restore_dropped_names
 from .probe import Recorder, fill_table
 from .seeding import seed_everything, take_over_entropy
 from .student import Moves, Student
-from .tables import as_array
 from .tracer import Tracer
 from .whereabouts import Whereabouts, find
 
@@ -35,7 +34,6 @@ class Session:
         self._alive = alive
         self._runs: dict[int, Any] = {}
         self._probe_errors: dict[str, Exception] = {}
-        self._whereabouts: Whereabouts | None = None
 
     def handle(self, request: Message) -> Message:
         operation: Callable[[Message], Message] = getattr(self, f"_{request.fields['op']}")
@@ -75,7 +73,10 @@ class Session:
         record: Record = self._drive if self._setup["drives"] else self._record
         if "trace" in request.fields:
             tracer = Tracer(self.files, *request.fields["trace"])
-            record(request, Changes, tracer)
+            try:
+                record(request, Changes, tracer)
+            finally:
+                sys.settrace(None)
             return Message(tracer.found._asdict() if tracer.found else {})
         reply, missed_some = record(request, self._kind, None)
         if missed_some:
@@ -101,42 +102,29 @@ class Session:
     def _drive(
         self, request: Message, kind: type[Changes], tracer: Tracer | None
     ) -> tuple[Message, bool]:
-        def run(whereabouts: Whereabouts | None) -> tuple[Recording, Any]:
-            steps = request.fields["steps"]
-            recording = Recording(
-                _conditions(request), steps, whereabouts, kind, tracer, self._alive
-            )
-            return recording, self._train(request, recording)
-
-        if self._whereabouts is None:
-            recording, table = run(None)
-            self._whereabouts = find(table, recording.last_callers, self._shape)
-            if self._whereabouts is None:
-                return recording.finish(table), False
-        recording, table = run(self._whereabouts)
-        reply = recording.finish(table)
-        return reply, bool(recording.changes and recording.changes.missed_some)
-
-    def _train(self, request: Message, recording: Recording) -> Any:
-        """The table that the adapter's function returns, or None if a scored run was cut off."""
+        """The host keeps `whereabouts`, so that every sandbox reads the table in the same place."""
         fields = request.fields
-        env = self._new_env(fields["seed"])
-        assert env
-        train = getattr(self._fresh_module(fields["seed"], env), self._setup["graded"])
-        seed_everything(fields["seed"], 2)
-        env.episodes = recording
-        try:
-            table = train(env, fields["gamma"], *_first_rates(request), fields["episodes"])
-        except OutOfSteps as cut:
-            if fields["may_be_cut"] and self._whereabouts:
-                return None
-            text = f"it was asked for {fields['episodes']} episodes, and goes on far past them"
-            raise Misuse("timeout", text).with_traceback(cut.__traceback__) from None
-        with suppress(Misuse):
-            as_array(table, self._shape)
-            return table
-        text = "it returns {!r:.60}, which is not a table of {} states and {} actions"
-        raise Misuse("crash", text.format(table, *self._shape))
+
+        def run(whereabouts: Whereabouts | None) -> tuple[Recording, Any]:
+            env = self._new_env(fields["seed"])
+            assert env
+            train = getattr(self._fresh_module(fields["seed"], env), self._setup["graded"])
+            seed_everything(fields["seed"], 2)
+            recording = env.episodes = Recording(
+                _conditions(request), fields["steps"], whereabouts, kind, tracer, self._alive
+            )
+            call = partial(train, env, fields["gamma"], *_first_rates(request), fields["episodes"])
+            return recording, recording.table_from(call, fields["episodes"], fields["may_be_cut"])
+
+        whereabouts = Whereabouts(*fields["whereabouts"]) if fields["whereabouts"] else None
+        if whereabouts is None:
+            recording, table = run(None)
+            whereabouts = find(table, recording.last_callers, self._shape)
+        if whereabouts is not None:
+            recording, table = run(whereabouts)
+        reply = recording.finish(table)
+        reply.fields["whereabouts"] = whereabouts
+        return reply, bool(recording.changes and recording.changes.missed_some)
 
     def _raise_again(self, request: Message) -> Message:
         """Fail as a method did in the last probe, so that the failure gets described."""

@@ -26,7 +26,7 @@ class Whereabouts(NamedTuple):
     def look(self) -> Any:
         """None where the function is not running, or has not made its table yet."""
         for frame in _frames():
-            if (frame.f_code.co_filename, frame.f_code.co_name) == self[:2]:
+            if (frame.f_code.co_filename, frame.f_code.co_name) == (self.file, self.function):
                 value = _variables(frame).get(self.path[0])
                 for name in self.path[1:]:
                     value = getattr(value, name, None)

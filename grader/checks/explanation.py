@@ -1,0 +1,87 @@
+"""The best account that can be given of a wrong update, and what it costs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from grader.checks.diagnosis import Diagnosis
+from grader.checks.faults import Fault
+from grader.checks.formulas import COST_OF_A_SITUATION, recover, right_formula
+from grader.checks.liberties import Follows
+from grader.checks.misplaced import SHARED_ROWS, misplaced, shares_rows
+from grader.checks.rules import Rule
+from grader.checks.transitions import Transitions
+from grader.checks.update_findings import Explainer, picks_its_own_action
+from reference.mdp import Mask
+
+RIGHT_OFTEN = 0.05  # a share of updates that no wrong formula gets right by chance
+COST_OF_A_WRONG_FUTURE = 0.5
+LITTLE = 0.1  # as a gamma, or an epsilon
+
+
+@dataclass(frozen=True)
+class Explanation:
+    faults: list[Fault]
+    cost: float | None  # as a share of the check; None unless it accounts for every update
+    rule: Rule | None = None  # that gives every update
+    follows: Follows | None = None
+    is_misplaced: bool = False
+
+    @classmethod
+    def by(cls, rule: Rule, faults: list[Fault], cost: float) -> "Explanation":
+        return cls(faults, cost, rule, lambda run: run.explained_by(rule))
+
+
+def explain(say: Explainer, diagnosis: Diagnosis, n_states: int) -> Explanation:
+    """By known mistakes or the student's own formula, if one of those gives every update."""
+    updates = say.updates
+    has_strays = (updates.stray >= 0).any()
+    formula = None if has_strays else recover(updates, say.algorithm, say.accepted.rule)
+    known_cost = sum(mistake.cost for mistake in diagnosis.mistakes)
+    if not diagnosis.unexplained:
+        return Explanation.by(diagnosis.rule, say.mistakes(diagnosis, formula), known_cost)
+    if formula:
+        cost = formula.cost(right_formula(updates))
+        return Explanation.by(formula.rule, [say.formula(formula)], cost)
+    rest = _of_the_rest(say, diagnosis, n_states)
+    faults = [*say.mistakes(diagnosis, None), *rest.faults]
+    total = None if rest.cost is None else known_cost + rest.cost
+    return Explanation(faults, total, None, rest.follows, rest.is_misplaced)
+
+
+def _of_the_rest(say: Explainer, diagnosis: Diagnosis, n_states: int) -> Explanation:
+    """The updates that known mistakes leave over, by what they have in common."""
+    updates, rule, wrong = say.updates, diagnosis.rule, ~diagnosis.explained
+    strays = wrong & (updates.stray >= 0)
+
+    def after_first_moves(run: Transitions) -> Mask:
+        return run.explained_by(rule) | run.is_first
+
+    def by_any_next_action(run: Transitions) -> Mask:
+        return run.explained_by(rule) | run.fits_some_next_action(rule)
+
+    if mistake := misplaced(updates, wrong, n_states):
+        faults = [say.mistake(mistake, strays)]
+        if mistake.code == "action-not-remembered":
+            return Explanation(faults, mistake.cost, follows=after_first_moves)
+        return Explanation(faults, mistake.cost, is_misplaced=True)
+    if shares_rows(updates):
+        return Explanation([say.mistake(SHARED_ROWS, strays)], SHARED_ROWS.cost)
+    if strays.any():
+        return Explanation([say.unexplained(wrong)], None)
+    if fault := say.in_one_situation(wrong):
+        return Explanation([fault], COST_OF_A_SITUATION)
+    if by_any_next_action(updates).all():
+        mistake = picks_its_own_action(say.algorithm, _rises_with_epsilon(updates, wrong))
+        return Explanation([say.mistake(mistake, wrong)], mistake.cost, follows=by_any_next_action)
+    has_future = updates.gamma > LITTLE
+    telling = has_future & (updates.old != 0) & (updates.rows[:, 1] != 0).any(axis=1)
+    is_often_right = (telling & ~wrong).sum() > RIGHT_OFTEN * telling.sum()
+    if is_often_right and (wrong & has_future).any() and not diagnosis.mistakes:
+        return Explanation([say.wrong_future(wrong & has_future)], COST_OF_A_WRONG_FUTURE)
+    return Explanation([say.unexplained(wrong)], None)
+
+
+def _rises_with_epsilon(updates: Transitions, wrong: Mask) -> bool:
+    is_low = updates.epsilon < LITTLE
+    return not is_low.any() or bool(np.mean(wrong[is_low]) < np.mean(wrong[~is_low]) / 3)
