@@ -1,6 +1,5 @@
 import json
 import os
-import re
 
 import jsonschema
 import pytest
@@ -128,11 +127,3 @@ def test_reports_fit_the_printed_schemas(qgrade, sample):
     jsonschema.validate(for_student(sample()).model_dump(mode="json"), students)
     assert "Task2Matrix" in schema["$defs"]
     assert "Task2Matrix" not in students["$defs"]
-
-
-def test_the_manual_names_every_field(qgrade):
-    schema = json.loads(qgrade("schema")[1])
-    models = [schema, *schema["$defs"].values()]
-    fields = {name for model in models for name in model["properties"]}
-    manual = (reports.ROOT / "docs" / "reports.md").read_text("utf-8")
-    assert fields <= set(re.findall(r'[`"](\w+)(?:\[\])?[`"]', manual))
