@@ -107,13 +107,13 @@ def _name_for(student: Student, handin: Handin, taken: set[str]) -> str:
 
 
 def enrol_file(
-    record: Record, store: Store, path: Path, submission: Submission, named: bool
+    record: Record, store: Store, source: Path, submission: Submission, named: bool
 ) -> Student:
-    """The student whose work is at `path`. `named` says that the instructor gave the name.
+    """The student whose work is at `source`. `named` says that the instructor gave the name.
 
     Without that, a name that work from another path has is lengthened: `src`, then `bob-src`.
     """
-    name, source = file_name(submission.name), _source(path)
+    name = file_name(submission.name)
     by_name = {fold(s.handin.key): s for s in record.students if s.system}
     by_name |= {fold(n): s for s in record.students for n in (*s.former_names, s.name)}
     student = by_name.get(fold(name))
@@ -145,9 +145,3 @@ def _is_someone_else(namesake: Student, submission: Submission, store: Store) ->
 
 def _has_files(student: Student, submission: Submission) -> bool:
     return student.fingerprint is not None and student.fingerprint.submission == submission.digest
-
-
-def _source(path: Path) -> Path:
-    """`alice` and `alice/agent.py` are one student's work."""
-    path = path.resolve()
-    return path.parent if path.name.lower() in ("agent.py", "agent.ipynb") else path

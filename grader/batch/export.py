@@ -148,10 +148,8 @@ def export(marks: Marks, joined: Join | None, progress: Progress = no_progress) 
         if student.handin.is_ownerless and not joined and marks.override(student).ids is None:
             attention.add(Topic.UNMATCHED, student.name, NO_OWNER)
     _mention_lookalikes(attention, lookalikes, lines)
-    enrolled = {student.handin.key for student in record.students}
-    for row in [] if joined else record.absent:
-        if enrolled.isdisjoint((row.key, *row.other_ids)):
-            attention.add(Topic.ABSENT, row.label)
+    for row in [] if joined else record.unenrolled():
+        attention.add(Topic.ABSENT, row.label)
     for path in record.strays:
         attention.add(Topic.STRAY, path)
     for name in sorted(set(store.report_names()) - lines.keys()):

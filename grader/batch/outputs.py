@@ -36,13 +36,17 @@ class Outputs:
 
     def withdraw(self, students: Iterable[Student]) -> None:
         """Remove what regrading `students` makes stale, so that none of it outlasts a crash."""
+        self.withdraw_marks(students)
+        if self._store.attention.exists():
+            self.replace(self._store.attention, UNFINISHED.encode())
+
+    def withdraw_marks(self, students: Iterable[Student]) -> None:
+        """Remove every export that has the mark of one of `students`."""
         for student in students:
             if student.last_mark is not None:  # so the page is qgrade's
                 (self._store.feedback / f"{student.name}.html").unlink(missing_ok=True)
         for path in (self._store.grades, *self._uploads):
             self.replace(path, None)
-        if self._store.attention.exists():
-            self.replace(self._store.attention, UNFINISHED.encode())
 
     def replace(self, path: Path, content: bytes | None) -> None:
         """Write or remove an export. If it had been edited, keep a copy."""

@@ -39,6 +39,7 @@ class Ruling(BaseModel):
     wording: str
     submission: str  # the digest
     points: float  # the assignment's, or the part's
+    kept_files: str = ""  # as the student's then was
 
 
 class Student(BaseModel):
@@ -51,6 +52,7 @@ class Student(BaseModel):
 
     in_latest_download: bool = False
     downloaded: str | None = None  # a hash of the files, as last downloaded
+    kept_files: str = ""  # a hash of the copy of them, reports included, if one is kept
     by_hand: bool = False  # the instructor gave other files, which stand until those change
     origin: Place | None = None  # of the files that `qgrade run` was given
     absent: bool = False  # joined the class by an override, with nothing handed in
@@ -102,6 +104,11 @@ class Record(BaseModel):
         self.students = [
             s for s in self.students if s.in_latest_download or s.is_absent or s.name in present
         ]
+
+    def unenrolled(self) -> list[Row]:
+        """Those of `absent` who have joined the class neither by an override nor with a file."""
+        keys = {student.handin.key for student in self.students}
+        return [row for row in self.absent if keys.isdisjoint((row.key, *row.other_ids))]
 
     def names(self) -> dict[str, str]:
         """Each student's name, by all that overrides.toml may call them."""

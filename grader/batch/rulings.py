@@ -16,7 +16,9 @@ def note(student: Student, own: Override, total: float, maxima: dict[str, float]
     def noted(earlier: Ruling | None, wording: str, points: float) -> Ruling | None:
         if _as_worded(earlier, wording) or not (student.fingerprint or student.is_absent):
             return earlier
-        return Ruling(wording=wording, submission=digest, points=points)
+        return Ruling(
+            wording=wording, submission=digest, points=points, kept_files=student.kept_files
+        )
 
     has_ruling = own.mark is not None or own.reviewed
     student.ruling = noted(student.ruling, own.wording, total) if has_ruling else None
@@ -48,7 +50,9 @@ class Rulings:
 
     @property
     def points_are_outdated(self) -> bool:
-        return any(self._is_outdated(self._of(part)) for part in self.own.points)
+        """Whether any were given for other code, or for another written report."""
+        kept, rulings = self.student.kept_files, filter(None, map(self._of, self.own.points))
+        return any(self._is_outdated(each) or each.kept_files not in ("", kept) for each in rulings)
 
     @property
     def _of_whole(self) -> Ruling | None:

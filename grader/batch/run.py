@@ -6,6 +6,7 @@ from datetime import datetime
 from grader.batch.choice import Choice
 from grader.batch.enrol import enrol_download, foreign_sign
 from grader.batch.export import GradebookFile, Outcome, export, open_marks
+from grader.batch.handed_in import drop_earlier_files, keep_files
 from grader.batch.marking import Batch, Grader
 from grader.batch.marks import Marks
 from grader.batch.opening import open_record
@@ -42,10 +43,16 @@ def run_batch(
             for name in student.former_names:
                 if not store.report_path(student.name).exists():
                     store.rename_report(name, student.name)
+        for done, (student, (_, files)) in enumerate(zip(students, download.work, strict=True)):
+            student.kept_files = ""
+            if grader.assignment.settings.manual:
+                progress("Keeping the files to mark by hand", done, len(students))
+                student.kept_files = keep_files(store, files)
         changed = batch.find_changed(record.students, work)
         if changed:
             Outputs(store, record).withdraw(student for student, _ in changed)
         record.save(store)
+        drop_earlier_files(store, record)
         try:
             batch.grade(changed)
         finally:

@@ -11,6 +11,7 @@ from grader.batch.marks import Marks
 from grader.batch.outputs import Outputs, announce, log_moves
 from grader.batch.record import Student
 from grader.batch.store import Store
+from grader.intake.read import whole_work
 from grader.intake.submission import Submission
 from grader.options import Progress
 from grader.report.escaping import one_line
@@ -28,7 +29,8 @@ class Single:
     def prepare(self) -> tuple[Marks, Student]:
         """Check all the input, and find whose work it is. Writes nothing."""
         record = self.choice.open(self.store)
-        student = enrol_file(record, self.store, self.path, self.submission, self.named)
+        source = whole_work(self.path.resolve(), self.choice.assignment.wanted)
+        student = enrol_file(record, self.store, source, self.submission, self.named)
         return Marks(self.store, record, strict=bool(record.written)), student
 
     def save(self, report: Report, progress: Progress) -> tuple[Report, list[str]]:

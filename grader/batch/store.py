@@ -62,6 +62,10 @@ class Store:
         return self.state / "fetched"
 
     @property
+    def handed_in(self) -> Path:
+        return self.state / "handed-in"
+
+    @property
     def sent(self) -> Path:
         return self.history / "sent.jsonl"
 

@@ -18,7 +18,7 @@ from grader.cli.init import init
 from grader.cli.push import push
 from grader.cli.run import run
 from grader.cli.schema import schema
-from grader.cli.serve import serve
+from grader.cli.serve import mark, serve
 from grader.cli.view import view
 from grader.errors import UserError
 
@@ -31,7 +31,7 @@ app = typer.Typer(
 )
 export = typer.Typer(help="Write files for students and other systems.", no_args_is_help=True)
 
-for command in (run, batch, push, init, check, view, serve, doctor, schema):
+for command in (run, batch, mark, push, init, check, view, serve, doctor, schema):
     app.command()(command)
 export.command("starter")(export_starter)
 export.command("gradescope")(export_gradescope)

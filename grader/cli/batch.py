@@ -14,6 +14,7 @@ from grader.options import Progress
 
 if TYPE_CHECKING:
     from grader.batch.store import Store
+    from grader.intake.wanted import Wanted
     from grader.lms.download import Download
 
 
@@ -63,14 +64,11 @@ def batch(
     pool = cluster_workers(scheduler) if scheduler else local_workers(options.jobs)
     if scheduler:  # a cluster's threads are its cores
         options = replace(options, jobs=1)
-    with (
-        common.progress_bar(in_logs_too=True) as progress,
-        _opened(path, store, progress) as download,
-        pool as workers,
-    ):
+    with common.progress_bar(in_logs_too=True) as progress:
         known = open_record(store).assignment
         choice = Choice.load(assignment, known, out, same_assignment, progress)
-        outcome = run_batch(download, store, Grader(choice, options, workers), book, progress)
+        with _opened(path, choice.assignment.wanted, store, progress) as download, pool as workers:
+            outcome = run_batch(download, store, Grader(choice, options, workers), book, progress)
     if as_json:
         typer.echo(json.dumps(outcome.lines, indent=2))
         raise typer.Exit(export_grades.exit_status(outcome))
@@ -81,17 +79,19 @@ def batch(
 
 
 @contextmanager
-def _opened(path: str, store: "Store", progress: Progress) -> Iterator["Download"]:
+def _opened(
+    path: str, wanted: "Wanted", store: "Store", progress: Progress
+) -> Iterator["Download"]:
     from grader.batch.run import class_deadline
     from grader.lms.download import open_download
     from grader.lms.remote.address import connect, is_address
     from grader.lms.remote.fetching import fetch_download
 
     if not is_address(path):
-        with open_download(Path(path), store.root) as download:
+        with open_download(Path(path), wanted, store.root) as download:
             yield download
         return
     with connect(path) as remote:
         progress("Listing the class", 0, 1)
-        with fetch_download(remote, store.fetched, class_deadline(store)) as download:
+        with fetch_download(remote, wanted, store.fetched, class_deadline(store)) as download:
             yield download

@@ -75,6 +75,8 @@ def conclude(outcome: "Outcome", store: "Store") -> None:
         typer.echo(f"\n{outcome.how_to_import}")
     elif outcome.can_push:
         typer.echo(f"\nTo send the marks, run: qgrade push {shlex.quote(str(store.root))}")
+    if any(line["status"] in ("needs-review", "unmarked") for line in outcome.lines):
+        typer.echo(f"To mark what is held, run: qgrade mark {shlex.quote(str(store.root))}")
     raise typer.Exit(exit_status(outcome))
 
 

@@ -1,27 +1,35 @@
-"""`qgrade serve`."""
+"""`qgrade serve` and `qgrade mark`."""
 
 import sys
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from grader.cli import common
 from grader.errors import UserError
 
+if TYPE_CHECKING:
+    from grader.service.desk import Desk
+    from grader.service.server import Listener
+
+HostOption = Annotated[str, typer.Option(help="The address to listen on.")]
+PortOption = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
+CertificateOption = Annotated[
+    Path | None, typer.Option(help="A PEM file with a certificate and its key, for HTTPS.")
+]
+
 
 def serve(
     out: Annotated[
         Path, typer.Option(help="Where the token, the uploads and their reports are kept.")
     ] = Path("qgrade-service"),
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    host: HostOption = "127.0.0.1",
+    port: PortOption = 8000,
     max_upload: Annotated[int, typer.Option(min=1, help="The largest request, in MB.")] = 500,
     max_queue: Annotated[int, typer.Option(min=1, help="Unfinished uploads to hold.")] = 500,
-    tls_cert: Annotated[
-        Path | None, typer.Option(help="A PEM file with a certificate and its key, for HTTPS.")
-    ] = None,
+    tls_cert: CertificateOption = None,
     assignment: common.OwnAssignmentOption = None,
     same_assignment: common.SameAssignmentOption = False,
     quick: common.QuickOption = False,
@@ -31,8 +39,7 @@ def serve(
     jobs: common.JobsOption = None,
 ) -> None:
     """Grade uploads from a browser or a REST API."""
-    if not all(map(find_spec, ("fastapi", "uvicorn", "python_multipart", "tomlkit"))):
-        raise UserError("The service needs more packages: pip install 'qgrade[serve]'")
+    _require_packages()
     from grader.batch.choice import Choice
     from grader.batch.marking import Grader
     from grader.batch.pool import local_workers
@@ -49,11 +56,41 @@ def serve(
             local_workers(options.jobs) as workers,
             open_queue(out, Grader(choice, options, workers), max_queue) as queue,
         ):
-            token = queue.disk.token()
-            typer.echo(f"Listening on {listener.url}")
-            # A log file is often readable by more people than the token's file is.
-            shown = f": {token}" if sys.stdout.isatty() else ""
-            typer.echo(f"The token is in {out / 'token'}{shown}")
-            if not listener.is_private:
-                typer.echo("Without --tls-cert or a TLS proxy, the token travels unencrypted.")
+            _announce(listener, queue, out / "token")
             listener.serve(queue, max_upload * 10**6)
+
+
+def mark(
+    reports: Annotated[Path, typer.Argument(help="The output folder of a batch.")] = Path(
+        "reports"
+    ),
+    host: HostOption = "127.0.0.1",
+    port: PortOption = 8000,
+    tls_cert: CertificateOption = None,
+) -> None:
+    """Mark a graded class by hand, in a browser."""
+    _require_packages()
+    from grader.batch.store import Store
+    from grader.service.output_desk import OutputDesk
+    from grader.service.server import Listener
+
+    store = Store(reports)
+    desk = OutputDesk(store)
+    with Listener(host, port, tls_cert) as listener:
+        _announce(listener, desk, store.state / "token")
+        listener.serve(desk, max_bytes=10**6)
+
+
+def _require_packages() -> None:
+    if not all(map(find_spec, ("fastapi", "uvicorn", "python_multipart", "tomlkit"))):
+        raise UserError("This command needs more packages: pip install 'qgrade[serve]'")
+
+
+def _announce(listener: "Listener", desk: "Desk", token_file: Path) -> None:
+    token = desk.token()
+    typer.echo(f"Listening on {listener.url}")
+    # A log file is often readable by more people than the token's file is.
+    shown = f": {token}" if sys.stdout.isatty() else ""
+    typer.echo(f"The token is in {token_file}{shown}")
+    if not listener.is_private:
+        typer.echo("Without --tls-cert or a TLS proxy, the token travels unencrypted.")

@@ -30,10 +30,6 @@ def module_name(path: str) -> str | None:
     return (_COPY_MARKS.sub("", match[1]) or match[1] or None) if match else None
 
 
-def is_named_agent(path: str) -> bool:
-    return (module_name(path) or "").lower() == "agent"
-
-
 def shown(path: str) -> str:
     """A path, fit for a message."""
     text = "".join(c if c.isprintable() else "_" for c in path[-100:])

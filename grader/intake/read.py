@@ -39,13 +39,16 @@ def submission_from_files(
     return _read(name, wanted, lambda upload: upload.add_bytes(files))
 
 
+def whole_work(path: Path, wanted: Wanted) -> Path:
+    """A file with the name that every student's has stands for its folder."""
+    stem = Path(wanted.file).stem.lower()
+    is_bare = path.name.lower() in ("agent.py", "agent.ipynb", f"{stem}.py", f"{stem}.ipynb")
+    return path.parent.resolve() if is_bare and not path.is_dir() else path
+
+
 def _default_name(path: Path, wanted: Wanted) -> str:
-    path = path.resolve() if path.name in ("", "..") else path.absolute()
-    if path.is_dir():
-        return path.name or "submission"
-    if path.name.lower() in ("agent.py", "agent.ipynb", wanted.file.lower()):
-        return path.parent.resolve().name or "submission"
-    return path.stem
+    work = whole_work(path.resolve() if path.name in ("", "..") else path.absolute(), wanted)
+    return (work.name or "submission") if work.is_dir() else work.stem
 
 
 def _read(name: str, wanted: Wanted, fill: Callable[[Upload], None]) -> Submission:

@@ -6,19 +6,20 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import PurePosixPath
 
 from grader.errors import UserError
+from grader.intake.wanted import Wanted
 from grader.lms.gradebook import Gradebook, GradebookOptions, Row, cell_at, words
 from grader.lms.sheet import Sheet, fold
-from grader.lms.system import Caution, Entry, Feedback, Handin, Read, System, Unmatched
+from grader.lms.system import Caution, Entry, Feedback, Handin, System, Unmatched
 
 # The student's part of a name may hold digits and underscores too, so these match from the left.
 UPLOAD = r"_(?:(?P<attachment>\d+)_(?P<file>[^/]+)|(?:text|link)\.html)"
 ANONYMOUS = re.compile(rf"(?P<late>(?i:late)_)?(?P<key>anon_[^\W_]{{5}}){UPLOAD}")
 NAMED = re.compile(rf"(?P<person>[^/]*?)_(?P<late>(?i:late)_)?(?P<key>\d+){UPLOAD}")
-RENAMED = re.compile(r"(\w+)-(?:\d|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(\.py)")
+UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+RENAMED = re.compile(rf"(?P<stem>.+?)-(?:\d|{UUID})(?P<suffix>\.py|\.ipynb)")
 TOTAL = re.compile(r"(current|final) (score|points|grade)|^override (score|grade|status)", re.I)
 ASSIGNMENT = re.compile(r"(.*?) ?\((\d+)\)")
 NAME_COLUMNS = ("Student", "LastName", "FirstName")
@@ -40,9 +41,11 @@ class Canvas(System):
         late = bool(parts["late"])
         return Entry(path, parts["key"], person, file, late=late, address=path if file else "")
 
-    def refine(self, entries: list[Entry], read: Read) -> list[Entry]:
-        names = restored_names([entry.file or "" for entry in entries])
-        return [replace(e, file=name or None) for e, name in zip(entries, names, strict=True)]
+    def own_names(self, names: list[str], wanted: Wanted) -> list[str]:
+        """Undo `agent-1.py` and `helper-1.py`, which is what Canvas calls a name used before."""
+        firsts = [_first_name(name, wanted, len(names) > 1) for name in names]
+        uses = Counter(firsts)
+        return [new if uses[new] == 1 else old for old, new in zip(names, firsts, strict=True)]
 
     def identities(self, handin: Handin) -> tuple[str, ...]:
         """Anonymous work gets its user id when grades are posted, and keeps its attachment's."""
@@ -124,14 +127,13 @@ class Canvas(System):
         return f"{start}_{last}", content
 
 
-def restored_names(names: list[str]) -> list[str]:
-    """Undo `agent-1.py` and `helper-1.py`, which is what Canvas calls a name used before."""
-    restored = ["".join(p.groups()) if (p := RENAMED.fullmatch(name)) else name for name in names]
-    uses = Counter(restored)
-    return [
-        first if uses[first] == 1 and (first == "agent.py" or len(names) > 1) else name
-        for name, first in zip(names, restored, strict=True)
-    ]
+def _first_name(name: str, wanted: Wanted, has_company: bool) -> str:
+    """Any name may end in a number, so one is restored only if the grader or an import needs it."""
+    if name == wanted.file or not (parts := RENAMED.fullmatch(name)):
+        return name
+    first = parts["stem"] + parts["suffix"]
+    is_module = re.fullmatch(r"\w+\.py", first)
+    return first if first == wanted.file or (is_module and has_company) else name
 
 
 def _same_name(handin: Handin, row: Row) -> bool:

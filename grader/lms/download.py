@@ -10,8 +10,8 @@ from pathlib import Path
 
 from grader.errors import UserError
 from grader.intake.archive import MB, Member
-from grader.intake.names import is_named_agent
-from grader.lms.folder import Work, read_folder
+from grader.intake.wanted import Wanted
+from grader.lms.folder import ONE_SUBMISSION, Work, read_folder
 from grader.lms.gradebook import Row
 from grader.lms.listing import composed, list_download, may_hold_agent, may_hold_code
 from grader.lms.registry import SYSTEMS
@@ -34,13 +34,14 @@ class Download:
 
 
 @contextmanager
-def open_download(path: Path, without: Path | None = None) -> Iterator[Download]:
+def open_download(path: Path, wanted: Wanted, without: Path | None = None) -> Iterator[Download]:
     """`without` is a folder to pass over, such as the output."""
     if path.is_file() and may_hold_code(path.name) and path.suffix.lower() != ".zip":
-        raise UserError("This is one submission, not a class. Grade it with `qgrade run`.")
+        raise UserError(ONE_SUBMISSION)
     with ExitStack() as stack:
         listing = list_download(path, stack, without)
-        download = _from_lms(listing.members) or Download(None, *read_folder(listing.members))
+        download = _from_lms(listing.members, wanted)
+        download = download or Download(None, *read_folder(listing.members, wanted))
         if not download.work:
             raise UserError(f"There are no submissions in {path.name or path}.")
         if len(download.work) > MAX_STUDENTS:
@@ -78,11 +79,11 @@ def with_file_names(work: list[Work]) -> list[Work]:
     return [named[key] for key in sorted(named)]
 
 
-def _from_lms(members: list[Member]) -> Download | None:
+def _from_lms(members: list[Member], wanted: Wanted) -> Download | None:
     """Tries the top, then inside a lone folder, as when a download was unpacked and zipped."""
     while members:
         for system in SYSTEMS.values():
-            if download := _from_system(system, members):
+            if download := _from_system(system, members, wanted):
                 return download
         inside = [member for member in members if "/" in member.path or may_hold_code(member.path)]
         if len({member.path.partition("/")[0] for member in inside}) != 1:
@@ -91,7 +92,7 @@ def _from_lms(members: list[Member]) -> Download | None:
     return None
 
 
-def _from_system(system: System, members: list[Member]) -> Download | None:
+def _from_system(system: System, members: list[Member], wanted: Wanted) -> Download | None:
     owners: dict[tuple[str, str], list[Entry]] = defaultdict(list)
     copies: dict[str, list[Member]] = defaultdict(list)  # a zip can hold a path twice
     strays = []
@@ -115,15 +116,18 @@ def _from_system(system: System, members: list[Member]) -> Download | None:
 
     refined = [system.refine(entries, read) for entries in owners.values()]
     titles = {entries[0].title for entries in refined} - {""}
-    work = [_latest_work(system, entries, copies) for entries in refined]
+    work = [_latest_work(system, entries, copies, wanted) for entries in refined]
     return Download(system, work, strays, titles.pop() if len(titles) == 1 else "")
 
 
-def _latest_work(system: System, entries: list[Entry], copies: dict[str, list[Member]]) -> Work:
+def _latest_work(
+    system: System, entries: list[Entry], copies: dict[str, list[Member]], wanted: Wanted
+) -> Work:
     """The newest agent, and the newest copy of each other file: an attempt may hold only some."""
     attempts: dict[datetime | None, list[Entry]] = defaultdict(list)
-    for entry in entries:
-        attempts[entry.submitted].append(entry)
+    names = system.own_names([entry.file or "" for entry in entries], wanted)
+    for entry, own_name in zip(entries, names, strict=True):
+        attempts[entry.submitted].append(replace(entry, file=own_name or None))
     files: dict[str, Member] = {}
     used: list[Entry] = []
     doubts, has_agent = [], False
@@ -133,19 +137,23 @@ def _latest_work(system: System, entries: list[Entry], copies: dict[str, list[Me
             name, member = entry.file, copies[entry.path][-1]
             if not has_agent and entry.doubt:
                 doubts.append(entry.doubt)
-            if name is None or name in newer or (has_agent and may_hold_agent(name, member)):
+            if (
+                name is None
+                or name in newer
+                or (has_agent and may_hold_agent(name, member, wanted))
+            ):
                 continue
             if may_hold_code(name) and (name in files or len(copies[entry.path]) > 1):
                 doubts.append(f"there are two files called {name}, and it is unclear which counts")
             files[name] = member
             used.append(entry)
         if len(attempts) > 1 and not has_agent:
-            has_agent = any(may_hold_agent(*file) for file in files.items())
+            has_agent = any(may_hold_agent(*file, wanted) for file in files.items())
     if not files:
         doubts.append(NO_FILE)
     code = [entry for entry in used if may_hold_code(entry.file or "")] or used or entries
     newest = code[0]
-    main = next((entry for entry in code if is_named_agent(entry.file or "")), newest)
+    main = next((entry for entry in code if wanted.is_its_name(entry.file or "")), newest)
     handin = Handin(
         system.report_name(newest),
         newest.key,

@@ -1,5 +1,6 @@
 """The files of a download, zipped or unpacked. None is read until it is asked for."""
 
+import io
 import os
 import re
 import unicodedata
@@ -11,11 +12,13 @@ from pathlib import Path
 
 from grader.errors import UserError
 from grader.intake.archive import MB, Budget, Listing, Member, list_zip, safe_path
-from grader.intake.limits import FOLDER_DEPTH, UPLOAD_BYTES
-from grader.intake.names import is_clutter, is_named_agent, module_name
+from grader.intake.limits import FILES, FOLDER_DEPTH, UPLOAD_BYTES
+from grader.intake.names import is_clutter, module_name
+from grader.intake.wanted import Wanted
 
 MAX_FILES = 500_000
 MAX_BYTES = 20_000 * MB
+LARGEST_SEARCHED = 20 * MB
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini")
 
 
@@ -49,14 +52,19 @@ def may_hold_code(name: str) -> bool:
     return module_name(name) is not None or name.lower().endswith(".zip")
 
 
-def may_hold_agent(name: str, member: Member) -> bool:
-    """False for a report or a helper module."""
+def may_hold_agent(name: str, member: Member, wanted: Wanted) -> bool:
+    """False for a report, a helper module or a course's other files. A guess, made unparsed."""
     if not may_hold_code(name):
         return False
-    if is_named_agent(name) or not name.lower().endswith(".py") or member.size > MB:
+    if wanted.is_its_name(name) or member.size > LARGEST_SEARCHED:
         return True
+    names = "|".join(map(re.escape, wanted.names))
+    definition = rf"(?:class|def|as) +(?:{names})\b|(?:^|\")(?:{names}) *="
     try:
-        return re.search(rb"class \w{0,60}Agent", member.read()) is not None
+        if name.lower().endswith(".zip"):
+            inside = list_zip(io.BytesIO(member.read()), name, Budget(FILES, UPLOAD_BYTES)).members
+            return any(may_hold_code(each.path) for each in inside)
+        return re.search(definition.encode(), member.read(), re.MULTILINE) is not None
     except (UserError, OSError):  # told when the submission is read
         return True
 

@@ -7,6 +7,7 @@ from datetime import datetime
 from enum import Enum, auto
 from typing import Literal
 
+from grader.intake.wanted import Wanted
 from grader.lms.gradebook import Gradebook, GradebookOptions, Row
 from grader.lms.sheet import Sheet, fold
 
@@ -85,6 +86,10 @@ class System(ABC):
     def refine(self, entries: list[Entry], read: Read) -> list[Entry]:
         """Improve one student's entries, in the light of each other and of their content."""
         return entries
+
+    def own_names(self, names: list[str], wanted: Wanted) -> list[str]:
+        """What one student called these files, before the LMS renamed any."""
+        return names
 
     def report_name(self, entry: Entry) -> str:
         return f"{entry.person}_{entry.key}" if entry.person else entry.key

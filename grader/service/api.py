@@ -14,7 +14,9 @@ from grader.lms.sheet import MAX_BYTES, fold
 from grader.report.models import Report
 from grader.report.student import StudentReport
 from grader.service.columns import grade_columns
+from grader.service.desk import Busy
 from grader.service.lookup import (
+    TheDesk,
     TheExportedUpload,
     TheFeedback,
     TheFolder,
@@ -22,6 +24,7 @@ from grader.service.lookup import (
     TheReport,
     TheUpload,
 )
+from grader.service.queue import STILL_GRADING
 from grader.service.uploads import Result, Upload
 
 
@@ -45,20 +48,21 @@ def new_router() -> APIRouter:
 
 _TAKES = problems(400, 413, 429)
 router = new_router()
+grading = new_router()  # for routes that need a queue
 
 
-@router.post("/submissions", status_code=202, responses=_TAKES)
+@grading.post("/submissions", status_code=202, responses=_TAKES)
 def upload_submission(
     queue: TheQueue, response: Response, name: Annotated[str, Form()], files: list[UploadFile]
 ) -> Upload:
-    """Grade one student's work: `agent.py` and its helpers, a notebook or a zip."""
+    """Grade one student's work: the assignment's file and its helpers, a notebook or a zip."""
     named = {f"files/{_name_of(file)}": file.file for file in files}
     if len(set(map(fold, named))) < len(files):
         raise UserError("Two files have the same name. Send them in a zip.")
     return _located(queue.accept(Upload(kind="submission", name=file_name(name)), named), response)
 
 
-@router.post("/classes", status_code=202, responses=_TAKES)
+@grading.post("/classes", status_code=202, responses=_TAKES)
 def upload_class(
     queue: TheQueue,
     response: Response,
@@ -77,7 +81,7 @@ def upload_class(
     return _located(queue.accept(upload, files), response)
 
 
-@router.post("/columns", responses=_TAKES)
+@grading.post("/columns", responses=_TAKES)
 def list_columns(gradebook: UploadFile) -> list[str]:
     """What `column` may be for this gradebook, which is not stored."""
     return grade_columns(gradebook.file.read(MAX_BYTES + 1))
@@ -85,12 +89,12 @@ def list_columns(gradebook: UploadFile) -> list[str]:
 
 @router.get("/uploads")
 def list_uploads(
-    queue: TheQueue,
+    desk: TheDesk,
     skip: Annotated[int, Query(ge=0)] = 0,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
 ) -> list[Upload]:
     """The newest first."""
-    return list(queue.uploads.values())[::-1][skip : skip + limit]
+    return list(desk.uploads.values())[::-1][skip : skip + limit]
 
 
 @router.get("/uploads/{id}")
@@ -99,7 +103,7 @@ def get_upload(upload: TheExportedUpload, folder: TheFolder) -> Status:
     return Status(**dict(upload), result=None if upload.active else folder.result())
 
 
-@router.post("/uploads/{id}/rerun", status_code=202, responses=_TAKES | problems(409))
+@grading.post("/uploads/{id}/rerun", status_code=202, responses=_TAKES | problems(409))
 def rerun_upload(
     queue: TheQueue,
     upload: TheUpload,
@@ -112,7 +116,7 @@ def rerun_upload(
     return queue.rerun(upload, overrides, column, content)
 
 
-@router.delete("/uploads/{id}", status_code=204, responses=problems(409))
+@grading.delete("/uploads/{id}", status_code=204, responses=problems(409))
 def delete_upload(queue: TheQueue, upload: TheUpload) -> None:
     """Remove a finished upload, with its files and reports."""
     queue.delete(upload)
@@ -130,11 +134,11 @@ def get_student_report(name: str, feedback: TheFeedback) -> StudentReport:
     return feedback.model_copy(update={"submission": name})
 
 
-@router.get("/uploads/{id}/files/{name}", response_class=FileResponse, responses=problems(409))
+@grading.get("/uploads/{id}/files/{name}", response_class=FileResponse, responses=problems(409))
 def get_file(name: str, upload: TheExportedUpload, folder: TheFolder) -> Response:
     """One of `result.files`: grades.csv, the filled gradebook or feedback.zip."""
     if upload.active:
-        raise HTTPException(409, "The upload is still being graded.")
+        raise Busy(STILL_GRADING)
     result, store = folder.result(), folder.store
     path = store.grades if name == store.grades.name else store.upload / name
     if result is None or name not in result.files or not path.exists():

@@ -9,18 +9,21 @@ from fastapi.responses import JSONResponse
 from grader.errors import UserError
 from grader.report.escaping import visible
 from grader.service import api, marking_api, pages
+from grader.service.desk import Busy, Desk
 from grader.service.gate import Gate, queue_full, refusal
-from grader.service.marksheet import Conflict
-from grader.service.queue import Busy, Queue, QueueFull
+from grader.service.marksheet import Conflict, Outdated
+from grader.service.queue import Queue, QueueFull
 from grader.service.turns import Turns
 
 
-def make_app(queue: Queue, max_bytes: int) -> FastAPI:
+def make_app(desk: Desk, max_bytes: int) -> FastAPI:
     # FastAPI's own documentation pages would load their scripts from another site.
     app = FastAPI(title="qgrade", version=version("qgrade"), docs_url=None, redoc_url=None)
-    app.state.queue, app.state.token = queue, queue.disk.token()
-    app.state.turns = Turns(queue)
-    app.add_middleware(Gate, token=app.state.token, max_bytes=max_bytes, full=lambda: queue.is_full)
+    app.state.desk, app.state.token = desk, desk.token()
+    app.state.turns = Turns(desk)
+    app.add_middleware(Gate, token=app.state.token, max_bytes=max_bytes, full=lambda: desk.is_full)
+    if isinstance(desk, Queue):
+        app.include_router(api.grading)
     app.include_router(api.router)
     app.include_router(marking_api.router)
     app.include_router(pages.router)
@@ -48,7 +51,8 @@ def make_app(queue: Queue, max_bytes: int) -> FastAPI:
         return JSONResponse({"detail": detail, "now": error.now}, 409)
 
     @app.exception_handler(Busy)
-    async def busy(request: Request, error: Busy) -> Response:
-        return refusal(409, "The upload is still being graded.")
+    @app.exception_handler(Outdated)
+    async def not_now(request: Request, error: Busy | Outdated) -> Response:
+        return refusal(409, str(error))
 
     return app

@@ -1,4 +1,4 @@
-"""A student's files as they were uploaded, for the person who marks them."""
+"""A student's files as they were handed in, for the person who marks them."""
 
 import io
 from collections.abc import Iterator
@@ -9,7 +9,8 @@ from grader.errors import UserError
 from grader.intake.archive import MB, Budget, Member, list_zip
 from grader.intake.limits import FILES, UPLOAD_BYTES
 from grader.intake.names import is_clutter
-from grader.service.uploads import Folder, Upload
+from grader.service.desk import Desk
+from grader.service.uploads import Upload
 
 LARGEST_ZIP_OPENED = 50 * MB
 # Any other is only downloaded: a student's HTML or SVG would run with the instructor's access.
@@ -23,10 +24,9 @@ SHOWN_TYPES = {
 
 
 @contextmanager
-def handed_in(folder: Folder, upload: Upload, name: str) -> Iterator[dict[str, Member]]:
+def handed_in(desk: Desk, upload: Upload, name: str) -> Iterator[dict[str, Member]]:
     """By path, with what is in each zip too. Reports come first, and code last."""
-    with folder.download(upload) as download:
-        files = next((files for handin, files in download.work if handin.name == name), {})
+    with desk.files(upload, name) as files:
         members = [replace(member, path=path) for path, member in files.items()]
         budget = Budget(FILES, UPLOAD_BYTES)
         members += [inner for member in members for inner in _inside(member, budget)]

@@ -7,21 +7,23 @@ from fastapi import Depends, HTTPException, Request
 from grader.batch.standing import Standings
 from grader.report.models import Report
 from grader.report.student import StudentReport
+from grader.service.desk import Desk
 from grader.service.marksheet import Marksheet, Paper
 from grader.service.queue import Queue
 from grader.service.uploads import Folder, Upload
 
 
-async def _queue(request: Request) -> Queue:
-    queue: Queue = request.app.state.queue
-    return queue
+async def _desk(request: Request) -> Desk:
+    desk: Desk = request.app.state.desk
+    return desk
 
 
-TheQueue = Annotated[Queue, Depends(_queue)]
+TheDesk = Annotated[Desk, Depends(_desk)]
+TheQueue = Annotated[Queue, Depends(_desk)]  # for routes that only `qgrade serve` has
 
 
-async def _upload(id: str, queue: TheQueue) -> Upload:
-    if (upload := queue.uploads.get(id)) is None:
+async def _upload(id: str, desk: TheDesk) -> Upload:
+    if (upload := desk.uploads.get(id)) is None:
         raise HTTPException(404, "There is no such upload.")
     return upload.model_copy()  # which stands still while the request looks at it
 
@@ -29,15 +31,15 @@ async def _upload(id: str, queue: TheQueue) -> Upload:
 TheUpload = Annotated[Upload, Depends(_upload)]
 
 
-def _exported(upload: TheUpload, queue: TheQueue) -> Upload:
-    return queue.exported(upload)
+def _exported(upload: TheUpload, desk: TheDesk) -> Upload:
+    return desk.exported(upload)
 
 
 TheExportedUpload = Annotated[Upload, Depends(_exported)]
 
 
-async def _folder(upload: TheUpload, queue: TheQueue) -> Folder:
-    return queue.disk.folder(upload.id)
+async def _folder(upload: TheUpload, desk: TheDesk) -> Folder:
+    return desk.folder(upload)
 
 
 TheFolder = Annotated[Folder, Depends(_folder)]

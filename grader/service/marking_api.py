@@ -14,7 +14,7 @@ from grader.intake.limits import UPLOAD_BYTES
 from grader.lms.download import file_name
 from grader.service.api import new_router, problems
 from grader.service.handed_in import handed_in, shown_type
-from grader.service.lookup import TheFolder, TheQueue, TheUpload, paper_of
+from grader.service.lookup import TheDesk, TheFolder, TheUpload, paper_of
 from grader.service.marksheet import Edit, Fields, Marksheet, Paper
 
 router = new_router()
@@ -27,6 +27,7 @@ class Marked(BaseModel):
     why: str = Field(description="It is held back, or differs from the score.")
     maxima: dict[str, float] = Field(description="Of each part that `points.PART` may set.")
     fields: Fields = Field(description="The student's override.")
+    work: str = Field(description="Changes with the student's files, and with the maxima.")
 
     @classmethod
     def of(cls, paper: Paper) -> Self:
@@ -37,6 +38,7 @@ class Marked(BaseModel):
             why=paper.mark.why,
             maxima=paper.maxima,
             fields=paper.fields,
+            work=paper.work,
         )
 
 
@@ -47,33 +49,31 @@ def get_mark(name: str, upload: TheUpload, folder: TheFolder) -> Marked:
 
 
 @router.patch("/uploads/{id}/marks/{name}", responses=problems(400, 409))
-def edit_mark(
-    name: str, edit: Edit, queue: TheQueue, upload: TheUpload, folder: TheFolder
-) -> Marked:
+def edit_mark(name: str, edit: Edit, desk: TheDesk, upload: TheUpload, folder: TheFolder) -> Marked:
     """Change single fields of a student's override, such as `points.report` and `comment`."""
-    with queue.marking(upload) as sheet:
+    with desk.marking(upload) as sheet:
         sheet.edit_student(paper_of(sheet, name), edit)
     return get_mark(name, upload, folder)
 
 
 @router.patch("/uploads/{id}/late", status_code=204, responses=problems(400, 409))
-def edit_late_policy(edit: Edit, queue: TheQueue, upload: TheUpload) -> None:
+def edit_late_policy(edit: Edit, desk: TheDesk, upload: TheUpload) -> None:
     """Change single fields of `[late]`."""
-    with queue.marking(upload) as sheet:
+    with desk.marking(upload) as sheet:
         sheet.edit_late(edit)
 
 
 @router.get("/uploads/{id}/handed-in/{name}")
-def list_handed_in(name: str, upload: TheUpload, folder: TheFolder) -> list[str]:
+def list_handed_in(name: str, upload: TheUpload, desk: TheDesk) -> list[str]:
     """The paths of a student's files, and of those in their zips."""
-    with handed_in(folder, upload, name) as files:
+    with handed_in(desk, upload, name) as files:
         return list(files)
 
 
 @router.get("/uploads/{id}/handed-in/{name}/file", response_class=FileResponse)
-def get_handed_in(name: str, path: str, upload: TheUpload, folder: TheFolder) -> Response:
+def get_handed_in(name: str, path: str, upload: TheUpload, desk: TheDesk) -> Response:
     """One of them. A browser shows a PDF, a picture or text, and saves any other."""
-    with handed_in(folder, upload, name) as files:
+    with handed_in(desk, upload, name) as files:
         if path not in files:
             raise HTTPException(404, "The student has no such file.")
         if files[path].size > UPLOAD_BYTES:

@@ -1,5 +1,6 @@
-"""Marking an upload by hand: its overrides.toml, read and changed one field at a time."""
+"""Marking a class by hand: its overrides.toml, read and changed one field at a time."""
 
+import hashlib
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -34,6 +35,11 @@ class Edit(BaseModel):
     seen: Fields = Field(
         default={}, description="What you last saw in a field, or null. Any other value is a 409."
     )
+    work: str | None = Field(default=None, description="The student's, as you last saw it.")
+
+
+class Outdated(Exception):
+    """The edit was made for other work than the student's is now."""
 
 
 class Conflict(Exception):
@@ -60,22 +66,30 @@ class Paper:
         return {id_: score for id_, (score, _) in totals.items() if id_ in self.maxima}
 
     @property
+    def work(self) -> str:
+        """Tells what is being marked from what a later batch may put in its place."""
+        code = self.student.fingerprint and self.student.fingerprint.submission
+        facts = code, self.student.kept_files, self.maxima, self.mark.out_of
+        return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+
+    @property
     def sets_checks(self) -> bool:
         return any(f"points.{id_}" in self.fields for id_ in self.scores)
 
 
 class Marksheet:
-    """An upload's marks as they were when it was opened."""
+    """A class's marks as they were when this was opened."""
 
     def __init__(self, folder: Folder, upload: Upload) -> None:
         self._store, self._gradebook = folder.store, folder.gradebook(upload)
         self._text = overrides_text(self._store.overrides) or TEMPLATE
         self.marks, self.joined = self._open(self._text)
+        self.changed: list[Student] = []  # whose marks a save may have moved
 
     @property
     def absent(self) -> list[Row]:
-        """The gradebook's students who handed in nothing, and have no override."""
-        rows = self.joined.absent if self.joined else []
+        """The students who handed in nothing, and have no override."""
+        rows = self.joined.absent if self.joined else self.marks.record.unenrolled()
         return [row for row in rows if row.key == file_name(row.key)]
 
     @property
@@ -102,6 +116,11 @@ class Marksheet:
         return Paper(student, report, marks.final(student, report), maxima, fields)
 
     def edit_student(self, paper: Paper, edit: Edit) -> None:
+        if edit.work not in (None, paper.work):
+            raise Outdated(
+                "Not saved: this student's work or its points have changed since you opened it. "
+                "Copy your comment, and load the page again."
+            )
         written = parse_overrides(self._text, "").students
         names = self.marks.record.names()
         name = next((n for n in written if names.get(file_name(n)) == paper.student.name), None)
@@ -111,9 +130,11 @@ class Marksheet:
             if part != key and isinstance(value, int | float) and value > most:
                 raise UserError(f"The most points for {part} are {most:g}.")
         self._save(("students", name or paper.student.name), Override, paper.fields, edit)
+        self.changed = [paper.student]
 
     def edit_late(self, edit: Edit) -> None:
         self._save(("late",), LatePolicy, self.late, edit)
+        self.changed = self.marks.record.students
 
     def _save(self, table: Keys, model: type[BaseModel], now: Fields, edit: Edit) -> None:
         """The caller has held the store's lock since this was opened."""

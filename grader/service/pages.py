@@ -16,9 +16,10 @@ from grader.batch.standing import Standing, Standings
 from grader.errors import UserError
 from grader.report.cohort import Entry
 from grader.report.pages import class_page, environment, student_page
+from grader.service.desk import Desk
 from grader.service.gate import COOKIE, is_token
 from grader.service.handed_in import handed_in
-from grader.service.lookup import TheFeedback, TheFolder, TheQueue, TheUpload, paper_of
+from grader.service.lookup import TheDesk, TheFeedback, TheFolder, TheUpload, paper_of
 from grader.service.marksheet import Marksheet
 from grader.service.queue import Queue
 from grader.service.uploads import Upload
@@ -66,31 +67,39 @@ def login(request: Request, token: Annotated[str, Form()] = "") -> Response:
 
 
 @router.get("/")
-def home(queue: TheQueue) -> Response:
-    newest, title = list(queue.uploads.values())[::-1], queue.grader.assignment.settings.title
-    return _page("home.html", title=title, uploads=newest[:NEWEST_SHOWN], count=len(newest))
+def home(desk: TheDesk) -> Response:
+    newest = list(desk.uploads.values())[::-1]
+    if not isinstance(desk, Queue):
+        return RedirectResponse(f"/uploads/{newest[0].id}", 303)
+    settings = desk.grader.assignment.settings
+    return _page("home.html", settings=settings, uploads=newest[:NEWEST_SHOWN], count=len(newest))
 
 
 @router.get("/class")
-def all_students(queue: TheQueue) -> str:
+def all_students(desk: TheDesk) -> str:
     """Each student's latest mark, of all uploads."""
-    uploads = list(queue.uploads.values())
-    latest = {id_: entry for upload in uploads for id_, entry in _entries(queue, upload)}
+    uploads = list(desk.uploads.values())
+    latest = {id_: entry for upload in uploads for id_, entry in _entries(desk, upload)}
     if not latest:
         raise HTTPException(404, "Nothing has been graded yet.")
     return class_page(latest.values())
 
 
 @router.get("/uploads/{id}")
-def upload_page(queue: TheQueue, upload: TheUpload, folder: TheFolder) -> Response:
+def upload_page(desk: TheDesk, upload: TheUpload, folder: TheFolder) -> Response:
     result, sheet, problem = None, None, ""
     try:
-        upload = queue.exported(upload)
+        upload = desk.exported(upload)
         if not upload.active:
             result, sheet = folder.result(), Marksheet(folder, upload)
     except UserError as error:  # as after a slip in editing overrides.toml on the disk
         result, problem = None, str(error)
-    values = {"result": result, "sheet": sheet, "problem": problem}
+    values = {
+        "result": result,
+        "sheet": sheet,
+        "problem": problem,
+        "grades": isinstance(desk, Queue),
+    }
     return _page("upload.html", 200, upload=upload, zones=_zones(), **values)
 
 
@@ -101,17 +110,17 @@ def next_to_review(request: Request, upload: TheUpload, after: str = "") -> Resp
 
 
 @router.get("/uploads/{id}/class")
-def upload_class_page(queue: TheQueue, upload: TheUpload) -> str:
-    if not (entries := [entry for _, entry in _entries(queue, upload)]):
+def upload_class_page(desk: TheDesk, upload: TheUpload) -> str:
+    if not (entries := [entry for _, entry in _entries(desk, upload)]):
         raise HTTPException(404, "Nothing has been graded yet.")
     return class_page(entries)
 
 
 @router.get("/uploads/{id}/reports/{name}")
-def marking_page(name: str, upload: TheUpload, folder: TheFolder) -> Response:
+def marking_page(name: str, desk: TheDesk, upload: TheUpload, folder: TheFolder) -> Response:
     sheet = Marksheet(folder, upload)
     paper = paper_of(sheet, name)
-    with handed_in(folder, upload, name) as found:
+    with handed_in(desk, upload, name) as found:
         values = {"upload": upload, "paper": paper, "sheet": sheet, "handed_in": list(found)}
     if paper.report is None:
         return _page("no_report.html", 200, **values)
@@ -124,9 +133,9 @@ def feedback_page(feedback: TheFeedback) -> str:
     return student_page(feedback)
 
 
-def _entries(queue: Queue, upload: Upload) -> Iterator[tuple[str, Entry]]:
+def _entries(desk: Desk, upload: Upload) -> Iterator[tuple[str, Entry]]:
     """Each with what its student is known by in any upload."""
-    store = queue.disk.folder(upload.id).store
+    store = desk.folder(upload).store
     standings = Standings(store)
     for name in store.report_names():
         if report := store.report(name):

@@ -19,16 +19,16 @@ from grader.batch.pool import Stopped
 from grader.batch.run import prepare, run_batch
 from grader.errors import UserError
 from grader.files import write_atomically
+from grader.intake.archive import Member
+from grader.service.desk import Busy, Desk
 from grader.service.marksheet import Marksheet
-from grader.service.uploads import Notice, Result, Upload, Uploads
+from grader.service.uploads import Folder, Notice, Result, Upload, Uploads
+
+STILL_GRADING = "The upload is still being graded."
 
 
 class QueueFull(Exception):
     pass
-
-
-class Busy(Exception):
-    """The upload is waiting or being graded."""
 
 
 @contextmanager
@@ -54,9 +54,10 @@ def open_queue(root: Path, grader: Grader, limit: int) -> Iterator["Queue"]:
         lock.release()
 
 
-class Queue:
+class Queue(Desk):
     def __init__(self, disk: Uploads, grader: Grader, limit: int) -> None:
         self.disk, self.grader, self._limit = disk, grader, limit
+        self._wanted = grader.assignment.wanted
         self.uploads = {upload.id: upload for upload in disk.recover()}
         self._active: set[str] = set()
         self._lock, self._stopping = threading.Lock(), False
@@ -72,12 +73,23 @@ class Queue:
     def is_full(self) -> bool:
         return len(self._active) >= self._limit
 
+    def token(self) -> str:
+        return self.disk.token()
+
+    def folder(self, upload: Upload) -> Folder:
+        return self.disk.folder(upload.id)
+
+    @contextmanager
+    def files(self, upload: Upload, name: str) -> Iterator[dict[str, Member]]:
+        with self.folder(upload).download(upload, self._wanted) as download:
+            yield next((files for handin, files in download.work if handin.name == name), {})
+
     def accept(self, upload: Upload, files: Mapping[str, IO[bytes]]) -> Upload:
         """`files` are by their path in the upload's folder. A refused upload leaves nothing."""
         with (
             self._place(upload),
             self.disk.receiving(upload, files) as folder,
-            folder.download(upload) as download,
+            folder.download(upload, self._wanted) as download,
         ):
             prepare(download, folder.store, self.grader.choice, folder.gradebook(upload))
         return self._start(upload)
@@ -86,13 +98,17 @@ class Queue:
         self, upload: Upload, overrides: str | None, column: str | None, gradebook: bytes | None
     ) -> Upload:
         """Grade what failed, and export again. A refused rerun changes nothing."""
-        folder, choice = self.disk.folder(upload.id), self.grader.choice
+        folder, choice = self.folder(upload), self.grader.choice
         store = folder.store
         if column:  # named outright, so it is no sign of another assignment
             upload.target = replace(upload.target, column=column)
             choice = replace(choice, confirmed=True)
         with self._holding(upload):
-            with self._place(upload), store.locked(), folder.download(upload) as download:
+            with (
+                self._place(upload),
+                store.locked(),
+                folder.download(upload, self._wanted) as download,
+            ):
                 new = GradebookFile(gradebook, upload.target) if gradebook else None
                 prepare(download, store, choice, new or folder.gradebook(upload), overrides)
                 if overrides is not None:
@@ -106,8 +122,8 @@ class Queue:
 
     @contextmanager
     def marking(self, upload: Upload) -> Iterator[Marksheet]:
-        """One person's turn to change marks. The exports follow when they are next asked for."""
-        folder = self.disk.folder(upload.id)
+        """The exports follow when they are next asked for."""
+        folder = self.folder(upload)
         with self._holding(upload) as upload, folder.store.locked():
             folder.outdate_result()
             yield Marksheet(folder, upload)
@@ -115,8 +131,7 @@ class Queue:
             self.exported(upload)
 
     def exported(self, upload: Upload) -> Upload:
-        """The upload, once its result and files agree with its overrides."""
-        folder = self.disk.folder(upload.id)
+        folder = self.folder(upload)
         with suppress(Busy), self._holding(upload) as upload:
             if folder.result_is_outdated():
                 overrides = folder.overrides_hash()
@@ -144,7 +159,7 @@ class Queue:
         with turn:
             with self._lock:
                 if upload.id in self._active or upload.id not in self.uploads:
-                    raise Busy
+                    raise Busy(STILL_GRADING)
             yield self.uploads[upload.id]
 
     @contextmanager
@@ -181,7 +196,7 @@ class Queue:
             return
         ended = upload.model_copy(update={**ending, "stage": ""})
         try:
-            self.disk.folder(upload.id).save(ended)
+            self.folder(upload).save(ended)
         finally:
             with self._lock:
                 self._active.discard(upload.id)
@@ -193,18 +208,18 @@ class Queue:
                 raise Stopped
             upload.state, upload.stage, upload.done, upload.total = "grading", stage, done, total
 
-        folder, options = self.disk.folder(upload.id), self.grader.options
+        folder, options = self.folder(upload), self.grader.options
         cores = replace(options, jobs=max(1, options.jobs // len(self._active)))
         folder.withdraw_result()  # or it would look current after a failure
         overrides = folder.overrides_hash()
-        with folder.download(upload) as download:
+        with folder.download(upload, self._wanted) as download:
             grader = replace(self.grader, options=cores)
             outcome = run_batch(download, folder.store, grader, folder.gradebook(upload), progress)
         return self._conclude(upload, outcome, overrides)
 
     def _conclude(self, upload: Upload, outcome: Outcome, overrides: str) -> dict[str, object]:
         """Save the result. Returns the upload's fields that follow from it."""
-        folder = self.disk.folder(upload.id)
+        folder = self.folder(upload)
         result = Result(
             marks=outcome.lines,
             attention=[

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from grader.batch.marks import Marks
 from grader.batch.opening import open_record
-from grader.service.queue import Queue
+from grader.service.desk import Desk
 from grader.service.uploads import Upload
 
 CLAIM_SECONDS = 15 * 60
@@ -15,8 +15,8 @@ Place = tuple[str, str]  # an upload's id, and a student's name in it
 class Turns:
     """A student who was just given to someone comes last, so that markers do not meet."""
 
-    def __init__(self, queue: Queue) -> None:
-        self._queue = queue
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
         self._given: dict[Place, float] = {}
 
     def next(self, upload: Upload, after: str) -> Place | None:
@@ -36,10 +36,10 @@ class Turns:
     def _waiting(self, upload: Upload, after: str) -> Iterator[Place]:
         uploads = [upload]
         if upload.kind == "submission":
-            everything = list(self._queue.uploads.values())
+            everything = list(self._desk.uploads.values())
             uploads = list({u.name: u for u in everything if u.kind == "submission"}.values())
         for each in (each for each in uploads if not each.active):
-            store = self._queue.disk.folder(each.id).store
+            store = self._desk.folder(each).store
             marks = Marks(store, open_record(store), strict=False)
             students = [student for student in marks.record.students if not student.is_absent]
             start = next((n for n, student in enumerate(students) if student.name == after), 0)

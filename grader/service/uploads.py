@@ -32,6 +32,7 @@ from grader.batch.store import Store
 from grader.errors import UserError
 from grader.files import write_atomically
 from grader.intake.archive import Member
+from grader.intake.wanted import Wanted
 from grader.lms.download import Download, open_download
 from grader.lms.gradebook import GradebookOptions
 from grader.lms.system import Handin
@@ -118,10 +119,10 @@ class Folder:
         return GradebookFile.read(path, upload.target, self.store) if path.exists() else None
 
     @contextmanager
-    def download(self, upload: Upload) -> Iterator[Download]:
+    def download(self, upload: Upload, wanted: Wanted) -> Iterator[Download]:
         paths = sorted((self.path / "files").iterdir())
         if upload.kind == "class":
-            with open_download(paths[0]) as download:
+            with open_download(paths[0], wanted) as download:
                 yield download
         else:
             files = {p.name: Member(p.name, p.stat().st_size, p.read_bytes) for p in paths}

@@ -25,7 +25,7 @@ class Course:
         grader = standin.grader(self.assignment, **options)
         if workers:
             grader = replace(grader, workers=workers)
-        with open_download(self.zip) as download:
+        with open_download(self.zip, self.assignment.wanted) as download:
             return run_batch(download, self.store, grader, self._book(gradebook))
 
     def export(self, gradebook=None):

@@ -83,7 +83,7 @@ def test_a_cluster_with_no_worker_left_is_told_and_then_given_up(assignment, tmp
         cluster(tmp_path, 1, processes=False, protocol="tcp") as address,
         distributed.Client(address) as client,
         cluster_workers(address) as workers,
-        open_download(folder) as download,
+        open_download(folder, assignment.wanted) as download,
     ):
         client.run_on_scheduler(
             lambda dask_scheduler: dask_scheduler.close_worker(next(iter(dask_scheduler.workers)))

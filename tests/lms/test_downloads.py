@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grader.errors import UserError
+from grader.intake.wanted import AGENT, Wanted
 from grader.lms import listing
 from grader.lms.download import file_name, open_download
 from grader.lms.registry import SYSTEMS
@@ -19,13 +20,13 @@ A, B = agent(1), agent(2)
 
 @pytest.fixture
 def read(tmp_path):
-    def read(files, form="zip"):
+    def read(files, form="zip", wanted=AGENT):
         path = tmp_path / "download.zip"
         if form == "zip":
             path.write_bytes(files if isinstance(files, bytes) else zipped(files))
         else:
             path = unpacked(files, tmp_path / "download")
-        with open_download(path) as download:
+        with open_download(path, wanted) as download:
             read.system = download.system and download.system.name
             read.strays = download.strays
             read.handins = {handin.name: handin for handin, _ in download.work}
@@ -202,3 +203,63 @@ def test_any_path_is_read_or_declined(path):
     for system in SYSTEMS.values():
         entry = system.entry(path)
         assert entry is None or (entry.key in path and path.endswith(entry.file or ""))
+
+
+PACMAN = Wanted(("QLearningAgent",), "qlearningAgents.py", ("adapter.py",))
+NOTEBOOK = Wanted(("q_learning",), "Q-Learning.ipynb", ("adapter.py",), supplied="Solution")
+LEARNER, CELLS = b"class QLearningAgent: ...", b'{"source": "import gym\\ndef q_learning(env):"}'
+PROJECTS = {
+    PACMAN: {
+        "qlearningAgents.py": LEARNER,
+        "qlearningAgents_old.py": LEARNER,
+        "game.py": b"class Agent: ...",
+        "ghostAgents.py": b"class GhostAgent(Agent): ...",
+        "pacman.py": b"from qlearningAgents import QLearningAgent",
+    },
+    NOTEBOOK: {"Q-Learning.ipynb": CELLS, "Q-Learning Solution.ipynb": CELLS},
+}
+
+
+@pytest.mark.parametrize("wanted", PROJECTS)
+def test_a_course_project_is_one_students_work(read, wanted):
+    project = PROJECTS[wanted]
+    with pytest.raises(UserError, match="one submission"):
+        read(project, wanted=wanted)
+    for top, names in (("", ["ann"]), ("", ["ann", "bo"]), ("class/", ["ann", "bo"])):
+        files = {f"{top}{n}/{path}": data for n in names for path, data in project.items()}
+        assert read(files, wanted=wanted) == dict.fromkeys(names, project)
+
+
+@pytest.mark.parametrize(("wanted", "code"), [(PACMAN, LEARNER), (NOTEBOOK, CELLS)])
+def test_loose_files_are_a_class_though_one_has_the_wanted_name(read, wanted, code):
+    suffix = wanted.file.rpartition(".")[2]
+    files = dict.fromkeys([wanted.file, f"ann.{suffix}", f"bo.{suffix}"], code)
+    assert len(read(files, wanted=wanted)) == 3
+
+
+@pytest.mark.parametrize(
+    ("wanted", "first", "second", "counts"),
+    [
+        (PACMAN, {"mine.py": LEARNER}, {"final.py": LEARNER}, {"final.py"}),
+        (PACMAN, {"all.zip": zipped(PROJECTS[PACMAN])}, {"final.py": LEARNER}, {"final.py"}),
+        (PACMAN, {"q.py": LEARNER}, {"v.py": b"class ValueAgent: ..."}, {"q.py", "v.py"}),
+        (NOTEBOOK, {"one.ipynb": CELLS}, {"two.ipynb": CELLS}, {"two.ipynb"}),
+        (NOTEBOOK, {"one.ipynb": CELLS}, {"plots.ipynb": b"{}"}, {"one.ipynb", "plots.ipynb"}),
+        (AGENT, {"agent.py": A}, {"figs.zip": zipped({"a.png": b""})}, {"agent.py", "figs.zip"}),
+        (AGENT, {"agent.py": A}, {"base.py": b"class BaseAgent: ..."}, {"agent.py", "base.py"}),
+        (AGENT, {"agent.py": A}, {"new.py": b"class Q: ...\nAgent = Q"}, {"new.py"}),
+    ],
+)
+def test_only_a_later_agent_replaces_an_earlier_one(read, wanted, first, second, counts):
+    files = handed_in("brightspace", TAMSIN, first, 1) | handed_in("brightspace", TAMSIN, second, 2)
+    [found] = read(files, wanted=wanted).values()
+    assert set(found) == counts
+
+
+@pytest.mark.parametrize("file", ["nim.py", "Q-Learning.ipynb", "lab-3.py"])
+@pytest.mark.parametrize("added", ["", "-2", "-0a1b2c3d-0a1b-0a1b-0a1b-0a1b2c3d4e5f"])
+@pytest.mark.parametrize("others", [{}, {"report.pdf": b""}])
+def test_the_wanted_file_gets_its_name_back_from_canvas(read, file, added, others):
+    files = handed_in("canvas", TAMSIN, {file.replace(".", f"{added}."): A} | others)
+    [found] = read(files, wanted=Wanted(file=file)).values()
+    assert set(found) == {file, *others}

@@ -4,6 +4,7 @@ import socket
 import ssl
 import subprocess
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 from grader.errors import UserError
 from grader.lms.remote import site as site_module
 from grader.lms.remote.address import connect
-from grader.lms.remote.interface import RemoteFile
+from grader.lms.remote.interface import Parcel, RemoteFile
 from grader.lms.remote.site import Site
 from tests.lms.fakes.canvas import FakeCanvas
 from tests.lms.fakes.moodle import FakeMoodle
@@ -126,6 +127,19 @@ def test_a_redirect_that_would_leak_is_refused(listen):
     with pytest.raises(UserError, match="https"):
         download("https://lms.invalid", other)  # a distant site has no business on loopback
     assert not heard
+
+
+def test_canvasapi_makes_every_request_through_the_guard(monkeypatch):
+    """The guard is put in a private attribute, which a later canvasapi may pass over."""
+    guarded, send = [], Site._send
+    monkeypatch.setattr(Site, "_send", lambda *a, **k: guarded.append(a[1]) or send(*a, **k))
+    with FakeCanvas().running() as lms, connect(lms.address) as remote:
+        lms.enrol(4, "Ann Vell")
+        lms.hand_in(4, {"agent.py": b"code"})
+        remote.classroom(None)
+        page = Path(__file__)
+        remote.write(4, remote.read(4), Parcel(1, "Well done.", page))
+    assert len(guarded) == len(lms.requests) and set(guarded) == {"GET", "POST", "PUT"}
 
 
 def test_a_next_page_on_another_host_is_not_asked_for(listen):

@@ -22,10 +22,17 @@ class Client(httpx.Client):
         return eventually(status)
 
 
+def serving(folder, *options, **variables):
+    return _listening(["serve", "--out", folder, "--jobs", "2", *options], folder, **variables)
+
+
+def marking(reports):
+    return _listening(["mark", reports], reports / ".batch")
+
+
 @contextmanager
-def serving(folder, *options, program=STANDIN, **variables):
-    command = ["serve", "--out", folder, "--port", "0", "--jobs", "2", *options]
-    with started(*command, program=program, **variables) as process:
+def _listening(command, folder, program=STANDIN, **variables):
+    with started(*command, "--port", "0", program=program, **variables) as process:
         first = process.stdout.readline()
         assert first.startswith("Listening on http://127.0.0.1:"), first + process.stdout.read()
         url, token = first.split()[-1], (folder / "token").read_text().strip()

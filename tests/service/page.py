@@ -13,7 +13,7 @@ class Page:
         self.driver.delete_all_cookies()
         self.driver.get(service.url)
         self.find("[name=token]").send_keys(f"{service.token}\n")
-        self.find("#submission")
+        self.find("#submission, #marks")
 
     def all(self, selector):
         return self.driver.find_elements("css selector", selector)

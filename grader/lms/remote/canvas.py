@@ -15,7 +15,6 @@ from canvasapi.util import combine_kwargs
 from pydantic import AwareDatetime
 
 from grader.errors import UserError
-from grader.lms.canvas import restored_names
 from grader.lms.gradebook import COMMENT_START, Row
 from grader.lms.remote.interface import (
     Classroom,
@@ -334,8 +333,7 @@ def _anonymous_key(submission: _Submission) -> str:
 
 
 def _files(submission: _Submission) -> list[RemoteFile]:
-    names = restored_names([each.display_name for each in submission.attachments])
     return [
-        RemoteFile(name, each.size or 0, each.url, version=f"attachment {each.id}")
-        for name, each in zip(names, submission.attachments, strict=True)
+        RemoteFile(each.display_name, each.size or 0, each.url, version=f"attachment {each.id}")
+        for each in submission.attachments
     ]

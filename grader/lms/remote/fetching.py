@@ -12,6 +12,7 @@ from grader.errors import UserError
 from grader.files import write_atomically
 from grader.intake.archive import Member, safe_path
 from grader.intake.names import is_clutter
+from grader.intake.wanted import Wanted
 from grader.lms.download import Download, with_file_names
 from grader.lms.folder import Work
 from grader.lms.listing import composed, may_hold_code
@@ -21,14 +22,16 @@ from grader.lms.system import Handin
 
 
 @contextmanager
-def fetch_download(remote: Remote, cache: Path, deadline: datetime | None) -> Iterator[Download]:
+def fetch_download(
+    remote: Remote, wanted: Wanted, cache: Path, deadline: datetime | None
+) -> Iterator[Download]:
     """No file is fetched until it is read. Afterwards, `cache` holds only the present ones."""
     classroom = remote.classroom(deadline)
     if not classroom.work:
         raise UserError(f"Nobody has handed in {remote.title!r} yet.")
     yield Download(
         SYSTEMS[remote.system],
-        with_file_names([_work(remote, cache, *each) for each in classroom.work]),
+        with_file_names([_work(remote, wanted, cache, *each) for each in classroom.work]),
         classroom.strays,
         title=remote.title,
         address=remote.address,
@@ -39,10 +42,13 @@ def fetch_download(remote: Remote, cache: Path, deadline: datetime | None) -> It
         path.unlink(missing_ok=True)
 
 
-def _work(remote: Remote, cache: Path, handin: Handin, files: list[RemoteFile]) -> Work:
+def _work(
+    remote: Remote, wanted: Wanted, cache: Path, handin: Handin, files: list[RemoteFile]
+) -> Work:
     members: dict[str, Member] = {}
-    for file in files:
-        name = composed(safe_path(file.path) or file.path.replace("\\", "/").rpartition("/")[2])
+    paths = SYSTEMS[remote.system].own_names([file.path for file in files], wanted)
+    for path, file in zip(paths, files, strict=True):
+        name = composed(safe_path(path) or path.replace("\\", "/").rpartition("/")[2])
         if not name or any(map(is_clutter, name.split("/"))):
             continue
         if name in members and may_hold_code(name):

@@ -1,0 +1,97 @@
+"""`qgrade mark`: a batch's own folder in the browser, between batches and pushes."""
+
+import pytest
+
+from grader.batch import handed_in as keeping
+from grader.batch.store import Store
+from tests.batch.test_push import ANN, BO, NED, grades, lms, name, push  # noqa: F401
+from tests.lms.classes import TAMSIN, agent, gradebook, handed_in
+from tests.service.client import marking
+from tests.service.page import Page
+from tests.service.test_marking_in_browser import look
+from tests.support.browser import browser  # noqa: F401
+
+API, REPORT = "/api/uploads/class", b"%PDF-1.4" + bytes(2_000_000)
+MARK = f"{API}/marks/velltamsin_4021"
+
+
+@pytest.fixture
+def lab(me):
+    return me.lab("lab", "[manual]\nreport = 20")
+
+
+def work(score=50, report=REPORT):
+    return handed_in("canvas", TAMSIN, {"agent.py": agent(score), "report.pdf": report})
+
+
+def test_from_the_address_through_the_browser_to_the_lms(me, lab, lms, browser):  # noqa: F811
+    lms.hand_in(ANN, {"agent.py": agent(100), "report.pdf": REPORT})
+    lms.hand_in(BO, {"agent.py": agent(50)})
+    assert "qgrade mark reports" in me.batch(lms.address, "--assignment", lab)
+    with marking(me.out) as desk:
+        page = Page(browser)
+        page.sign_in(desk)
+        look(page, "folder")
+        page.find("#marks a", name(ANN)).click()
+        link = page.find("#handed-in a", "report.pdf").get_attribute("href")
+        assert desk.get(link).content == REPORT
+        page.fill("#marking", {"points.report": 14, "comment": "Well argued."})
+        with Store(me.out).locked():
+            page.find("#save-next").click()
+            page.find("#marking [role=alert]", "a batch or a push is using this folder")
+            look(page, "folder-in-use")
+        page.find("#save-next").click()
+        page.find("h1", name(BO))
+        push(me)
+        assert grades(lms) == {ANN: 19} and "Well argued." in lms.seen_by(ANN)[1]
+        me.batch(lms.address)
+        page.fill("#marking", {"points.report": 10})
+        page.find("#save-next").click()
+        page.find("#absent summary").click()
+        page.find("#absent a", "Gone").click()
+        page.fill("#marking", {"mark": 0, "reason": "Nothing handed in"})
+        page.find("#save-next").click()
+        page.find("#files", "qgrade push reports")
+    push(me)
+    assert grades(lms) == {ANN: 19, BO: 10, NED: 0}
+
+
+@pytest.mark.parametrize("later", [work(score=60), work(report=REPORT + b"mended")])
+def test_points_for_earlier_work_are_refused_or_listed(me, lab, later):
+    me.batch(work(), "--assignment", lab)
+    with marking(me.out) as desk:
+        edit = {"set": {"points.report": 5}, "work": desk.get(MARK).json()["work"]}
+        assert desk.patch(MARK, json=edit).json()["mark"] == 55
+        me.batch(later)
+        assert me.listed("Overrides that still apply") == ["velltamsin_4021"]
+        refused = desk.patch(MARK, json=edit | {"set": {"reviewed": True}})
+        assert refused.status_code == 409 and "changed since you opened it" in refused.text
+        assert desk.get(MARK).json()["fields"] == {"points.report": 5}
+    assert len(list(Store(me.out).handed_in.iterdir())) == 1
+
+
+def test_a_save_leaves_no_export_with_the_old_mark(me):
+    me.batch(work(), "--column", "Lab 3", book=gradebook("canvas"))
+    before = me.filled
+    with marking(me.out) as desk:
+        assert "--gradebook" in desk.get("/uploads/class").text and me.filled == before
+        assert desk.delete(API).status_code == 405
+        assert desk.get(API, headers={"Authorization": ""}).status_code == 401
+        assert desk.patch(MARK, json={"set": {"mark": 70, "reason": "Appeal"}}).is_success
+    assert not [*me.out.glob("*.csv"), *me.out.glob("for-lms/*"), *me.out.glob("feedback/*")]
+    me.export("--column", "Lab 3", book=gradebook("canvas"))
+    assert me.sent("canvas") == {"4021": 7}
+    assert me.listed("Marks that moved") == ["velltamsin_4021: 50 becomes 70"]
+    assert not me.listed("Exports that had been edited")
+
+
+def test_a_file_that_is_not_kept_leaves_a_note(me, lab, monkeypatch):
+    monkeypatch.setattr(keeping, "LARGEST_KEPT", 1000)
+    me.batch(work(), "--assignment", lab)
+    with marking(me.out) as desk:
+        listed = desk.get(f"{API}/handed-in/velltamsin_4021").json()
+    assert listed == ["report.pdf (no copy).txt", "agent.py"]
+
+
+def test_a_folder_with_no_class_is_refused(me):
+    assert "no class record" in me.qgrade("mark", status=2) and not me.out.exists()
