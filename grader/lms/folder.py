@@ -5,7 +5,9 @@ from collections import Counter, defaultdict
 
 from grader.errors import UserError
 from grader.intake.archive import Member
+from grader.intake.names import module_name
 from grader.intake.wanted import Wanted
+from grader.lms.gradebook import words
 from grader.lms.listing import may_hold_agent, may_hold_code
 from grader.lms.system import Handin
 
@@ -49,11 +51,12 @@ def _is_work(top: str) -> bool:
 
 
 def _count_agents(items: _Items, wanted: Wanted) -> int:
-    """How many of the items may hold one. A course's own solution is no student's."""
+    """How many of the items may hold one. `nim_solution.py` is a course's, and no student's."""
+    solution = [*words(module_name(wanted.file) or ""), "solution"]
     return sum(
         any(may_hold_agent(name, file, wanted) for name, file in files.items())
         for top, files in items.items()
-        if not (wanted.supplied and wanted.supplied.lower() in top.lower())
+        if words(module_name(top) or "") != solution
     )
 
 

@@ -206,7 +206,7 @@ def test_any_path_is_read_or_declined(path):
 
 
 PACMAN = Wanted(("QLearningAgent",), "qlearningAgents.py", ("adapter.py",))
-NOTEBOOK = Wanted(("q_learning",), "Q-Learning.ipynb", ("adapter.py",), supplied="Solution")
+NOTEBOOK = Wanted(("q_learning",), "Q-Learning.ipynb", ("adapter.py",))
 LEARNER, CELLS = b"class QLearningAgent: ...", b'{"source": "import gym\\ndef q_learning(env):"}'
 PROJECTS = {
     PACMAN: {
