@@ -20,7 +20,7 @@ from pathlib import Path
 
 from grader.assignment.model import Assignment
 from grader.assignment.store import load_assignment
-from grader.batch import marking
+from grader.batch import grading
 from grader.batch.store import Store
 from grader.cli.app import main as qgrade
 from grader.grading.fingerprint import fingerprint
@@ -139,7 +139,7 @@ def main() -> None:
 if __name__ == "__main__":
     if sys.argv[1:2] == ["play"]:
         grade = partial(play_back, Store(Path(sys.argv[2])), int(sys.argv[3]))
-        vars(marking)["Grader"] = partial(marking.Grader, grade=grade)
+        vars(grading)["Grader"] = partial(grading.Grader, grade=grade)
         del sys.argv[1:4]
         qgrade()
     else:

@@ -9,8 +9,10 @@ from grader.report.escaping import one_line
 class Topic(Enum):
     FAILED = "Not graded, so the LMS keeps what it has"
     MOVED = "Marks that moved"
-    REVIEW = "Held for review; release with `reviewed = true` or a mark in overrides.toml"
-    UNMARKED = "Held until they are marked by hand; give `points` in overrides.toml"
+    REVIEW = "Held for review; release with `qgrade mark`, or `reviewed = true` in overrides.toml"
+    UNMARKED = (
+        "Held until they are marked by hand; use `qgrade mark`, or give `points` in overrides.toml"
+    )
     UNREADABLE = "Zeros for work that could not be read"
     NEXT_STEP = "After importing"
     UNMATCHED = "Not matched to the gradebook; give `ids` in overrides.toml"
@@ -52,5 +54,11 @@ class Attention:
                 shown = [item if len(item) <= 200 else f"{item[:200]}..." for item in items[:most]]
                 if len(items) > most:
                     shown.append(f"and {len(items) - most} more")
-            blocks.append("\n  ".join([f"{topic.value} ({len(items)}):", *shown]) + "\n")
+            blocks.append(section(topic.value, shown, len(items)))
         return "\n".join(blocks)
+
+
+def section(title: str, items: list[str], count: int = 0) -> str:
+    """Empty if there are no items. `count` is how many there are, if some are not shown."""
+    heading = f"{title} ({count or len(items)}):"
+    return "\n  ".join([heading, *map(one_line, items)]) + "\n" if items else ""

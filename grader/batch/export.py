@@ -1,14 +1,14 @@
 """A class record -> grades.csv, feedback, the filled gradebook and what needs attention."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from grader.batch.absent import enrol_absent
 from grader.batch.attention import Attention, Topic
 from grader.batch.feedback import FeedbackWriter
 from grader.batch.filling import Filling
 from grader.batch.grades import Line, grades_csv, line_for
 from grader.batch.identical import Lookalikes
+from grader.batch.joining import GradebookFile, open_marks
 from grader.batch.marks import Mark, Marks, is_unreadable
 from grader.batch.opening import open_record
 from grader.batch.outputs import Outputs, announce, log_moves
@@ -18,10 +18,8 @@ from grader.batch.standing import Standing
 from grader.batch.store import UPLOAD_NAMES, Store
 from grader.errors import UserError
 from grader.files import write_atomically
-from grader.lms.gradebook import GradebookOptions
-from grader.lms.join import Join, join
+from grader.lms.join import Join
 from grader.lms.registry import SYSTEMS
-from grader.lms.sheet import MAX_BYTES
 from grader.lms.system import NO_OWNER
 from grader.options import Progress, no_progress
 from grader.report.models import Report
@@ -32,35 +30,6 @@ _TOPICS = {
     "grader-error": Topic.FAILED,
     "not-graded": Topic.FAILED,
 }
-
-
-@dataclass(frozen=True)
-class GradebookFile:
-    content: bytes
-    options: GradebookOptions = field(default_factory=GradebookOptions)
-
-    @classmethod
-    def read(cls, path: Path, options: GradebookOptions, store: Store) -> "GradebookFile":
-        if path.resolve() in (store.grades.resolve(), (store.upload / path.name).resolve()):
-            raise UserError(f"qgrade writes {path} itself. Keep the LMS's export somewhere else.")
-        try:
-            with path.open("rb") as file:
-                return cls(file.read(MAX_BYTES + 1), options)
-        except OSError as error:
-            raise UserError(f"Cannot read {path}: {error.strerror}.") from error
-
-    def join(self, marks: Marks) -> Join:
-        """Find the column, and each student's rows."""
-        record = marks.record
-        titles = [record.lms_title, record.download_title]
-        if record.assignment:
-            titles.append(record.assignment.title)
-        options = replace(self.options, titles=tuple(filter(None, titles)))
-        # Work that came with no id of the LMS's goes by its name, which may be any of a row's ids.
-        ids = {s.name: [s.handin.key] for s in record.students if s.system != record.system}
-        source = SYSTEMS[record.system] if record.system else None
-        handins = [student.handin for student in record.students]
-        return join(self.content, options, source, handins, ids | marks.overrides.chosen_ids)
 
 
 @dataclass(frozen=True)
@@ -105,17 +74,6 @@ def export_folder(
         return export(*open_marks(store, record, gradebook), progress)
 
 
-def open_marks(
-    store: Store, record: Record, gradebook: GradebookFile | None, overrides: str | None = None
-) -> tuple[Marks, Join | None]:
-    """The class's marks and rows. `overrides` is a text to try in place of overrides.toml."""
-    unchecked = Marks(store, record, overrides, strict=False)
-    absent = gradebook.join(unchecked).absent if gradebook else record.absent
-    enrol_absent(store, record, absent, overrides)
-    marks = Marks(store, record, overrides)
-    return marks, gradebook.join(marks) if gradebook else None
-
-
 def export(marks: Marks, joined: Join | None, progress: Progress = no_progress) -> Outcome:
     """The caller holds the store's lock. One report is in memory at a time."""
     store, record = marks.store, marks.record
@@ -144,7 +102,7 @@ def export(marks: Marks, joined: Join | None, progress: Progress = no_progress) 
             filling.add(student.handin, mark.share, comment)
         lines[student.name] = line_for(student, report, mark)
         announce(student, mark, attention)
-        _mention(attention, student, report, mark)
+        mention(attention, student, report, mark)
         if student.handin.is_ownerless and not joined and marks.override(student).ids is None:
             attention.add(Topic.UNMATCHED, student.name, NO_OWNER)
     _mention_lookalikes(attention, lookalikes, lines)
@@ -168,7 +126,8 @@ def export(marks: Marks, joined: Join | None, progress: Progress = no_progress) 
     return Outcome(list(lines.values()), attention, uploads, how, filled, results, can_push)
 
 
-def _mention(attention: Attention, student: Student, report: Report | None, mark: Mark) -> None:
+def mention(attention: Attention, student: Student, report: Report | None, mark: Mark) -> None:
+    """List what the instructor should know of one student's mark."""
     name = student.name
     if mark.status in _TOPICS:
         attention.add(_TOPICS[mark.status], name, mark.why)

@@ -5,9 +5,10 @@ from datetime import datetime
 
 from grader.batch.choice import Choice
 from grader.batch.enrol import enrol_download, foreign_sign
-from grader.batch.export import GradebookFile, Outcome, export, open_marks
+from grader.batch.export import Outcome, export
+from grader.batch.grading import Batch, Grader
 from grader.batch.handed_in import drop_earlier_files, keep_files
-from grader.batch.marking import Batch, Grader
+from grader.batch.joining import GradebookFile, open_marks
 from grader.batch.marks import Marks
 from grader.batch.opening import open_record
 from grader.batch.outputs import Outputs

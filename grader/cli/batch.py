@@ -50,7 +50,7 @@ def batch(
 
     from grader.batch.choice import Choice
     from grader.batch.cluster import cluster_workers
-    from grader.batch.marking import Grader
+    from grader.batch.grading import Grader
     from grader.batch.opening import open_record
     from grader.batch.pool import local_workers
     from grader.batch.run import run_batch

@@ -10,7 +10,8 @@ from grader.cli.common import progress_bar
 from grader.errors import UserError
 
 if TYPE_CHECKING:
-    from grader.batch.export import GradebookFile, Outcome
+    from grader.batch.export import Outcome
+    from grader.batch.joining import GradebookFile
     from grader.batch.store import Store
 
 GradebookOption = Annotated[
@@ -51,7 +52,7 @@ def export_grades(
 def gradebook_from(
     store: "Store", path: Path | None, column: str | None, out_of: float | None, match_names: bool
 ) -> "GradebookFile | None":
-    from grader.batch.export import GradebookFile
+    from grader.batch.joining import GradebookFile
     from grader.lms.gradebook import GradebookOptions
 
     options = GradebookOptions(column, out_of, match_names)

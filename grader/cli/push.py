@@ -23,9 +23,8 @@ def push(
     ] = False,
 ) -> None:
     """Send marks and feedback to Moodle or Canvas. It shows what would change, and asks first."""
-    from grader.batch.attention import Topic
-    from grader.batch.planning import section
-    from grader.batch.push import open_push
+    from grader.batch.attention import Topic, section
+    from grader.batch.push.send import open_push
     from grader.batch.store import Store
     from grader.report.escaping import one_line
     from grader.report.wording import counted
@@ -36,7 +35,8 @@ def push(
             job = stack.enter_context(open_push(Store(reports), replacing, progress))
         plan, remote = job.plan, job.remote
         typer.echo(one_line(f"{remote.title}, out of {plan.terms.maximum:g}: {remote.address}"))
-        for block in filter(None, [job.outcome.attention.text(only=Topic.MOVED), plan.text()]):
+        news = (job.outcome.attention.text(only=topic) for topic in (Topic.MOVED, Topic.OUTDATED))
+        for block in filter(None, [*news, plan.text()]):
             typer.echo(f"\n{block.rstrip()}")
         typer.echo(f"\nUp to date already: {counted(plan.unchanged, 'student')}.")
         if not plan.count:

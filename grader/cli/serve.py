@@ -41,7 +41,7 @@ def serve(
     """Grade uploads from a browser or a REST API."""
     _require_packages()
     from grader.batch.choice import Choice
-    from grader.batch.marking import Grader
+    from grader.batch.grading import Grader
     from grader.batch.pool import local_workers
     from grader.service.queue import open_queue
     from grader.service.server import Listener

@@ -16,7 +16,7 @@ from grader.lms.gradebook import Row
 from grader.lms.listing import composed, list_download, may_hold_agent, may_hold_code
 from grader.lms.registry import SYSTEMS
 from grader.lms.sheet import fold
-from grader.lms.system import NO_FILE, Entry, Handin, System
+from grader.lms.system import NO_FILE, TWO_FILES, Entry, Handin, System
 
 MAX_STUDENTS = 20_000
 MAX_NAME_BYTES = 200  # a file's name may have 255
@@ -144,7 +144,7 @@ def _latest_work(
             ):
                 continue
             if may_hold_code(name) and (name in files or len(copies[entry.path]) > 1):
-                doubts.append(f"there are two files called {name}, and it is unclear which counts")
+                doubts.append(TWO_FILES.format(name))
             files[name] = member
             used.append(entry)
         if len(attempts) > 1 and not has_agent:

@@ -13,6 +13,7 @@ from grader.lms.sheet import Sheet, fold
 
 SystemName = Literal["canvas", "moodle", "blackboard", "brightspace"]
 NO_FILE = "there is no file, only text or a link entered in the LMS"
+TWO_FILES = "there are two files called {}, and it is unclear which counts"
 NO_OWNER = "it is from one of the students in no group"
 Read = Callable[[str], bytes]  # a file of the download, by its path
 

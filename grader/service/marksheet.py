@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel, Field, JsonValue, ValidationError
 from pydantic_core import PydanticSerializationError
 
-from grader.batch.export import open_marks
+from grader.batch.joining import open_marks
 from grader.batch.marks import Mark, Marks
 from grader.batch.opening import open_record
 from grader.batch.overrides import TEMPLATE, LatePolicy, Override, overrides_text, parse_overrides

@@ -9,9 +9,11 @@ import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-from grader.batch.export import open_marks
+from grader.batch.attention import Attention
+from grader.batch.export import mention
 from grader.batch.grades import line_for
 from grader.batch.handed_in import kept_files
+from grader.batch.joining import open_marks
 from grader.batch.opening import open_record
 from grader.batch.outputs import Outputs
 from grader.batch.store import Store
@@ -19,7 +21,7 @@ from grader.errors import UserError
 from grader.intake.archive import Member
 from grader.service.desk import Busy, Desk
 from grader.service.marksheet import Marksheet
-from grader.service.uploads import Folder, Result, Upload, Uploads
+from grader.service.uploads import Folder, Notice, Result, Upload, Uploads
 
 IN_USE = "Not saved: a batch or a push is using this folder. Save again when it has ended."
 
@@ -34,16 +36,17 @@ class OutputFolder(Folder):
 
     def result(self) -> Result:
         marks, _ = open_marks(self.store, open_record(self.store), None)
-        lines = []
+        lines, attention = [], Attention()
         for student in marks.record.students:
             stored = self.store.report(student.name)
             report, mark = marks.current(student, stored), marks.final(student, stored)
             lines.append(line_for(student, report, mark))
+            mention(attention, student, report, mark)
         command = "push" if marks.record.address else "export grades"
         how = f"When you have finished, run: qgrade {command} {shlex.quote(str(self.path))}"
         if marks.record.system and not marks.record.address:
             how += " --gradebook FILE"
-        return Result(marks=lines, attention=[], files=[], how_to_import=how)
+        return Result(marks=lines, attention=Notice.all_of(attention), files=[], how_to_import=how)
 
 
 class OutputDesk(Desk):

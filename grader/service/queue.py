@@ -12,8 +12,9 @@ from typing import IO
 
 from filelock import FileLock, Timeout
 
-from grader.batch.export import GradebookFile, Outcome, export_folder
-from grader.batch.marking import Grader
+from grader.batch.export import Outcome, export_folder
+from grader.batch.grading import Grader
+from grader.batch.joining import GradebookFile
 from grader.batch.opening import open_record
 from grader.batch.pool import Stopped
 from grader.batch.run import prepare, run_batch
@@ -222,10 +223,7 @@ class Queue(Desk):
         folder = self.folder(upload)
         result = Result(
             marks=outcome.lines,
-            attention=[
-                Notice(topic=topic.name.lower(), title=topic.value, entries=entries)
-                for topic, entries in outcome.attention.sections().items()
-            ],
+            attention=Notice.all_of(outcome.attention),
             files=[path.name for path in (*outcome.uploads, folder.store.grades)],
             how_to_import=outcome.how_to_import,
         )

@@ -19,13 +19,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO, Literal, Self
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from grader.batch.export import GradebookFile
+from grader.batch.attention import Attention
 from grader.batch.grades import Line
 from grader.batch.identity import AssignmentId
+from grader.batch.joining import GradebookFile
 from grader.batch.opening import open_record
 from grader.batch.overrides import written_overrides
 from grader.batch.store import Store
@@ -66,6 +67,13 @@ class Notice(BaseModel):
     topic: str
     title: str
     entries: list[str]
+
+    @classmethod
+    def all_of(cls, attention: Attention) -> list[Self]:
+        return [
+            cls(topic=topic.name.lower(), title=topic.value, entries=entries)
+            for topic, entries in attention.sections().items()
+        ]
 
 
 class Result(BaseModel):

@@ -3,7 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from grader.batch.export import GradebookFile, export_folder
+from grader.batch.export import export_folder
+from grader.batch.joining import GradebookFile
 from grader.batch.run import run_batch
 from grader.batch.store import Store
 from grader.lms.download import open_download

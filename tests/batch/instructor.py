@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from grader.batch import marking, pool
+from grader.batch import grading, pool
 from grader.cli.app import main
 from tests.batch import standin
 from tests.lms.classes import unpacked, zipped
@@ -27,7 +27,7 @@ class Instructor:
         self.out = Path("reports")
         workers = pool.Workers(ThreadPoolExecutor(2), 2)
         monkeypatch.setattr(pool, "local_workers", lambda count: nullcontext(workers))
-        monkeypatch.setattr(marking, "Grader", partial(marking.Grader, grade=standin.grade))
+        monkeypatch.setattr(grading, "Grader", partial(grading.Grader, grade=standin.grade))
         monkeypatch.setattr("grader.grading.grade.grade", lambda *given: standin.grade(*given[:3]))
 
     def qgrade(self, *arguments, status=0):

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from grader.batch import marking
+from grader.batch import grading
 from grader.batch.choice import Choice
 from grader.batch.pool import Workers
 from grader.errors import UserError
@@ -50,12 +50,12 @@ def grade(submission, assignment, options):
 def grader(assignment, **options):
     """On threads, which start at once."""
     workers = Workers(ThreadPoolExecutor(2), 2)
-    return marking.Grader(Choice(assignment), Options(**options), workers, grade)
+    return grading.Grader(Choice(assignment), Options(**options), workers, grade)
 
 
 if __name__ == "__main__":
     from grader.cli.app import main
     from tests.batch import standin
 
-    marking.Grader = partial(marking.Grader, grade=standin.grade)
+    grading.Grader = partial(grading.Grader, grade=standin.grade)
     main()

@@ -10,7 +10,7 @@ from unittest.mock import MagicMock
 import distributed
 import pytest
 
-from grader.batch import marking
+from grader.batch import grading
 from grader.batch.cluster import cluster_workers, is_private
 from grader.batch.run import run_batch
 from grader.batch.store import Store
@@ -76,8 +76,8 @@ def test_marks_are_the_same_when_a_worker_is_killed_midway(plain, tmp_path):
 
 
 def test_a_cluster_with_no_worker_left_is_told_and_then_given_up(assignment, tmp_path, monkeypatch):
-    monkeypatch.setattr(marking, "POLL_SECONDS", 0.05)
-    monkeypatch.setattr(marking, "WORKERLESS_SECONDS", 0.2)
+    monkeypatch.setattr(grading, "POLL_SECONDS", 0.05)
+    monkeypatch.setattr(grading, "WORKERLESS_SECONDS", 0.2)
     folder, labels = unpacked({"ann.py": agent(7)}, tmp_path / "class"), []
     with (
         cluster(tmp_path, 1, processes=False, protocol="tcp") as address,
@@ -92,7 +92,7 @@ def test_a_cluster_with_no_worker_left_is_told_and_then_given_up(assignment, tmp
         grader = replace(standin.grader(assignment), workers=workers)
         with pytest.raises(UserError, match="no worker"):
             run_batch(download, Store(tmp_path), grader, None, lambda x, *_: labels.append(x))
-    assert labels[-1] == marking.NO_WORKERS
+    assert labels[-1] == grading.NO_WORKERS
 
 
 def test_a_cluster_under_tls(tmp_path):

@@ -64,6 +64,8 @@ def test_points_for_earlier_work_are_refused_or_listed(me, lab, later):
         assert desk.patch(MARK, json=edit).json()["mark"] == 55
         me.batch(later)
         assert me.listed("Overrides that still apply") == ["velltamsin_4021"]
+        assert "before the files changed" in desk.get("/uploads/class/reports/velltamsin_4021").text
+        assert "Overrides that still apply" in desk.get("/uploads/class").text
         refused = desk.patch(MARK, json=edit | {"set": {"reviewed": True}})
         assert refused.status_code == 409 and "changed since you opened it" in refused.text
         assert desk.get(MARK).json()["fields"] == {"points.report": 5}

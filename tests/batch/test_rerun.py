@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from grader.batch import marking
+from grader.batch import grading
 from grader.batch.attention import Topic
 from grader.batch.pool import local_workers
 from grader.errors import UserError
@@ -23,7 +23,7 @@ def test_an_unchanged_rerun_neither_parses_nor_grades_nor_draws(course, monkeypa
     course.batch(CLASS)
     grades, page = course.store.grades.read_bytes(), course.store.feedback / "ann.html"
     drawn = page.stat().st_ino
-    monkeypatch.setattr(marking, "submission_from_files", None)
+    monkeypatch.setattr(grading, "submission_from_files", None)
     assert course.batch(CLASS).regraded == 0
     assert (course.store.grades.read_bytes(), page.stat().st_ino) == (grades, drawn)
 
@@ -65,7 +65,7 @@ def test_a_damaged_entry_of_the_download_is_not_a_zero(course, monkeypatch):
     def unreadable(files):
         raise UserError("agent.py is damaged.")
 
-    monkeypatch.setattr(marking, "contents", unreadable)
+    monkeypatch.setattr(grading, "contents", unreadable)
     course.batch(CLASS)
     assert set(course.column("status").values()) == {"grader-error"}
     stored = course.store.report("ann")

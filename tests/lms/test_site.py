@@ -139,7 +139,8 @@ def test_canvasapi_makes_every_request_through_the_guard(monkeypatch):
         remote.classroom(None)
         page = Path(__file__)
         remote.write(4, remote.read(4), Parcel(1, "Well done.", page))
-    assert len(guarded) == len(lms.requests) and set(guarded) == {"GET", "POST", "PUT"}
+    assert len(guarded) == len(lms.requests) + len(lms.storage_requests)
+    assert set(guarded) == {"GET", "POST", "PUT"}
 
 
 def test_a_next_page_on_another_host_is_not_asked_for(listen):

@@ -18,7 +18,7 @@ from grader.lms.folder import Work
 from grader.lms.listing import composed, may_hold_code
 from grader.lms.registry import SYSTEMS
 from grader.lms.remote.interface import Remote, RemoteFile
-from grader.lms.system import Handin
+from grader.lms.system import TWO_FILES, Handin
 
 
 @contextmanager
@@ -52,8 +52,7 @@ def _work(
         if not name or any(map(is_clutter, name.split("/"))):
             continue
         if name in members and may_hold_code(name):
-            doubt = f"there are two files called {name}, and it is unclear which counts"
-            handin = replace(handin, doubt=doubt)
+            handin = replace(handin, doubt=TWO_FILES.format(name))
         members[name] = Member(name, file.size, partial(_read, remote, cache, file))
     return handin, members
 

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from grader.batch.export import export, open_marks
+from grader.batch.export import export
+from grader.batch.joining import open_marks
 from grader.batch.opening import open_record
-from grader.batch.planning import Change, Planner
+from grader.batch.push.log import SentLog
+from grader.batch.push.plan import Change, Planner
 from grader.batch.record import Record
 from grader.batch.run import class_deadline
-from grader.batch.sent import SentLog
 from grader.batch.store import Store
 from grader.errors import UserError
 from grader.lms.listing import composed

@@ -5,17 +5,17 @@ from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from enum import Enum
 
+from grader.batch.attention import section
 from grader.batch.export import Outcome, Result
 from grader.batch.marks import Marks
+from grader.batch.push.log import SentLog
 from grader.batch.record import Student
-from grader.batch.sent import SentLog
 from grader.lms.gradebook import Gradebook, Row
 from grader.lms.join import Join, assign
 from grader.lms.registry import SYSTEMS
 from grader.lms.remote.interface import Classroom, Holding, Parcel, Remote, Terms
 from grader.lms.system import NO_OWNER, Handin, Unmatched
 from grader.options import Progress
-from grader.report.escaping import one_line
 
 
 class Left(Enum):
@@ -73,10 +73,6 @@ class Plan:
             "".join(f"{note}\n" for note in self.terms.notes),
         ]
         return "\n".join(filter(None, blocks))
-
-
-def section(title: str, items: list[str]) -> str:
-    return "\n  ".join([f"{title} ({len(items)}):", *map(one_line, items)]) + "\n" if items else ""
 
 
 class Planner:
