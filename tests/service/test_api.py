@@ -88,7 +88,7 @@ def test_the_size_limit_holds_with_or_without_a_declared_length(service):
 )
 def test_no_route_serves_or_takes_data_without_the_token(service, headers):
     id_ = service.finished(service.submit("ann", agent(1)))["id"]
-    routers = (api.router, marking_api.router, pages.router)
+    routers = (api.grading, api.router, marking_api.router, pages.router)
     routes = [r for router in routers for r in router.routes if r.path not in PUBLIC]
     assert len(routes) >= 22
     with httpx.Client(base_url=service.url, headers=headers, trust_env=False) as stranger:
