@@ -70,14 +70,15 @@ def conclude(outcome: "Outcome", store: "Store") -> None:
         typer.echo(attention)
     for path in (store.grades, store.attention, *outcome.uploads):
         typer.echo(f"Wrote {path}")
+    folder = shlex.quote(str(store.root))
+    if any(line["status"] in ("needs-review", "unmarked") for line in outcome.lines):
+        typer.echo(f"\nTo mark what is held, run: qgrade mark {folder}")
     if outcome.filled == 0:
         typer.echo("No row of the gradebook got a grade, so there is no gradebook to import.")
     elif outcome.filled:
         typer.echo(f"\n{outcome.how_to_import}")
     elif outcome.can_push:
-        typer.echo(f"\nTo send the marks, run: qgrade push {shlex.quote(str(store.root))}")
-    if any(line["status"] in ("needs-review", "unmarked") for line in outcome.lines):
-        typer.echo(f"To mark what is held, run: qgrade mark {shlex.quote(str(store.root))}")
+        typer.echo(f"\nTo send the marks, run: qgrade push {folder}")
     raise typer.Exit(exit_status(outcome))
 
 
