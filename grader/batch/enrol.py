@@ -61,9 +61,11 @@ def enrol_download(record: Record, download: Download) -> list[Student]:
     record.students.sort(key=lambda student: fold(student.name))
     record.has_download, record.strays = True, download.strays
     record.download_title = download.title
+    if system or not record.address:  # else these are late files, and the LMS's list stands
+        record.absent = download.absent
     if system:
         record.system, record.lms_title = system.name, download.lms_title or record.lms_title
-        record.address, record.absent = download.address, download.absent
+        record.address = download.address
     return students
 
 

@@ -1,6 +1,6 @@
 """A class record -> grades.csv, feedback, the filled gradebook and what needs attention."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from grader.batch.attention import Attention, Topic
@@ -106,6 +106,8 @@ def export(marks: Marks, joined: Join | None, progress: Progress = no_progress) 
         if student.handin.is_ownerless and not joined and marks.override(student).ids is None:
             attention.add(Topic.UNMATCHED, student.name, NO_OWNER)
     _mention_lookalikes(attention, lookalikes, lines)
+    if joined and not record.address:  # for `qgrade mark`, which has no gradebook
+        record.absent = [replace(row, cells=[], comment="") for row in joined.absent]
     for row in [] if joined else record.unenrolled():
         attention.add(Topic.ABSENT, row.label)
     for path in record.strays:

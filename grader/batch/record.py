@@ -88,7 +88,7 @@ class Record(BaseModel):
     system: SystemName | None = None
     lms_title: str = ""  # the LMS's title or number for the assignment
     address: str = ""  # of the assignment's page, once the class has been read from there
-    absent: list[Row] = []  # who had handed in nothing when it was last read
+    absent: list[Row] = []  # who had handed in nothing by the LMS or the last gradebook
     column: str = ""  # the id of the gradebook's column that was last filled
     download_title: str = ""
     strays: list[str] = []

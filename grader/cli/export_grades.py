@@ -83,5 +83,7 @@ def conclude(outcome: "Outcome", store: "Store") -> None:
 
 
 def exit_status(outcome: "Outcome") -> int:
-    """1 if anyone is not graded, or if a gradebook got no grade at all."""
-    return 1 if outcome.failed or outcome.filled == 0 else 0
+    """1 if anyone is not graded, or if a gradebook got no grade though marking has begun."""
+    statuses = {line["status"] for line in outcome.lines}
+    awaits_marking = "unmarked" in statuses and statuses <= {"unmarked", "needs-review"}
+    return 1 if outcome.failed or (outcome.filled == 0 and not awaits_marking) else 0

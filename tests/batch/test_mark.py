@@ -87,6 +87,16 @@ def test_a_save_leaves_no_export_with_the_old_mark(me):
     assert not me.listed("Exports that had been edited")
 
 
+def test_the_gradebooks_absent_students_can_be_marked(me, lab):
+    column = "--column", "Lab 3"
+    me.batch(work(), "--assignment", lab, *column, book=gradebook("canvas"))
+    with marking(me.out) as desk:
+        assert "Gone, Ned (4025)" in desk.get("/uploads/class").text
+        assert desk.patch(f"{API}/marks/4025", json={"set": {"points.report": 12}}).is_success
+    me.export(*column, book=gradebook("canvas"))
+    assert me.sent("canvas") == {"4025": 1}
+
+
 def test_a_file_that_is_not_kept_leaves_a_note(me, lab, monkeypatch):
     monkeypatch.setattr(keeping, "LARGEST_KEPT", 1000)
     me.batch(work(), "--assignment", lab)
