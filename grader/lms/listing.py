@@ -59,7 +59,8 @@ def may_hold_agent(name: str, member: Member, wanted: Wanted) -> bool:
     if wanted.is_its_name(name) or member.size > LARGEST_SEARCHED:
         return True
     names = "|".join(map(re.escape, wanted.names))
-    definition = rf"(?:class|def|as) +(?:{names})\b|(?:^|\")(?:{names}) *="
+    line_start = r'(?:^|"|\\n)[ \t]*'  # also inside a notebook's JSON
+    definition = rf"(?:class|def|as)[ \t]+(?:{names})\b|{line_start}(?:{names}) *="
     try:
         if name.lower().endswith(".zip"):
             inside = list_zip(io.BytesIO(member.read()), name, Budget(FILES, UPLOAD_BYTES)).members

@@ -247,6 +247,7 @@ def test_loose_files_are_a_class_though_one_has_the_wanted_name(read, wanted, co
         (NOTEBOOK, {"one.ipynb": CELLS}, {"plots.ipynb": b"{}"}, {"one.ipynb", "plots.ipynb"}),
         (AGENT, {"agent.py": A}, {"figs.zip": zipped({"a.png": b""})}, {"agent.py", "figs.zip"}),
         (AGENT, {"agent.py": A}, {"base.py": b"class BaseAgent: ..."}, {"agent.py", "base.py"}),
+        (AGENT, {"agent.py": A}, {"new.ipynb": b'"if fast:\\n    Agent = Q"'}, {"new.ipynb"}),
         (AGENT, {"agent.py": A}, {"new.py": b"class Q: ...\nAgent = Q"}, {"new.py"}),
     ],
 )
