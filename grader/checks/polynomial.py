@@ -52,6 +52,8 @@ def _fewest_columns(terms: Floats, wanted: Floats) -> list[int] | None:
     """Adds whichever column explains most of what is left, until nothing is."""
     lengths = np.linalg.norm(terms, axis=0)
     unused, left, chosen = terms / np.where(lengths > 0, lengths, 1), wanted.copy(), list[int]()
+    if np.abs(wanted - unused @ np.linalg.lstsq(unused, wanted)[0]).max() > 10 * CLOSE_ENOUGH:
+        return None  # not even all of them do, which is far quicker to see
     while np.abs(left).max() > CLOSE_ENOUGH:
         lengths = np.linalg.norm(unused, axis=0)
         gains = np.abs(left @ unused) / np.where(lengths > 1e-7, lengths, np.inf)
