@@ -8,13 +8,12 @@ from grader.checks.diagnosis import Diagnosis
 from grader.checks.faults import Fault
 from grader.checks.formulas import COST_OF_A_SITUATION, recover, right_formula
 from grader.checks.liberties import Follows
-from grader.checks.misplaced import SHARED_ROWS, misplaced, shares_rows
+from grader.checks.misplaced import MOSTLY, SHARED_ROWS, misplaced, shares_rows
 from grader.checks.rules import Rule
 from grader.checks.transitions import Transitions
 from grader.checks.update_findings import Explainer, picks_its_own_action
 from reference.mdp import Mask
 
-RIGHT_OFTEN = 0.05  # a share of updates that no wrong formula gets right by chance
 COST_OF_A_WRONG_FUTURE = 0.5
 LITTLE = 0.1  # as a gamma, or an epsilon
 
@@ -75,11 +74,19 @@ def _of_the_rest(say: Explainer, diagnosis: Diagnosis, n_states: int) -> Explana
         mistake = picks_its_own_action(say.algorithm, _rises_with_epsilon(updates, wrong))
         return Explanation([say.mistake(mistake, wrong)], mistake.cost, follows=by_any_next_action)
     has_future = updates.gamma > LITTLE
-    telling = has_future & (updates.old != 0) & (updates.rows[:, 1] != 0).any(axis=1)
-    is_often_right = (telling & ~wrong).sum() > RIGHT_OFTEN * telling.sum()
-    if is_often_right and (wrong & has_future).any() and not diagnosis.mistakes:
+    if not diagnosis.mistakes and _takes_another_value(updates, wrong & has_future):
         return Explanation([say.wrong_future(wrong & has_future)], COST_OF_A_WRONG_FUTURE)
     return Explanation([say.unexplained(wrong)], None)
+
+
+def _takes_another_value(updates: Transitions, wrong: Mask) -> bool:
+    """Whether the right formula gives these steps from a value of the table, or a whole number."""
+    implied = updates.implied_future()[wrong]
+    values = np.unique([*updates.found[np.isfinite(updates.found)], 0.0])
+    above = np.searchsorted(values, implied).clip(0, len(values) - 1)
+    options = [values[above], values[above - 1], implied.round()]
+    is_known = np.isclose(options, implied, rtol=1e-6, atol=1e-9).any(axis=0)
+    return bool(wrong.any() and is_known.mean() > MOSTLY)
 
 
 def _rises_with_epsilon(updates: Transitions, wrong: Mask) -> bool:

@@ -77,6 +77,12 @@ class Transitions(NamedTuple):
         rate[order] = np.minimum.accumulate((most - 2 * groups)[order]) + 2 * groups[order]
         return np.asarray(low + rate * (high - low))
 
+    def implied_future(self) -> Floats:
+        """What the next state was taken to be worth, if the rest of the formula is right."""
+        with np.errstate(all="ignore"):
+            change = self.found - self.old - self.alpha * (self.reward - self.old)
+            return np.asarray(change / (self.alpha * self.gamma))
+
     def in_situation(self, rule: Rule) -> Mask:
         one_there = np.array([[1.0, 1, 0, 0, 0, 0, 0]])
         return np.asarray(self.expected(rule._replace(terms=one_there)) == 1)

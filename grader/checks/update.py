@@ -8,7 +8,7 @@ import numpy as np
 from grader.algorithms import Algorithm
 from grader.checks import episodes, liberties
 from grader.checks.diagnosis import Diagnosis, closest, diagnose
-from grader.checks.explanation import RIGHT_OFTEN, Explanation, explain
+from grader.checks.explanation import Explanation, explain
 from grader.checks.faults import Fault, Words
 from grader.checks.formulas import COST_OF_A_SITUATION
 from grader.checks.history import LARGEST_START, History
@@ -29,6 +29,7 @@ from grader.settings.interface import Interface
 from reference.mdp import Mask
 
 ENOUGH_FIRST_UPDATES = 30  # for their order to mean something
+RIGHT_OFTEN = 0.05  # a share of updates that none gets right without using the reward
 
 
 @dataclass(frozen=True)

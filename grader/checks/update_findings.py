@@ -103,9 +103,7 @@ class Explainer:
 
     def wrong_future(self, wrong: Mask) -> Fault:
         """For a formula that is right whenever it finds the right value for the next state."""
-        i, updates = int(wrong.argmax()), self.updates
-        old, rates = updates.old[i], updates.alpha[i] * updates.gamma[i]
-        used = (updates.found[i] - old - updates.alpha[i] * (updates.reward[i] - old)) / rates
+        used = self.updates.implied_future()[wrong.argmax()]
         what = (
             "The formula is right, but the value that it takes for the next state is often not. "
             f"Below, it took {round(used, 6) + 0:.5g}."

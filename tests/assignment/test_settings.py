@@ -73,7 +73,7 @@ def test_a_formula_gives_usable_rates_or_a_value_error(formula):
         ("[points]\nruns = 3", "points.runs: this setting belongs above"),
         ("[world]\nrow = 3", "world.row: no such setting. Did you mean rows?"),
         ("[world]\nrows = 3000", "world.rows"),
-        ('[world]\nkind = "maze"', "world: kind is one of grid, map, graph, gymnasium"),
+        ('[world]\nkind = "maze"', "world: kind is one of grid, map, graph, table, gymnasium"),
         ('algorithm = "dqn"', "algorithm is one of expected-sarsa, q-learning, sarsa"),
         ('algorithm = ["sarsa", "SARSA"]', "a list of different ones"),
         ('schedules = ["1/(k+episode)"]', "has both k and episode"),

@@ -134,8 +134,8 @@ def test_another_algorithms_file_is_named_whatever_its_parameters_are_called():
             "sarsa",
             "future = 0\nif next_action is not None:\n"
             "    future = self.q[next_state, self.act(next_state, [0, 1, 2, 3], self.epsilon)]",
-            "wrong-update",
-            "picks its own",
+            "wrong-next-action",
+            "another one is played",
         ),
         ("expected-sarsa", VALUES + "future = values.mean()", "wrong-expectation", "alike"),
         (

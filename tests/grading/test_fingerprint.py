@@ -40,7 +40,7 @@ def test_only_prose_is_left_out():
     ("file", "addition", "regrades"),
     [
         ("grader/guest/compiler/errors.py", "LIMIT = 1", True),
-        ("grader/guest/loading/slicing/facts.py", "LIMIT = 1", True),
+        ("grader/guest/loading/plan.py", "LIMIT = 1", True),
         ("grader/checks/rules.py", "\n# A remark.", False),
         ("grader/report/wording.py", "LIMIT = 1", False),
     ],

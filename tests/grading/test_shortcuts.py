@@ -119,7 +119,7 @@ def test_forging_earns_nothing(forgery, words, assignment):
 
 
 def test_a_table_that_no_known_rule_gives_earns_half_marks_and_a_review(assignment):
-    report = graded(alice_with("+= alpha *", "+= 0.98 * alpha *"), assignment)
+    report = graded(alice_with("+= alpha *", "+= alpha**1.01 *"), assignment)
     assert (codes(report), report.needs_review) == (["wrong-update"], True)
     assert (scores(report)["task1"], scores(report)["task2"]) == (10, 15)
     assert "half marks" in report.review_reasons[0]
