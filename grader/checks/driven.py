@@ -11,6 +11,7 @@ from reference.policy import greedy_route, meets, worth
 from reference.run import LOOKS
 
 
+@np.errstate(all="ignore")  # a wrong rule may overflow
 def judge(history: History, plan: RunPlan, verdict: UpdateVerdict, seconds: float) -> Outcome:
     world, steps = history.probe.world, len(history.steps)
     if starts_solved(world, history.first, plan.lowest_bar, verdict.is_right):

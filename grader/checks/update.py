@@ -57,6 +57,7 @@ class UpdateCheck:
     interface: Interface = field(default_factory=Interface)
     words: Words = field(default_factory=Words)
 
+    @np.errstate(all="ignore")  # a wrong rule may overflow
     def __call__(self, histories: Sequence[History], planned: int) -> UpdateVerdict:
         """Of the `planned` probes, those that are missing from `histories` earn nothing."""
         if not any(history.updated.any() for history in histories):

@@ -1,7 +1,7 @@
 """Plays runs of the student's agent in the sandbox, a stretch at a time."""
 
 import itertools
-import math
+import sys
 import threading
 from contextlib import suppress
 from dataclasses import replace
@@ -45,28 +45,30 @@ class Player:
     def attempt(self, challenge: Challenge) -> Result:
         """Runs in order, until no other could raise the mark."""
         is_correct = self.probes.passed
-        verdict, drives = self.probes.update, self._guests.part.drives
-        can_follow = verdict.follows if drives else verdict.rule
-        most_credit = CREDIT[Trust.REPLAYED if can_follow else Trust.CLAIMED]
+        steps_left = MOST_SLOW_STEPS if self.is_slow and not is_correct else sys.maxsize
         outcomes: list[Outcome] = []
-        steps_left = MOST_SLOW_STEPS if self.is_slow and not is_correct else math.inf
-        for run in range(RUNS_IF_CORRECT if is_correct and not drives else RUNS_AFTER_A_MISTAKE):
+        for run in range(RUNS_IF_CORRECT if is_correct else RUNS_AFTER_A_MISTAKE):
             # An agent that seeds itself repeats its run, until idle moves have shifted its stream.
             idle = IDLE_MOVES * run if run > 1 and _same_run(*outcomes[:2]) else 0
             seed = self._assignment.seed(*challenge.label, run)
-            cap = min(challenge.plan.step_cap or 0, steps_left)
-            outcome = self.play(
-                replace(challenge.plan, seed=seed, idle_moves=idle, step_cap=int(cap))
-            )
+            cap = min(challenge.plan.step_cap or steps_left, steps_left)
+            outcome = self.play(replace(challenge.plan, seed=seed, idle_moves=idle, step_cap=cap))
             steps_left -= outcome.steps
-            outcomes.append(outcome := replace(outcome, was_cut=outcome.was_cut or steps_left <= 0))
-            is_stuck = outcome.failure and outcome.failure.code in ("timeout", "out-of-memory")
-            is_enough = (
-                outcome.credit >= most_credit and challenge.reached(outcome) == challenge.top
-            )
-            if is_stuck or is_enough or outcome.was_cut or was_not_learned(outcomes):
+            outcomes.append(replace(outcome, was_cut=True) if steps_left <= 0 else outcome)
+            if self._is_last(outcomes[-1], challenge) or was_not_learned(outcomes):
                 break
         return mark(challenge, outcomes, is_correct)
+
+    def _is_last(self, outcome: Outcome, challenge: Challenge) -> bool:
+        if outcome.was_cut:
+            return True
+        if outcome.failure:
+            return outcome.failure.code in ("timeout", "out-of-memory")
+        verdict, drives = self.probes.update, self._guests.part.drives
+        can_follow = verdict.follows if drives else verdict.rule
+        has_most_credit = outcome.credit >= CREDIT[Trust.REPLAYED if can_follow else Trust.CLAIMED]
+        will_be_excused = drives and self.probes.passed
+        return has_most_credit and (will_be_excused or challenge.reached(outcome) == challenge.top)
 
     def play(self, plan: RunPlan) -> Outcome:
         """Compiled if that works out, and otherwise interpreted: compiling never costs a mark."""
