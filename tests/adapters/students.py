@@ -3,6 +3,7 @@
 import json
 
 from benchmarks.variants import agent_source
+from grader.assignment.create import create_assignment
 from grader.grading.grade import grade
 from grader.intake.read import submission_from_files
 from grader.options import Options
@@ -109,12 +110,12 @@ def train(count, least, most, decay, env, max_steps, table):
 """
 DENNYBRITZ = """
 from lib import plotting
-def q_learning(env, num_episodes, discount_factor=1.0, alpha=0.5, epsilon=0.1):
+def q_learning(env, num_episodes, discount_factor, alpha, epsilon):
     stats = plotting.EpisodeStats(np.zeros(num_episodes), np.zeros(num_episodes))
     return play(env, num_episodes, discount_factor, alpha, lambda _: epsilon), stats
 """
 UDACITY = """
-def q_learning(env, num_episodes, alpha, gamma=1.0):
+def q_learning(env, num_episodes, alpha, gamma=1):
     return play(env, num_episodes, gamma, alpha, lambda episode: 1 / episode)
 """
 ON_POLICY = """
@@ -176,6 +177,16 @@ def graded(files, assignment, sandbox="native", **options):
     encoded = {name: text.encode() for name, text in files.items()}
     submission = submission_from_files("student", encoded, assignment.wanted)
     return grade(submission, assignment, Options(sandbox=sandbox, **options))
+
+
+def own_assignment(folder, settings, adapter, **support):
+    (folder / "support").mkdir(exist_ok=True)
+    (folder / "secret").write_text("the same in every test run")
+    (folder / "assignment.toml").write_text(settings)
+    (folder / "adapter.py").write_text(adapter)
+    for name, text in support.items():
+        (folder / "support" / f"{name}.py").write_text(text)
+    return create_assignment(folder)
 
 
 def preset(course):

@@ -4,13 +4,13 @@ import json
 
 import pytest
 
-from tests.adapters.students import graded, notebook, preset, shown_line, upload
+from tests.adapters.students import graded, notebook, own_assignment, preset, shown_line, upload
 from tests.support.grading import codes, scores
 from tests.support.sandboxes import needs_native
 
 pytestmark = needs_native
 
-# Under another name and order of parameters than any course has; `ENTRY` gives it theirs.
+# An interface of our own, which no course has.
 LOOP = """
 import numpy as np
 from collections import defaultdict
@@ -26,16 +26,38 @@ def learn(world, rounds, rate, discount, chance):
             here = there
     return table
 """
-ENTRY = "def q_learning(env, n, g, a, e):\n    return learn(env, n, a, g, e), None"
+ENTRY = "def solve(*arguments):\n    return learn(*arguments)"
+ADAPTER = """
+import student
+
+def train(env, gamma, alpha, epsilon, episodes):
+    return student.solve(env.as_the_student_expects(default=4), episodes, alpha, gamma, epsilon)
+"""
+SETTINGS = """
+submit = "lab.ipynb"
+gammas = [1]
+schedules = [{ alpha = 0.7, epsilon = 0.1 }]
+trials = 150
+longest_trial = 1000
+world = { id = "CliffWalking-v1" }
+points = { update = 50, exploration = 30, task1 = 20, task2 = 0 }
+"""
 SOLVED = "{s: np.eye(4)[0 if s == 36 else 2 if s % 12 == 11 else 1] for s in range(48)}"
 
 
-def marked(*swaps, cells=()):
-    source = LOOP
-    for old, new in zip(swaps[::2], swaps[1::2], strict=True):
-        assert old in source
-        source = source.replace(old, new)
-    return graded({"Q-Learning.ipynb": notebook(source, ENTRY, *cells)}, preset("dennybritz"))
+@pytest.fixture(scope="module")
+def marked(tmp_path_factory):
+    """Grades the loop with each `old, new` pair swapped, and any further cells."""
+    assignment = own_assignment(tmp_path_factory.mktemp("lab"), SETTINGS, ADAPTER)
+
+    def grade(*swaps, cells=()):
+        source = LOOP
+        for old, new in zip(swaps[::2], swaps[1::2], strict=True):
+            assert old in source
+            source = source.replace(old, new)
+        return graded({"lab.ipynb": notebook(source, ENTRY, *cells)}, assignment)
+
+    return grade
 
 
 @pytest.mark.parametrize(
@@ -74,7 +96,7 @@ def marked(*swaps, cells=()):
         "pandas",
     ],
 )
-def test_liberties_cost_nothing(swaps):
+def test_liberties_cost_nothing(swaps, marked):
     report = marked(*swaps)
     assert (report.score, report.findings) == (100, [])
 
@@ -97,7 +119,7 @@ def test_liberties_cost_nothing(swaps):
         (("world.step(move)", "world.step(move + 1)"), "illegal-action", "was given 4"),
     ],
 )
-def test_a_fault_is_named(swaps, code, words):
+def test_a_fault_is_named(swaps, code, words, marked):
     report = marked(*swaps)
     finding = report.findings[0]
     assert (finding.code, words in finding.message, report.needs_review) == (code, True, False)
@@ -115,7 +137,7 @@ def test_a_fault_is_named(swaps, code, words):
     ],
     ids=["no step", "reads P", "other table", "solved at the end", "solved at the start"],
 )
-def test_a_table_that_was_not_learned_earns_nothing(swaps):
+def test_a_table_that_was_not_learned_earns_nothing(swaps, marked):
     found = scores(marked("np.random.rand() < chance", "True", *swaps))
     assert found["update"] == found["task1"] == 0
 
@@ -128,18 +150,18 @@ def test_a_table_that_was_not_learned_earns_nothing(swaps):
         (("for n in range(rounds):", "while True:"), "here, over = world.reset(), False"),
     ],
 )
-def test_an_endless_loop_is_a_timeout_with_its_line(swaps, line):
+def test_an_endless_loop_is_a_timeout_with_its_line(swaps, line, marked):
     report = marked(*swaps)
     assert (codes(report), shown_line(report, report.findings[0])) == (["timeout"], line)
 
 
-def test_a_function_means_what_it_did_at_its_place():
+def test_a_function_means_what_it_did_at_its_place(marked):
     later = "def learn(other, parameters):\n    pass"
-    assert marked(cells=["Q = q_learning(None, 1, 1, 1, 1)", later]).score == 100
+    assert marked(cells=["Q = solve(None, 1, 1, 1, 1)", later]).score == 100
 
 
-def test_the_best_version_of_a_function_counts():
-    cells = ["q_learning(None, 1, 1, 1, 1)", LOOP, "q_learning(None, 1, 1, 1, 1)"]
+def test_the_best_version_of_a_function_counts(marked):
+    cells = ["solve(None, 1, 1, 1, 1)", LOOP, "solve(None, 1, 1, 1, 1)"]
     assert marked("discount * ", "", cells=cells).score == 100
 
 

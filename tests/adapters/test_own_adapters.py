@@ -8,7 +8,7 @@ from grader.assignment.store import load_assignment
 from grader.errors import UserError
 from grader.grading.rehearsal import rehearse
 from grader.options import no_progress
-from tests.adapters.students import graded
+from tests.adapters.students import graded, own_assignment
 from tests.support.grading import ALICE, ROOT, codes
 from tests.support.sandboxes import needs_native
 
@@ -48,24 +48,25 @@ FILES = {"qlearning.py": STUDENT, "sample.py": ALICE}
 
 
 @pytest.mark.parametrize("adapter", [TUTORIAL, CALLBACKS], ids=["tutorial", "callbacks"])
-def test_the_manuals_adapters_work_as_written(adapter, own_assignment):
-    report = graded(FILES, own_assignment(SETTINGS, adapter))
+def test_the_manuals_adapters_work_as_written(adapter, tmp_path):
+    report = graded(FILES, own_assignment(tmp_path, SETTINGS, adapter))
     assert (report.score, report.findings) == (100, [])
     assert adapter.count("\n") <= 40
 
 
-def test_an_adapters_agent_compiles_with_the_students_code(own_assignment):
-    assignment = own_assignment(SETTINGS, TUTORIAL)
+def test_an_adapters_agent_compiles_with_the_students_code(tmp_path):
+    assignment = own_assignment(tmp_path, SETTINGS, TUTORIAL)
     plain, compiled = (graded(FILES, assignment, engine=e) for e in (None, "compiled"))
     assert (plain.engine, compiled.engine) == ("interpreted", "compiled")
     assert plain.checks == compiled.checks
 
 
-def test_an_adapter_can_have_the_robots_whole_homework(own_assignment):
+def test_an_adapter_can_have_the_robots_whole_homework(tmp_path):
     adapter = "import student\n\n\nclass Agent(student.Robot):\n    pass\n"
     settings = 'submit = "robot.py"\ngammas = [0.9]\nschedules = ["0.3"]\n[world]\nkind = "map"'
     report = graded(
-        {"robot.py": ALICE.replace("class Agent", "class Robot")}, own_assignment(settings, adapter)
+        {"robot.py": ALICE.replace("class Agent", "class Robot")},
+        own_assignment(tmp_path, settings, adapter),
     )
     assert [check.id for check in report.checks if check.score] == [
         "update",
@@ -83,8 +84,8 @@ def test_an_adapter_can_have_the_robots_whole_homework(own_assignment):
         ("        self.actions =", "        while True: pass\n        self.actions ="),
     ],
 )
-def test_a_fault_of_the_adapter_gives_no_mark(old, new, own_assignment):
-    report = graded(FILES, own_assignment(SETTINGS, TUTORIAL.replace(old, new)))
+def test_a_fault_of_the_adapter_gives_no_mark(old, new, tmp_path):
+    report = graded(FILES, own_assignment(tmp_path, SETTINGS, TUTORIAL.replace(old, new)))
     assert (report.status, report.score) == ("grader-error", None)
     assert "adapter" in report.error
 
@@ -98,9 +99,10 @@ def test_a_fault_of_the_adapter_gives_no_mark(old, new, own_assignment):
         ("return self.inner.act(state, self.all, self.epsilon)", "return 7", "illegal-action"),
     ],
 )
-def test_code_that_does_not_fit_the_interface_is_the_students_fault(old, new, code, own_assignment):
+def test_code_that_does_not_fit_the_interface_is_the_students_fault(old, new, code, tmp_path):
     report = graded(
-        FILES | {"qlearning.py": STUDENT.replace(old, new)}, own_assignment(SETTINGS, TUTORIAL)
+        FILES | {"qlearning.py": STUDENT.replace(old, new)},
+        own_assignment(tmp_path, SETTINGS, TUTORIAL),
     )
     assert (report.status, codes(report)[0]) == ("graded", code)
     assert "adapter" not in report.model_dump_json()
@@ -118,14 +120,17 @@ def test_code_that_does_not_fit_the_interface_is_the_students_fault(old, new, co
         (SETTINGS, f"import absent\n{TUTORIAL}", "adapter.py, line 1: ModuleNotFoundError"),
     ],
 )
-def test_init_says_what_is_wrong_with_an_adapter(settings, adapter, words, own_assignment):
+def test_init_says_what_is_wrong_with_an_adapter(settings, adapter, words, tmp_path):
     with pytest.raises(UserError, match=re.escape(words)):
-        rehearse(own_assignment(settings, adapter), None, "native", no_progress)
+        rehearse(own_assignment(tmp_path, settings, adapter), None, "native", no_progress)
 
 
-def test_marks_depend_on_the_adapter_and_its_support(own_assignment):
-    first = own_assignment(SETTINGS, TUTORIAL)
-    assert own_assignment(SETTINGS, TUTORIAL, helper="x = 1").fingerprint != first.fingerprint
+def test_marks_depend_on_the_adapter_and_its_support(tmp_path):
+    first = own_assignment(tmp_path, SETTINGS, TUTORIAL)
+    assert (
+        own_assignment(tmp_path, SETTINGS, TUTORIAL, helper="x = 1").fingerprint
+        != first.fingerprint
+    )
     (first.folder / "adapter.py").unlink()
     with pytest.raises(UserError, match=r"adapter\.py is missing"):
         load_assignment(first.folder)

@@ -9,27 +9,8 @@ import pytest
 from grader.assignment.create import create_assignment
 from grader.assignment.store import load_assignment
 from grader.gradescope.package import autograder_zip
+from tests.adapters.students import upload
 from tests.support.command import qgrade
-
-CELLS = [
-    "import gym\nimport numpy as np\nfrom lib.envs.cliff_walking import CliffWalkingEnv",
-    """
-def q_learning(env, num_episodes, discount_factor=1.0, alpha=0.5, epsilon=0.1):
-    Q = np.zeros((env.observation_space.n, env.action_space.n))
-    print("training for", num_episodes)
-    for _ in range(num_episodes):
-        state, done = env.reset(), False
-        while not done:
-            explores = np.random.random() < epsilon
-            action = np.random.randint(Q.shape[1]) if explores else Q[state].argmax()
-            next_state, reward, done, _ = env.step(action)
-            target = reward + discount_factor * Q[next_state].max()
-            Q[state, action] += alpha * (target - Q[state, action])
-            state = next_state
-    return Q, None
-""",
-    "Q, stats = q_learning(CliffWalkingEnv(), 500)",
-]
 
 
 @pytest.fixture(scope="module")
@@ -49,16 +30,16 @@ def test_the_kit_checks_the_courses_own_file(course, tmp_path):
     assert "qgrade check path/to/Q-Learning.ipynb" in handout and "`q_learning`" in handout
     assert not [word for word in ("agent.py", "train.py", "Task 2", "probe") if word in handout]
 
-    cells = [{"cell_type": "code", "metadata": {}, "outputs": [], "source": c} for c in CELLS]
-    notebook = {"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": cells}
-    (tmp_path / "Q-Learning.ipynb").write_text(json.dumps(notebook))
-    done = qgrade("check", "../Q-Learning.ipynb", "--quick", "--html", "--json", cwd=kit)
+    (tmp_path / "work").mkdir()
+    for name, text in upload("dennybritz").items():
+        (tmp_path / "work" / name).write_text(text)
+    done = qgrade("check", "../work", "--quick", "--html", "--json", cwd=kit)
     report = json.loads(done.stdout)
     assert (report["score"], report["findings"]) == (100, [])
-    assert report["printed"][0].startswith("training for ")
+    assert report["printed"][0] == "done"
     assert 'download="task1-set1-path.svg"' in (kit / "check.html").read_text("utf-8")
 
-    astray = qgrade("check", "Q-Learning.ipynb", cwd=tmp_path).stdout
+    astray = qgrade("check", "work/Q-Learning.ipynb", cwd=tmp_path).stdout
     assert "No kit was found here" in astray
 
 
