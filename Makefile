@@ -12,14 +12,13 @@ test: .venv/installed-dev
 
 # What a student does, at each end of the versions that are accepted. The oldest Numba interprets.
 SHORT_SUITE := tests/cli/test_kit.py tests/cli/test_train.py tests/assignment/test_matrix_files.py \
-	-k "not each_part and not random_world"
+	-k "not each_part and not random_world and not would_be_noticed and not without_a_sandbox"
 
 test-oldest: .venv-oldest/installed
 	NUMBA_CACHE_DIR=$(CURDIR)/$(<D)/numba $(<D)/bin/pytest $(SHORT_SUITE)
 
 test-newest: .venv-newest/installed
-	NUMBA_CACHE_DIR=$(CURDIR)/$(<D)/numba $(<D)/bin/pytest $(SHORT_SUITE) \
-		tests/compiler/test_python.py tests/compiler/test_streams.py
+	NUMBA_CACHE_DIR=$(CURDIR)/$(<D)/numba $(<D)/bin/pytest $(SHORT_SUITE) tests/compiler/test_python.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

@@ -39,13 +39,6 @@ _OF_THE_FORMULA = [
         fitted="gamma",
     ),
     Mistake(
-        "wrong-update",
-        {"gamma": EPSILON},
-        0.3,
-        "The next state's value is discounted by epsilon, the chance of exploring.",
-        "Which of your parameters says how much a later reward is worth?",
-    ),
-    Mistake(
         "fixed-alpha",
         {},
         0.4,
@@ -86,6 +79,13 @@ _OF_THE_FORMULA = [
         for current_actions in (False, True)
     ),
 ]
+_DISCOUNTS_BY_EPSILON = Mistake(
+    "wrong-update",
+    {"gamma": EPSILON},
+    0.3,
+    "The next state's value is discounted by epsilon, the chance of exploring.",
+    "Which of your parameters says how much a later reward is worth?",
+)
 _OF_THE_TABLE = [
     Mistake(
         "integer-table",
@@ -104,10 +104,12 @@ _OF_THE_TABLE = [
 ]
 
 
-def mistakes_of(algorithm: Algorithm, drives: bool) -> list[Mistake]:
+def mistakes_of(algorithm: Algorithm, drives: bool, own_epsilon: bool) -> list[Mistake]:
     """Where two of them explain the same steps, the earlier is named."""
+    # An epsilon that is free to fall would make that mistake fit others' steps too.
+    by_epsilon = [] if own_epsilon else [_DISCOUNTS_BY_EPSILON]
     others = _other_algorithms(algorithm, drives)
-    return [*_OF_THE_FORMULA, *others, *algorithm.mistakes, *_OF_THE_TABLE]
+    return [*_OF_THE_FORMULA, *others, *algorithm.mistakes, *_OF_THE_TABLE, *by_epsilon]
 
 
 def wrong_algorithm(found: Algorithm, wanted: Algorithm, **change: object) -> Mistake:

@@ -140,8 +140,7 @@ def late_starting_values(history: History) -> Mask:
     small = np.abs(history.changed_to) <= LARGEST_START * history.probe.unit
     if history.probe.episodes:  # other courses allow any start, and a new row has it throughout
         is_alike = (np.diff(at) == 0) & (np.diff(state) == 0) & (np.diff(history.changed_to) == 0)
-        small[1:] |= is_alike
-        small[:-1] |= is_alike
+        small |= np.isin(history.changed_to, history.changed_to[1:][is_alike])
     return np.asarray(in_view & elsewhere & untouched & small)
 
 

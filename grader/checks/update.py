@@ -101,7 +101,8 @@ class UpdateCheck:
             rates["epsilon"] = liberties.own_epsilon(updates, rules[0])
             updates = updates.having(**rates)
         accepted = closest(updates, rules)
-        diagnosis = diagnose(updates, rules, mistakes_of(self.algorithm, drives), accepted)
+        known = mistakes_of(self.algorithm, drives, self.interface.own_epsilon)
+        diagnosis = diagnose(updates, rules, known, accepted)
         is_mostly_wrong = diagnosis.unexplained > len(updates.found) / 2
         if drives and is_mostly_wrong and liberties.has_a_falling_alpha(updates, rules):
             rates["alpha"] = OWN

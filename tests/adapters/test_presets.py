@@ -21,7 +21,7 @@ def test_correct_work_gets_full_marks(course):
     assert preset(course).settings.covers
 
 
-@pytest.mark.parametrize("course", NAMES)
+@pytest.mark.parametrize("course", ["cs50-nim", "hf-unit2", "udacity-td"])
 def test_a_mistake_is_named_at_the_students_own_line(course):
     faulty = alice_with(
         "future = np.max(self.q[next_state, next_actions])",

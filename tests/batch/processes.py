@@ -12,7 +12,7 @@ import psutil
 ROOT = Path(__file__).parents[2]
 QGRADE = [sys.executable, "-c", "from grader.cli.app import main; main()"]
 STANDIN = [sys.executable, "-m", "tests.batch.standin"]
-CHEAP = ["--quick", "--sandbox", "native", "--engine", "interpreted"]
+CHEAP = ["--quick", "--sandbox", "native"]
 
 
 @contextmanager

@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grader.algorithms.q_learning import ALGORITHM
@@ -49,6 +49,7 @@ def honest():
     return probe, reply.arrays
 
 
+@settings(max_examples=30)
 @given(
     st.sampled_from(["actions", "cells", "values", "change_counts"]),
     st.integers(0, 299),

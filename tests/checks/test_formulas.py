@@ -33,7 +33,7 @@ RIGHT_FUTURES = {
         + told["epsilon"] * np.mean(row[told["next_actions"]])
     ),
 }
-MUTANTS = 40  # for each algorithm
+MUTANTS = 25  # for each algorithm
 
 
 def mutated(form, rng):

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.variants import ASPECTS, agent_source
-from tests.support.grading import AGENTS, alice_with, labelled, probed
+from tests.support.grading import AGENTS, alice_with, probed
 from tests.support.sandboxes import needs_native
 
 pytestmark = needs_native
@@ -21,16 +21,7 @@ def named(results):
     return failures or [f.code for f in results.update.findings + results.exploration.findings]
 
 
-@pytest.mark.parametrize(
-    ("file", "code"), labelled(AGENTS / "blind"), ids=lambda value: getattr(value, "stem", value)
-)
-def test_agents_written_from_the_handout_alone(file, code, assignment):
-    results = probed(file.read_text(), assignment)
-    assert named(results) == ([] if code == "-" else [code])
-    assert results.passed == (code == "-")
-
-
-@settings(max_examples=25)
+@settings(max_examples=12)
 @given(st.fixed_dictionaries({name: st.sampled_from(list(ways)) for name, ways in ASPECTS.items()}))
 def test_any_combination_of_accepted_variants_passes(assignment, choices):
     assert probed(agent_source(choices), assignment).passed

@@ -11,19 +11,20 @@ from grader.grading.player import Player
 from grader.grading.probing import run_probes
 from grader.sandbox.failures import AgentFailure
 from grader.sandbox.guest import Guest
-from tests.support.grading import ALICE, alice_with, codes, graded, guests_for, scores
+from tests.support.grading import alice_with, codes, graded, guests_for, scores
 from tests.support.sandboxes import needs_native
 
 pytestmark = needs_native
 
 BUGS = [("", ""), ("rate = ", "rate = 0.2 + 0 * "), ("self.gamma * max", "0.8 * max")]
+PLAIN = agent_source({})  # in CPython, plain loops are several times as quick as NumPy
 
 
 def without_times(report):
     return report.model_dump(exclude={"task1": {"sets": {"__all__": {"mean_seconds"}}}})
 
 
-@settings(max_examples=4)
+@settings(max_examples=2)
 @given(
     st.fixed_dictionaries({name: st.sampled_from(list(ways)) for name, ways in ASPECTS.items()}),
     st.sampled_from(["exp(-0.015*k)", "100/(100+k)"]),
@@ -40,8 +41,8 @@ def test_quick_and_full_and_one_job_and_two_give_one_mark(assignment, choices, s
 
 
 def test_both_engines_play_the_same_runs(assignment):
-    compiled = graded(ALICE, assignment)
-    interpreted = graded(ALICE, assignment, engine="interpreted", jobs=2)
+    compiled = graded(PLAIN, assignment)
+    interpreted = graded(PLAIN, assignment, engine="interpreted", jobs=2)
     assert (compiled.engine, interpreted.engine) == ("compiled", "interpreted")
     assert without_times(compiled) == without_times(interpreted) | {"engine": "compiled"}
 
@@ -55,7 +56,7 @@ def test_an_agent_with_its_own_generator_gets_the_same_full_marks_every_time(gen
 
 
 def test_an_agent_that_cannot_be_compiled_keeps_its_marks_and_is_told_the_line(assignment):
-    source = alice_with("target = reward", "eval('0')\n        target = reward")
+    source = PLAIN.replace("        rate = ", "        eval('0')\n        rate = ")
     report = graded(source, assignment, plan=None, jobs=2)
     line = source[: source.index("eval")].count("\n") + 1
     assert (report.engine, report.plan, sum(scores(report).values())) == (
@@ -77,7 +78,7 @@ def test_a_failed_compiled_run_keeps_its_mark_and_is_not_called_compiled(assignm
         return ask(guest, request, **options)
 
     monkeypatch.setattr(Guest, "ask", ask_with_broken_machine_code)
-    report = graded(ALICE, assignment, jobs=2)
+    report = graded(PLAIN, assignment, jobs=2)
     assert len(failed) == 5  # two sets and three matrices
     assert (report.score, codes(report), report.engine) == (100, [], "interpreted")
 

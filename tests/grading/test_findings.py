@@ -32,7 +32,7 @@ SCHEDULE = "np.exp(-0.015 * k)"
 )
 def test_a_broken_interface_gets_one_message_of_its_own(swaps, words, kept, assignment):
     source = alice_with(*swaps).replace(SCHEDULE, "None")  # spares the test Task 2
-    report = graded(source, assignment, engine="interpreted")
+    report = graded(source, assignment)
     assert words in report.findings[0].message
     assert [f for f in report.findings[1:] if f.check != "task2" and not f.caused_by] == []
     for check in report.checks[:2]:

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the native sand
 
 
 def graded(files, assignment):
-    options = Options(plan="quick", sandbox="native", engine="interpreted")
+    options = Options(plan="quick", sandbox="native")
     return grade(submission_from_files("student", encoded(files)), assignment, options)
 
 

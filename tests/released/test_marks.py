@@ -2,13 +2,15 @@
 
 import pytest
 
-from tests.support.grading import AGENTS, graded, labelled, released_marks, scores
+from tests.support.grading import AGENTS, codes, graded, labelled, released_marks, scores
 from tests.support.sandboxes import needs_native
-
-BLIND = [file for file, _ in labelled(AGENTS / "blind")]
 
 
 @needs_native
-@pytest.mark.parametrize("file", BLIND, ids=lambda file: file.stem)
-def test_an_agent_written_from_the_handout_keeps_its_marks(file, assignment):
-    assert scores(graded(file.read_text(), assignment)) == released_marks(file)
+@pytest.mark.parametrize(
+    ("file", "code"), labelled(AGENTS / "blind"), ids=lambda value: getattr(value, "stem", value)
+)
+def test_an_agent_written_from_the_handout_keeps_its_marks(file, code, assignment):
+    report = graded(file.read_text(), assignment)
+    assert scores(report) == released_marks(file)
+    assert codes(report, "update", "exploration", "any") == ([] if code == "-" else [code])
