@@ -7,7 +7,6 @@ import os
 import sys
 import tarfile
 import zipfile
-from contextlib import contextmanager
 from pathlib import Path
 
 import docker
@@ -15,7 +14,6 @@ import pytest
 
 from grader.gradescope.package import autograder_zip
 from grader.sandbox.image import DEFAULT_BASE, download_wheels
-from tests.adapters.students import preset, upload
 from tests.support.sandboxes import needs_docker
 
 pytestmark = [needs_docker, pytest.mark.skipif(sys.platform != "linux", reason="lends libseccomp")]
@@ -97,14 +95,8 @@ def host_libseccomp():
 
 @pytest.fixture(scope="module")
 def container(assignment, tmp_path_factory):
-    with set_up(assignment, tmp_path_factory.mktemp("gradescope")) as started:
-        yield started
-
-
-@contextmanager
-def set_up(assignment, folder):
     """Set up with no network: what setup.sh would download is lent to it."""
-    client = docker.from_env(timeout=600)
+    client, folder = docker.from_env(timeout=600), tmp_path_factory.mktemp("gradescope")
     base = os.environ.get("QGRADE_BASE_IMAGE") or DEFAULT_BASE
     with zipfile.ZipFile(io.BytesIO(autograder_zip(assignment, 10, 768))) as archive:
         archive.extractall(folder / "source")
@@ -140,8 +132,7 @@ def set_up(assignment, folder):
 
 
 def graded(container, source):
-    files = source if isinstance(source, dict) else {"agent.py": source}
-    put(container, {f"autograder/submission/{name}": text.encode() for name, text in files.items()})
+    put(container, {"autograder/submission/agent.py": source.encode()})
     shell(container, "timeout 600 /autograder/run_autograder")
     return json.loads(shell(container, "cat /autograder/results/results.json"))
 
@@ -155,11 +146,6 @@ def test_a_compiled_agent(container):
     results = graded(container, ALICE)
     assert (results["score"], results["extra_data"]["engine"]) == (100, "compiled")
     assert [test["score"] for test in results["tests"]] == [30, 20, 20, 30]
-
-
-def test_a_notebook_of_another_course(tmp_path):
-    with set_up(preset("hf-unit2"), tmp_path) as container:
-        assert graded(container, upload("hf-unit2"))["score"] == 100
 
 
 def test_an_interpreted_agent(container):

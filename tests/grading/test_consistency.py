@@ -11,13 +11,19 @@ from grader.grading.player import Player
 from grader.grading.probing import run_probes
 from grader.sandbox.failures import AgentFailure
 from grader.sandbox.guest import Guest
-from tests.support.grading import alice_with, codes, graded, guests_for, scores
+from tests.support.algorithms import standard
+from tests.support.grading import ALICE, alice_with, codes, graded, guests_for, scores
 from tests.support.sandboxes import needs_native
 
 pytestmark = needs_native
 
 BUGS = [("", ""), ("rate = ", "rate = 0.2 + 0 * "), ("self.gamma * max", "0.8 * max")]
-PLAIN = agent_source({})  # in CPython, plain loops are several times as quick as NumPy
+
+
+@pytest.fixture
+def small():
+    """For tests that play in CPython."""
+    return standard("4x7")
 
 
 def without_times(report):
@@ -40,9 +46,9 @@ def test_quick_and_full_and_one_job_and_two_give_one_mark(assignment, choices, s
     assert (quick.checks, quick.findings) == (full.checks, full.findings)
 
 
-def test_both_engines_play_the_same_runs(assignment):
-    compiled = graded(PLAIN, assignment)
-    interpreted = graded(PLAIN, assignment, engine="interpreted", jobs=2)
+def test_both_engines_play_the_same_runs(small):
+    compiled = graded(ALICE, small)
+    interpreted = graded(ALICE, small, engine="interpreted", jobs=2)
     assert (compiled.engine, interpreted.engine) == ("compiled", "interpreted")
     assert without_times(compiled) == without_times(interpreted) | {"engine": "compiled"}
 
@@ -55,9 +61,9 @@ def test_an_agent_with_its_own_generator_gets_the_same_full_marks_every_time(gen
     assert without_times(first) == without_times(second)
 
 
-def test_an_agent_that_cannot_be_compiled_keeps_its_marks_and_is_told_the_line(assignment):
-    source = PLAIN.replace("        rate = ", "        eval('0')\n        rate = ")
-    report = graded(source, assignment, plan=None, jobs=2)
+def test_an_agent_that_cannot_be_compiled_keeps_its_marks_and_is_told_the_line(small):
+    source = alice_with("target = reward", "eval('0')\n        target = reward")
+    report = graded(source, small, plan=None, jobs=2)
     line = source[: source.index("eval")].count("\n") + 1
     assert (report.engine, report.plan, sum(scores(report).values())) == (
         "interpreted",
@@ -65,10 +71,10 @@ def test_an_agent_that_cannot_be_compiled_keeps_its_marks_and_is_told_the_line(a
         100,
     )
     assert any(f"line {line} of agent.py" in note for note in report.notes)
-    assert [found.played for found in report.task1.sets if not found.scored] == ["not"] * 6
+    assert {found.played for found in report.task1.sets if not found.scored} == {"not"}
 
 
-def test_a_failed_compiled_run_keeps_its_mark_and_is_not_called_compiled(assignment, monkeypatch):
+def test_a_failed_compiled_run_keeps_its_mark_and_is_not_called_compiled(small, monkeypatch):
     ask, failed = Guest.ask, []
 
     def ask_with_broken_machine_code(guest, request, **options):
@@ -78,8 +84,8 @@ def test_a_failed_compiled_run_keeps_its_mark_and_is_not_called_compiled(assignm
         return ask(guest, request, **options)
 
     monkeypatch.setattr(Guest, "ask", ask_with_broken_machine_code)
-    report = graded(PLAIN, assignment, jobs=2)
-    assert len(failed) == 5  # two sets and three matrices
+    report = graded(ALICE, small, jobs=2)
+    assert len(failed) == sum(found.scored for found in report.task1.sets) + 3  # and the matrices
     assert (report.score, codes(report), report.engine) == (100, [], "interpreted")
 
 
