@@ -2,13 +2,16 @@ PYTHON ?= python3
 NEWEST_PYTHON ?= python3.15
 BIN := .venv/bin
 
-.PHONY: demo test test-oldest test-newest lint
+.PHONY: demo test test-all test-oldest test-newest lint
 
 demo: .venv/installed
 	$(BIN)/qgrade run submissions/alice
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal
+
+test-all: .venv/installed-dev
+	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal -m ""
 
 # What a student does, at each end of the versions that are accepted. The oldest Numba interprets.
 SHORT_SUITE := tests/cli/test_kit.py tests/cli/test_train.py tests/assignment/test_matrix_files.py \

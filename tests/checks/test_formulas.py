@@ -16,6 +16,7 @@ from grader.guest.play.changes import Changes
 from grader.guest.play.probe import Recorder
 from grader.guest.play.student import Student
 from reference import worlds
+from tests.support.grading import one_in_three
 
 FORMS = [
     "old + alpha * (reward + gamma * future - old)",
@@ -110,7 +111,7 @@ def reproduces(formula, log):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("name", RIGHT_FUTURES)
+@pytest.mark.parametrize("name", one_in_three(RIGHT_FUTURES))
 def test_a_mutated_update_gets_its_own_formula(name):
     rng, wrong, recovered = random.Random(name), [], []
     for _ in range(MUTANTS):

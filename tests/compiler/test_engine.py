@@ -17,6 +17,7 @@ from reference.schedules import Schedule, by_episode
 from reference.worlds import Map, cheese, graph
 from tests.compiler.harness import CONDITIONS, RATES, assert_same, refusal, source, student
 from tests.support.algorithms import FUTURES, agent_class
+from tests.support.grading import one_in_three
 
 ROOT = Path(__file__).resolve().parents[2]
 AGENTS = ROOT / "tests" / "agents"
@@ -40,7 +41,9 @@ def alice():
     return subject, subject.compile()
 
 
-@pytest.mark.parametrize("path", [ALICE, *SAMPLES], ids=lambda p: str(p.relative_to(ROOT)))
+@pytest.mark.parametrize(
+    "path", one_in_three([ALICE, *SAMPLES]), ids=lambda p: str(p.relative_to(ROOT))
+)
 def test_sample_plays_each_set_as_interpreted(path):
     result = compare({"agent.py": path.read_text(encoding="utf-8")}, steps=1500)
     assert result.compiled.steps == 8 * 1500

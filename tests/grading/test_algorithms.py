@@ -16,7 +16,7 @@ from grader.grading.grade import grade
 from grader.intake.read import submission_from_files
 from grader.options import Options
 from tests.support.algorithms import FUTURES, LEARN, agent_class, agent_for, standard
-from tests.support.grading import ROOT, codes, graded, probed, scores
+from tests.support.grading import ROOT, codes, graded, one_in_three, probed, scores
 from tests.support.sandboxes import needs_native
 
 pytestmark = needs_native
@@ -34,6 +34,7 @@ def test_a_correct_agent_compiles_and_gets_full_marks(world, algorithm):
     assert not any("Cheese" in note for note in report.notes)
 
 
+@pytest.mark.thorough
 def test_the_robots_grid_takes_another_algorithm():
     own = standard("5x5", "sarsa")
     assert graded(agent_for(own), own).score == 100
@@ -58,7 +59,8 @@ def test_both_engines_play_the_same_random_runs():
 
 
 @pytest.mark.parametrize(
-    ("algorithm", "future"), [(name, future) for name, ways in FUTURES.items() for future in ways]
+    ("algorithm", "future"),
+    one_in_three((name, future) for name, ways in FUTURES.items() for future in ways),
 )
 def test_each_way_of_writing_the_target_passes(algorithm, future):
     own = standard(LAKE, algorithm)
@@ -75,7 +77,7 @@ def test_any_combination_of_accepted_variants_passes(choices, algorithm, world):
     assert probed(agent_source(choices, algorithm=algorithm), standard(world, algorithm)).passed
 
 
-@pytest.mark.parametrize(("wanted", "found"), list(itertools.permutations(NAMES, 2)))
+@pytest.mark.parametrize(("wanted", "found"), one_in_three(itertools.permutations(NAMES, 2)))
 def test_another_algorithms_file_is_named_and_costs_half_of_update(wanted, found):
     own = standard("cliff", wanted)
     report = graded(agent_for(own, agent_class(found)), own)
@@ -96,73 +98,81 @@ def test_another_algorithms_file_is_named_whatever_its_parameters_are_called():
 
 @pytest.mark.parametrize(
     ("algorithm", "future", "code", "words"),
-    [
-        ("sarsa", "future = self.q[next_state].max()", "wrong-algorithm", "is Q-learning's"),
-        (
-            "sarsa",
-            "v = self.q[next_state]\nfuture = v.max() + self.epsilon * (v.mean() - v.max())",
-            "wrong-algorithm",
-            "is Expected SARSA's",
-        ),
-        ("expected-sarsa", VALUES + "future = values.max()", "wrong-algorithm", "is Q-learning's"),
-        (
-            "q-learning",
-            VALUES + "future = values.max() + self.epsilon * (values.mean() - values.max())",
-            "wrong-algorithm",
-            "is Expected SARSA's",
-        ),
-        ("sarsa", "future = self.q[next_state, action]", "wrong-next-action", "just taken"),
-        (
-            "sarsa",
-            "future = self.q[next_state, next_action] if next_action else 0",
-            "wrong-next-action",
-            "next_action is 0",
-        ),
-        (
-            "sarsa",
-            "future = 0 if next_action is None else self.q[state, next_action]",
-            "max-of-current-state",
-            "was chosen",
-        ),
-        (
-            "sarsa",
-            "future = 0 if next_action is None else self.q[next_state, next_action] / self.gamma",
-            "no-discount",
-            "not discounted",
-        ),
-        (
-            "sarsa",
-            "future = 0\nif next_action is not None:\n"
-            "    future = self.q[next_state, self.act(next_state, [0, 1, 2, 3], self.epsilon)]",
-            "wrong-next-action",
-            "another one is played",
-        ),
-        ("expected-sarsa", VALUES + "future = values.mean()", "wrong-expectation", "alike"),
-        (
-            "expected-sarsa",
-            VALUES + "future = epsilon * values.max() + (1 - epsilon) * values.mean()",
-            "wrong-expectation",
-            "the weight epsilon",
-        ),
-        (
-            "expected-sarsa",
-            VALUES + "future = (1 - 1.25 * epsilon) * values.max() + epsilon * values.mean()",
-            "wrong-expectation",
-            "leaves out the chance",
-        ),
-        (
-            "expected-sarsa",
-            VALUES + "future = values @ (epsilon / 4 + (1 - epsilon) * (values == values.max()))",
-            "wrong-expectation",
-            "tie for the best",
-        ),
-        (
-            "expected-sarsa",
-            VALUES + "future = 0.8 * values.max() + 0.2 * values.mean()",
-            "fixed-epsilon",
-            "an epsilon of 0.2,",
-        ),
-    ],
+    one_in_three(
+        [
+            ("sarsa", "future = self.q[next_state].max()", "wrong-algorithm", "is Q-learning's"),
+            (
+                "sarsa",
+                "v = self.q[next_state]\nfuture = v.max() + self.epsilon * (v.mean() - v.max())",
+                "wrong-algorithm",
+                "is Expected SARSA's",
+            ),
+            (
+                "expected-sarsa",
+                VALUES + "future = values.max()",
+                "wrong-algorithm",
+                "is Q-learning's",
+            ),
+            (
+                "q-learning",
+                VALUES + "future = values.max() + self.epsilon * (values.mean() - values.max())",
+                "wrong-algorithm",
+                "is Expected SARSA's",
+            ),
+            ("sarsa", "future = self.q[next_state, action]", "wrong-next-action", "just taken"),
+            (
+                "sarsa",
+                "future = self.q[next_state, next_action] if next_action else 0",
+                "wrong-next-action",
+                "next_action is 0",
+            ),
+            (
+                "sarsa",
+                "future = 0 if next_action is None else self.q[state, next_action]",
+                "max-of-current-state",
+                "was chosen",
+            ),
+            (
+                "sarsa",
+                "future = 0 if next_action is None else self.q[next_state, next_action] / self.gamma",
+                "no-discount",
+                "not discounted",
+            ),
+            (
+                "sarsa",
+                "future = 0\nif next_action is not None:\n"
+                "    future = self.q[next_state, self.act(next_state, [0, 1, 2, 3], self.epsilon)]",
+                "wrong-next-action",
+                "another one is played",
+            ),
+            ("expected-sarsa", VALUES + "future = values.mean()", "wrong-expectation", "alike"),
+            (
+                "expected-sarsa",
+                VALUES + "future = epsilon * values.max() + (1 - epsilon) * values.mean()",
+                "wrong-expectation",
+                "the weight epsilon",
+            ),
+            (
+                "expected-sarsa",
+                VALUES + "future = (1 - 1.25 * epsilon) * values.max() + epsilon * values.mean()",
+                "wrong-expectation",
+                "leaves out the chance",
+            ),
+            (
+                "expected-sarsa",
+                VALUES
+                + "future = values @ (epsilon / 4 + (1 - epsilon) * (values == values.max()))",
+                "wrong-expectation",
+                "tie for the best",
+            ),
+            (
+                "expected-sarsa",
+                VALUES + "future = 0.8 * values.max() + 0.2 * values.mean()",
+                "fixed-epsilon",
+                "an epsilon of 0.2,",
+            ),
+        ]
+    ),
     ids=lambda value: value[-24:],
 )
 def test_a_wrong_target_is_named(algorithm, future, code, words):
@@ -173,6 +183,7 @@ def test_a_wrong_target_is_named(algorithm, future, code, words):
     assert results.exploration.share == 1 > results.update.share
 
 
+@pytest.mark.thorough
 def test_an_expectation_that_counts_walls_is_named():
     own, row = standard("cheese", "expected-sarsa"), "values = self.q[next_state]\n"
     future = row + "future = (1 - epsilon) * values.max() + epsilon * values.mean()"
@@ -199,7 +210,7 @@ def test_a_table_that_was_not_learned_earns_no_task_points_in_a_random_world(swa
     assert (scores(report)["task1"], scores(report)["task2"]) == (0, 0)
 
 
-@pytest.mark.parametrize("world", [LAKE, "CliffWalkingSlippery-v1", "Taxi-v4"])
+@pytest.mark.parametrize("world", one_in_three([LAKE, "CliffWalkingSlippery-v1", "Taxi-v4"]))
 def test_an_agent_that_only_loops_earns_no_task_points(world):
     own = standard(world) if world != LAKE else standard(LAKE, "q-learning")
     source = agent_for(own).replace("self.epsilon = epsilon", "return 3")
@@ -252,6 +263,7 @@ def test_three_right_parts_add_up_to_full_marks():
     assert (report.score, report.findings) == (100, [])
 
 
+@pytest.mark.thorough
 def test_the_manuals_fourth_algorithm_takes_one_file(tmp_path):
     for package in ("grader", "reference"):
         shutil.copytree(ROOT / package, tmp_path / package)

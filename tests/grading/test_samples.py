@@ -2,7 +2,16 @@
 
 import pytest
 
-from tests.support.grading import AGENTS, ROOT, codes, graded, labelled, released_marks, scores
+from tests.support.grading import (
+    AGENTS,
+    ROOT,
+    codes,
+    graded,
+    labelled,
+    one_in_three,
+    released_marks,
+    scores,
+)
 from tests.support.sandboxes import needs_native
 
 pytestmark = needs_native
@@ -15,7 +24,9 @@ UPDATE_CODES = {
 }  # fmt: skip
 
 
-@pytest.mark.parametrize("file", [f for f, code in SAMPLES if code == "-"], ids=lambda f: f.stem)
+@pytest.mark.parametrize(
+    "file", one_in_three(f for f, code in SAMPLES if code == "-"), ids=lambda f: f.stem
+)
 def test_a_correct_agent_gets_full_marks(file, assignment):
     report = graded(file.read_text(), assignment)
     assert scores(report) == {"update": 30, "exploration": 20, "task1": 20, "task2": 30}
@@ -23,7 +34,9 @@ def test_a_correct_agent_gets_full_marks(file, assignment):
 
 
 @pytest.mark.parametrize(
-    ("file", "code"), [s for s in SAMPLES if s[1] != "-"], ids=lambda v: getattr(v, "stem", v)
+    ("file", "code"),
+    one_in_three([s for s in SAMPLES if s[1] != "-"]),
+    ids=lambda v: getattr(v, "stem", v),
 )
 def test_a_faulty_agent_loses_only_what_its_bug_costs(file, code, assignment):
     report = graded(file.read_text(), assignment)

@@ -2,13 +2,23 @@
 
 import pytest
 
-from tests.support.grading import AGENTS, codes, graded, labelled, released_marks, scores
+from tests.support.grading import (
+    AGENTS,
+    codes,
+    graded,
+    labelled,
+    one_in_three,
+    released_marks,
+    scores,
+)
 from tests.support.sandboxes import needs_native
 
 
 @needs_native
 @pytest.mark.parametrize(
-    ("file", "code"), labelled(AGENTS / "blind"), ids=lambda value: getattr(value, "stem", value)
+    ("file", "code"),
+    one_in_three(labelled(AGENTS / "blind")),
+    ids=lambda value: getattr(value, "stem", value),
 )
 def test_an_agent_written_from_the_handout_keeps_its_marks(file, code, assignment):
     report = graded(file.read_text(), assignment)

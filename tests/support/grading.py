@@ -3,6 +3,8 @@
 import csv
 from pathlib import Path
 
+import pytest
+
 from grader.grading.grade import grade
 from grader.grading.pool import GuestPool
 from grader.grading.probing import run_probes
@@ -38,6 +40,14 @@ def labelled(folder):
         return [
             (folder / row["file"], row["finding"]) for row in csv.DictReader(rows, delimiter="\t")
         ]
+
+
+def one_in_three(cases):
+    """Parameters of which the others are left to `make test-all`."""
+    rows = (case if isinstance(case, tuple) else (case,) for case in cases)
+    return [
+        pytest.param(*row, marks=[pytest.mark.thorough] * (n % 3 > 0)) for n, row in enumerate(rows)
+    ]
 
 
 def released_marks(file, assignment="built-in"):
