@@ -134,7 +134,8 @@ def test_another_algorithms_file_is_named_whatever_its_parameters_are_called():
             ),
             (
                 "sarsa",
-                "future = 0 if next_action is None else self.q[next_state, next_action] / self.gamma",
+                "future = 0 if next_action is None else "
+                "self.q[next_state, next_action] / self.gamma",
                 "no-discount",
                 "not discounted",
             ),
