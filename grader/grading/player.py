@@ -22,7 +22,7 @@ from grader.grading.prober import NotLearned, history_of, request_to_record, tam
 from grader.sandbox.failures import AgentFailure, SandboxError
 from grader.sandbox.guest import Guest
 
-# docs/marks.md derives the budget for luck from these.
+# docs/fairness.md derives the budget for luck from these.
 RUNS_AFTER_A_MISTAKE, RUNS_IF_CORRECT = 3, 10
 IDLE_MOVES = 101  # a prime, so that no cycle of an agent's own draws is likely to undo the shift
 MOST_DRIVEN_STEPS = 500_000  # each is recorded, so a run needs memory by the step
