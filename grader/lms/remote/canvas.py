@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from canvasapi import exceptions
 from canvasapi.paginated_list import PaginatedList
 from canvasapi.requester import Requester
 from canvasapi.util import combine_kwargs
-from pydantic import AwareDatetime
 
 from grader.errors import UserError
 from grader.lms.gradebook import COMMENT_START, Row
+from grader.lms.remote import canvas_replies as replies
 from grader.lms.remote.interface import (
     Classroom,
     Holding,
@@ -29,7 +29,6 @@ from grader.lms.remote.interface import (
 )
 from grader.lms.remote.site import Site
 from grader.lms.system import NO_FILE, Handin
-from grader.model import Model
 
 T = TypeVar("T")
 
@@ -37,75 +36,9 @@ MARKUP = re.compile(r"[<&](?=[\w/!?#])")
 EXCUSED_LATENESS = ("none", "extended")  # what a teacher may set a late submission's status to
 
 
-class _Assignment(Model):
-    name: str
-    due_at: AwareDatetime | None = None
-    points_possible: float | None = None
-    grading_type: str = "points"
-    group_category_id: int | None = None
-    grade_group_students_individually: bool | None = None
-    anonymize_students: bool = False
-    moderated_grading: bool | None = None
-    grades_published: bool = True
-    post_manually: bool = False
-
-
-class _Named(Model):
-    """A group, a user, or an uploaded file."""
-
-    id: int
-    name: str = ""
-    sortable_name: str = ""
-    login_id: str | None = None
-    sis_user_id: str | None = None
-
-
-class _Attachment(Model):
-    id: int
-    display_name: str
-    size: int | None = None  # of an upload that failed
-    url: str
-
-
-class _Comment(Model):
-    id: int
-    author_id: int | None = None
-    comment: str = ""
-    attachments: tuple[_Attachment, ...] = ()
-
-
-class _Submission(Model):
-    id: int
-    user_id: int
-    user: _Named | None = None
-    anonymous_id: str | None = None  # given only to administrators
-    attempt: int | None = None
-    submitted_at: AwareDatetime | None = None
-    late_policy_status: str | None = None
-    attachments: tuple[_Attachment, ...] = ()
-    entered_score: float | None = None  # before Canvas's own late policy
-    grade_matches_current_submission: bool = True
-    excused: bool | None = None
-    submission_comments: tuple[_Comment, ...] = ()
-
-
-class _DueDate(Model):
-    due_at: AwareDatetime | None = None
-    in_closed_grading_period: bool = False
-
-
-class _LatePolicy(Model):
-    late_submission_deduction_enabled: bool = False
-
-
-class _Upload(Model):
-    upload_url: str
-    upload_params: dict[str, Any]
-
-
 class CanvasAssignment(Remote):
     """canvasapi makes the calls. Its objects try each field as a date, which is slow, so the
-    replies go into the models above."""
+    replies go into plain models."""
 
     system = "canvas"
 
@@ -115,7 +48,7 @@ class CanvasAssignment(Remote):
         self._id, self._course = assignment, f"courses/{course}"
         self._path = f"{self._course}/assignments/{assignment}"
         self._assignment = self._call(
-            "GET", self._path, _Assignment, override_assignment_dates=False
+            "GET", self._path, replies.Assignment, override_assignment_dates=False
         )
         self.address, self.title = f"{site.root}/{self._path}", self._assignment.name
 
@@ -148,7 +81,9 @@ class CanvasAssignment(Remote):
 
     def read(self, user: int) -> Holding:
         path = f"{self._path}/submissions/{user}"
-        return self._holding(self._call("GET", path, _Submission, include=["submission_comments"]))
+        return self._holding(
+            self._call("GET", path, replies.Submission, include=["submission_comments"])
+        )
 
     def glance(self, user: int) -> Holding:
         return self._holding(self._submissions[user])
@@ -178,21 +113,21 @@ class CanvasAssignment(Remote):
         return {m for m in mates if m not in self._submissions or not self._submissions[m].excused}
 
     @cached_property
-    def _submissions(self) -> dict[int, _Submission]:
+    def _submissions(self) -> dict[int, replies.Submission]:
         """By user. Each student who is assigned has one, if only an empty one."""
         include = ["user", "submission_comments"]
-        found = self._pages(f"{self._path}/submissions", _Submission, include=include)
+        found = self._pages(f"{self._path}/submissions", replies.Submission, include=include)
         return {submission.user_id: submission for submission in found}
 
     @cached_property
-    def _groups(self) -> dict[int, _Named]:
+    def _groups(self) -> dict[int, replies.Named]:
         """By user. A grade goes to a group as it is now, and not as it was when it handed in."""
         if (category := self._assignment.group_category_id) is None:
             return {}
         return {
             user.id: group
-            for group in self._pages(f"group_categories/{category}/groups", _Named)
-            for user in self._pages(f"groups/{group.id}/users", _Named)
+            for group in self._pages(f"group_categories/{category}/groups", replies.Named)
+            for user in self._pages(f"groups/{group.id}/users", replies.Named)
             # A token may be limited to one section, and see no submission of the others.
             if user.id in self._submissions or user.id in self._due_dates
         }
@@ -205,11 +140,11 @@ class CanvasAssignment(Remote):
         return members
 
     @cached_property
-    def _due_dates(self) -> dict[int, _DueDate]:
-        path, shape = f"{self._course}/effective_due_dates", dict[int, dict[int, _DueDate]]
+    def _due_dates(self) -> dict[int, replies.DueDate]:
+        path, shape = f"{self._course}/effective_due_dates", dict[int, dict[int, replies.DueDate]]
         return self._call("GET", path, shape, assignment_ids=[self._id]).get(self._id, {})
 
-    def _row(self, submission: _Submission) -> Row:
+    def _row(self, submission: replies.Submission) -> Row:
         id_, user = submission.user_id, submission.user
         if self._assignment.anonymize_students or user is None:
             return Row(id_, [], _anonymous_key(submission), "")
@@ -217,7 +152,7 @@ class CanvasAssignment(Remote):
         return Row(id_, [], str(id_), user.sortable_name or user.name, ids)
 
     def _work(
-        self, team: list[_Submission], rows: dict[int, Row]
+        self, team: list[replies.Submission], rows: dict[int, Row]
     ) -> tuple[Handin, list[RemoteFile]]:
         """Canvas gives each member a copy of the group's work. One who joined later has none."""
         copies = _handed_in(team)
@@ -246,13 +181,13 @@ class CanvasAssignment(Remote):
         )
         return handin, files
 
-    def _extension(self, member: _Submission, work: _Submission) -> datetime | None:
+    def _extension(self, member: replies.Submission, work: replies.Submission) -> datetime | None:
         usual, own = self._assignment.due_at, self._due_dates.get(member.user_id)
         if member.late_policy_status in EXCUSED_LATENESS or (usual and own and not own.due_at):
             return work.submitted_at
         return own.due_at if own and own.due_at and (not usual or own.due_at > usual) else None
 
-    def _holding(self, submission: _Submission) -> Holding:
+    def _holding(self, submission: replies.Submission) -> Holding:
         """qgrade's comments stay as a history, and the latest counts."""
         ours = [
             comment
@@ -260,9 +195,9 @@ class CanvasAssignment(Remote):
             if comment.comment.startswith(COMMENT_START)
             and comment.author_id not in self._submissions  # a student could write the same
         ]
-        latest = max(ours, key=lambda comment: comment.id, default=_Comment(id=0))
+        latest = max(ours, key=lambda comment: comment.id, default=replies.Comment(id=0))
         closed = "excused in Canvas" if submission.excused else ""
-        if self._due_dates.get(submission.user_id, _DueDate()).in_closed_grading_period:
+        if self._due_dates.get(submission.user_id, replies.DueDate()).in_closed_grading_period:
             closed = "its grading period is closed in Canvas"
         return Holding(
             grade=submission.entered_score,
@@ -275,7 +210,7 @@ class CanvasAssignment(Remote):
 
     def _deducts_lateness(self) -> bool:
         try:
-            reply = self._call("GET", f"{self._course}/late_policy", dict[str, _LatePolicy])
+            reply = self._call("GET", f"{self._course}/late_policy", dict[str, replies.LatePolicy])
         except Refused as refusal:
             if refusal.code == "missing":
                 return False
@@ -284,9 +219,9 @@ class CanvasAssignment(Remote):
 
     def _upload(self, submission: str, name: str, page: bytes) -> int:
         file = {"name": name, "size": len(page), "content_type": "text/html"}
-        ticket = self._call("POST", f"{submission}/comments/files", _Upload, **file)
+        ticket = self._call("POST", f"{submission}/comments/files", replies.Upload, **file)
         reply = self._site.upload(ticket.upload_url, ticket.upload_params, name, page)
-        return self._site.parse(reply.removeprefix(b"while(1);"), _Named).id
+        return self._site.parse(reply.removeprefix(b"while(1);"), replies.Named).id
 
     def _call(self, method: str, path: str, shape: type[T], /, **parameters: object) -> T:
         with self._explained():
@@ -322,17 +257,17 @@ class CanvasAssignment(Remote):
             raise self._site.refusal(str(error)) from None
 
 
-def _handed_in(team: list[_Submission]) -> list[_Submission]:
+def _handed_in(team: list[replies.Submission]) -> list[replies.Submission]:
     """The newest comes last."""
     times = {each.user_id: each.submitted_at for each in team if each.submitted_at}
     return sorted((each for each in team if each.user_id in times), key=lambda s: times[s.user_id])
 
 
-def _anonymous_key(submission: _Submission) -> str:
+def _anonymous_key(submission: replies.Submission) -> str:
     return f"anon_{submission.anonymous_id or submission.id}"
 
 
-def _files(submission: _Submission) -> list[RemoteFile]:
+def _files(submission: replies.Submission) -> list[RemoteFile]:
     return [
         RemoteFile(each.display_name, each.size or 0, each.url, version=f"attachment {each.id}")
         for each in submission.attachments
