@@ -40,11 +40,11 @@ def run_probes(guests: GuestPool) -> ProbeResults:
     """An agent that was written for another algorithm's `update` is called as that one's."""
     wanted = guests.part.algorithm
     try:
-        results = _Examiner(guests, wanted).results()
+        results = _Probing(guests, wanted).results()
     except NotLearned as found:
         return ProbeResults(wanted, playable=False, has_stepped=found.has_stepped)
     for other in _likelier_algorithms(results, guests.introduction.fields.get("methods")):
-        as_other = _Examiner(guests, other).results()
+        as_other = _Probing(guests, other).results()
         if as_other.update.share == 1:
             mistake = wrong_algorithm(other, wanted)
             message = (
@@ -75,7 +75,7 @@ class _Played:
     histories: list[History]
 
 
-class _Examiner:
+class _Probing:
     def __init__(self, guests: GuestPool, algorithm: Algorithm) -> None:
         self._assignment, self._part, self._algorithm = guests.assignment, guests.part, algorithm
         self._interface = self._assignment.settings.interface
@@ -98,14 +98,17 @@ class _Examiner:
             exploration = replace(
                 exploration, earned=exploration.earned - {"rate", "greed"}, measured=True
             )
-        faults = [prober.located(fault, acting.histories, "act") for fault in exploration.faults]
         if in_act:
             # Its choices then look poor too, since the record has the row as it was before.
-            exploration = replace(exploration, earned=exploration.earned - {"greed", "legality"})
+            earned = exploration.earned - {"greed", "legality"}
+            exploration = replace(exploration, earned=earned, faults=[in_act])
+        else:
+            faults = [prober.located(each, acting.histories, "act") for each in exploration.faults]
+            exploration = replace(exploration, faults=faults)
         return ProbeResults(
             self._algorithm,
             update,
-            replace(exploration, faults=[in_act] if in_act else faults),
+            exploration,
             prober.failures,
             playable=not (prober.too_slow or update.rows_shared or in_act)
             and _can_learn_a_goal(updating.histories),
@@ -140,10 +143,9 @@ class _Examiner:
                 break
             acting.probes.append(small.probe("mixed", 0.5, 0.5, 0.0, episodes))
             acting.histories += prober.play_all(acting.probes[-1:], "act")
-        # One long run more tells SARSA from Q-learning, where epsilon is tiny.
-        return _Played(
-            acting.probes[: len(probes) + 2], acting.histories[: len(probes) + 2]
-        ), acting
+        # The first two long runs tell SARSA from Q-learning, where epsilon is tiny.
+        count = len(probes) + 2
+        return _Played(acting.probes[:count], acting.histories[:count]), acting
 
     def _check_update(self, played: _Played) -> tuple[UpdateVerdict, Fault | None]:
         """Also the fault, if it is `act` that changes the table."""

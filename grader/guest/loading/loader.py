@@ -96,13 +96,13 @@ class Loader:
         working = self._working.get(self._places.entry, [])
         return [s.node for s in working if s.is_definition and s.binds & self.plan.needed]
 
-    def missing_libraries(self) -> list[str]:
-        """Those that the graded code reads, and for which a stand-in may not do."""
+    def lacks_library(self) -> bool:
+        """Whether the graded code reads one for which a stand-in may not do."""
         statements = (
             s for each in self._working.values() for s in each if s.binds & self.plan.needed
         )
         imported = {s.imported[0].partition(".")[0] for s in statements if s.imported}
-        return sorted(imported.intersection(MOSTLY_FOR_FIGURES).difference(self._order.packages))
+        return bool(imported.intersection(MOSTLY_FOR_FIGURES).difference(self._order.packages))
 
     def _may_fail(self, place: str) -> bool:
         return place not in self._working or bool(self._failures or self._order.unreadable)

@@ -56,7 +56,7 @@ class Session:
         module = self._fresh_module(0, self._new_env(0))
         said = {"notes": self._loader.notes, "places": self._loader.places}
         if self._has_adapter:
-            said["lacks_library"] = bool(self._loader.missing_libraries())
+            said["lacks_library"] = self._loader.lacks_library()
             return Message(said | describe_names(module, self._shape))
         agent_class = getattr(module, fields["graded"])
         return Message(
@@ -177,10 +177,8 @@ class Session:
         return self._loader.load(env)
 
     def _new_student(self, request: Message, gamma: float) -> Student:
-        seed, shape = (
-            request.fields["seed"],
-            (len(request.arrays["terminal"]), request.fields["n_actions"]),
-        )
+        seed = request.fields["seed"]
+        shape = len(request.arrays["terminal"]), request.fields["n_actions"]
         agent_class = getattr(self._fresh_module(seed), self._setup["graded"])
         seed_everything(seed, 1)
         rates = _first_rates(request) if self._setup["steady_rates"] else ()
