@@ -8,9 +8,9 @@ from grader.batch.identity import Place
 from grader.batch.record import Record, Student
 from grader.batch.store import Store
 from grader.intake.submission import Submission
-from grader.lms.download import Download, file_name, free_name
+from grader.lms.download import Download
+from grader.lms.names import file_name, fold, free_name
 from grader.lms.registry import SYSTEMS
-from grader.lms.sheet import fold
 from grader.lms.system import Handin, System
 
 

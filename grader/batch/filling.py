@@ -5,7 +5,7 @@ from collections.abc import Container
 from grader.batch.attention import Attention, Topic
 from grader.lms.gradebook import NO_GRADE
 from grader.lms.join import Join
-from grader.lms.sheet import fold
+from grader.lms.names import fold
 from grader.lms.system import Caution, Handin
 
 

@@ -9,11 +9,11 @@ from grader.batch.overrides import written_overrides
 from grader.batch.record import Listing, Record, Student
 from grader.batch.store import Store
 from grader.errors import UserError
-from grader.lms.download import file_name
 from grader.lms.gradebook import GradebookOptions, Row
 from grader.lms.join import Join, join
+from grader.lms.names import file_name, fold
 from grader.lms.registry import SYSTEMS
-from grader.lms.sheet import MAX_BYTES, fold
+from grader.lms.sheet import MAX_BYTES
 from grader.lms.system import Handin
 
 

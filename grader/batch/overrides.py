@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, ConfigDict, Field, Strict, ValidationError, model_validator
 
 from grader.errors import UserError
-from grader.lms.listing import composed
+from grader.lms.names import composed
 
 TEMPLATE = """\
 # Your changes to the marks. They outlast regrades; `qgrade export grades` applies them.

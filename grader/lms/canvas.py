@@ -10,8 +10,9 @@ from pathlib import PurePosixPath
 
 from grader.errors import UserError
 from grader.intake.wanted import Wanted
-from grader.lms.gradebook import Gradebook, GradebookOptions, Row, cell_at, words
-from grader.lms.sheet import Sheet, fold
+from grader.lms.gradebook import Gradebook, GradebookOptions, Row, cell_at
+from grader.lms.names import fold, words
+from grader.lms.sheet import Sheet
 from grader.lms.system import Caution, Entry, Feedback, Handin, System, Unmatched
 
 # The student's part of a name may hold digits and underscores too, so these match from the left.

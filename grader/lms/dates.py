@@ -3,7 +3,7 @@
 import re
 from datetime import datetime
 
-from grader.lms.sheet import fold
+from grader.lms.names import fold
 
 # English, German and French, with the short forms.
 MONTH_NAMES = (

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -13,13 +13,12 @@ from grader.intake.archive import MB, Member
 from grader.intake.wanted import Wanted
 from grader.lms.folder import ONE_SUBMISSION, Work, read_folder
 from grader.lms.gradebook import Row
-from grader.lms.listing import composed, list_download, may_hold_agent, may_hold_code
+from grader.lms.listing import list_download, may_hold_agent, may_hold_code
+from grader.lms.names import fold, free_name
 from grader.lms.registry import SYSTEMS
-from grader.lms.sheet import fold
 from grader.lms.system import NO_FILE, TWO_FILES, Entry, Handin, System
 
 MAX_STUDENTS = 20_000
-MAX_NAME_BYTES = 200  # a file's name may have 255
 
 
 @dataclass(frozen=True)
@@ -52,23 +51,6 @@ def open_download(path: Path, wanted: Wanted, without: Path | None = None) -> It
             strays=[*download.strays, *listing.ignored],
             title=re.sub(r" Download .*", "", path.stem),
         )
-
-
-def file_name(name: str) -> str:
-    """`name`, changed as little as it takes to be a visible file's on any system."""
-    name = composed(name)
-    safe = re.sub(r'[\\/:*?"<>|]|^\.', "_", "".join(c if c.isprintable() else "_" for c in name))
-    return safe.encode()[:MAX_NAME_BYTES].decode(errors="ignore").strip() or "_"
-
-
-def free_name(name: str, taken: Container[str]) -> str:
-    """A file's name that stays apart even where letter case does not count. `taken` is folded."""
-    free = base = file_name(name)
-    number = 1
-    while fold(free) in taken:
-        number += 1
-        free = f"{base}~{number}"
-    return free
 
 
 def with_file_names(work: list[Work]) -> list[Work]:

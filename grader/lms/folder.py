@@ -7,8 +7,8 @@ from grader.errors import UserError
 from grader.intake.archive import Member
 from grader.intake.names import module_name
 from grader.intake.wanted import Wanted
-from grader.lms.gradebook import words
 from grader.lms.listing import may_hold_agent, may_hold_code
+from grader.lms.names import words
 from grader.lms.system import Handin
 
 Work = tuple[Handin, dict[str, Member]]  # with the files by the student's names for them

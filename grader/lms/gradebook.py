@@ -2,7 +2,6 @@
 
 import html
 import math
-import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,7 +9,8 @@ from datetime import datetime
 from functools import cached_property
 
 from grader.errors import UserError
-from grader.lms.sheet import fold, read_maximum, write_csv
+from grader.lms.names import fold, group_key, name_key
+from grader.lms.sheet import read_maximum, write_csv
 
 # Our part of a comment lies between these, so that a regrade leaves a person's words alone.
 COMMENT_START, COMMENT_END = "Automatic feedback:", "End of automatic feedback."
@@ -159,20 +159,6 @@ class Gradebook:
                 table.append([changes.get(index, cell) for index, cell in enumerate(row.cells)])
         kept = ([cells[index] for index in self.columns] for cells in table)
         return write_csv(kept, self.delimiter, self.quote_all).encode(self.encoding)
-
-
-def words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", fold(name))
-
-
-def name_key(name: str) -> str:
-    """Equal for "Vell, Tamsin" and "Tamsin Vell"."""
-    return " ".join(sorted(words(name)))
-
-
-def group_key(name: str) -> str:
-    """Equal for "O'B & co" and "OB amp; co", which is what a file's name makes of it."""
-    return " ".join(words(re.sub(r"""(?:amp|lt|gt|quot);|[&<>"`|':\\/]""", "", name)))
 
 
 def cell_at(cells: list[str], *columns: int | None) -> str:

@@ -8,8 +8,8 @@ from functools import partial
 
 from grader.errors import UserError
 from grader.lms.gradebook import Gradebook, GradebookOptions, Row
+from grader.lms.names import fold
 from grader.lms.registry import read_gradebook
-from grader.lms.sheet import fold
 from grader.lms.system import Handin, System, Unmatched
 
 SEPARATOR = re.compile(r"[-_. ]")

@@ -3,7 +3,6 @@
 import io
 import os
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
@@ -15,6 +14,7 @@ from grader.intake.archive import MB, Budget, Listing, Member, list_zip, safe_pa
 from grader.intake.limits import FILES, FOLDER_DEPTH, UPLOAD_BYTES
 from grader.intake.names import is_clutter, module_name
 from grader.intake.wanted import Wanted
+from grader.lms.names import composed
 
 MAX_FILES = 500_000
 MAX_BYTES = 20_000 * MB
@@ -117,8 +117,3 @@ def _decoded(path: str) -> str:
     with suppress(UnicodeError):
         return path.encode("cp437").decode()
     return path
-
-
-def composed(text: str) -> str:
-    """With accents as a keyboard types them. macOS keeps them apart from their letters."""
-    return unicodedata.normalize("NFC", text)

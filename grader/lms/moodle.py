@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from grader.lms.gradebook import Gradebook, GradebookOptions, Row, group_key, persons_words
+from grader.lms.gradebook import Gradebook, GradebookOptions, Row, persons_words
 from grader.lms.moodle_worksheet import is_worksheet, read_worksheet
+from grader.lms.names import group_key
 from grader.lms.sheet import Sheet
 from grader.lms.system import NO_OWNER, Caution, Entry, Feedback, Handin, System, Unmatched
 

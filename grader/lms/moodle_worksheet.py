@@ -6,7 +6,8 @@ from datetime import datetime
 from grader.errors import UserError
 from grader.lms.dates import read_date
 from grader.lms.gradebook import Gradebook, GradebookOptions, Row, as_html, cell_at
-from grader.lms.sheet import Sheet, fold
+from grader.lms.names import fold
+from grader.lms.sheet import Sheet
 
 # Each in English, German and French.
 IDENTIFIER = ("Identifier", "ID", "Identifiant")

@@ -6,7 +6,8 @@ from grader.lms.brightspace import Brightspace
 from grader.lms.canvas import Canvas
 from grader.lms.gradebook import Gradebook, GradebookOptions
 from grader.lms.moodle import Moodle
-from grader.lms.sheet import fold, read_sheet
+from grader.lms.names import fold
+from grader.lms.sheet import read_sheet
 from grader.lms.system import System
 
 # The most distinctive names and headers come first.

@@ -3,12 +3,12 @@
 import csv
 import io
 import re
-import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import islice
 
 from grader.errors import UserError
+from grader.lms.names import fold
 
 MAX_BYTES = 50 * 2**20
 MAX_CELLS = 10_000_000
@@ -20,11 +20,6 @@ GARBLED = re.compile(
     r"(?<![A-Za-z\x80-\uffff])[^\x00-\x7f\s]{2,}(?![A-Za-z\x80-\uffff])"
     r"|[\u0192\u02c6\u2030\u2039][^\s,]+"
 )
-
-
-def fold(text: str) -> str:
-    """Equal for texts that differ only in case, spacing or how accents are composed."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from typing import Literal
 
 from grader.intake.wanted import Wanted
 from grader.lms.gradebook import Gradebook, GradebookOptions, Row
-from grader.lms.sheet import Sheet, fold
+from grader.lms.names import fold
+from grader.lms.sheet import Sheet
 
 SystemName = Literal["canvas", "moodle", "blackboard", "brightspace"]
 NO_FILE = "there is no file, only text or a link entered in the LMS"

@@ -8,9 +8,9 @@ from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 
 from grader.errors import UserError
-from grader.lms.download import file_name
 from grader.lms.gradebook import GradebookOptions
-from grader.lms.sheet import MAX_BYTES, fold
+from grader.lms.names import file_name, fold
+from grader.lms.sheet import MAX_BYTES
 from grader.report.models import Report
 from grader.report.student import StudentReport
 from grader.service.columns import grade_columns

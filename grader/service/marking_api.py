@@ -11,7 +11,7 @@ from grader.batch.marks import Status
 from grader.errors import UserError
 from grader.intake.archive import MB
 from grader.intake.limits import UPLOAD_BYTES
-from grader.lms.download import file_name
+from grader.lms.names import file_name
 from grader.service.api import new_router, problems
 from grader.service.handed_in import handed_in, shown_type
 from grader.service.lookup import TheDesk, TheFolder, TheUpload, paper_of

@@ -17,9 +17,9 @@ from grader.batch.record import Listing, Student
 from grader.errors import UserError
 from grader.files import write_atomically
 from grader.findings import CheckId
-from grader.lms.download import file_name
 from grader.lms.gradebook import Row
 from grader.lms.join import Join
+from grader.lms.names import file_name
 from grader.lms.system import Handin
 from grader.report.cohort import check_totals
 from grader.report.models import Report

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from grader.errors import UserError
 from grader.intake.wanted import AGENT, Wanted
 from grader.lms import listing
-from grader.lms.download import file_name, open_download
+from grader.lms.download import open_download
+from grader.lms.names import file_name
 from grader.lms.registry import SYSTEMS
 from tests.lms import classes
 from tests.lms.classes import PEOPLE, TAMSIN, agent, handed_in, unpacked, zipped

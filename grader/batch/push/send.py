@@ -13,7 +13,7 @@ from grader.batch.record import Record
 from grader.batch.run import class_deadline
 from grader.batch.store import Store
 from grader.errors import UserError
-from grader.lms.listing import composed
+from grader.lms.names import composed
 from grader.lms.remote.address import connect
 from grader.lms.remote.interface import Holding, Refused, Remote
 from grader.options import Progress

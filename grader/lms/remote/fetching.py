@@ -15,7 +15,8 @@ from grader.intake.names import is_clutter
 from grader.intake.wanted import Wanted
 from grader.lms.download import Download, with_file_names
 from grader.lms.folder import Work
-from grader.lms.listing import composed, may_hold_code
+from grader.lms.listing import may_hold_code
+from grader.lms.names import composed
 from grader.lms.registry import SYSTEMS
 from grader.lms.remote.interface import Remote, RemoteFile
 from grader.lms.system import TWO_FILES, Handin

@@ -12,7 +12,7 @@ from bs4 import BeautifulSoup
 
 from grader.errors import UserError
 from grader.lms.gradebook import COMMENT_END, COMMENT_START, Row, as_html
-from grader.lms.remote import moodle_api as replies
+from grader.lms.remote import moodle_replies as replies
 from grader.lms.remote.interface import (
     Classroom,
     Holding,
@@ -24,7 +24,8 @@ from grader.lms.remote.interface import (
     page_name,
     version_of,
 )
-from grader.lms.remote.moodle_api import MoodleApi, files_of, text_of
+from grader.lms.remote.moodle_api import MoodleApi
+from grader.lms.remote.moodle_replies import files_of, text_of
 from grader.lms.remote.site import Site
 from grader.lms.system import NO_FILE, Handin
 
