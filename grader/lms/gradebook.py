@@ -1,6 +1,5 @@
 """A gradebook export as a template: its students, the column to fill, and the filled file."""
 
-import html
 import math
 from collections import defaultdict
 from collections.abc import Mapping
@@ -9,11 +8,10 @@ from datetime import datetime
 from functools import cached_property
 
 from grader.errors import UserError
+from grader.lms.comments import as_html, marked, split_comment
 from grader.lms.names import fold, group_key, name_key
 from grader.lms.sheet import read_maximum, write_csv
 
-# Our part of a comment lies between these, so that a regrade leaves a person's words alone.
-COMMENT_START, COMMENT_END = "Automatic feedback:", "End of automatic feedback."
 NO_GRADE = ("", "-", "ex", "exempt", "n/a", "needs grading", "needs marking", "in progress")
 
 
@@ -154,8 +152,9 @@ class Gradebook:
             if row.line in marks:
                 share, comment = marks[row.line]
                 changes = {**self.constants, self.grade: self.points(share)}
-                if self.comment is not None:
-                    changes[self.comment] = _with_comment(row.comment, comment)
+                if self.comment is not None:  # both systems that take one here store HTML
+                    ours = as_html(marked(comment))
+                    changes[self.comment] = split_comment(row.comment).replacing_ours(ours)
                 table.append([changes.get(index, cell) for index, cell in enumerate(row.cells)])
         kept = ([cells[index] for index in self.columns] for cells in table)
         return write_csv(kept, self.delimiter, self.quote_all).encode(self.encoding)
@@ -172,22 +171,3 @@ def _index(pairs: list[tuple[str, Row]]) -> dict[str, list[Row]]:
         if key:
             index[fold(key)][row.line] = row
     return {key: list(rows.values()) for key, rows in index.items()}
-
-
-def persons_words(comment: str) -> tuple[str, str]:
-    """What stands before and after qgrade's part of a comment."""
-    before, started, rest = comment.partition(COMMENT_START)
-    _, ended, after = rest.rpartition(COMMENT_END)
-    if started and ended:
-        return before, after
-    return (f"{comment}<br><br>", "") if comment.strip() else ("", "")
-
-
-def as_html(text: str) -> str:
-    return "<br>".join(html.escape(text, quote=False).splitlines())
-
-
-def _with_comment(existing: str, text: str) -> str:
-    """Both systems that take comments in the gradebook store them as HTML."""
-    before, after = persons_words(existing)
-    return before + as_html(f"{COMMENT_START}\n{text.strip()}\n{COMMENT_END}") + after

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from grader.lms.gradebook import Gradebook, GradebookOptions, Row, persons_words
+from grader.lms.comments import split_comment
+from grader.lms.gradebook import Gradebook, GradebookOptions, Row
 from grader.lms.moodle_worksheet import is_worksheet, read_worksheet
 from grader.lms.names import group_key
 from grader.lms.sheet import Sheet
@@ -63,7 +64,7 @@ class Moodle(System):
     def cautions(self, handin: Handin, row: Row, points: float) -> Iterator[Caution]:
         if points == 0:
             yield Caution.ZERO
-        if any(persons_words(row.comment)):
+        if split_comment(row.comment).has_persons_words:
             yield Caution.COMMENT
 
     def feedback_file(self, handin: Handin, feedback: Feedback) -> tuple[str, bytes] | None:

@@ -4,8 +4,9 @@ import re
 from datetime import datetime
 
 from grader.errors import UserError
+from grader.lms.comments import as_html
 from grader.lms.dates import read_date
-from grader.lms.gradebook import Gradebook, GradebookOptions, Row, as_html, cell_at
+from grader.lms.gradebook import Gradebook, GradebookOptions, Row, cell_at
 from grader.lms.names import fold
 from grader.lms.sheet import Sheet
 

@@ -3,10 +3,11 @@ import csv
 from datetime import datetime
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from grader.errors import UserError
+from grader.lms.comments import COMMENT_END, COMMENT_START, as_html, marked, split_comment
 from grader.lms.gradebook import GradebookOptions
 from grader.lms.registry import read_gradebook
 from grader.lms.sheet import read_maximum
@@ -74,6 +75,17 @@ def test_a_comment_is_escaped_and_keeps_what_a_person_wrote():
     comment = rows_of(filled(read(table(rows)), comment="second").decode())[1][-1]
     assert comment.startswith("See me.") and comment.endswith(" Thanks.")
     assert "second" in comment and "first" not in comment
+
+
+@given(st.lists(st.sampled_from([COMMENT_START, COMMENT_END, "<br>", " "]), max_size=5), st.data())
+def test_a_persons_words_outlast_regrades_whatever_marks_are_left(pieces, data):
+    pieces.insert(data.draw(st.integers(0, len(pieces))), "See me.")
+    comment = "".join(pieces)
+    assume("See me." not in split_comment(comment).ours)
+    for text in (f"first {COMMENT_END} {COMMENT_START} first", "second", "third"):
+        comment = split_comment(comment).replacing_ours(as_html(marked(text)))
+    assert "See me." in comment and "third" in comment
+    assert "first" not in comment and "second" not in comment
 
 
 def test_a_german_worksheet():

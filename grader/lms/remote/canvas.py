@@ -14,7 +14,8 @@ from canvasapi.requester import Requester
 from canvasapi.util import combine_kwargs
 
 from grader.errors import UserError
-from grader.lms.gradebook import COMMENT_START, Row
+from grader.lms.comments import COMMENT_START
+from grader.lms.gradebook import Row
 from grader.lms.remote import canvas_replies as replies
 from grader.lms.remote.interface import (
     Classroom,

@@ -9,7 +9,8 @@ from functools import cached_property
 from pathlib import Path
 
 from grader.errors import UserError
-from grader.lms.gradebook import COMMENT_END, COMMENT_START, Row
+from grader.lms.comments import marked
+from grader.lms.gradebook import Row
 from grader.lms.system import Handin, SystemName
 
 
@@ -65,7 +66,7 @@ class Parcel:
 
     @property
     def comment(self) -> str:
-        return f"{COMMENT_START}\n{self.text.strip()}\n{COMMENT_END}" if self.text else ""
+        return marked(self.text) if self.text else ""
 
     @cached_property
     def page_name(self) -> str:

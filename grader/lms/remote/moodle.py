@@ -11,7 +11,8 @@ from functools import cached_property
 from bs4 import BeautifulSoup
 
 from grader.errors import UserError
-from grader.lms.gradebook import COMMENT_END, COMMENT_START, Row, as_html
+from grader.lms.comments import as_html, split_comment
+from grader.lms.gradebook import Row
 from grader.lms.remote import moodle_replies as replies
 from grader.lms.remote.interface import (
     Classroom,
@@ -183,10 +184,10 @@ class MoodleAssignment(Remote):
             "applytoall": 0,  # each member may have words and files of their own
         }
         if parcel.text:  # even if it is unchanged: without it, Moodle saves nothing
-            before, ours, after = _split(holding.comment)
-            if not ours or not holding.has_comment(parcel):
-                ours = as_html(parcel.comment)
-            form["plugindata[assignfeedbackcomments_editor][text]"] = before + ours + after
+            text, found = holding.comment, split_comment(holding.comment)
+            if not found.ours or not holding.has_comment(parcel):
+                text = found.replacing_ours(as_html(parcel.comment))
+            form["plugindata[assignfeedbackcomments_editor][text]"] = text
             form["plugindata[assignfeedbackcomments_editor][format]"] = 1  # HTML
         if not holding.has_page(parcel):
             form["plugindata[files_filemanager]"] = self._api.draft(self._files(holding, parcel))
@@ -293,21 +294,12 @@ def _holding(
     comment, files = text_of(plugins, "comments"), files_of(plugins)
     return Holding(
         grade=grade.points if grade else None,
-        comment_id=_id_of(_split(comment)[1]),
+        comment_id=_id_of(split_comment(comment).ours),
         pages=frozenset(file.path for file in files if PAGE.fullmatch(file.path)),
         closed=closed,
         comment=comment,
         files=tuple(files),
     )
-
-
-def _split(comment: str) -> tuple[str, str, str]:
-    """A person's words, qgrade's part, and a person's words again."""
-    before, start, rest = comment.partition(COMMENT_START)
-    if not start:
-        return f"{comment}<br><br>" if comment.strip() else "", "", ""
-    inside, end, after = rest.rpartition(COMMENT_END)
-    return (before, start + inside + end, after) if end else (before, start + rest, "")
 
 
 def _id_of(markup: str) -> str:
