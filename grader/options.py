@@ -7,6 +7,8 @@ from typing import Literal
 SandboxName = Literal["docker", "native", "user", "none"]
 Engine = Literal["compiled", "interpreted"]
 Plan = Literal["full", "quick"]
+# When the docker sandbox's missing image is pulled and built.
+Building = Literal["always", "unless it failed lately", "never"]
 # Called with what is being done, how much of it is done, and how much there is.
 Progress = Callable[[str, int, int], None]
 

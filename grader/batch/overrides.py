@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, ConfigDict, Field, Strict, ValidationError, model_validator
+from pydantic import Field, Strict, ValidationError, model_validator
 
 from grader.errors import UserError
 from grader.lms.names import composed
+from grader.model import Section
 
 TEMPLATE = """\
 # Your changes to the marks. They outlast regrades; `qgrade export grades` applies them.
@@ -43,11 +44,7 @@ Points = Annotated[float, Field(ge=0, strict=True)]
 Percent = Annotated[float, Field(ge=0, le=100, strict=True)]
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class LatePolicy(_Section):
+class LatePolicy(Section):
     deadline: Time
     timezone: ZoneInfo
     percent_per_day: Percent
@@ -70,8 +67,8 @@ class LatePolicy(_Section):
         return min(self.max_percent, days * self.percent_per_day)
 
 
-class Override(_Section):
-    points: dict[str, Points] = {}
+class Override(Section):
+    points: dict[str, Points] = Field(default_factory=dict)
     comment: str = Field(default="", max_length=LONGEST_COMMENT)
     mark: Points | None = None
     reason: str = ""
@@ -95,10 +92,10 @@ class Override(_Section):
         return repr((self.points[part], self.reason))
 
 
-class Overrides(_Section):
+class Overrides(Section):
     version: Literal[1] = 1
     late: LatePolicy | None = None
-    students: dict[str, Override] = {}
+    students: dict[str, Override] = Field(default_factory=dict)
 
     @property
     def chosen_ids(self) -> dict[str, list[str]]:

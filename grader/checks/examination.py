@@ -1,18 +1,27 @@
 """All that playing found out about one part of a submission, before it is turned into marks."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from enum import Enum, auto
+from typing import NamedTuple
 
 from grader.algorithms import Algorithm
 from grader.assignment.model import HiddenWorld, Part
 from grader.calibration.panel import Level
 from grader.checks.challenge import Result
 from grader.checks.exploration import ExplorationVerdict
+from grader.checks.introduction import Introduction
 from grader.checks.outcome import Outcome, was_not_learned
 from grader.checks.update import UpdateVerdict
 from grader.findings import Finding
 from grader.sandbox.failures import AgentFailure
 from reference.schedules import Schedule
+
+
+class Unbuilt(Enum):
+    """How a function that drives came by a table that it did not build step by step."""
+
+    WITH_NO_STEP = auto()
+    APART_FROM_ITS_STEPS = auto()
 
 
 @dataclass(frozen=True)
@@ -22,8 +31,11 @@ class ProbeResults:
     exploration: ExplorationVerdict = field(default_factory=ExplorationVerdict)
     failures: dict[str, AgentFailure] = field(default_factory=dict)  # by method, or "any"
     playable: bool = True  # False if the tasks could only fail the same way, or take hours
-    # Set where a function returns a table that it did not build step by step.
-    has_stepped: bool | None = None
+    unbuilt: Unbuilt | None = None
+
+    @property
+    def hangs(self) -> bool:
+        return any(failure.code == "timeout" for failure in self.failures.values())
 
     @property
     def share(self) -> float:
@@ -61,8 +73,7 @@ class Prospect:
 class Examination:
     part: Part
     probes: ProbeResults
-    methods: Any = None  # as the sandbox described them
-    lacks_library: bool = False  # its code uses one that was only stood in for
+    introduction: Introduction = field(default_factory=Introduction)
     load_failure: AgentFailure | None = None  # then nothing else was tried
     task1: dict[int, Result] = field(default_factory=dict)  # by scored set
     every_run: dict[int, list[Outcome]] | None = None  # by set, under the full plan
@@ -85,4 +96,4 @@ class Examination:
 
     @property
     def not_learned(self) -> bool:
-        return self.probes.has_stepped is not None or was_not_learned(self.scored_runs)
+        return self.probes.unbuilt is not None or was_not_learned(self.scored_runs)

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Literal
 
 from grader.assignment.model import Assignment
+from grader.checks.faults import placed
+from grader.checks.introduction import Introduction
 from grader.findings import CheckId, Finding
-from grader.sandbox.failures import MAX_LINE, AgentFailure, printable
+from grader.sandbox.failures import MAX_TEXT, AgentFailure, printable
 
 FROM_ZERO = "In code, states and actions always count from 0."
 HINTS = {
@@ -81,16 +83,8 @@ def _counts_from_one(failure: AgentFailure, shape: tuple[int, int]) -> bool:
     return any(re.search(sign, failure.text) for sign in signs)
 
 
-def declared_parameters(name: str, methods: Any) -> list[str]:
-    """A method's, with `self`. `methods` is the sandbox's claim."""
-    match methods.get(name) if isinstance(methods, dict) else None:
-        case {"parameters": list(listed)}:
-            return [str(item) for item in listed]
-    return []
-
-
 def signature_findings(
-    methods: Any, update_parameters: Sequence[str], source: Mapping[str, str]
+    introduction: Introduction, update_parameters: Sequence[str]
 ) -> dict[str, Finding]:
     """By method, for those that the grader's call cannot fit."""
     checks: dict[str, CheckId] = {"act": "exploration", "update": "update"}
@@ -101,28 +95,21 @@ def signature_findings(
     }
     findings = {}
     for name, wanted in parameters.items():
-        method = methods.get(name) if isinstance(methods, dict) else {}
-        described = method if isinstance(method, dict) else {}
-        given = declared_parameters(name, methods)
-        if method is None:
+        method = introduction.method(name)
+        given = list(method.parameters[1:])
+        is_reordered = given != wanted and set(given) == set(wanted)
+        if not method.exists:
             problem = f"The agent has no method {name}"
-        elif described.get("fits") is False or (given[1:] != wanted and {*given[1:]} == {*wanted}):
-            problem = printable(f"The signature of {name}({', '.join(given)}) is wrong", 200) or ""
+        elif not method.fits or is_reordered:
+            signature = printable(f"{name}({', '.join(method.parameters)})", MAX_TEXT)
+            problem = f"The signature of {signature} is wrong"
         else:
             continue
-        findings[name] = Finding(
+        finding = Finding(
             code="crash",
             check=checks.get(name, "any"),
             message=f"{problem}. It is called as {name}(self, {', '.join(wanted)}).",
             hint="Arguments are passed by position, so their number and their order both matter.",
-            **place_of(name, methods, source),
         )
+        findings[name] = placed(finding, method.place)
     return findings
-
-
-def place_of(name: str, methods: Any, source: Mapping[str, str]) -> dict[str, Any]:
-    """The file and line where the sandbox says that a method is defined, if that can be so."""
-    match methods.get(name) if isinstance(methods, dict) else None:
-        case {"file": str(file), "line": int(line)} if file in source and 0 < line < MAX_LINE:
-            return {"file": file, "line": int(line)}
-    return {}

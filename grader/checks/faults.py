@@ -1,10 +1,11 @@
 """A finding of the probes, the moment that shows it, and the words that it is put in."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from grader.findings import Finding
-from grader.sandbox.failures import printable
+from grader.sandbox.failures import SourceLine
 
 
 class Fault(NamedTuple):
@@ -15,12 +16,16 @@ class Fault(NamedTuple):
     call: int = 0  # of the method, in that probe
 
 
+def placed(finding: Finding, place: SourceLine | None) -> Finding:
+    return finding.model_copy(update=place._asdict()) if place else finding
+
+
 @dataclass(frozen=True)
 class Words:
     """States and actions as the student's code sees them: by default, numbers from 0."""
 
-    states: Any = None  # the sandbox's claims
-    actions: Any = None
+    states: Sequence[str] = ()
+    actions: Sequence[str] = ()
 
     def state(self, index: Any) -> str:
         return _name(self.states, int(index))
@@ -36,6 +41,5 @@ class Words:
         return ", ".join(f"{self.action(a)}: {value:.6g}" for a, value, ok in pairs if ok)
 
 
-def _name(names: Any, index: int) -> str:
-    is_listed = isinstance(names, list) and index < len(names)
-    return (printable(names[index], 40) if is_listed else None) or str(index)
+def _name(names: Sequence[str], index: int) -> str:
+    return names[index] if index < len(names) else str(index)

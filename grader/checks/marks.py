@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 from grader.assignment.model import Assignment, Part
 from grader.checks.challenge import Result, mean_share
-from grader.checks.examination import Examination, OwnSettings
-from grader.checks.failures import failure_finding, place_of, signature_findings
+from grader.checks.examination import Examination, OwnSettings, Unbuilt
+from grader.checks.failures import failure_finding, signature_findings
+from grader.checks.faults import placed
 from grader.checks.outcome import Trust
 from grader.checks.task_findings import Remarks, on_task1, on_task2
 from grader.findings import Check, CheckId, Finding, FindingCode
@@ -36,10 +37,8 @@ class Marks:
 
     def at_own_costs(self, name: CheckId, share: float) -> float:
         """The share with the instructor's costs. Findings are taken to have cost equal parts."""
-        given, worth = (
-            self.assignment.settings.mistakes,
-            self.assignment.points(self.part).get(name),
-        )
+        given = self.assignment.settings.mistakes
+        worth = self.assignment.points(self.part).get(name)
         codes = [finding.code for finding in self.findings if finding.check == name]
         costs = [given[code].cost if code in given else None for code in codes]
         if not worth or all(cost is None for cost in costs):
@@ -64,7 +63,7 @@ def marks_for(exam: Examination, assignment: Assignment, source: Mapping[str, st
         "exploration", marks.at_own_costs("exploration", exam.probes.exploration.share), blocker
     )
     if exam.not_learned:
-        if exam.probes.has_stepped is None:
+        if not exam.probes.unbuilt:
             marks.add_finding(_not_learned(exam))
         marks.add_check("task1", 0, "not-learned")
         marks.add_check("task2", 0, "not-learned")
@@ -108,19 +107,19 @@ def _probe_findings(
     exam: Examination, assignment: Assignment, source: Mapping[str, str]
 ) -> list[Finding]:
     """Code that does not run leads, since it must be mended first."""
-    probes, methods = exam.probes, exam.methods
+    probes, introduction = exam.probes, exam.introduction
     if exam.load_failure:
         return [failure_finding(exam.load_failure, "any", source, assignment)]
-    if probes.has_stepped is not None:
-        return [_not_built(probes.has_stepped)]
+    if probes.unbuilt:
+        return [_not_built(probes.unbuilt)]
     if probes.passed:
         return []
 
     def at(method: str, finding: Finding) -> Finding:
         """At the method's first line, for want of a better one."""
-        return finding.model_copy(update={} if finding.line else place_of(method, methods, source))
+        return finding if finding.line else placed(finding, introduction.method(method).place)
 
-    misdeclared = signature_findings(methods, exam.part.algorithm.parameters, source)
+    misdeclared = signature_findings(introduction, exam.part.algorithm.parameters)
     if probes.algorithm is not exam.part.algorithm:
         misdeclared.pop("update", None)  # it is another algorithm's, which has its own finding
     findings = list(misdeclared.values())
@@ -155,10 +154,10 @@ def _not_learned(exam: Examination) -> Finding:
     )
 
 
-def _not_built(has_stepped: bool) -> Finding:
+def _not_built(how: Unbuilt) -> Finding:
     what = (
         "The table that your function returns is not one that it updates between its steps."
-        if has_stepped
+        if how is Unbuilt.APART_FROM_ITS_STEPS
         else "Your function returns its table without ever calling env.step."
     )
     hint = "Play the episodes with env.reset and env.step, and update the table after every step."
@@ -170,7 +169,7 @@ def _reasons_for_review(exam: Examination) -> list[str]:
     unexplained = probes.update.findings and not probes.update.is_understood
     is_halved = any(result.halved for result in exam.results)
     reasons = []
-    if exam.not_learned and probes.has_stepped is not False:
+    if exam.not_learned and probes.unbuilt is not Unbuilt.WITH_NO_STEP:
         reasons.append("the table was not learned from the agent's moves.")
     elif unexplained or (is_halved and probes.update.rule):
         reasons.append(
@@ -181,7 +180,7 @@ def _reasons_for_review(exam: Examination) -> list[str]:
         reasons.append(
             "the agent is faulty and could not run compiled, so its runs were cut short."
         )
-    if exam.lacks_library and not probes.passed:
+    if exam.introduction.lacks_library and not probes.passed:
         reasons.append("it uses pandas or SciPy, which is not among the assignment's `packages`.")
     if not probes.exploration.measured:
         reasons.append(

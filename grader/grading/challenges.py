@@ -23,6 +23,11 @@ def bar_of(found: SetCalibration) -> Bar:
     return Bar(-math.inf if found.bar is None else found.bar, found.gamma)
 
 
+def reference_steps(assignment: Assignment, found: SetCalibration) -> float:
+    """Of a whole run."""
+    return found.reference.mean_steps_per_trial * assignment.settings.trials
+
+
 def set_plan(assignment: Assignment, part: Part, index: int, step_cap: int | None) -> RunPlan:
     """A run of one Task 1 set."""
     assert part.task1
@@ -38,8 +43,7 @@ def scored_sets(assignment: Assignment, part: Part, is_correct: bool) -> dict[in
     def challenge(index: int, found: SetCalibration) -> Challenge:
         cap = found.step_cap if is_correct else found.step_cap_after_a_mistake
         if part.drives:
-            usual = found.reference.mean_steps_per_trial * assignment.settings.trials
-            cap = round(ROOM_FOR_A_DRIVER * usual)
+            cap = round(ROOM_FOR_A_DRIVER * reference_steps(assignment, found))
         plan = set_plan(assignment, part, index, cap)
         rungs = (Rung(plan.bar, 1.0),)
         # A function that drives has liberties, such as its own epsilon, that no variant takes.

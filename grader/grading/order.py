@@ -13,7 +13,7 @@ from grader.checks.challenge import Result, mean_share
 from grader.checks.examination import Examination, OwnSettings, ProbeResults, Prospect
 from grader.checks.outcome import Outcome
 from grader.checks.probes import Probes
-from grader.grading.challenges import hidden_challenge, scored_sets, set_plan
+from grader.grading.challenges import hidden_challenge, reference_steps, scored_sets, set_plan
 from grader.grading.choices import read_own_settings
 from grader.grading.player import Player
 from grader.grading.pool import GuestPool, request_to_play
@@ -21,10 +21,9 @@ from grader.grading.probing import run_probes
 from grader.grading.small_worlds import small_world_notes
 from grader.guest.loading.imports import ADAPTER
 from grader.options import Options, Progress
-from grader.sandbox.failures import MAX_TEXT, AgentFailure, SandboxError, printable
+from grader.sandbox.failures import AgentFailure, SandboxError
 
 PATIENCE_TO_COMPILE = 60.0
-MOST_LOADER_NOTES = 20
 STEPS_WORTH_COMPILING = 100_000  # take as long in CPython as compiling does
 
 Job = TypeVar("Job")
@@ -58,37 +57,21 @@ class Examiner:
         guests, assignment, part = self.guests, self.assignment, self.guests.part
         try:
             with guests.lease():
-                said = guests.introduction.fields
+                introduction = guests.introduction
         except AgentFailure as failure:
             return Examination(part, ProbeResults(part.algorithm), load_failure=failure)
         self.progress("Probes", 0, 1)
         probes = run_probes(guests)
-        exam = Examination(part, probes, said.get("methods"), said.get("lacks_library") is True)
-        skipped = said["notes"][:MOST_LOADER_NOTES] if isinstance(said.get("notes"), list) else []
-        exam.notes += probes.update.notes
-        exam.notes += filter(None, (printable(note, MAX_TEXT) for note in skipped))
+        exam = Examination(part, probes, introduction)
+        exam.notes += [*probes.update.notes, *introduction.notes]
         if not probes.playable or not (part.task1 or part.hidden):
             return exam
         player = Player(guests, probes)
         if part.hidden:
-            exam.own_settings = read_own_settings(guests, assignment, self.guests.submission.files)
-        hangs = any(failure.code == "timeout" for failure in probes.failures.values())
-        if assignment.settings.tries_small_worlds and not (hangs or part.entry):
+            exam.own_settings = read_own_settings(guests, assignment, guests.submission.files)
+        if assignment.settings.tries_small_worlds and not (probes.hangs or part.entry):
             exam.notes += small_world_notes(player, assignment)
-
-        # An agent that stores nothing has runs too short to be worth compiling.
-        stores = probes.update.rule is None or probes.update.rule.stores
-        is_long = self._has_long_runs()
-        is_asked = self.options.engine == "compiled" or self.options.plan == "full"
-        is_wanted = self.options.engine != "interpreted" and (is_long or is_asked)
-        # How long a faulty agent may play depends on whether it compiles, but not on an option.
-        if (is_wanted or (is_long and not probes.passed)) and stores and not part.drives:
-            notes = [] if hangs else self._compile(player)
-            player.is_slow = is_long and guests.compiled is None
-            if is_wanted:
-                exam.notes += notes
-            else:
-                guests.compiled = None
+        exam.notes += self._choose_engine(player)
         if part.task1:
             self._task1(exam, player)
         ends = [result.outcomes[-1].failure for result in exam.task1.values()]
@@ -98,13 +81,31 @@ class Examiner:
             self._task2(exam, player, exam.own_settings)
         return exam
 
+    def _choose_engine(self, player: Player) -> list[str]:
+        """Compiles the agent where that pays. Gives a note if it was tried in vain."""
+        probes, options = player.probes, self.options
+        stores_nothing = probes.update.rule is not None and not probes.update.rule.stores
+        if self.guests.part.drives or stores_nothing:  # such an agent's runs are short
+            return []
+        is_long = self._has_long_runs()
+        is_asked = options.engine == "compiled" or options.plan == "full"
+        is_wanted = options.engine != "interpreted" and (is_long or is_asked)
+        # How long a faulty agent may play depends on whether it compiles, but not on an option.
+        decides_its_cap = is_long and not probes.passed
+        if not (is_wanted or decides_its_cap):
+            return []
+        notes = [] if probes.hangs else self._compile(player)
+        player.is_slow = is_long and self.guests.compiled is None
+        if is_wanted:
+            return notes
+        self.guests.compiled = None
+        return []
+
     def _has_long_runs(self) -> bool:
         """Another course's homework mostly has not, unless it has a Task 2."""
         part = self.guests.part
         sets = part.task1.sets if part.task1 else []
-        steps = self.assignment.settings.trials * sum(
-            found.reference.mean_steps_per_trial for found in sets if found.scored
-        )
+        steps = sum(reference_steps(self.assignment, found) for found in sets if found.scored)
         return part.entry is None or bool(part.hidden) or steps > STEPS_WORTH_COMPILING
 
     def _compile(self, player: Player) -> list[str]:
@@ -127,11 +128,8 @@ class Examiner:
             refusal = AgentFailure.from_claim(reply.fields)
         except AgentFailure as failure:
             refusal = failure
-        place = (
-            f" at line {refusal.line} of {refusal.file}"
-            if refusal.file in self.guests.submission.files
-            else ""
-        )
+        is_placed = refusal.file in self.guests.submission.files
+        place = f" at line {refusal.line} of {refusal.file}" if is_placed else ""
         reason = refusal.text.rstrip(".")
         return [
             f"The agent ran interpreted, which costs no points. Compiling stopped{place}: {reason}."

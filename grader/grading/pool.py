@@ -8,11 +8,12 @@ from typing import Any, Self
 import numpy as np
 
 from grader.assignment.model import Assignment, Part
-from grader.guest.loading.plan import MOST_PLACES
+from grader.checks.introduction import Introduction
 from grader.guest.wire.message import Message
 from grader.intake.submission import Submission
 from grader.sandbox.failures import SandboxError
 from grader.sandbox.guest import Guest, Sandbox
+from grader.sandbox.packages import package_names
 from reference.loop import Conditions
 
 PATIENCE = 3.0  # seconds of the agent's own time with no progress
@@ -51,7 +52,7 @@ class GuestPool:
         self.submission, self.assignment, self.part = submission, assignment, part
         self._place = place if part.entry and submission.is_notebook else None
         self.compiled: Guest | None = None
-        self.introduction = Message()  # the first guest's answer to "load"
+        self.introduction = Introduction()  # the first guest's answer to "load"
         self.whereabouts: Any = None  # of the table in a function that drives, as a guest gave it
         self._sandbox = sandbox
         self._threads = min(threads, MOST_THREADS)
@@ -64,9 +65,7 @@ class GuestPool:
     @property
     def places(self) -> int:
         """How many places of use the sandbox found in a notebook."""
-        claimed = self.introduction.fields.get("places", 1)
-        is_believed = self._place is not None and isinstance(claimed, int)
-        return min(claimed, MOST_PLACES) if is_believed else 1
+        return 1 if self._place is None else self.introduction.places
 
     def at_place(self, place: int) -> "GuestPool":
         return GuestPool(
@@ -102,7 +101,7 @@ class GuestPool:
         order = {
             "entry": submission.entry,
             "wanted": part.entry.uses if part.entry else [part.class_name],
-            "packages": assignment.settings.packages,
+            "packages": package_names(assignment.settings.packages),
             "place": self._place,
             "unreadable": submission.unreadable,
         }
@@ -121,7 +120,7 @@ class GuestPool:
         )
         reply = guest.ask(load, patience=PATIENCE_TO_LOAD)
         if first:
-            self.introduction = reply
+            self.introduction = Introduction.from_claim(reply.fields, submission.files)
         return guest
 
     def __enter__(self) -> Self:

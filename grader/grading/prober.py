@@ -5,13 +5,13 @@ from contextlib import suppress
 from typing import Any
 
 from grader.algorithms import Algorithm
-from grader.checks.faults import Fault
+from grader.checks.examination import Unbuilt
+from grader.checks.faults import Fault, placed
 from grader.checks.history import BadTrace, History
 from grader.checks.probes import Probe
-from grader.findings import Finding
 from grader.grading.pool import PATIENCE, GuestPool, request, request_to_play
 from grader.guest.wire.message import Message
-from grader.sandbox.failures import MAX_TEXT, AgentFailure, printable
+from grader.sandbox.failures import MAX_NAME, MAX_TEXT, AgentFailure, SourceLine, printable
 
 SLOWEST_STEP = 1e-3  # seconds in one method; typical agents take a hundredth of that
 OTHER = {"act": "update", "update": "act"}
@@ -21,8 +21,8 @@ _LOOKS_FOR = {"not-greedy": "greedy", "act-changes-table": "change"}
 class NotLearned(Exception):
     """A function that drives returned a table that did not come from its steps."""
 
-    def __init__(self, has_stepped: bool) -> None:
-        self.has_stepped = has_stepped
+    def __init__(self, how: Unbuilt) -> None:
+        self.how = how
 
 
 def tampered(reason: Exception) -> AgentFailure:
@@ -46,7 +46,8 @@ def request_to_record(
 
 def history_of(probe: Probe, reply: Message) -> History:
     if probe.episodes and not reply.fields.get("table_seen"):
-        raise NotLearned(has_stepped=bool(len(reply.arrays.get("actions", ()))))
+        has_stepped = len(reply.arrays.get("actions", ())) > 0
+        raise NotLearned(Unbuilt.APART_FROM_ITS_STEPS if has_stepped else Unbuilt.WITH_NO_STEP)
     try:
         return History(probe, reply)
     except BadTrace as error:
@@ -71,24 +72,27 @@ class Prober:
 
     def located(self, fault: Fault, histories: Sequence[History], method: str) -> Fault:
         """With the line of the student's that stored the value or chose the move, and its name."""
-        place, usual = AgentFailure.from_claim({}), "choice" if method == "act" else "change"
-        if fault.probe is not None:
-            played = self._requests[histories[fault.probe]]
-            trace = [method, fault.call, _LOOKS_FOR.get(fault.finding.code, usual)]
-            again = Message(played.fields | {"trace": trace}, played.arrays)
-            with suppress(AgentFailure), self._guests.lease() as guest:
-                place = AgentFailure.from_claim(guest.ask(again, patience=PATIENCE).fields)
-        return fault._replace(finding=self._placed(fault.finding, place))
-
-    def _placed(self, finding: Finding, place: AgentFailure) -> Finding:
-        changes: dict[str, Any] = {}
-        if is_known := place.file in self._guests.submission.files:
-            changes = {"file": place.file, "line": place.line}
-        message = finding.message
+        traced = self._trace(fault, histories, method)
+        place = SourceLine.from_claim(traced, self._guests.submission.files)
+        message = fault.finding.message
         if self._guests.part.entry:  # an adapter's methods mean nothing to the student
-            name = f"`{place.function}`" if is_known else "your code"
+            name = f"`{printable(traced.get('function'), MAX_NAME)}`" if place else "your code"
             message = message.replace("`act`", name).replace("`update`", name)
-        return finding.model_copy(update=changes | {"message": message[0].upper() + message[1:]})
+        finding = fault.finding.model_copy(update={"message": message[0].upper() + message[1:]})
+        return fault._replace(finding=placed(finding, place))
+
+    def _trace(self, fault: Fault, histories: Sequence[History], method: str) -> dict[str, Any]:
+        """Plays the fault's probe again. Gives what the sandbox says of the line, if anything."""
+        if fault.probe is None:
+            return {}
+        played = self._requests[histories[fault.probe]]
+        looks_for = _LOOKS_FOR.get(fault.finding.code, "choice" if method == "act" else "change")
+        again = Message(played.fields | {"trace": [method, fault.call, looks_for]}, played.arrays)
+        try:
+            with self._guests.lease() as guest:
+                return guest.ask(again, patience=PATIENCE).fields
+        except AgentFailure:
+            return {}
 
     def _play(self, probe: Probe, method: str, alone: bool, fill: bool) -> History | None:
         if method in self._shunned:

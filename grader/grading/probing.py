@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -14,9 +13,9 @@ from grader.checks.exploration import (
     has_clear_decisions,
     shows_its_own_epsilon,
 )
-from grader.checks.failures import declared_parameters
-from grader.checks.faults import Fault, Words
+from grader.checks.faults import Fault
 from grader.checks.history import History
+from grader.checks.introduction import Method
 from grader.checks.mistakes import wrong_algorithm
 from grader.checks.probes import Probe, Probes, rewired
 from grader.checks.small_probes import SmallProbes
@@ -42,8 +41,8 @@ def run_probes(guests: GuestPool) -> ProbeResults:
     try:
         results = _Probing(guests, wanted).results()
     except NotLearned as found:
-        return ProbeResults(wanted, playable=False, has_stepped=found.has_stepped)
-    for other in _likelier_algorithms(results, guests.introduction.fields.get("methods")):
+        return ProbeResults(wanted, playable=False, unbuilt=found.how)
+    for other in _likelier_algorithms(results, guests.introduction.method("update")):
         as_other = _Probing(guests, other).results()
         if as_other.update.share == 1:
             mistake = wrong_algorithm(other, wanted)
@@ -56,9 +55,9 @@ def run_probes(guests: GuestPool) -> ProbeResults:
     return results
 
 
-def _likelier_algorithms(results: ProbeResults, methods: Any) -> Iterator[Algorithm]:
+def _likelier_algorithms(results: ProbeResults, update: Method) -> Iterator[Algorithm]:
     """Those whose parameters a wrong `update` has: by name, or by number if it mostly raises."""
-    declared = tuple(declared_parameters("update", methods)[1:])
+    declared = update.parameters[1:]
     if results.update.share == 1 or declared == results.algorithm.parameters:
         return
     failure = results.failures.get("update")
@@ -81,8 +80,7 @@ class _Probing:
         self._interface = self._assignment.settings.interface
         self._prober = Prober(guests, algorithm)
         self._rng = np.random.default_rng(self._assignment.seed("probes"))
-        said = guests.introduction.fields
-        self._words = Words(said.get("STATES"), said.get("ACTIONS"))
+        self._words = guests.introduction.words
 
     def results(self) -> ProbeResults:
         prober, interface = self._prober, self._interface

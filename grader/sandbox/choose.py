@@ -4,9 +4,9 @@ import os
 from collections.abc import Sequence
 
 from grader.errors import UserError
-from grader.options import Progress, SandboxName, no_progress
+from grader.options import Building, Progress, SandboxName, no_progress
 from grader.sandbox.failures import Unavailable
-from grader.sandbox.guest import Building, Sandbox
+from grader.sandbox.guest import Sandbox
 from grader.sandbox.limits import Limits
 
 AUTOMATIC: tuple[SandboxName, ...] = ("docker", "native")

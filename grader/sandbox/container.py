@@ -9,13 +9,13 @@ import docker
 from docker.errors import DockerException
 
 from grader.guest.supervisor.launch import ARGUMENTS, Setup
-from grader.options import Progress, SandboxName
+from grader.options import Building, Progress, SandboxName
 from grader.sandbox.attach import Attachment
 from grader.sandbox.bundle import ENVIRONMENT, bundle
 from grader.sandbox.endings import last_line
 from grader.sandbox.engine import ENGINE_ERRORS
 from grader.sandbox.failures import SandboxError, Unavailable
-from grader.sandbox.guest import Building, Guest
+from grader.sandbox.guest import Guest
 from grader.sandbox.image import PACKAGES_FOLDER, ensure_image
 from grader.sandbox.limits import Limits
 from grader.sandbox.syscalls import syscall_filter

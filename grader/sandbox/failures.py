@@ -1,8 +1,8 @@
 """Failures, by whose they are: the grader's, the machine's or the agent's."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from functools import partial
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 FailureCode = Literal[
     "crash", "timeout", "out-of-memory", "syntax-error", "illegal-action", "missing-agent"
@@ -19,6 +19,19 @@ class SandboxError(Exception):
 
 class Unavailable(Exception):
     """A sandbox cannot be had on this machine. The message says why, and how to mend it."""
+
+
+class SourceLine(NamedTuple):
+    """A place in the student's files."""
+
+    file: str
+    line: int
+
+    @classmethod
+    def from_claim(cls, fields: Mapping[str, Any], source: Container[str]) -> "SourceLine | None":
+        """None unless the place that the sandbox named can be so."""
+        file, line = fields.get("file"), _line_number(fields.get("line"))
+        return cls(file, line) if isinstance(file, str) and file in source and line else None
 
 
 class AgentFailure(Exception):
@@ -57,14 +70,19 @@ class AgentFailure(Exception):
             printable(fields.get("text"), MAX_TEXT) or "the agent failed",
             error_type=printable(error_type, MAX_NAME) if is_name else None,
             file=printable(fields.get("file"), MAX_FILE),
-            line=line if type(line) is int and 0 < line < MAX_LINE else None,
+            line=_line_number(line),
             function=printable(fields.get("function"), MAX_NAME),
         )
+
+
+def _line_number(claimed: object) -> int | None:
+    return claimed if type(claimed) is int and 0 < claimed < MAX_LINE else None
 
 
 def printable(text: object, limit: int) -> str | None:
     """One short line without control characters, or None if there is no text."""
     if not isinstance(text, str):
         return None
-    line = "".join(c if c.isprintable() else " " * c.isspace() for c in text[: 4 * limit]).strip()
+    spaced = (" " if c.isspace() else c for c in text[: 4 * limit])
+    line = "".join(filter(str.isprintable, spaced)).strip()
     return (line if len(line) <= limit else line[: limit - 3] + "...") or None

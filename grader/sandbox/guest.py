@@ -5,7 +5,7 @@ import threading
 from concurrent.futures import Future
 from contextlib import suppress
 from queue import SimpleQueue
-from typing import Literal, Protocol, Self
+from typing import Protocol, Self
 
 from grader.guest.wire.frames import BadFrame, Frame, Kind, Sink, Source, read_frame, write_frame
 from grader.guest.wire.message import Message
@@ -15,8 +15,6 @@ from grader.sandbox.endings import blame, garbled, last_line
 from grader.sandbox.failures import AgentFailure, SandboxError
 
 SECONDS_TO_CLOSE = 3.0
-# When a missing image is pulled and built.
-Building = Literal["always", "unless it failed lately", "never"]
 
 
 class Link(Protocol):

@@ -13,11 +13,10 @@ from typing import Any
 from docker.credentials import StoreError
 from docker.errors import DockerException, ImageNotFound
 
-from grader.options import Progress
+from grader.options import Building, Progress
 from grader.sandbox.endings import last_line
 from grader.sandbox.engine import ENGINE_ERRORS
 from grader.sandbox.failures import Unavailable
-from grader.sandbox.guest import Building
 from grader.sandbox.packages import PipFailed, cache_folder, digest, pip, requirements
 
 DOCKERFILE = Path(__file__).with_name("Dockerfile")

@@ -1,14 +1,17 @@
 """What a submission may use."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
+
+from grader.model import Section
 
 LEAST_MEMORY_MB = 640
 
 
-class Limits(BaseModel):
+class Limits(Section):
     """The `[limits]` table of assignment.toml."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    # Validated, the default of 600 would be 600.0, which changes stored fingerprints.
+    model_config = ConfigDict(validate_default=False)
 
     memory_mb: int = Field(
         default=1024,

@@ -6,10 +6,10 @@ It alone keeps what an agent prints. A graded sandbox must not, since it sees hi
 from collections.abc import Sequence
 
 from grader.errors import UserError
-from grader.options import Progress, SandboxName
+from grader.options import Building, Progress, SandboxName
 from grader.sandbox.choose import open_sandbox
 from grader.sandbox.failures import Unavailable
-from grader.sandbox.guest import Building, Guest
+from grader.sandbox.guest import Guest
 from grader.sandbox.limits import Limits
 
 MOST_BYTES, MOST_LINES = 4000, 30

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import subprocess
 import sys
 import sysconfig
@@ -22,6 +23,11 @@ def requirements(extras: Sequence[str]) -> list[str]:
         if not extra[:1].isalnum() or not extra.isprintable():
             raise UserError(f"{extra!r} is no package. Write a name, such as scipy or scipy==1.16.")
     return [*(f"{name}=={version(name)}" for name in LIBRARIES), *sorted(extras)]
+
+
+def package_names(extras: Sequence[str]) -> list[str]:
+    """In lower case, and with no version: `SciPy>=1.11` is `scipy`."""
+    return [re.split(r"[^\w.-]", extra)[0].lower().replace("-", "_") for extra in extras]
 
 
 def cache_folder() -> Path:

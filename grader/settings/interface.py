@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from grader.settings.section import Section
+from grader.model import Section
 
 
 class Interface(Section):

@@ -1,7 +1,7 @@
 """The `[mistakes.CODE]` tables of assignment.toml: the instructor's own hints and costs."""
 
 from grader.findings import FindingCode
-from grader.settings.section import Section, optional
+from grader.model import Section, optional
 
 # These cost whatever the runs that they spoil were worth.
 WITHOUT_A_COST: tuple[FindingCode, ...] = (

@@ -9,11 +9,11 @@ from pydantic import Field, field_validator, model_serializer, model_validator
 
 from grader import algorithms
 from grader.findings import FindingCode
+from grader.model import Section, optional
 from grader.sandbox.limits import Limits
 from grader.settings.formula import goes_by_episode, rates_of
 from grader.settings.interface import Interface
 from grader.settings.mistakes import WITHOUT_A_COST, MistakeSettings
-from grader.settings.section import Section, optional
 from grader.settings.worlds import KINDS, Grid, WorldSettings
 from reference.schedules import LONGEST_TRIAL, THRESHOLD, TRIALS, Schedule
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field, JsonValue, PositiveFloat, field_validator, model_validator
 
-from grader.settings.section import Section, optional
+from grader.model import Section, optional
 from grader.world_map import WorldMap
 from reference import worlds
 from reference.mdp import Outcome, World, merged

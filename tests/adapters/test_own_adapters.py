@@ -1,6 +1,7 @@
 """An instructor's own adapter: the manual's examples as written, and whose fault is whose."""
 
 import re
+import zipfile
 
 import pytest
 
@@ -123,6 +124,26 @@ def test_code_that_does_not_fit_the_interface_is_the_students_fault(old, new, co
 def test_init_says_what_is_wrong_with_an_adapter(settings, adapter, words, tmp_path):
     with pytest.raises(UserError, match=re.escape(words)):
         rehearse(own_assignment(tmp_path, settings, adapter), None, "native", no_progress)
+
+
+def test_a_listed_package_is_the_real_one_however_it_is_spelled(tmp_path, monkeypatch):
+    with zipfile.ZipFile(tmp_path / "scipy-0.2-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("scipy/__init__.py", "ONE = 1")
+        for name, text in {
+            "METADATA": "Metadata-Version: 2.1\nName: scipy\nVersion: 0.2",
+            "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true",
+            "RECORD": "",
+        }.items():
+            wheel.writestr(f"scipy-0.2.dist-info/{name}", text)
+    for name, value in {
+        "PIP_NO_INDEX": 1,
+        "PIP_FIND_LINKS": tmp_path,
+        "QGRADE_HOME": tmp_path,
+    }.items():
+        monkeypatch.setenv(name, str(value))
+    assignment = own_assignment(tmp_path, f'packages = ["SciPy>=0.1"]\n{SETTINGS}', TUTORIAL)
+    student = "import scipy" + STUDENT.replace("48, 4, discount", "48, 4, discount * scipy.ONE")
+    assert graded(FILES | {"qlearning.py": student}, assignment).score == 100
 
 
 def test_marks_depend_on_the_adapter_and_its_support(tmp_path):

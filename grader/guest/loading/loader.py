@@ -26,6 +26,7 @@ from .statements import Statement
 
 CHEAP_SECONDS = 0.05  # a slower statement runs once, unless the graded code reads what it sets
 MOST_SPANS = 8
+# Taken out of the text, so that the agent still compiles and the student is told.
 _BREAKPOINT = re.compile(r"(?m)(^[ \t]*|: +)(?:breakpoint|i?pdb\.set_trace)\(\)")
 _DATA = (list, dict, set, ndarray)
 
@@ -37,7 +38,7 @@ class Order:
     files: dict[str, str]  # the student's, and any adapter with its support
     entry: str
     wanted: Sequence[str]  # names that the entry must define
-    packages: Sequence[str] = ()  # installed for this assignment
+    packages: Sequence[str] = ()  # installed for this assignment; names in lower case
     place: int | None = None  # which of a notebook's places of use; None for the file's end
     # Names that only a cell which is not Python defines, with its error's message and line.
     unreadable: Mapping[str, tuple[str, int]] = field(default_factory=dict)
@@ -69,9 +70,7 @@ class Loader:
     def load(self, env: object | None = None) -> ModuleType:
         """A fresh module named `agent`, with fresh helpers; or the adapter around that."""
         order = self._order
-        absent = stand_ins(env, ADAPTER in order.files)
-        for name in set(order.packages) - ({"gym", "gymnasium"} if env else set()):
-            absent.pop(name, None)
+        absent = stand_ins(env, ADAPTER in order.files, order.packages)
         modules = Modules(self._places, self.plan, self._run, self._may_fail, absent)
         with without_sleep():
             entry = modules.get(self._places.entry)
@@ -218,4 +217,5 @@ def _lines(nodes: Sequence[ast.stmt]) -> str:
         spans[-1][1] = node.end_lineno or node.lineno
     words = [str(first) if first == last else f"{first}-{last}" for first, last in spans]
     noun = "line" if len(words) == 1 and words[0].isdigit() else "lines"
-    return f"{noun} {', '.join(words[:MOST_SPANS])}{' and more' * (len(words) > MOST_SPANS)}"
+    more = " and more" if len(words) > MOST_SPANS else ""
+    return f"{noun} {', '.join(words[:MOST_SPANS])}{more}"

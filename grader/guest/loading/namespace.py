@@ -14,7 +14,7 @@ def _no_input(prompt: object = "") -> NoReturn:
 
 _WITH_NOBODY_THERE = {
     "input": _no_input,
-    "breakpoint": print,
+    "breakpoint": print,  # where the loader left one in, as inside an expression
     "display": print,  # a notebook has these two without an import
     "get_ipython": Inert(),
 }

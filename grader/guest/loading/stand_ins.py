@@ -2,7 +2,7 @@
 
 import dis
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from types import ModuleType
 from typing import Any, cast
 
@@ -35,7 +35,8 @@ class Inert:
         """As many as the caller unpacks, as in `figure, (left, right) = plt.subplots(1, 2)`."""
         caller = sys._getframe(1)
         operation, count = caller.f_code.co_code[caller.f_lasti : caller.f_lasti + 2]
-        return iter([self] * count * (dis.opname[operation] == "UNPACK_SEQUENCE"))
+        is_unpacked = dis.opname[operation] == "UNPACK_SEQUENCE"
+        return iter([self] * count if is_unpacked else [])
 
 
 class ProgressBar(Inert):
@@ -48,15 +49,21 @@ class ProgressBar(Inert):
     write = staticmethod(print)
 
 
-def stand_ins(env: object | None, has_adapter: bool) -> dict[str, ModuleType]:
+def stand_ins(
+    env: object | None, has_adapter: bool, installed: Sequence[str]
+) -> dict[str, ModuleType]:
     """By a library's name. With `env`, that is the one environment which Gymnasium makes."""
     tqdm: Any = Inert()
     tqdm.tqdm = tqdm.tqdm_notebook = ProgressBar
     tqdm.trange = tqdm.tnrange = lambda *bounds, **options: ProgressBar(range(*bounds))
     gym: Any = Inert()
     gym.__version__, gym.Env = "1.0.0", object
+    gyms = {"gym": gym, "gymnasium": gym}
+    modules = {name: Inert() for name in _ONLY_SHOW} | {"tqdm": tqdm} | gyms
+    if has_adapter:
+        modules |= {name: Inert() for name in MOSTLY_FOR_FIGURES}
+    modules = {name: module for name, module in modules.items() if name.lower() not in installed}
     if env is not None:
         gym.make = lambda *arguments, **options: env
-    modules = {name: Inert() for name in _ONLY_SHOW} | {"tqdm": tqdm, "gym": gym, "gymnasium": gym}
-    modules |= {name: Inert() for name in MOSTLY_FOR_FIGURES if has_adapter}
+        modules |= gyms  # even where the real one is installed
     return cast(dict[str, ModuleType], modules)

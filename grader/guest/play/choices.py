@@ -1,4 +1,4 @@
-"""Reading the student's Task 2 settings, and how their methods are declared."""
+"""Reading the student's Task 2 settings."""
 
 import inspect
 import math
@@ -68,33 +68,3 @@ def _number(value: Any, name: str) -> float:
     if isinstance(value, float | Real) or (isinstance(value, np.ndarray) and value.shape == ()):
         return float(value)
     raise Misuse("crash", f"{name} is {value!r:.40}, not a number")
-
-
-def describe_methods(agent_class: Any, update_arguments: int) -> dict[str, Any]:
-    """For each method that exists: its parameters, whether our call fits them, and its place."""
-    methods: dict[str, dict[str, Any]] = {}
-    for name, count in {"__init__": 4, "act": 3, "update": update_arguments}.items():
-        if not hasattr(agent_class, name):
-            continue
-        method = inspect.getattr_static(agent_class, name, None)
-        methods[name] = {"fits": True}
-        if inspect.isfunction(method):
-            signature = inspect.signature(method)
-            try:
-                signature.bind("self", *range(count))
-            except TypeError:
-                methods[name]["fits"] = False
-            code = inspect.unwrap(method).__code__
-            place = {"file": code.co_filename, "line": code.co_firstlineno}
-            methods[name] |= {"parameters": list(signature.parameters), **place}
-    return methods
-
-
-def describe_names(adapter: ModuleType, shape: tuple[int, int]) -> dict[str, list[str]]:
-    """States and actions as the student's code sees them, where the adapter lists them."""
-    listed = zip(("STATES", "ACTIONS"), shape, strict=True)
-    return {
-        name: [repr(getattr(adapter, name)[index]) for index in range(count)]
-        for name, count in listed
-        if hasattr(adapter, name)
-    }

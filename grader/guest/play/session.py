@@ -14,10 +14,11 @@ from ..loop import Conditions
 from ..wire.message import Message
 from .blame import with_blame
 from .changes import Changes, OwnEntryChanges
-from .choices import describe_methods, describe_names, tabulate_choices
+from .choices import tabulate_choices
 from .driven import Recording
 from .env import Env
 from .interpreted import InterpretedRun
+from .introduction import describe_methods, describe_names
 from .older import restore_dropped_names
 from .probe import Recorder, fill_table
 from .seeding import seed_everything, take_over_entropy
