@@ -1,5 +1,6 @@
 """Recovers the student's own formula from their updates, or two where a situation parts them."""
 
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -51,7 +52,7 @@ class Formula(NamedTuple):
         slips = [variable for variable in range(3) if any(p[variable] for p in differing)]
         if not self.future.is_right and any(p[FUTURE] for p in self.usual):
             slips = sorted({*slips, FUTURE})
-        return slips or [polynomial.ALPHA] * bool(differing)
+        return [polynomial.ALPHA] if differing and not slips else slips
 
     def cost(self, right: Polynomial) -> float:
         slips = len(self.slips(right))
@@ -83,8 +84,29 @@ def recover(updates: Transitions, algorithm: Algorithm, accepted: Rule) -> Formu
                 return formula
             first = first or formula
         if first:
-            break
-    return first
+            return first
+    if np.isnan(updates.epsilon).all() and "epsilon" in algorithm.parameters:
+        return _at_an_own_epsilon(updates, algorithm, accepted)
+    return None
+
+
+def _at_an_own_epsilon(
+    updates: Transitions, algorithm: Algorithm, accepted: Rule
+) -> Formula | None:
+    """The future then depends on an unknown, except at an episode's end, where it is 0.
+
+    So those steps give the other terms, and each plain term is tried for the future's.
+    """
+    ends = updates.where(updates.next_actions == 0).having(epsilon=0.0)
+    if (others := polynomial.fit(_variables(ends, accepted), ends.found)) is None:
+        return None
+    options = itertools.product(algorithm.variants, range(3), range(3), (1.0, -1.0))
+    for variant, of_alpha, of_gamma, sign in options:
+        future = Future(accepted._replace(variant=variant), algorithm.future, is_right=True)
+        formula = Formula(future, others | {(0, 0, 1, of_alpha, of_gamma): sign})
+        if updates.value_fits(formula.rule)[np.isfinite(updates.found)].all():
+            return formula
+    return None
 
 
 def _fit(updates: Transitions, future: Future, values: Floats, situation: int) -> Formula | None:

@@ -196,3 +196,12 @@ def test_each_part_of_a_notebook_stands_alone_with_its_own_epsilon(old, new, exp
     report = graded(files | {name: files[name].replace(old, new)}, preset("udacity-td"))
     assert {f.part: f.code for f in report.findings if f.check != "task1"} == expected
     assert {check.part for check in report.checks if check.score < check.max_score} == {*expected}
+
+
+def test_a_moved_bracket_gets_its_formula_though_epsilon_is_the_students_own():
+    files = upload("udacity-td")
+    right, moved = "rate * (target - old)", "rate * (target - self.gamma * old)"
+    assert right in files["two.py"]
+    report = graded(files | {"two.py": files["two.py"].replace(right, moved)}, preset("udacity-td"))
+    assert report.findings[0].formula == "old + alpha * (reward + gamma * (future - old))"
+    assert not report.needs_review
