@@ -10,10 +10,12 @@ from pathlib import Path
 import numpy as np
 
 import reference
-from grader import settings
 from grader.assignment.model import Assignment, Part
+from grader.guest.play import tables
+from grader.guest.wire import message
 from grader.kit.training import homework
 from grader.report.grid import shape
+from grader.settings import formula
 from grader.world_map import WorldMap
 from reference.experiment import Experiment
 
@@ -24,9 +26,9 @@ _REFERENCE = ("loop.py", "mdp.py", "policy.py", "schedules.py")
 _MODULES = (
     *(_HERE / "training").glob("*.py"),
     *map(Path(reference.__file__).with_name, _REFERENCE),
-    Path(settings.__file__).with_name("formula.py"),
+    *(Path(module.__file__ or "") for module in (formula, tables, message)),
 )
-_OWN_IMPORT = re.compile(r"^from (?:reference|grader\.settings|grader\.kit\.training)\.", re.M)
+_OWN_IMPORT = re.compile(r"^from (?:reference|grader|\.)[\w.]*\.(?=\w+ import)", re.M)
 
 
 def trainer_files(assignment: Assignment) -> dict[str, bytes]:

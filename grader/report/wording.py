@@ -25,7 +25,7 @@ REVIEW = "Marked for review: the mark may change once an instructor has looked a
 PRINTED = "What your agent printed"
 PRINTED_WHERE = (
     "The grader starts with short tests, which have other gammas, rates and rewards. Where a "
-    "report counts from 1, your code counts from 0."
+    "path in the report counts from 1, your code counts from 0."
 )
 NOT_COMPARABLE = "These marks are not comparable: they come from different assignments or rules."
 

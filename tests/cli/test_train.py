@@ -11,7 +11,7 @@ from grader.kit.trainer import trainer_files
 from grader.kit.training.homework import Homework
 from reference.experiment import Experiment
 from tests.support.algorithms import agent_class, agent_for, standard
-from tests.support.grading import ALICE, alice_with
+from tests.support.grading import ALICE, ROOT, alice_with
 
 ONLY_NUMPY = """
 import sys
@@ -55,6 +55,11 @@ def test_it_shows_prints_and_the_line_of_a_crash(tmp_path, assignment):
     kit_in(tmp_path, assignment, alice_with("return self.rng.choice(actions)", "return 1.0"))
     assert "act(0, [1, 2], ...) returned 1.0" in train(tmp_path, status=1)
     assert "is not allowed in a formula" in train(tmp_path, "--epsilon=1/n", status=2)
+
+
+def test_a_table_may_be_a_dict_as_for_the_grader(tmp_path, assignment):
+    keyed = (ROOT / "tests" / "cases" / "bare_dict.py").read_text()
+    assert "Functional runs: 0 of 1." in train(kit_in(tmp_path, assignment, keyed), "--trials=3")
 
 
 def test_an_agent_that_stores_nothing_is_stopped(tmp_path, assignment):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from grader.guest.play.tables import as_array
 from grader.kit.training.homework import Homework, Part
 from reference.loop import NO_ACTION, START, Conditions, Step, play
 from reference.mdp import Table, World
@@ -49,10 +50,7 @@ class Run:
         return max(reversed(self.looks), key=lambda look: worth(look.route))
 
     def table(self) -> Table:
-        table = np.array(self.agent.q, np.float64)
-        if table.shape != self.homework.world.shape:
-            raise ValueError(f"q has shape {table.shape}, not {self.homework.world.shape}")
-        return table
+        return as_array(self.agent.q, self.homework.world.shape)
 
     def now(self) -> Look:
         table = self.table()
