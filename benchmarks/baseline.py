@@ -1,12 +1,8 @@
-"""What a general autograder would do: the student's code in a plain CPython loop. And a clock."""
+"""What a general autograder would do: the student's code in a plain CPython loop."""
 
-import os
 import runpy
-import subprocess
-import sys
 import time
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -43,17 +39,3 @@ def plain_run(file: Path, experiment: Experiment, most_steps: int, seed: int) ->
     except (ValueError, IndexError, OverflowError):
         pass
     return steps, time.process_time() - began
-
-
-def machine_cpu_seconds() -> float:
-    """All busy time of this machine, so that containers and their engine count too."""
-    user, nice, system, _, _, irq, softirq = map(int, Path("/proc/stat").read_text().split()[1:8])
-    return (user + nice + system + irq + softirq) / os.sysconf("SC_CLK_TCK")
-
-
-def timed_qgrade(*arguments: Any) -> tuple[str, float, float]:
-    """The command's output, the machine's CPU seconds meanwhile, and its wall seconds."""
-    command = [str(Path(sys.executable).with_name("qgrade")), *map(str, arguments)]
-    cpu, wall = machine_cpu_seconds(), time.perf_counter()
-    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-    return output, machine_cpu_seconds() - cpu, time.perf_counter() - wall

@@ -7,17 +7,14 @@ grading: all that a batch adds, from starting its workers to writing the pages.
 """
 
 import argparse
-import os
 import random
-import subprocess
 import sys
 import tempfile
-import time
 import zipfile
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from benchmarks.clocks import CORES, QGRADE, measure
 from grader.assignment.model import Assignment
 from grader.assignment.store import load_assignment
 from grader.batch import grading
@@ -29,30 +26,8 @@ from grader.options import Options
 from grader.report.models import Report
 
 AGENTS = Path(__file__).resolve().parent.parent / "tests" / "agents"
-CORES = sorted(os.sched_getaffinity(0))
-QGRADE: list[str | Path] = [sys.executable, "-c", "from grader.cli.app import main; main()"]
-
-
-@dataclass(frozen=True)
-class Cost:
-    seconds: float
-    cpu_seconds: float
-    megabytes: float  # of the largest process
-
-
-def measure(command: list[str | Path], cores: list[int] = CORES) -> Cost:
-    os.sched_setaffinity(0, cores)  # for the child to inherit
-    start = time.perf_counter()
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    ) as process:
-        summary = process.stdout.read() if process.stdout else ""
-        _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    os.sched_setaffinity(0, CORES)
-    if status:
-        sys.exit(f"{summary}\nThe batch failed, so there is nothing to measure.")
-    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+# In place of `qgrade`. It takes a folder of reports and their number, then a command's arguments.
+PLAYING_BACK = [sys.executable, "-m", "benchmarks.batch", "play"]
 
 
 def sources(count: int) -> list[str]:
@@ -117,7 +92,7 @@ def main() -> None:
         say(f"{sizes.students} on {len(CORES)} cores: {whole.seconds:.1f} s, {ratio:.2f}x the rate")
         say(f"Unchanged rerun: {again.seconds:.2f} s, {again.seconds / whole.seconds:.2%} of that")
 
-        played: list[str | Path] = [sys.executable, __file__, "play", root / "slice" / "out"]
+        played: list[str | Path] = [*PLAYING_BACK, root / "slice" / "out"]
         for size in filter(None, (sizes.students, sizes.large)):
             folder = root / f"played-{size}"
             command = [*played, str(sizes.slice), *make_class(folder, size, slice_)]

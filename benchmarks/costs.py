@@ -6,17 +6,13 @@ An assignment is a world that `qgrade init --world` takes, or a Task 1 matrix. E
 and case is graded on each, with the quick plan, as a batch does it.
 """
 
-import os
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
+from benchmarks.clocks import cpu_of, grade_file
 from grader.assignment.create import create_assignment
-from grader.assignment.model import Assignment
-from grader.grading.grade import grade
-from grader.intake.read import read_submission
-from grader.options import Options
-from grader.report.models import Report
 
 ROOT = Path(__file__).parent.parent
 USUAL = ROOT / "tests" / "agents" / "correct" / "plain_numpy.py"
@@ -25,23 +21,16 @@ WORLDS = "10x10", "FrozenLake-v1", "CliffWalking-v1", "Taxi-v4", "windy"
 LIMIT, SHOWN = 10, 3
 
 
-def cost(file: Path, assignment: Assignment) -> tuple[float, Report]:
-    """The CPU of the grader and its sandboxes."""
-    before = sum(os.times()[:4])
-    report = grade(read_submission(file), assignment, Options("quick", "native"))
-    return sum(os.times()[:4]) - before, report
-
-
 def measure(name: str, files: list[Path], folder: Path) -> None:
     is_matrix = Path(name).is_file()
     world, matrix = (None, Path(name)) if is_matrix else (name, None)
     assignment = create_assignment(folder, world, task1=matrix)
-    usual = min(cost(USUAL, assignment)[0] for _ in range(2))
+    usual = cpu_of(partial(grade_file, USUAL, assignment))
     ratios = {}
     for file in files:
-        seconds, _ = cost(file, assignment)
+        seconds = cpu_of(partial(grade_file, file, assignment), tries=1)
         if seconds > LIMIT / 2 * usual:  # a kernel may have been compiled, once and for all
-            seconds, _ = cost(file, assignment)
+            seconds = cpu_of(partial(grade_file, file, assignment), tries=1)
         ratios[str(file.relative_to(ROOT))] = seconds / usual
     dearest = sorted(ratios, key=ratios.__getitem__, reverse=True)
     over = sum(ratio > LIMIT for ratio in ratios.values())

@@ -7,37 +7,18 @@ A student's cost is that of a worker in a batch: reading the file, the sandbox a
 """
 
 import argparse
-import os
 import shlex
 import statistics
 import subprocess
 import tempfile
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from benchmarks.clocks import cpu_of, grade_file
 from grader.assignment.create import create_assignment
-from grader.assignment.model import Assignment
 from grader.assignment.store import load_assignment
-from grader.grading.grade import grade
-from grader.intake.read import read_submission
-from grader.options import Options
 
 ALICE = Path(__file__).parent.parent / "submissions" / "alice"
-
-
-def cpu_of(work: Callable[[], object]) -> float:
-    """The least of two tries, since the first may fill a cache."""
-    seconds = []
-    for _ in range(2):
-        before = sum(os.times()[:4])
-        work()
-        seconds.append(sum(os.times()[:4]) - before)
-    return min(seconds)
-
-
-def grade_file(file: Path, assignment: Assignment) -> None:
-    grade(read_submission(file, wanted=assignment.wanted), assignment, Options("quick", "native"))
 
 
 def main() -> None:

@@ -19,7 +19,7 @@ from benchmarks.variants import agent_source, random_choices, settings_source
 from grader import algorithms
 from grader.assignment.create import create_assignment
 from grader.assignment.model import Assignment
-from grader.grading.order import Examiner
+from grader.grading.examiner import Examiner
 from grader.grading.pool import GuestPool
 from grader.grading.reporting import report_on
 from grader.intake.submission import Submission

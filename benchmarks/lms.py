@@ -13,8 +13,8 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from benchmarks import batch
-from benchmarks.batch import QGRADE, make_class, measure, sources
+from benchmarks.batch import PLAYING_BACK, make_class, sources
+from benchmarks.clocks import QGRADE, measure
 from grader.assignment.store import load_assignment
 
 FIRST_USER = 1000
@@ -61,8 +61,7 @@ def main() -> None:
         print(f"The quick batch of {graded} from a zip: {whole:.1f} s", flush=True)
         whole *= sizes.students / graded
 
-        played: list[str | Path] = [sys.executable, batch.__file__, "play"]
-        played += [root / "graded" / "out", str(graded)]
+        played: list[str | Path] = [*PLAYING_BACK, root / "graded" / "out", str(graded)]
         from_zip = measure([*played, *make_class(root / "zip", sizes.students, agents)]).seconds
         print(f"{sizes.students} from a zip, without grading: {from_zip:.2f} s")
         (root / "work").mkdir()

@@ -9,34 +9,13 @@ start-up included.
 
 import argparse
 import json
-import os
 import shutil
-import subprocess
-import sys
 import tempfile
-import time
-from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.clocks import QGRADE, measure
+
 AGENTS = Path(__file__).resolve().parents[1] / "tests" / "agents"
-QGRADE = [sys.executable, "-c", "from grader.cli.app import main; main()"]
-
-
-@dataclass(frozen=True)
-class Cost:
-    wall: float
-    cpu: float
-    megabytes: float
-
-
-def measure(*arguments: str | Path) -> Cost:
-    start = time.perf_counter()
-    with subprocess.Popen([*QGRADE, *arguments], stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"qgrade {arguments[0]} failed.")
-    wall = time.perf_counter() - start
-    return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
 def grade_sample(work: Path, size: int, options: list[str]) -> tuple[list[Path], float]:
@@ -48,9 +27,9 @@ def grade_sample(work: Path, size: int, options: list[str]) -> tuple[list[Path],
         (work / "sample" / agent.stem).mkdir(parents=True)
         shutil.copy(agent, work / "sample" / agent.stem / "agent.py")
     # First use makes the hidden matrices and the image, which would flatter the ratio.
-    measure("batch", work / "sample", "--out", work / "warm-up", *options)
-    cost = measure("batch", work / "sample", "--out", work / "graded", *options)
-    return [work / "graded" / f"{agent.stem}.json" for agent in sample], cost.wall / size
+    measure([*QGRADE, "batch", work / "sample", "--out", work / "warm-up", *options])
+    cost = measure([*QGRADE, "batch", work / "sample", "--out", work / "graded", *options])
+    return [work / "graded" / f"{agent.stem}.json" for agent in sample], cost.seconds / size
 
 
 def make_class(folder: Path, sample: list[Path], students: int) -> Path:
@@ -74,16 +53,17 @@ def main() -> None:
         print("students  grading (extrapolated)     pages  of grading  pages' CPU  peak memory")
         costs = []
         for students in (arguments.students, 10 * arguments.students):
-            cost = measure("view", make_class(work / str(students), sample, students), "--html")
+            folder = make_class(work / str(students), sample, students)
+            cost = measure([*QGRADE, "view", folder, "--html"])
             grading = seconds_each * students
             print(
-                f"{students:8}  {grading:20.0f} s  {cost.wall:6.2f} s  {cost.wall / grading:10.2%}"
-                f"  {cost.cpu:8.2f} s  {cost.megabytes:8.0f} MB"
+                f"{students:8}  {grading:20.0f} s  {cost.seconds:6.2f} s"
+                f"  {cost.seconds / grading:10.2%}  {cost.cpu_seconds:8.2f} s  {cost.megabytes:8.0f} MB"
             )
             costs.append(cost)
     small, large = costs
     print(
-        f"Ten times the students: {large.wall / small.wall:.1f} times the time, "
+        f"Ten times the students: {large.seconds / small.seconds:.1f} times the time, "
         f"{large.megabytes / small.megabytes:.1f} times the memory."
     )
 

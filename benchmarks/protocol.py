@@ -11,7 +11,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.baseline import plain_run, timed_qgrade
+from benchmarks.baseline import plain_run
+from benchmarks.clocks import timed_qgrade
 from grader.assignment.store import load_assignment
 from grader.grading.challenges import set_plan
 from grader.report.models import Report

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.baseline import plain_run, timed_qgrade
+from benchmarks.baseline import plain_run
+from benchmarks.clocks import timed_qgrade
 from benchmarks.engines import AGENTS, Agents
 from grader.assignment.model import Assignment
 from grader.assignment.store import load_assignment

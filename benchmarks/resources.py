@@ -9,9 +9,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from benchmarks.baseline import timed_qgrade
+from benchmarks.clocks import timed_qgrade
 from grader.assignment.store import load_assignment
-from grader.grading.order import Examiner
+from grader.grading.examiner import Examiner
 from grader.grading.pool import GuestPool
 from grader.intake.read import read_submission
 from grader.options import Options

@@ -16,7 +16,7 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 
-from benchmarks.baseline import machine_cpu_seconds, timed_qgrade
+from benchmarks.clocks import machine_cpu_seconds, timed_qgrade
 from benchmarks.variants import agent_source, settings_source
 from grader import algorithms
 from grader.assignment.model import Assignment

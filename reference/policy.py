@@ -24,6 +24,9 @@ class Route:
     total_reward: float | None  # None where the path reaches no goal, or the sum has no bound
 
 
+LOOKS = 10  # at a policy that need not settle: evenly spaced, the last at the run's end
+
+
 class Bar(NamedTuple):
     """The least total reward, discounted by `gamma`, with which a policy succeeds."""
 

@@ -20,9 +20,7 @@ class Mistake:
 
     code: FindingCode
     change: dict[str, Any]  # to the fields of grader.checks.rules.Rule
-    cost: (
-        float  # the most that it costs, as a share of the check: more where more must be relearned
-    )
+    cost: float  # at most, as a share of the check: more where more must be relearned
     what: str  # may use {rule}
     hint: str
     fitted: Literal["alpha", "gamma", "epsilon"] | None = None  # a field read off the steps

@@ -19,7 +19,7 @@ MOST_BYTES = 2_000_000  # of the adapter and its support together
 
 
 @dataclass(frozen=True)
-class Entry:
+class EntryPoint:
     """What the adapter defines for one part."""
 
     name: str  # of a class that qgrade drives, or of a function that drives
@@ -31,7 +31,7 @@ class Entry:
 @dataclass(frozen=True)
 class Adapter:
     files: dict[str, str]  # by the key that the sandbox knows
-    entries: tuple[Entry, ...]  # by part
+    entries: tuple[EntryPoint, ...]  # by part
 
 
 def read_adapter(folder: Path, settings: Settings, world: World) -> Adapter | None:
@@ -71,7 +71,7 @@ def _function_name(algorithm: str, settings: Settings) -> str:
     return "train" if len(settings.algorithm) == 1 else f"train_{algorithm.replace('-', '_')}"
 
 
-def _entry(tree: ast.Module, path: Path, class_name: str, function_name: str) -> Entry:
+def _entry(tree: ast.Module, path: Path, class_name: str, function_name: str) -> EntryPoint:
     definitions = (node for node in tree.body if isinstance(node, ast.ClassDef | ast.FunctionDef))
     found = [node for node in definitions if node.name in (class_name, function_name)]
     if len(found) != 1:
@@ -87,7 +87,7 @@ def _entry(tree: ast.Module, path: Path, class_name: str, function_name: str) ->
         method.name: {each.attr for each in ast.walk(method) if isinstance(each, ast.Attribute)}
         for method in methods
     }
-    return Entry(node.name, node.name == function_name, uses, calls)
+    return EntryPoint(node.name, node.name == function_name, uses, calls)
 
 
 def _students_names(tree: ast.AST) -> tuple[str, ...]:

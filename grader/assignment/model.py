@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from grader import algorithms
-from grader.assignment.adapter import Adapter, Entry
+from grader.assignment.adapter import Adapter, EntryPoint
 from grader.calibration.results import HiddenCalibration, Task1Calibration
 from grader.findings import CheckId
 from grader.intake.wanted import Wanted
@@ -30,7 +30,7 @@ class Part:
     class_name: str
     task1: Task1Calibration | None  # None if the task is worth nothing
     hidden: tuple[HiddenWorld, ...]  # Task 2, which only the first part plays
-    entry: Entry | None = None  # in the adapter, if there is one
+    entry: EntryPoint | None = None  # in the adapter, if there is one
 
     @property
     def drives(self) -> bool:

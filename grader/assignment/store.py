@@ -76,7 +76,9 @@ def load_assignment(
 def with_matrix(plain: World, path: Path) -> World:
     """The world with the rewards in `path`, which a move pays whatever its outcome."""
     world = plain.with_rewards(read_matrix(path, plain.shape))
-    for state, action, _ in np.argwhere(~(np.abs(world.rewards) <= LARGEST_REWARD))[:1]:
+    unusable = np.argwhere(~(np.abs(world.rewards) <= LARGEST_REWARD))  # NaN too
+    if len(unusable):
+        state, action, _ = unusable[0]
         reward = world.rewards[state, action, 0]
         raise UserError(
             f"{path}: row {state + 1}, column {action + 1} is a legal move, so its reward must be "

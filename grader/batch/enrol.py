@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from grader.batch.identity import Place
+from grader.batch.identity import RememberedPath
 from grader.batch.record import Record, Student
 from grader.batch.store import Store
 from grader.intake.submission import Submission
@@ -130,7 +130,7 @@ def enrol_file(
         record.students.append(student)
         record.students.sort(key=lambda student: fold(student.name))
     # With --name, one path may serve for many students.
-    student.origin = None if named else Place.of(source, store.root)
+    student.origin = None if named else RememberedPath.of(source, store.root)
     student.read_as = ""
     if student.downloaded is not None and not _has_files(student, submission):
         student.by_hand = True

@@ -33,7 +33,7 @@ _TOPICS = {
 
 
 @dataclass(frozen=True)
-class Result:
+class Delivery:
     """What one student or group is to get."""
 
     mark: Mark
@@ -42,13 +42,13 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Exports:
     lines: list[Line]  # of grades.csv
     attention: Attention
     uploads: list[Path]  # for the LMS
     how_to_import: str
     filled: int | None  # rows of the gradebook
-    results: dict[str, Result]  # by name
+    deliveries: dict[str, Delivery]  # by name
     can_push: bool
     regraded: int = 0
 
@@ -59,7 +59,7 @@ class Outcome:
 
 def export_folder(
     store: Store, gradebook: GradebookFile | None = None, progress: Progress = no_progress
-) -> Outcome:
+) -> Exports:
     """Write all the exports of a folder again, without grading."""
     with store.locked(progress):
         record = open_record(store)
@@ -74,7 +74,7 @@ def export_folder(
         return export(*open_marks(store, record, gradebook), progress)
 
 
-def export(marks: Marks, joined: Join | None, progress: Progress = no_progress) -> Outcome:
+def export(marks: Marks, joined: Join | None, progress: Progress = no_progress) -> Exports:
     """The caller holds the store's lock. One report is in memory at a time."""
     store, record = marks.store, marks.record
     marks.note_rulings()
@@ -84,7 +84,7 @@ def export(marks: Marks, joined: Join | None, progress: Progress = no_progress) 
     feedback = FeedbackWriter(store, system, attention)
     filling = Filling(joined, attention, marks.overrides.chosen_ids) if joined else None
     lines: dict[str, Line] = {}
-    results = {}
+    deliveries = {}
     for done, student in enumerate(record.students):
         progress("Exporting", done, len(record.students))
         if joined and not record.address and (rows := joined.rows.get(student.name)):
@@ -97,7 +97,7 @@ def export(marks: Marks, joined: Join | None, progress: Progress = no_progress) 
             if seen := Standing(student, report, mark).for_student():
                 comment = feedback.add(student.handin, seen)
                 page = store.feedback / f"{student.name}.html"
-        results[student.name] = Result(mark, comment, page)
+        deliveries[student.name] = Delivery(mark, comment, page)
         if filling and mark.share is not None:
             filling.add(student.handin, mark.share, comment)
         lines[student.name] = line_for(student, report, mark)
@@ -125,7 +125,7 @@ def export(marks: Marks, joined: Join | None, progress: Progress = no_progress) 
         how = system.how_to_import if system and uploads else ""
     filled = filling.count if filling else None
     can_push = bool(record.address)
-    return Outcome(list(lines.values()), attention, uploads, how, filled, results, can_push)
+    return Exports(list(lines.values()), attention, uploads, how, filled, deliveries, can_push)
 
 
 def mention(attention: Attention, student: Student, report: Report | None, mark: Mark) -> None:

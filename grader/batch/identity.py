@@ -21,7 +21,7 @@ WHAT_TO_DO = (
 
 
 @dataclass(frozen=True)
-class Place:
+class RememberedPath:
     """A path as an output folder remembers it, so that the two can move together or apart."""
 
     absolute: str
@@ -45,7 +45,7 @@ class AssignmentId:
     points: float  # of the checks
     fingerprint: str
     lineage: int | None = None  # follows from the secret. None if known only from a report
-    place: Place | None = None  # None for the built-in one, too
+    place: RememberedPath | None = None  # None for the built-in one, too
     manual: dict[str, float] = field(default_factory=dict)  # the parts that a person marks
 
     @classmethod
@@ -55,7 +55,7 @@ class AssignmentId:
             assignment.settings.points.total,
             assignment.fingerprint,
             assignment.seed("class record"),
-            None if built_in else Place.of(assignment.folder, root),
+            None if built_in else RememberedPath.of(assignment.folder, root),
             assignment.settings.manual,
         )
 

@@ -157,3 +157,10 @@ def parse_overrides(text: str, path: str) -> Overrides:
         if overrides.late is None and (own.deadline or own.days_late):
             raise UserError(f"{path} gives {name!r} a deadline or days late, but has no [late].")
     return overrides
+
+
+def class_deadline(path: Path) -> datetime | None:
+    """That of [late], with its zone."""
+    if (late := written_overrides(path).late) is None:
+        return None
+    return late.deadline.replace(tzinfo=late.deadline.tzinfo or late.timezone)

@@ -5,12 +5,12 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from grader.batch.identity import AssignmentId, Place
+from grader.batch.identity import AssignmentId, RememberedPath
 from grader.batch.store import Store
 from grader.files import write_atomically
 from grader.lms.gradebook import Row
 from grader.lms.system import Handin, SystemName
-from grader.report.models import Fingerprint
+from grader.report.models import Fingerprint, Report
 
 UNKNOWN = "unknown"  # in place of a hash
 
@@ -54,7 +54,7 @@ class Student(BaseModel):
     downloaded: str | None = None  # a hash of the files, as last downloaded
     kept_files: str = ""  # a hash of the copy of them, reports included, if one is kept
     by_hand: bool = False  # the instructor gave other files, which stand until those change
-    origin: Place | None = None  # of the files that `qgrade run` was given
+    origin: RememberedPath | None = None  # of the files that `qgrade run` was given
     absent: bool = False  # joined the class by an override, with nothing handed in
 
     read_as: str = ""  # a hash of all that `fingerprint` follows from, to spare parsing again
@@ -65,6 +65,12 @@ class Student(BaseModel):
     part_rulings: dict[str, Ruling] = {}
     announced: bool = False  # whether `last_mark` has been given out; None is a held mark
     last_mark: float | None = None
+
+    @classmethod
+    def of_report(cls, name: str, report: Report) -> "Student":
+        """For a report that came with no download."""
+        handin = Handin(name, name, "")
+        return cls(handin=handin, fingerprint=report.fingerprint, error=report.error or "")
 
     @property
     def name(self) -> str:
@@ -97,6 +103,18 @@ class Record(BaseModel):
 
     def save(self, store: Store) -> None:
         write_atomically(store.record, self.model_dump_json())
+
+    def adopt_reports(self, store: Store) -> None:
+        """Each report that is nobody's gets a student."""
+        known, assignments = self.names(), {}
+        for name in store.report_names():
+            if name not in known and (report := store.report(name)):
+                student = Student.of_report(name, report)
+                student.announced, student.last_mark = not report.needs_review, report.score
+                self.students.append(student)
+                assignments[report.fingerprint.assignment] = AssignmentId.of_report(report)
+        if not known and len(assignments) == 1:
+            [self.assignment] = assignments.values()
 
     def drop_deleted(self, store: Store) -> None:
         """Deleting a report takes its student out of the class, unless the download has them."""

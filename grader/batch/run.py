@@ -1,18 +1,16 @@
 """A batch: bringing a class record up to date with a download."""
 
 from dataclasses import replace
-from datetime import datetime
 
 from grader.batch.choice import Choice
 from grader.batch.enrol import enrol_download, foreign_sign
-from grader.batch.export import Outcome, export
+from grader.batch.export import Exports, export
 from grader.batch.grading import Batch, Grader
 from grader.batch.handed_in import drop_earlier_files, keep_files
 from grader.batch.joining import GradebookFile, open_marks
 from grader.batch.marks import Marks
 from grader.batch.opening import open_record
 from grader.batch.outputs import Outputs
-from grader.batch.overrides import written_overrides
 from grader.batch.record import Student
 from grader.batch.store import Store
 from grader.lms.download import Download
@@ -28,7 +26,7 @@ def run_batch(
     grader: Grader,
     gradebook: GradebookFile | None = None,
     progress: Progress = no_progress,
-) -> Outcome:
+) -> Exports:
     """Bring `store` up to date with `download`, and write all the exports."""
     with store.locked(progress):
         is_known = bool(download.address) and download.address == open_record(store).address
@@ -59,13 +57,6 @@ def run_batch(
         finally:
             record.save(store)
         return replace(export(marks, joined, progress), regraded=batch.regraded)
-
-
-def class_deadline(store: Store) -> datetime | None:
-    """That of [late], with its zone."""
-    if (late := written_overrides(store.overrides).late) is None:
-        return None
-    return late.deadline.replace(tzinfo=late.deadline.tzinfo or late.timezone)
 
 
 def prepare(

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from grader.batch.marks import Mark, Marks
-from grader.batch.opening import open_record, student_of
+from grader.batch.opening import open_record
 from grader.batch.record import Record, Student
 from grader.batch.store import Store
 from grader.findings import Check, CheckId
 from grader.lms.system import SystemName
 from grader.report import wording
-from grader.report.cohort import Entry, check_totals, manual_totals
+from grader.report.cohort import ReportSummary, check_totals, manual_totals
 from grader.report.models import Report
 from grader.report.student import StudentReport, for_student
 
@@ -64,8 +64,8 @@ class Standing:
             changes |= {"score": mark.value, "max_score": mark.out_of, "needs_review": False}
         return report.model_copy(update=changes)
 
-    def entry(self, link: str = "") -> Entry:
-        entry, mark = Entry.of(self._with_mark(""), link), self.mark
+    def entry(self, link: str = "") -> ReportSummary:
+        entry, mark = ReportSummary.of(self._with_mark(""), link), self.mark
         if mark.value is not None or mark.status == "unmarked":
             attention = ""
         elif mark.status == "needs-review":
@@ -107,7 +107,7 @@ class Standings:
 
     def of(self, name: str, report: Report) -> Standing:
         """`name` is that of the report's file."""
-        student = self._students.get(name) or student_of(name, report)
+        student = self._students.get(name) or Student.of_report(name, report)
         if name not in self._students and self._marks.record.has_download:
             return Standing(student, report, Mark("not-graded", why=NOT_IN_CLASS))
         is_current = self._marks.current(student, report) is not None
@@ -117,13 +117,13 @@ class Standings:
     def system(self) -> SystemName | None:
         return self._marks.record.system
 
-    def absent(self) -> Iterator[tuple[Student, Entry]]:
+    def absent(self) -> Iterator[tuple[Student, ReportSummary]]:
         """Those who handed in nothing but have an override. No report stands for them."""
         assignment = self._marks.record.assignment
         for student in self._students.values():
             if assignment and student.is_absent:
                 mark = self._marks.final(student, None)
-                entry = Entry(
+                entry = ReportSummary(
                     name=label_of(student, student.name),
                     link="",
                     title=assignment.title,

@@ -17,7 +17,7 @@ from grader.calibration.results import (
     SetCalibration,
     Task1Calibration,
 )
-from grader.calibration.sets import RUNS_PER_VARIANT, Record, Tryout, slowest
+from grader.calibration.sets import RUNS_PER_VARIANT, Tryout, VariantResult, slowest
 from grader.errors import UserError
 from grader.options import Progress
 from grader.settings.model import Formulas, Settings
@@ -125,7 +125,7 @@ class Calibrator:
 
     def _try_set(
         self, tryout: Tryout, formulas: Formulas, optimum: Route | None, bar: float, pool: Executor
-    ) -> tuple[SetCalibration, list[Record]]:
+    ) -> tuple[SetCalibration, list[VariantResult]]:
         experiment = tryout.experiment
         if optimum and math.isfinite(bar):
             bar = tryout.highest_fair_bar(bar, worth(optimum))

@@ -1,6 +1,5 @@
 """What the reference achieves with given settings. Its seeds are fixed, so luck is out."""
 
-import itertools
 import math
 from dataclasses import dataclass
 from enum import IntEnum
@@ -11,7 +10,16 @@ import numpy as np
 from grader.algorithms import Algorithm
 from grader.calibration.results import HiddenCalibration
 from reference.agent import new_run
-from reference.algorithms import TEXTBOOK, Variant
+from reference.algorithms import (
+    ALL_MOVES,
+    FIRST_TIE,
+    LAST_TIE,
+    OTHER_MOVES,
+    RANDOM_TIE,
+    TEXTBOOK,
+    WORSE_MOVES,
+    Variant,
+)
 from reference.experiment import Experiment
 from reference.mdp import World
 from reference.optimum import near_optimal
@@ -22,7 +30,11 @@ SEEDS = 12
 QUORUM = 4  # what succeeds in 1 run of 3 does so within 10 runs 98% of the time
 SEEDS_PER_VARIANT = 6
 # How an agent explores and breaks ties decides how long it takes; the other aspects matter less.
-MAIN_VARIANTS = [Variant(*choice) for choice in itertools.product(range(3), range(3))]
+MAIN_VARIANTS = [
+    Variant(explores, ties)
+    for explores in (ALL_MOVES, OTHER_MOVES, WORSE_MOVES)
+    for ties in (FIRST_TIE, LAST_TIE, RANDOM_TIE)
+]
 
 
 def variants_for(world: World, algorithm: Algorithm) -> list[Variant]:

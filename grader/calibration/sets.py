@@ -19,7 +19,7 @@ STEPS_PER_VARIANT = 300_000_000  # keeps calibration to a minute or two on the h
 
 
 @dataclass(frozen=True)
-class Record:
+class VariantResult:
     """How one variant fared."""
 
     steps: list[int]  # of each run that succeeded
@@ -61,15 +61,15 @@ class Tryout:
 
         return max(least, bar_below(min(self.pool.map(poorest_run, self.variants)), optimum))
 
-    def records(self, least: float) -> list[Record]:
-        def record(variant: Variant) -> Record:
+    def records(self, least: float) -> list[VariantResult]:
+        def record(variant: Variant) -> VariantResult:
             steps: list[int] = []
             while len(steps) < RUNS_PER_VARIANT and sum(steps) < STEPS_PER_VARIANT:
                 run = self._new_run(variant, len(steps), least).until_success()
                 if not meets(run.route(), run.bar) or run.ran_away:
-                    return Record(steps, failed=True)
+                    return VariantResult(steps, failed=True)
                 steps.append(run.steps)
-            return Record(steps, failed=False)
+            return VariantResult(steps, failed=False)
 
         return list(self.pool.map(record, self.variants))
 
@@ -78,7 +78,7 @@ class Tryout:
         return new_run(self.experiment, seed, with_minor_aspects(variant, seed), bar)
 
 
-def slowest(records: list[Record], percentile: float) -> int:
+def slowest(records: list[VariantResult], percentile: float) -> int:
     """The steps that so many in a hundred runs of the slowest variant need."""
     by_variant = (np.percentile(record.steps, percentile) for record in records if record.steps)
     return int(max(by_variant, default=0))

@@ -12,7 +12,7 @@ from grader.checks.probes import EPSILONS
 from reference.mdp import Floats, Ints, Mask
 
 # Nearer values may count as tied: agents use np.isclose, or add a little noise.
-CLEAR_GAP, CLEAR_SHARE = 0.5, 0.02
+CLEAR_GAP, CLEAR_GAP_BY_SIZE = 0.5, 0.02
 
 
 class Decisions(NamedTuple):
@@ -54,7 +54,7 @@ def _decisions_of(index: int, history: History, with_ties: bool) -> Decisions:
     values = np.where(legal, rows, -np.inf)
     top = values.max(axis=1, keepdims=True)
     with np.errstate(invalid="ignore"):
-        close = values >= top - CLEAR_GAP * history.probe.unit - CLEAR_SHARE * np.abs(top)
+        close = values >= top - CLEAR_GAP * history.probe.unit - CLEAR_GAP_BY_SIZE * np.abs(top)
     options, place = legal.sum(axis=1), legal.cumsum(axis=1) - 1
     clear = (close.sum(axis=1) == 1) | (with_ties & ~close[each, action])
     clear &= np.isfinite(top[:, 0]) & (options > 1)

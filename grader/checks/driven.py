@@ -7,8 +7,7 @@ from grader.checks.learning import starts_solved
 from grader.checks.outcome import Outcome, RunPlan, Trust
 from grader.checks.transitions import transitions_of
 from grader.checks.update import UpdateVerdict
-from reference.policy import greedy_route, meets, worth
-from reference.run import LOOKS
+from reference.policy import LOOKS, greedy_route, meets, worth
 
 
 @np.errstate(all="ignore")  # a wrong rule may overflow

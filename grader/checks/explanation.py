@@ -8,9 +8,9 @@ from grader.checks.diagnosis import Diagnosis
 from grader.checks.faults import Fault
 from grader.checks.formulas import COST_OF_A_SITUATION, recover, right_formula
 from grader.checks.liberties import Follows
-from grader.checks.misplaced import MOSTLY, SHARED_ROWS, misplaced, shares_rows
+from grader.checks.misplaced import SHARED_ROWS, misplaced, shares_rows
 from grader.checks.rules import Rule
-from grader.checks.transitions import Transitions
+from grader.checks.transitions import MOSTLY, Transitions
 from grader.checks.update_findings import Explainer, picks_its_own_action
 from reference.mdp import Mask
 

@@ -84,8 +84,9 @@ class Teller:
         with_epsilon: bool = True,
     ) -> Problem:
         row, words = decisions.row[i], self.words
+        test = "a test with epsilon 0" if with_epsilon else "a test"
         message = (
-            f"`act` {what}. In a test{' with epsilon 0' * with_epsilon}, state "
+            f"`act` {what}. In {test}, state "
             f"{words.state(decisions.state[i])} had the values ({words.row(row, ~np.isnan(row))}), "
             f"and it chose action {words.action(decisions.action[i])}; expected action "
             f"{words.action(np.nanargmax(row))}."

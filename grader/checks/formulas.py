@@ -26,16 +26,16 @@ SITUATIONS = {
 COST_OF_A_SITUATION, COST_OF_A_FORMULA, COST_PER_SLIP = 1 / 6, 0.2, 0.2
 
 
-class Future(NamedTuple):
+class NamedFuture(NamedTuple):
     rule: Rule  # that reads it
     words: str
     is_right: bool = False
 
 
 class Formula(NamedTuple):
-    future: Future
+    future: NamedFuture
     usual: Polynomial
-    situation: int = rules.NOWHERE
+    situation: int = rules.NO_SITUATION
     there: Polynomial | None = None
 
     @property
@@ -69,13 +69,13 @@ def right_formula(updates: Transitions) -> Polynomial:
 def recover(updates: Transitions, algorithm: Algorithm, accepted: Rule) -> Formula | None:
     """The plainest formula that reproduces every update whose numbers are finite."""
     updates = updates.where(np.isfinite(updates.old))
-    by_values: dict[bytes, tuple[Future, Floats]] = {}
+    by_values: dict[bytes, tuple[NamedFuture, Floats]] = {}
     for future in _futures(algorithm, accepted):
         values = _variables(updates, future.rule)
         by_values.setdefault(values.tobytes(), (future, values))
     candidates = list(by_values.values())
     first = None
-    for situation in (rules.NOWHERE, *SITUATIONS):
+    for situation in (rules.NO_SITUATION, *SITUATIONS):
         # The right future alone is tried in the rarer situations, which bounds the cost.
         for future, values in candidates if situation <= rules.TERMINAL else candidates[:1]:
             formula = _fit(updates, future, values, situation)
@@ -102,14 +102,16 @@ def _at_an_own_epsilon(
         return None
     options = itertools.product(algorithm.variants, range(3), range(3), (1.0, -1.0))
     for variant, of_alpha, of_gamma, sign in options:
-        future = Future(accepted._replace(variant=variant), algorithm.future, is_right=True)
+        future = NamedFuture(accepted._replace(variant=variant), algorithm.future, is_right=True)
         formula = Formula(future, others | {(0, 0, 1, of_alpha, of_gamma): sign})
         if updates.value_fits(formula.rule)[np.isfinite(updates.found)].all():
             return formula
     return None
 
 
-def _fit(updates: Transitions, future: Future, values: Floats, situation: int) -> Formula | None:
+def _fit(
+    updates: Transitions, future: NamedFuture, values: Floats, situation: int
+) -> Formula | None:
     there = updates.in_situation(future.rule._replace(situation=situation))
     if situation and (there.all() or not there.any()):
         return None
@@ -126,18 +128,18 @@ def _fit(updates: Transitions, future: Future, values: Floats, situation: int) -
 def _variables(updates: Transitions, rule: Rule) -> Floats:
     """A column for each. The future and the rate are read off by formulas of one term."""
     future, alpha = (
-        updates.expected(Formula(Future(rule, ""), {powers: 1.0}).rule)
+        updates.expected(Formula(NamedFuture(rule, ""), {powers: 1.0}).rule)
         for powers in [(0, 0, 1, 0, 0), (0, 0, 0, 1, 0)]
     )
     return np.column_stack([updates.old, updates.reward, future, alpha, updates.gamma])
 
 
-def _futures(algorithm: Algorithm, accepted: Rule) -> Iterator[Future]:
+def _futures(algorithm: Algorithm, accepted: Rule) -> Iterator[NamedFuture]:
     variants = dict.fromkeys([accepted.variant, *algorithm.variants])
     for variant in variants:
         for clips_alpha in (accepted.clips_alpha, not accepted.clips_alpha):
             rule = accepted._replace(variant=variant, clips_alpha=clips_alpha)
-            yield Future(rule, algorithm.future, is_right=True)
+            yield NamedFuture(rule, algorithm.future, is_right=True)
     for at_home in (False, True):
         state = "the state that was left" if at_home else "the next state"
         for kind, words in futures.IN_WORDS.items():
@@ -150,4 +152,4 @@ def _futures(algorithm: Algorithm, accepted: Rule) -> Iterator[Future]:
                     looks_at_current_state=at_home,
                     uses_current_actions=at_home,
                 )
-                yield Future(rule, words.format(state=state))
+                yield NamedFuture(rule, words.format(state=state))

@@ -7,7 +7,7 @@ import numpy as np
 from grader.algorithms import Algorithm
 from grader.checks.diagnosis import closest
 from grader.checks.rules import Rule
-from grader.checks.transitions import OWN, Transitions
+from grader.checks.transitions import MOSTLY, OWN, Transitions
 from reference.algorithms import Q_LEARNING
 from reference.mdp import Mask
 
@@ -15,7 +15,6 @@ Follows = Callable[[Transitions], Mask]  # which updates are as an agent's probe
 
 # The share of moves that miss the best one, at which a function is neither greedy nor random.
 EXPLORES_SOME = (0.002, 0.6)
-MOSTLY = 0.9
 
 
 def uncut(updates: Transitions) -> Transitions:

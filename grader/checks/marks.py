@@ -17,7 +17,7 @@ _VAGUE = ("not-greedy", "wrong-exploration-rate", "uneven-exploration", "never-e
 
 
 @dataclass
-class Marks:
+class PartMarks:
     """One part's. Findings are in the order in which a student should mend them."""
 
     part: Part
@@ -50,8 +50,8 @@ class Marks:
         self.findings.append(finding.model_copy(update={"part": self.part.name}))
 
 
-def marks_for(exam: Examination, assignment: Assignment, source: Mapping[str, str]) -> Marks:
-    marks = Marks(exam.part, assignment, notes=list(exam.notes))
+def marks_for(exam: Examination, assignment: Assignment, source: Mapping[str, str]) -> PartMarks:
+    marks = PartMarks(exam.part, assignment, notes=list(exam.notes))
     marks.review_reasons = _reasons_for_review(exam)
     for finding in _probe_findings(exam, assignment, source):
         marks.add_finding(finding)
@@ -79,7 +79,7 @@ def marks_for(exam: Examination, assignment: Assignment, source: Mapping[str, st
     return marks
 
 
-def _add_task(marks: Marks, name: CheckId, results: list[Result], remarks: Remarks) -> None:
+def _add_task(marks: PartMarks, name: CheckId, results: list[Result], remarks: Remarks) -> None:
     cause = marks.findings[0].code if marks.findings else None
     is_halved = any(result.halved for result in results)
     if remarks.findings and not (remarks.shortfalls or is_halved):

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from grader.algorithms import Mistake
-from grader.checks.transitions import Transitions
+from grader.checks.transitions import MOSTLY, Transitions
 from reference.mdp import Ints, Mask
 
-MOSTLY = 0.9
 _WHICH_INDEX = (
     "Print the state and the action that you index the table with, beside the move's own."
 )

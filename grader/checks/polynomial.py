@@ -21,7 +21,7 @@ _POWERS = np.array(
     sorted((p for p in itertools.product(range(3), repeat=5) if sum(p) <= 4), key=sum)
 )
 MOST_ROWS = 400
-LARGEST_VALUE = 1e7  # beyond it, the small terms of a runaway formula are lost to rounding
+LARGEST_FITTED = 1e7  # beyond it, the small terms of a runaway formula are lost to rounding
 CLOSE_ENOUGH = 1e-6  # of a value's size; float32 arithmetic stays below it
 ROWS_PER_TERM = 3  # with fewer, some sum of terms would fit anything
 MOST_TERMS = 8
@@ -31,7 +31,7 @@ def fit(values: Floats, found: Floats) -> Polynomial | None:
     """The few terms in `values`, a column for each variable, that add up to `found`."""
     with np.errstate(invalid="ignore"):
         sizes = np.abs(np.column_stack([values, found])).max(axis=1, initial=1.0)
-    rows = np.flatnonzero(sizes < LARGEST_VALUE)
+    rows = np.flatnonzero(sizes < LARGEST_FITTED)
     rows = rows[:: len(rows) // MOST_ROWS + 1]
     if len(rows) < ROWS_PER_TERM * len(RIGHT):
         return None

@@ -18,7 +18,7 @@ from reference.run import SETTLED_AFTER
 # A scored run has the same stretches under every option, so that it gets the same mark.
 FIRST_STRETCH, LONGEST_STRETCH = 1 << 11, 1 << 17
 UNSCORED_COMPILED_STRETCH = 1 << 20
-RUNAWAY = 1e16  # times the largest reward, which is then lost in rounding
+REWARDS_ARE_LOST = 1e16  # times the largest reward, which is then lost in rounding
 
 
 class Referee:
@@ -75,7 +75,11 @@ class Referee:
         else:
             self._decided = replay.successful_table is not None
         # A faulty table that has run away will only overflow, however long that takes.
-        limit = RUNAWAY * np.abs(self._world.rewards).max() if self._verdict.share < 1 else np.inf
+        limit = (
+            REWARDS_ARE_LOST * np.abs(self._world.rewards).max()
+            if self._verdict.share < 1
+            else np.inf
+        )
         if self._is_frozen() or not (np.abs(claimed[self._world.legal]) < limit).all():
             self._decided = True
 

@@ -15,7 +15,9 @@ AS_GIVEN, EPSILON = math.nan, -1.0  # what a rule may use for a rate, besides a 
 # Ten times the handout's example of a small start, so that a normal draw of that size passes too.
 SMALL_TERMINAL_VALUE = 0.1
 # Where a formula may have an exception.
-NOWHERE, TERMINAL, FIRST_VISIT, SELF_LOOP, NEGATIVE_ROW, NEGATIVE_REWARD, LOWER_TARGET = range(7)
+NO_SITUATION, TERMINAL, FIRST_VISIT, SELF_LOOP, NEGATIVE_ROW, NEGATIVE_REWARD, LOWER_TARGET = range(
+    7
+)
 NO_TERMS = np.zeros((0, 7))
 
 
@@ -39,7 +41,7 @@ class Rule(NamedTuple):
     floor: float = -math.inf
     truncates: bool = False
     stores: bool = True
-    situation: int = NOWHERE
+    situation: int = NO_SITUATION
     # A recovered formula, in place of the one above. A row is a term: 1 if it holds in the
     # situation and 0 if elsewhere, its factor, and the powers of old, reward, future, alpha, gamma.
     terms: Floats = NO_TERMS

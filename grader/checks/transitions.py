@@ -18,6 +18,7 @@ from reference.mdp import Floats, Ints, Mask
 OWN = math.nan  # a rate that the student's code chooses
 UNSEEN_START = 0.02  # the span of the handout's small start
 FEWEST_DECIMALS = 3
+MOSTLY = 0.9  # the share of updates in which something must hold to be taken as the rule
 ROUNDING = 2e-5  # of the values involved; float32 arithmetic stays below 1e-6
 
 
@@ -101,8 +102,9 @@ class Transitions(NamedTuple):
         if not rule.stores:
             return np.asarray(self.found == expected)
         with np.errstate(invalid="ignore"):
-            # A recovered formula's products can far outgrow the values in them.
-            tolerance = self.tolerance + ROUNDING * np.abs(expected) * (len(rule.terms) > 0)
+            tolerance = self.tolerance
+            if len(rule.terms):  # a recovered formula's products can far outgrow their factors
+                tolerance = tolerance + ROUNDING * np.abs(expected)
             low, high = expected - tolerance, expected + tolerance
             if rule.truncates:
                 low, high = np.trunc(low), np.trunc(high)

@@ -54,10 +54,8 @@ class Explainer:
             names = [*mistake.change, *filter(None, [mistake.fitted])]
             without = diagnosis.rule._replace(**{name: getattr(right.rule, name) for name in names})
             shows = diagnosis.explained & ~self.updates.explained_by(without) & ~right.explained
-            what, among = (
-                mistake.what.format(rule=diagnosis.rule),
-                shows if shows.any() else ~right.explained,
-            )
+            what = mistake.what.format(rule=diagnosis.rule)
+            among = shows if shows.any() else ~right.explained
             has_slips = formula and formula.slips(right_formula(self.updates))
             if formula and has_slips and diagnosis.rule.stores and not faults:
                 what += f" {self._computes(formula, formula.usual)}"
@@ -146,11 +144,11 @@ class Explainer:
         updates, words = self.updates, self.words
         state, action, alpha = updates.state[i], updates.action[i], updates.alpha[i]
         has_gamma = not (updates.gamma == 1).all()
-        told = [f"reward {updates.reward[i]:g}", *[f"gamma {updates.gamma[i]:g}"] * has_gamma]
+        gamma = f", gamma {updates.gamma[i]:g}" if has_gamma else ""
         text = (
             f"In a test with made-up moves, action {words.action(action)} led from state "
             f"{words.state(state)} to state {words.state(updates.next_state[i])}, "
-            f"{self._arrival(i)}, with {', '.join(told)} and alpha {alpha:g}. "
+            f"{self._arrival(i)}, with reward {updates.reward[i]:g}{gamma} and alpha {alpha:g}. "
             f"{words.entry(state, action)} went from {updates.old[i]:.6g} to "
             f"{updates.found[i]:.6g}; expected {self._expected(i)}."
         )

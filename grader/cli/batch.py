@@ -68,21 +68,21 @@ def batch(
         known = open_record(store).assignment
         choice = Choice.load(assignment, known, out, same_assignment, progress)
         with _opened(path, choice.assignment.wanted, store, progress) as download, pool as workers:
-            outcome = run_batch(download, store, Grader(choice, options, workers), book, progress)
+            exports = run_batch(download, store, Grader(choice, options, workers), book, progress)
     if as_json:
-        typer.echo(json.dumps(outcome.lines, indent=2))
-        raise typer.Exit(export_grades.exit_status(outcome))
+        typer.echo(json.dumps(exports.lines, indent=2))
+        raise typer.Exit(export_grades.exit_status(exports))
     source = f" from {download.system.name.title()}" if download.system else ""
     count = counted(len(download.work), "submission")
-    typer.echo(f"Read {count}{source}, and graded {outcome.regraded} now.")
-    export_grades.conclude(outcome, store)
+    typer.echo(f"Read {count}{source}, and graded {exports.regraded} now.")
+    export_grades.conclude(exports, store)
 
 
 @contextmanager
 def _opened(
     path: str, wanted: "Wanted", store: "Store", progress: Progress
 ) -> Iterator["Download"]:
-    from grader.batch.run import class_deadline
+    from grader.batch.overrides import class_deadline
     from grader.lms.download import open_download
     from grader.lms.remote.address import connect, is_address
     from grader.lms.remote.fetching import fetch_download
@@ -93,5 +93,7 @@ def _opened(
         return
     with connect(path) as remote:
         progress("Listing the class", 0, 1)
-        with fetch_download(remote, wanted, store.fetched, class_deadline(store)) as download:
+        with fetch_download(
+            remote, wanted, store.fetched, class_deadline(store.overrides)
+        ) as download:
             yield download

@@ -10,7 +10,7 @@ from grader.cli.common import progress_bar
 from grader.errors import UserError
 
 if TYPE_CHECKING:
-    from grader.batch.export import Outcome
+    from grader.batch.export import Exports
     from grader.batch.joining import GradebookFile
     from grader.batch.store import Store
 
@@ -45,8 +45,8 @@ def export_grades(
         raise UserError(f"There are no reports in {reports}.")
     book = gradebook_from(store, gradebook, column, out_of, match_names)
     with progress_bar() as progress:
-        outcome = export_folder(store, book, progress)
-    conclude(outcome, store)
+        exports = export_folder(store, book, progress)
+    conclude(exports, store)
 
 
 def gradebook_from(
@@ -61,29 +61,29 @@ def gradebook_from(
     return GradebookFile.read(path, options, store) if path else None
 
 
-def conclude(outcome: "Outcome", store: "Store") -> None:
+def conclude(exports: "Exports", store: "Store") -> None:
     """Print the summary, and exit."""
-    marks = [line["mark"] for line in outcome.lines if isinstance(line["mark"], int | float)]
+    marks = [line["mark"] for line in exports.lines if isinstance(line["mark"], int | float)]
     mean = f", with a mean of {sum(marks) / len(marks):.1f}" if marks else ""
-    typer.echo(f"Marks for {len(marks)} of {len(outcome.lines)}{mean}.\n")
-    if attention := outcome.attention.text(most=5):
+    typer.echo(f"Marks for {len(marks)} of {len(exports.lines)}{mean}.\n")
+    if attention := exports.attention.text(most=5):
         typer.echo(attention)
-    for path in (store.grades, store.attention, *outcome.uploads):
+    for path in (store.grades, store.attention, *exports.uploads):
         typer.echo(f"Wrote {path}")
     folder = shlex.quote(str(store.root))
-    if any(line["status"] in ("needs-review", "unmarked") for line in outcome.lines):
+    if any(line["status"] in ("needs-review", "unmarked") for line in exports.lines):
         typer.echo(f"\nTo mark what is held, run: qgrade mark {folder}")
-    if outcome.filled == 0:
+    if exports.filled == 0:
         typer.echo("No row of the gradebook got a grade, so there is no gradebook to import.")
-    elif outcome.filled:
-        typer.echo(f"\n{outcome.how_to_import}")
-    elif outcome.can_push:
+    elif exports.filled:
+        typer.echo(f"\n{exports.how_to_import}")
+    elif exports.can_push:
         typer.echo(f"\nTo send the marks, run: qgrade push {folder}")
-    raise typer.Exit(exit_status(outcome))
+    raise typer.Exit(exit_status(exports))
 
 
-def exit_status(outcome: "Outcome") -> int:
+def exit_status(exports: "Exports") -> int:
     """1 if anyone is not graded, or if a gradebook got no grade though marking has begun."""
-    statuses = {line["status"] for line in outcome.lines}
+    statuses = {line["status"] for line in exports.lines}
     awaits_marking = "unmarked" in statuses and statuses <= {"unmarked", "needs-review"}
-    return 1 if outcome.failed or (outcome.filled == 0 and not awaits_marking) else 0
+    return 1 if exports.failed or (exports.filled == 0 and not awaits_marking) else 0

@@ -35,7 +35,7 @@ def push(
             job = stack.enter_context(open_push(Store(reports), replacing, progress))
         plan, remote = job.plan, job.remote
         typer.echo(one_line(f"{remote.title}, out of {plan.terms.maximum:g}: {remote.address}"))
-        news = (job.outcome.attention.text(only=topic) for topic in (Topic.MOVED, Topic.OUTDATED))
+        news = (job.exports.attention.text(only=topic) for topic in (Topic.MOVED, Topic.OUTDATED))
         for block in filter(None, [*news, plan.text()]):
             typer.echo(f"\n{block.rstrip()}")
         typer.echo(f"\nUp to date already: {counted(plan.unchanged, 'student')}.")

@@ -14,7 +14,7 @@ from reference.optimum import optimal_table
 from reference.policy import Bar, greedy_route
 
 # The handout's shares of a hidden world's points.
-FUNCTIONAL_SHARE, OPTIMAL_SHARE, SHARE_PER_SPEED_LIMIT = 0.5, 0.8, 0.1
+SHARE_IF_FUNCTIONAL, SHARE_IF_OPTIMAL, SHARE_PER_SPEED_LIMIT = 0.5, 0.8, 0.1
 ROOM_FOR_A_DRIVER = 3  # times the steps of the reference's whole run
 GLIMPSE_STEPS = 100_000  # where no point can be won, one short run shows what goes wrong
 
@@ -72,7 +72,7 @@ def hidden_challenge(
     ceiling = min(reached, exact)  # a policy that more learning would undo is no success
     prospect = Prospect(hidden, ceiling, exact, steps)
 
-    shares = FUNCTIONAL_SHARE, OPTIMAL_SHARE + SHARE_PER_SPEED_LIMIT * prospect.speed
+    shares = SHARE_IF_FUNCTIONAL, SHARE_IF_OPTIMAL + SHARE_PER_SPEED_LIMIT * prospect.speed
     rungs = tuple(map(Rung, ladder, shares))[:ceiling]
     cap = found.step_cap if is_correct else found.quick_steps[-1]
     plan = RunPlan(experiment, *ladder, GLIMPSE_STEPS if ceiling is Level.FAILED else cap)

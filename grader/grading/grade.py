@@ -38,7 +38,7 @@ def grade(
                 for part in assignment.parts
             ]
             # Imported only now, so that Numba loads here while the first guests boot.
-            from grader.grading.order import Examiner
+            from grader.grading.examiner import Examiner
             from grader.grading.reporting import report_on
 
             exams = []

@@ -18,7 +18,7 @@ from grader.checks.probes import Probe
 from grader.checks.referee import Referee
 from grader.checks.small_probes import for_a_driver
 from grader.grading.pool import PATIENCE, GuestPool, request, request_to_play
-from grader.grading.prober import NotLearned, history_of, request_to_record, tampered
+from grader.grading.probe_player import NotLearned, history_of, request_to_record, tampered
 from grader.sandbox.failures import AgentFailure, SandboxError
 from grader.sandbox.guest import Guest
 

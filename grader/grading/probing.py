@@ -22,7 +22,7 @@ from grader.checks.small_probes import SmallProbes
 from grader.checks.update import UpdateCheck, UpdateVerdict
 from grader.findings import Finding
 from grader.grading.pool import GuestPool
-from grader.grading.prober import NotLearned, Prober
+from grader.grading.probe_player import NotLearned, ProbePlayer
 
 # Episodes of further probes, while a student's own epsilon has not shown itself. They come to
 # 60,000 steps, in which an epsilon of 0.0005 goes unseen 1 time in a million.
@@ -78,16 +78,16 @@ class _Probing:
     def __init__(self, guests: GuestPool, algorithm: Algorithm) -> None:
         self._assignment, self._part, self._algorithm = guests.assignment, guests.part, algorithm
         self._interface = self._assignment.settings.interface
-        self._prober = Prober(guests, algorithm)
+        self._player = ProbePlayer(guests, algorithm)
         self._rng = np.random.default_rng(self._assignment.seed("probes"))
         self._words = guests.introduction.words
 
     def results(self) -> ProbeResults:
-        prober, interface = self._prober, self._interface
+        player, interface = self._player, self._interface
         is_small = self._part.drives or interface.has_small_probes
         updating, acting = self._play_small() if is_small else self._play_usual()
         update, in_act = self._check_update(updating)
-        complete = len(acting.histories) == len(acting.probes) and "act" not in prober.failures
+        complete = len(acting.histories) == len(acting.probes) and "act" not in player.failures
         exploration = check_exploration(
             acting.histories, complete, self._words, interface.own_epsilon
         )
@@ -101,65 +101,65 @@ class _Probing:
             earned = exploration.earned - {"greed", "legality"}
             exploration = replace(exploration, earned=earned, faults=[in_act])
         else:
-            faults = [prober.located(each, acting.histories, "act") for each in exploration.faults]
+            faults = [player.located(each, acting.histories, "act") for each in exploration.faults]
             exploration = replace(exploration, faults=faults)
         return ProbeResults(
             self._algorithm,
             update,
             exploration,
-            prober.failures,
-            playable=not (prober.too_slow or update.rows_shared or in_act)
+            player.failures,
+            playable=not (player.too_slow or update.rows_shared or in_act)
             and _can_learn_a_goal(updating.histories),
         )
 
     def _play_usual(self) -> tuple[_Played, _Played]:
-        world, prober = self._assignment.world, self._prober
+        world, player = self._assignment.world, self._player
         is_graph = self._assignment.drawing.kind == "graph"
         probes = Probes(
             rewired(world, self._rng) if is_graph else world, self._algorithm, self._rng
         )
         for_update, for_act = probes.for_update(), probes.for_exploration()
-        updating = prober.play_all(for_update, "update")
-        acting = prober.play_all(for_act[:1], "act")
+        updating = player.play_all(for_update, "update")
+        acting = player.play_all(for_act[:1], "act")
         if acting and not has_clear_decisions(acting):  # `update` left no best action to find
-            acting = prober.play_all(for_act, "act", alone=True, fill=True)
+            acting = player.play_all(for_act, "act", alone=True, fill=True)
         else:
-            acting += prober.play_all(for_act[1:], "act")
+            acting += player.play_all(for_act[1:], "act")
         return _Played(for_update, updating), _Played(for_act, acting)
 
     def _play_small(self) -> tuple[_Played, _Played]:
-        world, drives, prober = self._assignment.world, self._part.drives, self._prober
+        world, drives, player = self._assignment.world, self._part.drives, self._player
         small = SmallProbes(world, self._algorithm, self._interface, drives, self._rng)
         probes = small.all()
-        histories = prober.play_all(probes, "update")
+        histories = player.play_all(probes, "update")
         both = _Played(probes, histories)
         if len(histories) < len(probes):
-            return both, both if drives else _Played(probes, prober.play_all(probes, "act"))
+            return both, both if drives else _Played(probes, player.play_all(probes, "act"))
         acting = _Played(list(probes), list(histories))
         for episodes in LONGER_RUNS if self._interface.own_epsilon else ():
             if shows_its_own_epsilon(acting.histories) or not has_clear_decisions(acting.histories):
                 break
             acting.probes.append(small.probe("mixed", 0.5, 0.5, 0.0, episodes))
-            acting.histories += prober.play_all(acting.probes[-1:], "act")
+            acting.histories += player.play_all(acting.probes[-1:], "act")
         # The first two long runs tell SARSA from Q-learning, where epsilon is tiny.
         count = len(probes) + 2
         return _Played(acting.probes[:count], acting.histories[:count]), acting
 
     def _check_update(self, played: _Played) -> tuple[UpdateVerdict, Fault | None]:
         """Also the fault, if it is `act` that changes the table."""
-        check, prober = UpdateCheck(self._algorithm, self._interface, self._words), self._prober
+        check, player = UpdateCheck(self._algorithm, self._interface, self._words), self._player
         verdict, histories = check(played.histories, len(played.probes)), played.histories
         if verdict.rule and not verdict.rule.stores and not self._part.drives:
             # A formula that lacks the reward leaves zeros as they are, but no other values.
-            filled = prober.play_all(played.probes, "update", fill=True)
+            filled = player.play_all(played.probes, "update", fill=True)
             if (from_values := check(filled, len(played.probes))).rule and from_values.rule.stores:
                 verdict, histories = replace(from_values, rule=verdict.rule), filled
         if verdict.faults and not verdict.is_understood and not self._part.drives:
-            alone = prober.play_all(played.probes, "update", alone=True)
+            alone = player.play_all(played.probes, "update", alone=True)
             if (without_act := check(alone, len(played.probes))).is_right:
                 moment = verdict.faults[-1]._replace(finding=_ACT_CHANGES_TABLE)
-                return without_act, prober.located(moment, histories, "act")
-        faults = [prober.located(fault, histories, "update") for fault in verdict.faults]
+                return without_act, player.located(moment, histories, "act")
+        faults = [player.located(fault, histories, "update") for fault in verdict.faults]
         return replace(verdict, faults=faults), None
 
 

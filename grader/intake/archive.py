@@ -51,7 +51,7 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Listing:
+class FileList:
     members: list[Member]
     ignored: list[str]  # links, and paths that lead out of the archive
 
@@ -65,7 +65,7 @@ def safe_path(name: str) -> str | None:
     return "".join(c if c.isprintable() else "_" for c in "/".join(parts))
 
 
-def list_zip(file: IO[bytes], label: str, budget: Budget) -> Listing:
+def list_zip(file: IO[bytes], label: str, budget: Budget) -> FileList:
     """The files of a zip. `file` must stay open while they are read; `label` is for messages."""
     # zipfile builds its whole index at once, whatever count the archive declares.
     file.seek(0)
@@ -75,7 +75,7 @@ def list_zip(file: IO[bytes], label: str, budget: Budget) -> Listing:
         archive = zipfile.ZipFile(file)
     except (*_DAMAGE, OSError):
         raise ArchiveError(f"{label} is damaged, or is not a zip archive.") from None
-    listing = Listing([], [])
+    listing = FileList([], [])
     for info in archive.infolist():
         if info.filename.endswith(("/", "\\")):
             continue

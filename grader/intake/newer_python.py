@@ -11,10 +11,8 @@ from grader.intake.outline import Error
 
 # What the line at fault may hold, by the version that brought it.
 _SYNTAX = {
-    (
-        3,
-        12,
-    ): r"""(?i:\b(?:r?f|fr)["']).*\{|^\s*(?:type +\w+ *[=\[]|(?:async +)?(?:def|class) +\w+ *\[)""",
+    (3, 12): r"""(?i:\b(?:r?f|fr)["']).*\{"""
+    r"|^\s*(?:type +\w+ *[=\[]|(?:async +)?(?:def|class) +\w+ *\[)",
     (3, 13): r"^\s*(?:type|def|class) +\w+ *\[[^\]]*=",
     (3, 14): r"""(?i:\b(?:r?t|tr)["'])|^\s*except\*? +[\w.]+ *, *[A-Z]""",
     (3, 15): r"^\s*lazy +(?:import|from) |[\[({] *\*.* for ",

@@ -79,11 +79,11 @@ def _defined(text: str) -> set[str]:
     return {found[1] or found[2] for found in _DEFINITION.finditer(text)}
 
 
-def _not_vital(texts: list[str], broken: list[int], class_names: tuple[str, ...]) -> list[int]:
+def _not_vital(texts: list[str], broken: list[int], wanted_names: tuple[str, ...]) -> list[int]:
     """All but a broken cell with the last definition of Agent, or the only one of a setting."""
-    defined = [_defined(text) & {*class_names, "alpha", "epsilon", "GAMMA"} for text in texts]
+    defined = [_defined(text) & {*wanted_names, "alpha", "epsilon", "GAMMA"} for text in texts]
     sound = set[str]().union(*(defined[n] for n in set(range(len(texts))).difference(broken)))
-    last = {name: n for n, names in enumerate(defined) for name in names & set(class_names)}
+    last = {name: n for n, names in enumerate(defined) for name in names & set(wanted_names)}
     return [n for n in broken if n not in last.values() and defined[n] <= sound]
 
 

@@ -10,10 +10,12 @@ import sys
 import time
 import warnings
 from collections.abc import Sequence
+from typing import Literal
 
 Import = tuple[str, int, list[str]]  # module, level, the names taken from it
 Error = tuple[str, int | None]  # message, line
-Outline = tuple[Error | None, str, list[Import], str]
+Provides = Literal["defines", "imports", "may import", ""]  # a wanted name; "may" by a star
+OutlineFields = tuple[Error | None, Provides, list[Import], str]
 
 
 def decoded(content: bytes) -> tuple[str, Error | None]:
@@ -30,14 +32,14 @@ def decoded(content: bytes) -> tuple[str, Error | None]:
     return text.replace("\r\n", "\n").replace("\r", "\n"), None
 
 
-def read(content: bytes, class_names: Sequence[str]) -> tuple[str, Outline]:
+def read(content: bytes, wanted_names: Sequence[str]) -> tuple[str, OutlineFields]:
     """A Python file's text and outline."""
     text, error = decoded(content)
-    return text, (error, "", [], text) if error else outline(text, class_names)
+    return text, (error, "", [], text) if error else outline(text, wanted_names)
 
 
-def outline(text: str, class_names: Sequence[str] = ()) -> Outline:
-    """A text's syntax error, how it gets the agent's class, its imports, and its code's shape."""
+def outline(text: str, wanted_names: Sequence[str] = ()) -> OutlineFields:
+    """A text's syntax error, how it gets the agent, its imports, and its code's shape."""
     try:
         tree = _compiled(text)
     except SyntaxError as error:
@@ -52,7 +54,7 @@ def outline(text: str, class_names: Sequence[str] = ()) -> Outline:
         shape = ast.dump(tree)
     except (RecursionError, ValueError):
         shape = text
-    return None, _provides_agent(tree, class_names), imports, shape
+    return None, _provides_agent(tree, wanted_names), imports, shape
 
 
 def errors(texts: list[str]) -> list[Error | None]:
@@ -99,19 +101,18 @@ def _compiled(text: str) -> ast.Module:
     return tree
 
 
-def _provides_agent(tree: ast.Module, class_names: Sequence[str]) -> str:
-    """`defines`, `imports`, `may import` (by a star) or nothing."""
-    found = ""
+def _provides_agent(tree: ast.Module, wanted_names: Sequence[str]) -> Provides:
+    found: Provides = ""
     nodes: list[ast.AST] = [tree]
     while nodes:
         match node := nodes.pop():
-            case ast.ClassDef(name=name) | ast.FunctionDef(name=name) if name in class_names:
+            case ast.ClassDef(name=name) | ast.FunctionDef(name=name) if name in wanted_names:
                 return "defines"
-            case ast.Name(id=name, ctx=ast.Store()) if name in class_names:
+            case ast.Name(id=name, ctx=ast.Store()) if name in wanted_names:
                 return "defines"
-            case ast.alias(name=name, asname=given) if given in class_names and given != name:
+            case ast.alias(name=name, asname=given) if given in wanted_names and given != name:
                 return "defines"
-            case ast.alias(name=name, asname=given) if (given or name) in class_names:
+            case ast.alias(name=name, asname=given) if (given or name) in wanted_names:
                 found = "imports"
             case ast.alias(name="*"):
                 found = found or "may import"

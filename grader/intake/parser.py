@@ -12,7 +12,7 @@ from grader.errors import UserError
 from grader.intake import limits, outline
 from grader.intake.limits import TRIM, Refusal
 from grader.intake.names import shown
-from grader.intake.outline import Error, Import
+from grader.intake.outline import Error, Import, Provides
 
 _PATIENCE_SECONDS = 120  # on the clock: to pass it is the machine's fault, not the student's
 _OVERRUN = {-signal.SIGSEGV, -getattr(signal, "SIGXCPU", signal.SIGSEGV)}
@@ -21,7 +21,7 @@ _OVERRUN = {-signal.SIGSEGV, -getattr(signal, "SIGXCPU", signal.SIGSEGV)}
 @dataclass(frozen=True)
 class Outline:
     error: Error | None
-    agent: str  # "defines", "imports", "may import" or ""
+    agent: Provides
     imports: list[Import]
     shape: str  # equal for files that differ only in comments and layout
 
@@ -29,15 +29,15 @@ class Outline:
 class Parser:
     """One submission's share of parsing time."""
 
-    def __init__(self, class_names: tuple[str, ...]) -> None:
-        self.class_names = class_names
+    def __init__(self, wanted_names: tuple[str, ...]) -> None:
+        self.wanted_names = wanted_names
         self._seconds = float(limits.PARSER_SECONDS)
 
     def outline(self, path: str, text: str) -> Outline:
-        return Outline(*self._ask(path, "outline", text, self.class_names))
+        return Outline(*self._ask(path, "outline", text, self.wanted_names))
 
     def read(self, path: str, content: bytes) -> tuple[str, Outline]:
-        text, parts = self._ask(path, "read", content, self.class_names)
+        text, parts = self._ask(path, "read", content, self.wanted_names)
         return text, Outline(*parts)
 
     def errors(self, path: str, texts: list[str]) -> list[Error | None]:

@@ -81,7 +81,7 @@ class Sources:
     ) -> Source:
         if outline.error is None:
             return Source(path, text, outline, outline.agent == "defines", notes, doubts)
-        heading = rf"^[ \t]*+(?:class|def) ++({'|'.join(self._parser.class_names)})\b"
+        heading = rf"^[ \t]*+(?:class|def) ++({'|'.join(self._parser.wanted_names)})\b"
         has_class = re.search(heading, text, re.MULTILINE | re.IGNORECASE) is not None
         newer = needs_newer_syntax(path, text, outline.error)
         return Source(path, text, outline, has_class, notes, [*doubts, newer] if newer else doubts)

@@ -12,7 +12,7 @@ from grader.assignment.store import load_assignment
 from grader.errors import UserError
 from grader.files import require_writable
 from grader.kit.documents import documents, has_matrix
-from grader.kit.trainer import trainer_files
+from grader.kit.train_files import train_files
 from grader.kit.wheel import own_wheel
 from grader.options import Progress
 from grader.settings.reading import SETTINGS_FILE
@@ -54,7 +54,7 @@ def _files(assignment: Assignment) -> dict[str, bytes]:
     texts[SETTINGS_FILE] = SETTINGS_HEADING + re.sub(r"(?m)^#.*\n", "", settings)
     if has_matrix(assignment):
         texts[PUBLIC_FILE] = matrix_text(assignment.world)
-    code = _adapter_files(assignment.folder) if assignment.adapter else trainer_files(assignment)
+    code = _adapter_files(assignment.folder) if assignment.adapter else train_files(assignment)
     return {name: text.encode() for name, text in texts.items()} | code | {wheel_name: wheel}
 
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from grader.errors import UserError
-from grader.intake.archive import MB, Budget, Listing, Member, list_zip, safe_path
+from grader.intake.archive import MB, Budget, FileList, Member, list_zip, safe_path
 from grader.intake.limits import FILES, FOLDER_DEPTH, UPLOAD_BYTES
 from grader.intake.names import is_clutter, module_name
 from grader.intake.wanted import Wanted
@@ -22,10 +22,10 @@ LARGEST_SEARCHED = 20 * MB
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini")
 
 
-def list_download(path: Path, stack: ExitStack, without: Path | None = None) -> Listing:
+def list_download(path: Path, stack: ExitStack, without: Path | None = None) -> FileList:
     """`stack` keeps a zip open. `without` is a folder to pass over, such as the output."""
     budget = Budget(MAX_FILES, 4 * MAX_BYTES)  # a file is read a few times
-    listing = Listing([], [])
+    listing = FileList([], [])
     try:
         if path.is_dir():
             skip = without.resolve() if without else None
@@ -45,7 +45,7 @@ def list_download(path: Path, stack: ExitStack, without: Path | None = None) -> 
     ]
     if sum(member.size for member in members) > MAX_BYTES:
         raise UserError(f"{path.name} holds more than {MAX_BYTES // MB:,} MB.")
-    return Listing(sorted(members, key=lambda member: member.path), sorted(listing.ignored))
+    return FileList(sorted(members, key=lambda member: member.path), sorted(listing.ignored))
 
 
 def may_hold_code(name: str) -> bool:

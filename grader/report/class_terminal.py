@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Sequence
 
 from grader.report import wording
-from grader.report.cohort import Cohort, Entry
+from grader.report.cohort import Cohort, ReportSummary
 from grader.report.console import heading, show, table, wrapped
 from grader.report.escaping import one_line, visible
 
 NAMES_SHOWN = 12
 
 
-def print_class(entries: Iterable[Entry]) -> None:
+def print_class(entries: Iterable[ReportSummary]) -> None:
     """The table comes first, so that the summary is what stays on the screen."""
     cohort = Cohort(entries)
     show(block(cohort) for block in (_students, _spread, _mistakes, _attention, _versions))
@@ -75,7 +75,7 @@ def _versions(cohort: Cohort) -> list[str]:
     return lines
 
 
-def _names(entries: Sequence[Entry]) -> str:
+def _names(entries: Sequence[ReportSummary]) -> str:
     names = ", ".join(one_line(entry.name) for entry in entries[:NAMES_SHOWN])
     more = len(entries) - NAMES_SHOWN
     return f"{names} and {more} more" if more > 0 else names

@@ -13,7 +13,7 @@ BANDS = 10
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class ReportSummary:
     """The little that a class view keeps of a report, so that thousands fit in memory."""
 
     name: str
@@ -28,7 +28,7 @@ class Entry:
     graded_under: tuple[str, str] | None  # the fingerprints of the assignment and the rules
 
     @classmethod
-    def of(cls, report: Report, link: str = "") -> "Entry":
+    def of(cls, report: Report, link: str = "") -> "ReportSummary":
         """The entry of a report by itself. `link` is its page's URL, already percent-encoded."""
         own = [finding for finding in report.findings if not finding.caused_by] or report.findings
         return cls(
@@ -73,13 +73,13 @@ class Version:
 
     assignment: str
     rules: str
-    entries: list[Entry]
+    entries: list[ReportSummary]
 
 
 class Cohort:
     """A report without a mark is listed, and counts in no figure."""
 
-    def __init__(self, entries: Iterable[Entry]) -> None:
+    def __init__(self, entries: Iterable[ReportSummary]) -> None:
         self.entries = sorted(entries, key=lambda entry: entry.name.casefold())
         self.title = statistics.mode([entry.title for entry in self.entries] or ["No reports yet"])
         self.max_score = max((entry.max_score for entry in self.entries), default=0.0)
@@ -119,7 +119,7 @@ class Cohort:
                 means[id_] = round(statistics.mean(scores), 1), max(maxima)
         return means
 
-    def mistakes(self) -> list[tuple[str, list[Entry]]]:
+    def mistakes(self) -> list[tuple[str, list[ReportSummary]]]:
         """Each finding code with who made it, the commonest first."""
         makers = defaultdict(list)
         for entry in self.entries:

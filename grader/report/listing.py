@@ -26,21 +26,23 @@ _TOKEN = re.compile(
 
 
 @dataclass(frozen=True)
-class Listing:
+class SourceListing:
     name: str
     lines: Markup
     length: int
     marked: bool
 
 
-def listings(report: AnyReport) -> list[Listing]:
+def listings(report: AnyReport) -> list[SourceListing]:
     """Files with a marked line come first."""
     files = []
     for name, source in report.source.items():
         faults = [(n, found) for n, found in enumerate(report.findings, 1) if found.file == name]
         lines = _highlighted(visible("\n".join(source_lines(source)))).split("\n")
         marked = any(finding.line for _, finding in faults)
-        files.append(Listing(name, Markup("".join(_numbered(lines, faults))), len(lines), marked))
+        files.append(
+            SourceListing(name, Markup("".join(_numbered(lines, faults))), len(lines), marked)
+        )
     return sorted(files, key=lambda file: not file.marked)
 
 

@@ -10,7 +10,7 @@ import jinja2
 from markupsafe import Markup
 
 from grader.report import board, charts, listing, saving, text, wording
-from grader.report.cohort import Cohort, Entry
+from grader.report.cohort import Cohort, ReportSummary
 from grader.report.escaping import one_line, visible
 from grader.report.models import Report
 from grader.report.student import PracticeReport, StudentReport
@@ -31,7 +31,7 @@ def practice_page(report: PracticeReport) -> str:
     return _render("practice.html", report=report, save=saving)
 
 
-def class_page(entries: Iterable[Entry], skipped: Sequence[str] = ()) -> str:
+def class_page(entries: Iterable[ReportSummary], skipped: Sequence[str] = ()) -> str:
     """The class at a glance, with a table to sort and filter.
 
     The caller says where each student's page is, as a percent-encoded URL:

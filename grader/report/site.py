@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from grader.files import write_atomically
-from grader.report.cohort import Entry
+from grader.report.cohort import ReportSummary
 from grader.report.models import Report
 from grader.report.pages import class_page, report_page, student_page
 from grader.report.student import AnyReport, StudentReport
@@ -32,8 +32,8 @@ def write_page(report: AnyReport, source: Path, out: Path, in_class: bool = Fals
 
 
 def write_class(
-    reports: Iterable[tuple[Path, Report, Entry]],
-    absent: Iterable[Entry],
+    reports: Iterable[tuple[Path, Report, ReportSummary]],
+    absent: Iterable[ReportSummary],
     skipped: Sequence[str],
     out: Path,
 ) -> Path:

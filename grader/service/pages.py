@@ -14,7 +14,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from grader.batch.standing import Standing, Standings
 from grader.errors import UserError
-from grader.report.cohort import Entry
+from grader.report.cohort import ReportSummary
 from grader.report.pages import class_page, environment, student_page
 from grader.service.desk import Desk
 from grader.service.gate import COOKIE, is_token
@@ -133,7 +133,7 @@ def feedback_page(feedback: TheFeedback) -> str:
     return student_page(feedback)
 
 
-def _entries(desk: Desk, upload: Upload) -> Iterator[tuple[str, Entry]]:
+def _entries(desk: Desk, upload: Upload) -> Iterator[tuple[str, ReportSummary]]:
     """Each with what its student is known by in any upload."""
     store = desk.folder(upload).store
     standings = Standings(store)

@@ -12,7 +12,7 @@ from typing import IO
 
 from filelock import FileLock, Timeout
 
-from grader.batch.export import Outcome, export_folder
+from grader.batch.export import Exports, export_folder
 from grader.batch.grading import Grader
 from grader.batch.joining import GradebookFile
 from grader.batch.opening import open_record
@@ -136,8 +136,8 @@ class Queue(Desk):
         with suppress(Busy), self._holding(upload) as upload:
             if folder.result_is_outdated():
                 overrides = folder.overrides_hash()
-                outcome = export_folder(folder.store, folder.gradebook(upload))
-                ending = self._conclude(upload, outcome, overrides)
+                exports = export_folder(folder.store, folder.gradebook(upload))
+                ending = self._conclude(upload, exports, overrides)
                 self.uploads[upload.id] = upload.model_copy(update=ending)
                 folder.save(self.uploads[upload.id])
         return self.uploads.get(upload.id, upload).model_copy()
@@ -215,22 +215,22 @@ class Queue(Desk):
         overrides = folder.overrides_hash()
         with folder.download(upload, self._wanted) as download:
             grader = replace(self.grader, options=cores)
-            outcome = run_batch(download, folder.store, grader, folder.gradebook(upload), progress)
-        return self._conclude(upload, outcome, overrides)
+            exports = run_batch(download, folder.store, grader, folder.gradebook(upload), progress)
+        return self._conclude(upload, exports, overrides)
 
-    def _conclude(self, upload: Upload, outcome: Outcome, overrides: str) -> dict[str, object]:
+    def _conclude(self, upload: Upload, exports: Exports, overrides: str) -> dict[str, object]:
         """Save the result. Returns the upload's fields that follow from it."""
         folder = self.folder(upload)
         result = Result(
-            marks=outcome.lines,
-            attention=Notice.all_of(outcome.attention),
-            files=[path.name for path in (*outcome.uploads, folder.store.grades)],
-            how_to_import=outcome.how_to_import,
+            marks=exports.lines,
+            attention=Notice.all_of(exports.attention),
+            files=[path.name for path in (*exports.uploads, folder.store.grades)],
+            how_to_import=exports.how_to_import,
         )
         folder.save_result(result, overrides)
         return {
-            "state": "failed" if outcome.failed else "done",
-            "error": "The grader failed on some work. It has no mark." if outcome.failed else None,
+            "state": "failed" if exports.failed else "done",
+            "error": "The grader failed on some work. It has no mark." if exports.failed else None,
             "done": upload.total,
-            "mark": outcome.lines[0]["mark"] if upload.kind == "submission" else None,
+            "mark": exports.lines[0]["mark"] if upload.kind == "submission" else None,
         }

@@ -9,7 +9,7 @@ from grader.service.desk import Desk
 from grader.service.uploads import Upload
 
 CLAIM_SECONDS = 15 * 60
-Place = tuple[str, str]  # an upload's id, and a student's name in it
+Turn = tuple[str, str]  # an upload's id, and a student's name in it
 
 
 class Turns:
@@ -17,9 +17,9 @@ class Turns:
 
     def __init__(self, desk: Desk) -> None:
         self._desk = desk
-        self._given: dict[Place, float] = {}
+        self._given: dict[Turn, float] = {}
 
-    def next(self, upload: Upload, after: str) -> Place | None:
+    def next(self, upload: Upload, after: str) -> Turn | None:
         """One whose mark waits for a person. Single submissions count as one class."""
         now, claimed = time.monotonic(), []
         for place in self._waiting(upload, after):
@@ -33,7 +33,7 @@ class Turns:
         self._given[place] = now
         return place
 
-    def _waiting(self, upload: Upload, after: str) -> Iterator[Place]:
+    def _waiting(self, upload: Upload, after: str) -> Iterator[Turn]:
         uploads = [upload]
         if upload.kind == "submission":
             everything = list(self._desk.uploads.values())

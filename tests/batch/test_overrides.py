@@ -22,8 +22,8 @@ def test_a_mark_outlasts_a_regrade_and_the_score_is_kept(course):
         'students.ann = {mark = 85, reason = "private"}\nstudents.bo = {mark = 70, reason = "x"}'
     )
     assert Topic.OUTDATED not in course.export().attention.sections()
-    outcome = course.batch({"ann.py": agent(50), "bo.py": agent(1, "error")})
-    assert not outcome.failed and outcome.attention.sections()[Topic.OUTDATED] == ["ann"]
+    exports = course.batch({"ann.py": agent(50), "bo.py": agent(1, "error")})
+    assert not exports.failed and exports.attention.sections()[Topic.OUTDATED] == ["ann"]
     assert course.column("mark") == {"ann": "85", "bo": "70"}
     assert (course.column("score")["ann"], course.store.report("ann").score) == ("50", 50)
     page = (course.store.feedback / "ann.html").read_text()

@@ -86,10 +86,10 @@ def test_no_sandbox_stops_the_batch_and_fails_nobody(course):
 
 def test_identical_source_is_listed_and_loses_nothing(course):
     sample = (ROOT / "submissions" / "alice" / "agent.py").read_bytes().replace(b"\n", b"\r\n")
-    outcome = course.batch(
+    exports = course.batch(
         CLASS | {"di.py": agent(100), "ed.py": sample, "x.rar": b"", "y.rar": b""}
     )
-    assert outcome.attention.sections()[Topic.IDENTICAL] == ["ann, di", "the sample alice, ed"]
+    assert exports.attention.sections()[Topic.IDENTICAL] == ["ann, di", "the sample alice, ed"]
     assert (course.column("mark")["di"], course.column("identical_to")["di"]) == ("100", "ann")
 
 

@@ -28,23 +28,23 @@ from tests.lms.classes import (
 CLASS = {TAMSIN: agent(100), NAMESAKE: agent(37.5), ZOE: agent(0), FORMULA: agent(80)}
 
 
-def imported(system, outcome):
-    grades = importers.IMPORTERS[system](outcome.uploads[0].read_bytes())
+def imported(system, exports):
+    grades = importers.IMPORTERS[system](exports.uploads[0].read_bytes())
     people = {p.user if system == "blackboard" else p.id: p for p in PEOPLE}
     return {people[key]: grade for key, grade in grades.items()}
 
 
-def feedback(outcome):
-    with zipfile.ZipFile(outcome.uploads[-1]) as archive:
+def feedback(exports):
+    with zipfile.ZipFile(exports.uploads[-1]) as archive:
         return {name: archive.read(name) for name in archive.namelist()}
 
 
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_the_lms_gets_each_students_scaled_mark(course, system):
-    outcome = course.batch(download(system, CLASS), gradebook(system))
-    assert imported(system, outcome) == {TAMSIN: 10, NAMESAKE: 3.75, ZOE: 0, FORMULA: 8}
-    assert outcome.attention.sections()[Topic.ABSENT][0].count("Gone") == 1
-    assert (Topic.ZERO in outcome.attention.sections()) == (system == "moodle")
+    exports = course.batch(download(system, CLASS), gradebook(system))
+    assert imported(system, exports) == {TAMSIN: 10, NAMESAKE: 3.75, ZOE: 0, FORMULA: 8}
+    assert exports.attention.sections()[Topic.ABSENT][0].count("Gone") == 1
+    assert (Topic.ZERO in exports.attention.sections()) == (system == "moodle")
     assert len(list(course.store.root.glob("*.json"))) == len(CLASS)
 
 
@@ -52,9 +52,9 @@ def test_the_lms_gets_each_students_scaled_mark(course, system):
 def test_a_failure_a_review_or_an_absence_leaves_the_lms_alone(course, system):
     work = {TAMSIN: agent(90), NAMESAKE: agent(50, "review"), ZOE: agent(0, "error")}
     book = gradebook(system, grades={TAMSIN: "6", ZOE: "7", ABSENT: "8"})
-    outcome = course.batch(download(system, work), book)
-    assert imported(system, outcome) == {TAMSIN: 9}
-    listed = outcome.attention.sections()
+    exports = course.batch(download(system, work), book)
+    assert imported(system, exports) == {TAMSIN: 9}
+    listed = exports.attention.sections()
     assert [len(listed[topic]) for topic in (Topic.REVIEW, Topic.FAILED, Topic.ABSENT)] == [1, 1, 2]
     assert listed[Topic.REPLACED][0].endswith("6 becomes 9.00")
     assert len(list(course.store.feedback.iterdir())) == 1
@@ -62,9 +62,9 @@ def test_a_failure_a_review_or_an_absence_leaves_the_lms_alone(course, system):
 
 def test_an_excused_student_stays_excused(course):
     book = gradebook("canvas", grades={TAMSIN: "ex", NAMESAKE: "N/A"})
-    outcome = course.batch(download("canvas", CLASS), book)
-    assert set(imported("canvas", outcome)) == {ZOE, FORMULA}
-    assert len(outcome.attention.sections()[Topic.CLOSED]) == 2
+    exports = course.batch(download("canvas", CLASS), book)
+    assert set(imported("canvas", exports)) == {ZOE, FORMULA}
+    assert len(exports.attention.sections()[Topic.CLOSED]) == 2
 
 
 def test_a_link_in_place_of_a_file_is_not_a_zero(course):
@@ -74,19 +74,19 @@ def test_a_link_in_place_of_a_file_is_not_a_zero(course):
 
 
 def test_a_canvas_group_is_pointed_out_and_can_share_its_mark(course):
-    outcome = course.batch({"team7_4021_88_agent.py": agent(90)}, gradebook("canvas"))
-    assert Topic.GROUP in outcome.attention.sections()
+    exports = course.batch({"team7_4021_88_agent.py": agent(90)}, gradebook("canvas"))
+    assert Topic.GROUP in exports.attention.sections()
     course.override("students.team7_4021.ids = [4021, 4023]")
     assert imported("canvas", course.export(gradebook("canvas"))) == {TAMSIN: 9, ZOE: 9}
 
 
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_feedback_names_the_mistake_and_nothing_hidden(course, system):
-    outcome = course.batch(download(system, {NAMESAKE: agent(37.5)}), gradebook(system))
+    exports = course.batch(download(system, {NAMESAKE: agent(37.5)}), gradebook(system))
     if system == "blackboard":
-        texts = [outcome.uploads[0].read_text("utf-16")]
+        texts = [exports.uploads[0].read_text("utf-16")]
     else:
-        texts = [content.decode() for content in feedback(outcome).values()]
+        texts = [content.decode() for content in feedback(exports).values()]
     texts += [page.read_text() for page in course.store.feedback.iterdir()]
     assert [("no-discount" in text, HIDDEN in text) for text in texts] == [(True, False)] * 2
     assert HIDDEN in next(course.store.root.glob("*.json")).read_text()
@@ -101,13 +101,13 @@ def test_canvas_feedback_is_of_the_type_that_the_student_sent(course):
         "c_3_33_work.zip": zipped({"agent.py": agent(3)}),
         "anon_k7Qx2_44_work.rar": b"",
     }
-    outcome = course.batch(files)
-    sent = {importers.canvas_recipient(name): data for name, data in feedback(outcome).items()}
+    exports = course.batch(files)
+    sent = {importers.canvas_recipient(name): data for name, data in feedback(exports).items()}
     assert list(sent) == [("1", "11"), ("2", "22"), ("3", "33")]
     assert ast.parse(sent["1", "11"]).body == []
     nbformat.validate(nbformat.reads(sent["2", "22"].decode(), 4))
     assert zipfile.ZipFile(io.BytesIO(sent["3", "33"])).namelist() == ["feedback.html"]
-    assert outcome.attention.sections()[Topic.NO_FEEDBACK] == ["anon_k7Qx2"]
+    assert exports.attention.sections()[Topic.NO_FEEDBACK] == ["anon_k7Qx2"]
 
 
 @pytest.mark.parametrize("system", ["moodle", "brightspace"])

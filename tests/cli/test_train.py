@@ -7,7 +7,7 @@ import textwrap
 import numpy as np
 import pytest
 
-from grader.kit.trainer import trainer_files
+from grader.kit.train_files import train_files
 from grader.kit.training.homework import Homework
 from reference.experiment import Experiment
 from tests.support.algorithms import agent_class, agent_for, standard
@@ -22,7 +22,7 @@ AS_A_SCRIPT = "import runpy; runpy.run_path('train.py', run_name='__main__')"
 
 
 def kit_in(folder, assignment, agent):
-    for name, content in (trainer_files(assignment) | {"agent.py": agent.encode()}).items():
+    for name, content in (train_files(assignment) | {"agent.py": agent.encode()}).items():
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_bytes(content)
     return folder

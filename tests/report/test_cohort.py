@@ -2,7 +2,7 @@ import pytest
 
 from grader.report import wording
 from grader.report.class_terminal import print_class
-from grader.report.cohort import Cohort, Entry
+from grader.report.cohort import Cohort, ReportSummary
 from grader.report.models import Report
 from grader.report.pages import class_page
 from tests.report.views import Parsed, printed
@@ -10,7 +10,7 @@ from tests.support import reports
 
 
 def entries(*some):
-    return [Entry.of(report) for report in some]
+    return [ReportSummary.of(report) for report in some]
 
 
 def both_views(*some):
@@ -64,4 +64,7 @@ def test_a_class_with_no_marks_or_no_reports():
 def test_a_report_of_the_first_release_has_its_reasons_in_its_notes_alone():
     stored = reports.right(needs_review=True, notes=["For review: it is odd.", "A note."])
     opened = Report.model_validate_json(stored.model_dump_json(exclude={"review_reasons"}))
-    assert (opened.review_reasons, Entry.of(opened).attention) == (["it is odd."], "It is odd.")
+    assert (opened.review_reasons, ReportSummary.of(opened).attention) == (
+        ["it is odd."],
+        "It is odd.",
+    )

@@ -5,7 +5,7 @@ import io
 from html.parser import HTMLParser
 
 from grader.report.class_terminal import print_class
-from grader.report.cohort import Entry
+from grader.report.cohort import ReportSummary
 from grader.report.pages import class_page, report_page, student_page
 from grader.report.student import for_student
 from grader.report.terminal import print_report
@@ -28,13 +28,17 @@ def texts(report, *, terminal=False):
     return [
         printed(print_report, report, terminal=terminal),
         printed(print_report, for_student(report), terminal=terminal),
-        printed(print_class, [Entry.of(report)], terminal=terminal),
+        printed(print_class, [ReportSummary.of(report)], terminal=terminal),
         student_text(for_student(report)),
     ]
 
 
 def pages(report):
-    return [report_page(report), student_page(for_student(report)), class_page([Entry.of(report)])]
+    return [
+        report_page(report),
+        student_page(for_student(report)),
+        class_page([ReportSummary.of(report)]),
+    ]
 
 
 class Parsed(HTMLParser):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 
 from grader.batch.attention import section
-from grader.batch.export import Outcome, Result
+from grader.batch.export import Delivery, Exports
 from grader.batch.marks import Marks
 from grader.batch.push.log import SentLog
 from grader.batch.record import Student
@@ -54,7 +54,7 @@ class Change:
 
 
 @dataclass
-class Plan:
+class PushPlan:
     terms: Terms
     changes: dict[str, list[Change]] = field(default_factory=dict)  # by submission
     left: dict[Left, list[str]] = field(default_factory=lambda: defaultdict(list))
@@ -81,25 +81,25 @@ class Planner:
     ) -> None:
         """`replacing` holds the submissions in which a person's work may be replaced."""
         self._remote, self._log, self._replacing = remote, log, replacing
-        self._plan = Plan(remote.terms())
+        self._plan = PushPlan(remote.terms())
         self._book = Gradebook([remote.title], classroom.rows, 0, self._plan.terms.maximum, [])
         self._rows = {row.line: row for row in classroom.rows}
         self._work = {id_: h for h, _ in classroom.work for id_ in (*h.aliases, h.key)}
         self._have_work = {user for handin, _ in classroom.work for user in handin.members}
 
-    def plan(self, marks: Marks, outcome: Outcome, progress: Progress) -> Plan:
+    def plan(self, marks: Marks, exports: Exports, progress: Progress) -> PushPlan:
         joined, students = self._join(marks), marks.record.students
         for done, student in enumerate(students):
             progress("Comparing", done, len(students))
-            result, rows = outcome.results[student.name], joined.rows.get(student.name, [])
-            if result.mark.share is None:
+            delivery, rows = exports.deliveries[student.name], joined.rows.get(student.name, [])
+            if delivery.mark.share is None:
                 sent = {self._log.last_grade(row.line) for row in rows} - {None}
                 kept = "".join(f" ({grade:g} was sent earlier, and stays)" for grade in sent)
-                self._leave(Left.HELD, student.name, result.mark.why + kept)
+                self._leave(Left.HELD, student.name, delivery.mark.why + kept)
             elif student.name in joined.unmatched:
                 self._leave(Left.UNMATCHED, student.name, joined.unmatched[student.name])
             else:
-                self._add(student, rows, result, result.mark.share)
+                self._add(student, rows, delivery, delivery.mark.share)
         return self._plan
 
     def _join(self, marks: Marks) -> Join:
@@ -120,12 +120,12 @@ class Planner:
         handins, system = [s.handin for s in students], SYSTEMS[self._remote.system]
         return assign(system, self._book, handins, ids | marks.overrides.chosen_ids, members)
 
-    def _add(self, student: Student, rows: list[Row], result: Result, share: float) -> None:
+    def _add(self, student: Student, rows: list[Row], delivery: Delivery, share: float) -> None:
         terms = self._plan.terms
         parcel = Parcel(
             float(self._book.points(share)),
-            result.comment if terms.takes_comments else "",
-            result.page if terms.takes_pages else None,
+            delivery.comment if terms.takes_comments else "",
+            delivery.page if terms.takes_pages else None,
         )
         changes, agreed = [], set()  # who is to end up with this grade
         for row in rows:
@@ -143,8 +143,8 @@ class Planner:
                 self._leave(Left.CLOSED, label, holding.closed)
             elif news:
                 self._leave(Left.STALE, label, news)
-            elif result.mark.late_percent and terms.deducts_lateness:
-                self._leave(Left.TWICE_LATE, label, result.mark.why)
+            elif delivery.mark.late_percent and terms.deducts_lateness:
+                self._leave(Left.TWICE_LATE, label, delivery.mark.why)
             elif persons and student.name not in self._replacing:
                 self._leave(Left.PERSONS, label, f"{persons}; qgrade has {parcel.grade:g}")
             else:

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from grader.batch.export import export
 from grader.batch.joining import open_marks
 from grader.batch.opening import open_record
+from grader.batch.overrides import class_deadline
 from grader.batch.push.log import SentLog
 from grader.batch.push.plan import Change, Planner
 from grader.batch.record import Record
-from grader.batch.run import class_deadline
 from grader.batch.store import Store
 from grader.errors import UserError
 from grader.lms.names import composed
@@ -34,11 +34,11 @@ class Push:
     ) -> None:
         self.remote, self._log = remote, SentLog(store.sent, remote.address)
         progress("Listing the class", 0, 1)
-        classroom = remote.classroom(class_deadline(store))
+        classroom = remote.classroom(class_deadline(store.overrides))
         planner = Planner(remote, classroom, self._log, replacing)
         marks, _ = open_marks(store, record, None)
-        self.outcome = export(marks, None, progress)
-        self.plan = planner.plan(marks, self.outcome, progress)
+        self.exports = export(marks, None, progress)
+        self.plan = planner.plan(marks, self.exports, progress)
 
     def send(self, progress: Progress) -> Receipt:
         receipt = Receipt()

@@ -162,7 +162,8 @@ class Recording:
 
     def _trace(self, tracer: Tracer, step: int, action: Any) -> None:
         """A move is chosen before its step, and learned from after it."""
+        watched_from = tracer.step - 1 if tracer.method == "act" else tracer.step
         if tracer.method == "act" and step == tracer.step:
             tracer.stop(action)
-        elif step == tracer.step - (tracer.method == "act"):
+        elif step == watched_from:
             tracer.start(lambda: as_array(self._held(), self.shape))

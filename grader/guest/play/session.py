@@ -26,7 +26,7 @@ from .student import Moves, Student
 from .tracer import Tracer
 from .whereabouts import Whereabouts, find
 
-Record = Callable[[Message, type[Changes], Tracer | None], tuple[Message, bool]]
+RecordProbe = Callable[[Message, type[Changes], Tracer | None], tuple[Message, bool]]
 
 
 class Session:
@@ -71,7 +71,7 @@ class Session:
 
     def _probe(self, request: Message) -> Message:
         """With `trace`, the arguments of a Tracer, the answer is a line of the source."""
-        record: Record = self._drive if self._setup["drives"] else self._record
+        record: RecordProbe = self._drive if self._setup["drives"] else self._record
         if "trace" in request.fields:
             tracer = Tracer(self.files, *request.fields["trace"])
             try:

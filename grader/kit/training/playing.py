@@ -13,9 +13,8 @@ from grader.guest.play.tables import as_array
 from grader.kit.training.homework import Homework, Part
 from reference.loop import NO_ACTION, START, Conditions, Step, play
 from reference.mdp import Table, World
-from reference.policy import Route, greedy_route, worth
+from reference.policy import LOOKS, Route, greedy_route, worth
 
-LOOKS = 10  # as many as the grader takes
 STEPS_TO_LEARN_SOMETHING = 20_000
 
 

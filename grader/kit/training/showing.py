@@ -98,7 +98,9 @@ def _policy(run: Run, look: Look) -> list[str]:
         f"value {look.q[state, actions[state]]:.4g}"
         for state in states[:MOST_STATES_LISTED]
     ]
-    return lines + [f"  and {len(states) - len(lines)} more states"] * (len(states) > len(lines))
+    if len(states) > len(lines):
+        lines.append(f"  and {len(states) - len(lines)} more states")
+    return lines
 
 
 def plot(*runs: Run) -> Any:

@@ -31,7 +31,7 @@ _MODULES = (
 _OWN_IMPORT = re.compile(r"^from (?:reference|grader|\.)[\w.]*\.(?=\w+ import)", re.M)
 
 
-def trainer_files(assignment: Assignment) -> dict[str, bytes]:
+def train_files(assignment: Assignment) -> dict[str, bytes]:
     """By their paths in the kit."""
     sources = {"train.py": _HERE / "train.py"} | {f"{PACKAGE}/{p.name}": p for p in _MODULES}
     return {

@@ -54,7 +54,7 @@ def history_of(probe: Probe, reply: Message) -> History:
         raise tampered(error) from None
 
 
-class Prober:
+class ProbePlayer:
     def __init__(self, guests: GuestPool, algorithm: Algorithm) -> None:
         self.failures: dict[str, AgentFailure] = {}
         self.too_slow = False
