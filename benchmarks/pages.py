@@ -58,7 +58,8 @@ def main() -> None:
             grading = seconds_each * students
             print(
                 f"{students:8}  {grading:20.0f} s  {cost.seconds:6.2f} s"
-                f"  {cost.seconds / grading:10.2%}  {cost.cpu_seconds:8.2f} s  {cost.megabytes:8.0f} MB"
+                f"  {cost.seconds / grading:10.2%}  {cost.cpu_seconds:8.2f} s"
+                f"  {cost.megabytes:8.0f} MB"
             )
             costs.append(cost)
     small, large = costs

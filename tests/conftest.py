@@ -1,12 +1,11 @@
 import os
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from grader.files import write_atomically
-
-ROOT = Path(__file__).resolve().parent.parent
+from tests.support.browser import browser  # noqa: F401
+from tests.support.files import ROOT
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

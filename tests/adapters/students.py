@@ -1,14 +1,9 @@
 """Our sample agent, wrapped in each course's interface. None of this could be handed in there."""
 
-import json
-
 from benchmarks.variants import agent_source
 from grader.assignment.create import create_assignment
-from grader.grading.grade import grade
-from grader.intake.read import submission_from_files
-from grader.options import Options
 from tests.support.algorithms import standard
-from tests.support.grading import ALICE
+from tests.support.files import ALICE, notebook
 
 CS188 = """
 from game import *
@@ -133,17 +128,6 @@ def {name}(env, num_episodes, alpha, gamma=1.0):
 """
 
 
-def notebook(*cells):
-    """A cell that begins with `# ` is a heading."""
-
-    def cell(text):
-        kind = "markdown" if text.startswith("# ") else "code"
-        return {"cell_type": kind, "metadata": {}, "source": text.strip("\n"), "outputs": []}
-
-    content = {"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": [*map(cell, cells)]}
-    return json.dumps(content)
-
-
 def upload(course, sample=ALICE):
     """The files of a student of that course."""
     if course == "udacity-td":
@@ -173,12 +157,6 @@ def upload(course, sample=ALICE):
     return {name: text, "sample.py": sample}
 
 
-def graded(files, assignment, sandbox="native", **options):
-    encoded = {name: text.encode() for name, text in files.items()}
-    submission = submission_from_files("student", encoded, assignment.wanted)
-    return grade(submission, assignment, Options(sandbox=sandbox, **options))
-
-
 def own_assignment(folder, settings, adapter, **support):
     (folder / "support").mkdir(exist_ok=True)
     (folder / "secret").write_text("the same in every test run")
@@ -191,7 +169,3 @@ def own_assignment(folder, settings, adapter, **support):
 
 def preset(course):
     return standard(None, course=course)
-
-
-def shown_line(report, finding):
-    return report.source[finding.file].split("\n")[finding.line - 1].strip()

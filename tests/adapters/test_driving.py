@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from tests.adapters.students import graded, notebook, own_assignment, preset, shown_line, upload
-from tests.support.grading import codes, scores
+from tests.adapters.students import own_assignment, preset, upload
+from tests.support.files import notebook
+from tests.support.grading import codes, graded_files, scores, shown_line
 from tests.support.sandboxes import needs_native
 
 pytestmark = needs_native
@@ -55,7 +56,7 @@ def marked(tmp_path_factory):
         for old, new in zip(swaps[::2], swaps[1::2], strict=True):
             assert old in source
             source = source.replace(old, new)
-        return graded({"lab.ipynb": notebook(source, ENTRY, *cells)}, assignment)
+        return graded_files({"lab.ipynb": notebook(source, ENTRY, *cells)}, assignment)
 
     return grade
 
@@ -170,11 +171,11 @@ def test_supplied_cells_are_not_the_students_work():
     working = [cell["source"] for cell in json.loads(files["unit2.ipynb"])["cells"]]
     blank = "def train(count):\n    table ="
     files["unit2.ipynb"] = notebook(*working[:2], "# Train", blank, "# Solution", working[2])
-    report = graded(files, preset("hf-unit2"))
+    report = graded_files(files, preset("hf-unit2"))
     assert (report.score, codes(report), report.needs_review) == (0, ["syntax-error"], False)
     assert shown_line(report, report.findings[0]).endswith("table =")
     files["unit2.ipynb"] = notebook(*working[:2], "# Solution", working[2])
-    assert graded(files, preset("hf-unit2")).needs_review
+    assert graded_files(files, preset("hf-unit2")).needs_review
 
 
 @pytest.mark.parametrize(
@@ -193,7 +194,7 @@ def test_supplied_cells_are_not_the_students_work():
 def test_each_part_of_a_notebook_stands_alone_with_its_own_epsilon(old, new, expected):
     files, name = upload("udacity-td"), "Temporal_Difference.ipynb"
     assert old in files[name]
-    report = graded(files | {name: files[name].replace(old, new)}, preset("udacity-td"))
+    report = graded_files(files | {name: files[name].replace(old, new)}, preset("udacity-td"))
     assert {f.part: f.code for f in report.findings if f.check != "task1"} == expected
     assert {check.part for check in report.checks if check.score < check.max_score} == {*expected}
 
@@ -202,6 +203,8 @@ def test_a_moved_bracket_gets_its_formula_though_epsilon_is_the_students_own():
     files = upload("udacity-td")
     right, moved = "rate * (target - old)", "rate * (target - self.gamma * old)"
     assert right in files["two.py"]
-    report = graded(files | {"two.py": files["two.py"].replace(right, moved)}, preset("udacity-td"))
+    report = graded_files(
+        files | {"two.py": files["two.py"].replace(right, moved)}, preset("udacity-td")
+    )
     assert report.findings[0].formula == "old + alpha * (reward + gamma * (future - old))"
     assert not report.needs_review

@@ -1,7 +1,6 @@
 """An instructor's own adapter: the manual's examples as written, and whose fault is whose."""
 
 import re
-import zipfile
 
 import pytest
 
@@ -9,8 +8,9 @@ from grader.assignment.store import load_assignment
 from grader.errors import UserError
 from grader.grading.rehearsal import rehearse
 from grader.options import no_progress
-from tests.adapters.students import graded, own_assignment
-from tests.support.grading import ALICE, ROOT, codes
+from tests.adapters.students import own_assignment
+from tests.support.files import ALICE, ROOT, offer_package
+from tests.support.grading import codes, graded_files
 from tests.support.sandboxes import needs_native
 
 pytestmark = needs_native
@@ -50,14 +50,14 @@ FILES = {"qlearning.py": STUDENT, "sample.py": ALICE}
 
 @pytest.mark.parametrize("adapter", [TUTORIAL, CALLBACKS], ids=["tutorial", "callbacks"])
 def test_the_manuals_adapters_work_as_written(adapter, tmp_path):
-    report = graded(FILES, own_assignment(tmp_path, SETTINGS, adapter))
+    report = graded_files(FILES, own_assignment(tmp_path, SETTINGS, adapter))
     assert (report.score, report.findings) == (100, [])
     assert adapter.count("\n") <= 40
 
 
 def test_an_adapters_agent_compiles_with_the_students_code(tmp_path):
     assignment = own_assignment(tmp_path, SETTINGS, TUTORIAL)
-    plain, compiled = (graded(FILES, assignment, engine=e) for e in (None, "compiled"))
+    plain, compiled = (graded_files(FILES, assignment, engine=e) for e in (None, "compiled"))
     assert (plain.engine, compiled.engine) == ("interpreted", "compiled")
     assert plain.checks == compiled.checks
 
@@ -65,7 +65,7 @@ def test_an_adapters_agent_compiles_with_the_students_code(tmp_path):
 def test_an_adapter_can_have_the_robots_whole_homework(tmp_path):
     adapter = "import student\n\n\nclass Agent(student.Robot):\n    pass\n"
     settings = 'submit = "robot.py"\ngammas = [0.9]\nschedules = ["0.3"]\n[world]\nkind = "map"'
-    report = graded(
+    report = graded_files(
         {"robot.py": ALICE.replace("class Agent", "class Robot")},
         own_assignment(tmp_path, settings, adapter),
     )
@@ -86,7 +86,7 @@ def test_an_adapter_can_have_the_robots_whole_homework(tmp_path):
     ],
 )
 def test_a_fault_of_the_adapter_gives_no_mark(old, new, tmp_path):
-    report = graded(FILES, own_assignment(tmp_path, SETTINGS, TUTORIAL.replace(old, new)))
+    report = graded_files(FILES, own_assignment(tmp_path, SETTINGS, TUTORIAL.replace(old, new)))
     assert (report.status, report.score) == ("grader-error", None)
     assert "adapter" in report.error
 
@@ -101,7 +101,7 @@ def test_a_fault_of_the_adapter_gives_no_mark(old, new, tmp_path):
     ],
 )
 def test_code_that_does_not_fit_the_interface_is_the_students_fault(old, new, code, tmp_path):
-    report = graded(
+    report = graded_files(
         FILES | {"qlearning.py": STUDENT.replace(old, new)},
         own_assignment(tmp_path, SETTINGS, TUTORIAL),
     )
@@ -127,23 +127,10 @@ def test_init_says_what_is_wrong_with_an_adapter(settings, adapter, words, tmp_p
 
 
 def test_a_listed_package_is_the_real_one_however_it_is_spelled(tmp_path, monkeypatch):
-    with zipfile.ZipFile(tmp_path / "scipy-0.2-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("scipy/__init__.py", "ONE = 1")
-        for name, text in {
-            "METADATA": "Metadata-Version: 2.1\nName: scipy\nVersion: 0.2",
-            "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true",
-            "RECORD": "",
-        }.items():
-            wheel.writestr(f"scipy-0.2.dist-info/{name}", text)
-    for name, value in {
-        "PIP_NO_INDEX": 1,
-        "PIP_FIND_LINKS": tmp_path,
-        "QGRADE_HOME": tmp_path,
-    }.items():
-        monkeypatch.setenv(name, str(value))
+    offer_package("scipy", "ONE = 1", tmp_path, monkeypatch)
     assignment = own_assignment(tmp_path, f'packages = ["SciPy>=0.1"]\n{SETTINGS}', TUTORIAL)
     student = "import scipy" + STUDENT.replace("48, 4, discount", "48, 4, discount * scipy.ONE")
-    assert graded(FILES | {"qlearning.py": student}, assignment).score == 100
+    assert graded_files(FILES | {"qlearning.py": student}, assignment).score == 100
 
 
 def test_marks_depend_on_the_adapter_and_its_support(tmp_path):

@@ -5,9 +5,9 @@ from functools import cache
 import pytest
 
 from grader.presets.starting import COURSES
-from tests.adapters.students import graded, preset, shown_line, upload
+from tests.adapters.students import preset, upload
 from tests.support.command import qgrade
-from tests.support.grading import alice_with, codes, scores
+from tests.support.grading import alice_with, codes, graded_files, scores, shown_line
 from tests.support.sandboxes import needs_docker, needs_native
 
 pytestmark = needs_native
@@ -16,7 +16,7 @@ NAMES = sorted(path.name for path in COURSES.glob("[!_.]*"))
 
 @pytest.mark.parametrize("course", NAMES)
 def test_correct_work_gets_full_marks(course):
-    report = graded(upload(course), preset(course))
+    report = graded_files(upload(course), preset(course))
     assert (report.score, report.findings, report.needs_review) == (100, [], False)
     assert preset(course).settings.covers
 
@@ -27,7 +27,7 @@ def test_a_mistake_is_named_at_the_students_own_line(course):
         "future = np.max(self.q[next_state, next_actions])",
         "future = max(0, np.max(self.q[next_state, next_actions]))",
     )
-    report = graded(upload(course, faulty), preset(course))
+    report = graded_files(upload(course, faulty), preset(course))
     finding = report.findings[0]
     assert (finding.code, report.needs_review) == ("max-floored-at-zero", False)
     assert shown_line(report, finding).startswith("self.q[state, action] +=")
@@ -39,13 +39,15 @@ def test_a_mistake_is_named_at_the_students_own_line(course):
 @pytest.mark.parametrize("course", ["cs188", "hf-unit2"])
 def test_both_sandboxes_agree(course):
     files = upload(course, alice_with("random() < epsilon", "random() < epsilon / 2"))
-    docker, native = (graded(files, preset(course), name) for name in ("docker", "native"))
+    docker, native = (graded_files(files, preset(course), name) for name in ("docker", "native"))
     assert (docker.checks, docker.findings) == (native.checks, native.findings)
     assert codes(docker, "exploration") == ["wrong-exploration-rate"]
 
 
 def test_findings_use_the_courses_states_and_actions():
-    report = graded(upload("cs188", alice_with("self.gamma * future", "future")), preset("cs188"))
+    report = graded_files(
+        upload("cs188", alice_with("self.gamma * future", "future")), preset("cs188")
+    )
     message = report.findings[0].message
     assert "Q((" in message and "'north'" in message
 
@@ -55,7 +57,7 @@ def test_a_whole_project_folder_is_graded_with_the_courses_own_modules():
     files["project/util.py"] = "raise SystemExit"
     files["project/old/qlearningAgents.py"] = "class QLearningAgent: ..."
     files["project/qlearningAgents copy.py"] = "class QLearningAgent: x = 1"
-    report = graded(files, preset("cs188"))
+    report = graded_files(files, preset("cs188"))
     assert (report.score, sorted(report.source)) == (100, ["qlearningAgents.py", "sample.py"])
 
 
@@ -63,7 +65,7 @@ def test_a_search_may_start_from_the_lowest_value_that_the_game_has():
     sample = alice_with(
         "best = actions[np.argmax(values)]", "best = actions[np.argmax([-1, *values]) - 1]"
     )
-    assert graded(upload("cs50-nim", sample), preset("cs50-nim")).score == 100
+    assert graded_files(upload("cs50-nim", sample), preset("cs50-nim")).score == 100
 
 
 def test_the_world_of_nim_follows_its_rules():
@@ -105,14 +107,14 @@ def test_the_world_of_nim_follows_its_rules():
 def test_an_episodes_first_move_is_judged_by_itself(slip, expected):
     files = upload("ml4t")
     files["QLearner.py"] = files["QLearner.py"].replace(*slip)
-    report = graded(files, preset("ml4t"))
+    report = graded_files(files, preset("ml4t"))
     assert {finding.check: finding.code for finding in report.findings} == expected
     assert not report.needs_review and scores(report)["task1"] == 20
     assert 100 - 10 * len(expected) <= report.score <= 100 - 5 * len(expected)
 
 
 def test_python_2_is_called_so():
-    report = graded({"QLearner.py": "class QLearner:\n    print 'hello'\n"}, preset("ml4t"))
+    report = graded_files({"QLearner.py": "class QLearner:\n    print 'hello'\n"}, preset("ml4t"))
     assert "Python 2" in report.findings[0].message
 
 

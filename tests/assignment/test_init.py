@@ -11,7 +11,8 @@ from grader.assignment.summary import calibration_summary
 from grader.calibration.calibrator import Calibrator
 from grader.errors import UserError
 from grader.options import no_progress
-from tests.support.grading import ALICE, alice_with, codes, graded, scores
+from tests.support.files import ALICE
+from tests.support.grading import alice_with, codes, graded, scores
 from tests.support.sandboxes import needs_native
 
 PUBLIC_CHECKS = {"update": 30, "exploration": 20, "task1": 20}

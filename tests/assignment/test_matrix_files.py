@@ -155,7 +155,7 @@ def test_npy_needs_no_heavy_import(tmp_path):
     script = (
         "import sys, pathlib; from grader.assignment.matrix_files import read_matrix\n"
         "read_matrix(pathlib.Path(sys.argv[1]), (100, 4))\n"
-        "print({'scipy', 'h5py', 'pymatreader'} & set(sys.modules))"
+        "print({'scipy', 'h5py', 'pyfive'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, tmp_path / "r.npy"]) == b"set()\n"
 

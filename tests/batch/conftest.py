@@ -9,9 +9,14 @@ from grader.batch.run import run_batch
 from grader.batch.store import Store
 from grader.lms.download import open_download
 from grader.lms.gradebook import GradebookOptions
+from grader.lms.remote import site
 from tests.batch import standin
 from tests.batch.instructor import Instructor
-from tests.lms.classes import zipped
+from tests.batch.pushing import PEOPLE
+from tests.lms.fakes.canvas import FakeCanvas
+from tests.lms.fakes.moodle import FakeMoodle
+from tests.lms.fakes.server import TOKEN
+from tests.support.files import zipped
 
 
 class Course:
@@ -53,3 +58,14 @@ def course(tmp_path, assignment):
 def me(assignment, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     return Instructor(assignment, monkeypatch, capsys)
+
+
+@pytest.fixture(params=[FakeMoodle, FakeCanvas])
+def lms(request, monkeypatch):
+    monkeypatch.setenv("QGRADE_LMS_TOKEN", TOKEN)
+    monkeypatch.setattr(site, "FAILED_PAUSES", (0, 0))
+    monkeypatch.setattr(site, "THROTTLED_PAUSES", (0, 0))
+    with request.param().running() as fake:
+        for user, name in PEOPLE.items():
+            fake.enrol(user, name)
+        yield fake

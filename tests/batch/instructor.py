@@ -13,8 +13,8 @@ import pytest
 from grader.batch import grading, pool
 from grader.cli.app import main
 from tests.batch import standin
-from tests.lms.classes import unpacked, zipped
 from tests.lms.importers import IMPORTERS
+from tests.support.files import unpacked, zipped
 
 LATE = '[late]\ndeadline = 2026-03-02T21:00:00\ntimezone = "Europe/London"\npercent_per_day = 10\n'
 

@@ -3,14 +3,11 @@
 import os
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
-from pathlib import Path
 
-import psutil
+from tests.support.files import ROOT
 
-ROOT = Path(__file__).parents[2]
-QGRADE = [sys.executable, "-c", "from grader.cli.app import main; main()"]
+QGRADE = [sys.executable, "-m", "grader"]
 STANDIN = [sys.executable, "-m", "tests.batch.standin"]
 CHEAP = ["--quick", "--sandbox", "native"]
 
@@ -39,22 +36,24 @@ def completed(*arguments, status=0, **options):
     return output
 
 
-def eventually(condition, seconds=120):
-    end = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < end, "waited in vain"
-        time.sleep(0.02)
-    return value
-
-
 def logged(log):
     """The process and the submission of each call of the stand-in grader."""
     lines = log.read_text().splitlines() if log.exists() else []
     return [(int(pid), name) for pid, name in (line.split(" ", 1) for line in lines)]
 
 
-def is_running(pid):
-    try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+@contextmanager
+def cluster(folder, workers=2, **options):
+    import distributed  # slow, and few tests need it
+
+    with distributed.LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        local_directory=folder / "dask",
+        silence_logs=100,
+        **options,
+    ) as local:
+        yield local.scheduler_address

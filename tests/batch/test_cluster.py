@@ -3,7 +3,6 @@
 import os
 import signal
 import subprocess
-from contextlib import contextmanager
 from dataclasses import replace
 from unittest.mock import MagicMock
 
@@ -17,25 +16,12 @@ from grader.batch.store import Store
 from grader.errors import UserError
 from grader.lms.download import open_download
 from tests.batch import standin
-from tests.batch.processes import CHEAP, QGRADE, ROOT, completed, eventually, logged, started
-from tests.lms.classes import agent, unpacked
+from tests.batch.processes import CHEAP, QGRADE, cluster, completed, logged, started
+from tests.lms.classes import agent
+from tests.support.files import ALICE, unpacked
+from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("assignment")
-
-
-@contextmanager
-def cluster(folder, workers=2, **options):
-    with distributed.LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False},
-        local_directory=folder / "dask",
-        silence_logs=100,
-        **options,
-    ) as local:
-        yield local.scheduler_address
 
 
 @pytest.fixture(scope="module")
@@ -52,8 +38,7 @@ def marks(folder):
 
 
 def test_real_marks_equal_the_local_ones(plain, tmp_path):
-    alice = (ROOT / "submissions" / "alice" / "agent.py").read_bytes()
-    folder = unpacked({"ann.py": alice, "bo.py": b"class Agent: pass"}, tmp_path / "class")
+    folder = unpacked({"ann.py": ALICE.encode(), "bo.py": b"class Agent: pass"}, tmp_path / "class")
     for out, where in (("local", []), ("dask", ["--scheduler", plain[0]])):
         completed("batch", folder, "--out", tmp_path / out, *CHEAP, *where, program=QGRADE)
     assert marks(tmp_path / "dask") == marks(tmp_path / "local")

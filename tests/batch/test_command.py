@@ -8,19 +8,11 @@ import subprocess
 import pytest
 
 from grader.batch.store import Store
-from tests.batch.processes import (
-    CHEAP,
-    QGRADE,
-    ROOT,
-    STANDIN,
-    completed,
-    eventually,
-    is_running,
-    logged,
-    started,
-)
+from tests.batch.processes import CHEAP, QGRADE, STANDIN, completed, logged, started
 from tests.lms import importers
-from tests.lms.classes import NAMESAKE, TAMSIN, ZOE, agent, download, gradebook, unpacked, zipped
+from tests.lms.classes import NAMESAKE, TAMSIN, ZOE, agent, download, gradebook
+from tests.support.files import ALICE, ROOT, unpacked, zipped
+from tests.support.waiting import eventually, is_running
 
 pytestmark = pytest.mark.usefixtures("assignment")
 
@@ -78,8 +70,7 @@ def test_a_gradebook_is_never_written_over(folder, tmp_path):
 
 
 def test_a_real_class_from_download_to_gradebook(tmp_path):
-    alice = (ROOT / "submissions" / "alice" / "agent.py").read_bytes()
-    work = {TAMSIN: alice, NAMESAKE: b"class Agent(:", ZOE: b"class Agent: pass\n1 / 0"}
+    work = {TAMSIN: ALICE.encode(), NAMESAKE: b"class Agent(:", ZOE: b"class Agent: pass\n1 / 0"}
     (tmp_path / "d.zip").write_bytes(zipped(download("moodle", work)))
     (tmp_path / "g.csv").write_bytes(gradebook("moodle"))
     out, book = Store(tmp_path / "out"), ["--gradebook", tmp_path / "g.csv"]

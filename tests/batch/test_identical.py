@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -7,8 +5,8 @@ from hypothesis import strategies as st
 from benchmarks.copies import disguised
 from grader.batch.identical import Lookalikes
 from grader.batch.passages import passages
+from tests.support.files import ALICE, ROOT
 
-ROOT = Path(__file__).parents[2]
 AGENTS = {
     path.stem: path.read_text("utf-8")
     for kind in ("correct", "faulty")
@@ -51,8 +49,7 @@ def test_a_short_solution_is_listed_only_if_it_is_the_same_to_the_letter():
 
 
 def test_a_disguised_sample_is_named():
-    alice = (ROOT / "submissions" / "alice" / "agent.py").read_text("utf-8")
-    assert groups({"ann": disguised(alice)}) == [["the sample alice", "ann"]]
+    assert groups({"ann": disguised(ALICE)}) == [["the sample alice", "ann"]]
 
 
 @given(st.lists(st.text("ab1 \n#'\"\\(=\ud800", max_size=80), max_size=4))

@@ -1,7 +1,6 @@
 """Parts that a person marks, single points, comments, and students who handed in nothing."""
 
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -10,7 +9,7 @@ from grader.gradescope.results import results
 from grader.report.student import for_student
 from tests.batch.instructor import LATE
 from tests.lms.classes import ABSENT, SYSTEMS, TAMSIN, agent, download, gradebook, handed_in
-from tests.report.views import Parsed
+from tests.report.views import text_of
 from tests.support import reports
 
 MANUAL = "[manual]\nreport = 20"
@@ -23,10 +22,6 @@ def marker(me):
     """With a class that has been graded, and waits for its reports to be marked."""
     me.batch(CLASS, "--assignment", me.lab("lab", MANUAL))
     return me
-
-
-def page(path):
-    return " ".join(Parsed(Path(path).read_text("utf-8")).text.split())
 
 
 def test_a_mark_is_held_everywhere_until_its_parts_are_given(marker):
@@ -49,11 +44,11 @@ def test_the_student_sees_the_total_each_part_and_the_comment(marker):
     columns = ("mark", "out_of", "manual_report", "score", "max_score")
     assert [marker.column(title)["ann"] for title in columns] == ["102", "120", "17", "100", "100"]
     printed = marker.qgrade("view", "reports/ann.json", "--student")
-    for view in (page("reports/feedback/ann.html"), " ".join(printed.split())):
+    for view in (text_of("reports/feedback/ann.html"), " ".join(printed.split())):
         for words in ("102 / 120", "Report (by hand) 17 / 20", "Task 1 5 / 20", "<b>Good</b>\\x1b"):
             assert words in view
     marker.qgrade("view", "reports", "--html")
-    assert "Report (by hand) 17 / 20 class mean" in page("reports/pages/index.html")
+    assert "Report (by hand) 17 / 20 class mean" in text_of("reports/pages/index.html")
 
 
 def test_lateness_is_taken_from_the_total_and_the_gradebook_is_scaled(me):
@@ -114,7 +109,7 @@ def test_a_check_that_algorithms_share_is_set_as_one(me):
     reports.save(me.out, reports.right("ann", checks=checks, score=40))
     me.override("students.ann.points.task1 = 45")
     me.export()
-    seen = page("reports/feedback/ann.html")
+    seen = text_of("reports/feedback/ann.html")
     assert me.column() == {"ann": "65"}
     assert "Task 1 45 / 50" in seen and seen.count("10 / 25") == 2
 

@@ -4,12 +4,10 @@ import pytest
 
 from grader.batch import handed_in as keeping
 from grader.batch.store import Store
-from tests.batch.test_push import ANN, BO, NED, grades, lms, name, push  # noqa: F401
+from tests.batch.pushing import ANN, BO, NED, grades, name, push
 from tests.lms.classes import TAMSIN, agent, gradebook, handed_in
 from tests.service.client import marking
 from tests.service.page import Page
-from tests.service.test_marking_in_browser import look
-from tests.support.browser import browser  # noqa: F401
 
 API, REPORT = "/api/uploads/class", b"%PDF-1.4" + bytes(2_000_000)
 MARK = f"{API}/marks/velltamsin_4021"
@@ -24,14 +22,14 @@ def work(score=50, report=REPORT):
     return handed_in("canvas", TAMSIN, {"agent.py": agent(score), "report.pdf": report})
 
 
-def test_from_the_address_through_the_browser_to_the_lms(me, lab, lms, browser):  # noqa: F811
+def test_from_the_address_through_the_browser_to_the_lms(me, lab, lms, browser):
     lms.hand_in(ANN, {"agent.py": agent(100), "report.pdf": REPORT})
     lms.hand_in(BO, {"agent.py": agent(50)})
     assert "qgrade mark reports" in me.batch(lms.address, "--assignment", lab)
     with marking(me.out) as desk:
         page = Page(browser)
         page.sign_in(desk)
-        look(page, "folder")
+        page.look("folder")
         page.find("#marks a", name(ANN)).click()
         link = page.find("#handed-in a", "report.pdf").get_attribute("href")
         assert desk.get(link).content == REPORT
@@ -39,7 +37,7 @@ def test_from_the_address_through_the_browser_to_the_lms(me, lab, lms, browser):
         with Store(me.out).locked():
             page.find("#save-next").click()
             page.find("#marking [role=alert]", "a batch or a push is using this folder")
-            look(page, "folder-in-use")
+            page.look("folder-in-use")
         page.find("#save-next").click()
         page.find("h1", name(BO))
         push(me)

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.lms.classes import NAMESAKE, TAMSIN, ZOE, agent, download, gradebook, unpacked
+from tests.lms.classes import NAMESAKE, TAMSIN, ZOE, agent, download, gradebook
 from tests.support import reports
+from tests.support.files import unpacked
 
 CLASS = {"ann/agent.py": agent(66), "bo/agent.py": agent(38)}
 LAB_3, MORE_POINTS = 'title = "Lab 3"', "\npoints.update = 40"

@@ -4,10 +4,10 @@ import pytest
 
 from grader.batch.store import Store
 from tests.adapters.students import upload
-from tests.batch.processes import CHEAP, QGRADE, completed
-from tests.batch.test_cluster import cluster
-from tests.lms.classes import TAMSIN, handed_in, unpacked, zipped
+from tests.batch.processes import CHEAP, QGRADE, cluster, completed
+from tests.lms.classes import TAMSIN, handed_in
 from tests.service.client import serving
+from tests.support.files import unpacked, zipped
 
 RIGHT = {name: text.encode() for name, text in upload("cs50-nim").items()}
 WRONG = RIGHT | {"nim.py": RIGHT["nim.py"].replace(b"reward, number", b"-reward, number")}

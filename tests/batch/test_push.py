@@ -1,35 +1,20 @@
 """From an assignment's address to marks in the LMS, against a fake Moodle and a fake Canvas."""
 
 import io
-from pathlib import Path
 
 import pytest
 
-from grader.batch.opening import open_record
 from grader.batch.store import Store
-from grader.lms.remote import site
+from tests.batch.pushing import ANN, BO, CY, DI, NED, PEOPLE, grades, name, push
 from tests.batch.standin import HIDDEN
 from tests.lms.classes import Person, agent, gradebook
 from tests.lms.fakes.canvas import FakeCanvas
 from tests.lms.fakes.moodle import FakeMoodle
 from tests.lms.fakes.server import DAY, DROP, DUE, TOKEN, Reply
 
-ANN, BO, CY, DI, NED = 4, 5, 6, 7, 9
-PEOPLE = {ANN: "Ann Vell", BO: "Bo Müller", CY: "Cy O'Toole", DI: "Di Vell", NED: "Ned Gone"}
 LATE = '[late]\ndeadline = 2026-12-18T18:59:00\ntimezone = "America/New_York"\npercent_per_day = 10'
 moodle = pytest.mark.parametrize("lms", [FakeMoodle], indirect=True)
 canvas = pytest.mark.parametrize("lms", [FakeCanvas], indirect=True)
-
-
-@pytest.fixture(params=[FakeMoodle, FakeCanvas])
-def lms(request, monkeypatch):
-    monkeypatch.setenv("QGRADE_LMS_TOKEN", TOKEN)
-    monkeypatch.setattr(site, "FAILED_PAUSES", (0, 0))
-    monkeypatch.setattr(site, "THROTTLED_PAUSES", (0, 0))
-    with request.param().running() as fake:
-        for user, name in PEOPLE.items():
-            fake.enrol(user, name)
-        yield fake
 
 
 def hand_in(lms, scores, **options):
@@ -37,25 +22,10 @@ def hand_in(lms, scores, **options):
         lms.hand_in(user, {"agent.py": agent(score)}, **options)
 
 
-def push(me, *options, status=0):
-    return me.qgrade("push", "--yes", *options, status=status)
-
-
 def round_trip(me, lms, scores=None):
     hand_in(lms, scores or {})
     me.batch(lms.address)
     return push(me)
-
-
-def grades(lms):
-    seen = {user: lms.seen_by(user)[0] for user in lms.people}
-    return {user: grade for user, grade in seen.items() if grade is not None}
-
-
-def name(user):
-    return next(
-        s.name for s in open_record(Store(Path("reports"))).students if user in s.handin.members
-    )
 
 
 def override(me, user, line):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.batch.instructor import LATE
-from tests.batch.processes import eventually, logged, started
+from tests.batch.processes import logged, started
 from tests.lms.classes import (
     ABSENT,
     NAMESAKE,
@@ -20,11 +20,11 @@ from tests.lms.classes import (
     agent,
     download,
     gradebook,
-    unpacked,
-    zipped,
 )
-from tests.report.views import Parsed
+from tests.report.views import text_of
 from tests.support import reports
+from tests.support.files import unpacked, zipped
+from tests.support.waiting import eventually
 
 LAB_3 = ("--column", "Lab 3")
 BY_HAND = '{mark = 60, reason = "private"}'
@@ -32,10 +32,6 @@ BY_HAND = '{mark = 60, reason = "private"}'
 
 def score_in(path):
     return json.loads(Path(path).read_bytes())["score"]
-
-
-def text_of(page):
-    return " ".join(Parsed(Path(page).read_text("utf-8")).text.split())
 
 
 @pytest.mark.parametrize("system", ["canvas", "moodle", "brightspace"])

@@ -6,9 +6,9 @@ from grader.batch import grading
 from grader.batch.attention import Topic
 from grader.batch.pool import local_workers
 from grader.errors import UserError
-from tests.batch.processes import ROOT
 from tests.lms.classes import agent
 from tests.support import reports
+from tests.support.files import ALICE
 
 CLASS = {"ann/agent.py": agent(100), "bo/agent.py": agent(37.5), "cy/agent.py": agent(60)}
 
@@ -85,7 +85,7 @@ def test_no_sandbox_stops_the_batch_and_fails_nobody(course):
 
 
 def test_identical_source_is_listed_and_loses_nothing(course):
-    sample = (ROOT / "submissions" / "alice" / "agent.py").read_bytes().replace(b"\n", b"\r\n")
+    sample = ALICE.encode().replace(b"\n", b"\r\n")
     exports = course.batch(
         CLASS | {"di.py": agent(100), "ed.py": sample, "x.rar": b"", "y.rar": b""}
     )

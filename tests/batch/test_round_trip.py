@@ -22,8 +22,8 @@ from tests.lms.classes import (
     agent,
     download,
     gradebook,
-    zipped,
 )
+from tests.support.files import zipped
 
 CLASS = {TAMSIN: agent(100), NAMESAKE: agent(37.5), ZOE: agent(0), FORMULA: agent(80)}
 

@@ -15,7 +15,7 @@ from grader.guest.play.probe import Recorder
 from grader.guest.play.student import Student
 from grader.guest.wire.message import Message
 from reference import worlds
-from tests.support.grading import ALICE
+from tests.support.files import ALICE
 
 
 @given(st.integers(1, 60), st.floats(0.01, 0.99))

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from tests.intake.uploads import notebook
 from tests.support.command import qgrade
-from tests.support.grading import ALICE, ROOT, alice_with, graded, probed
+from tests.support.files import ALICE, ROOT, notebook
+from tests.support.grading import alice_with, graded, probed
 from tests.support.sandboxes import needs_native
 
 pytestmark = [needs_native, pytest.mark.usefixtures("assignment")]
@@ -83,9 +83,8 @@ def test_a_newer_pythons_f_string_is_held_with_the_version(tmp_path):
 def test_other_newer_syntax_is_held_and_a_plain_slip_is_not(line, version, tmp_path):
     report = run_source(f"{ALICE}\n{line}\n", tmp_path)
     named = [reason for reason in report["review_reasons"] if f"Python {version}" in reason]
-    assert (report["score"], report["needs_review"]) == (0, bool(named)) and bool(named) == bool(
-        version
-    )
+    assert report["score"] == 0
+    assert report["needs_review"] == bool(named) == bool(version)
 
 
 @older_than_312

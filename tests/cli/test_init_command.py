@@ -11,7 +11,7 @@ from grader.assignment.store import load_assignment
 from reference import worlds
 from tests.support.algorithms import agent_class, agent_for, standard
 from tests.support.command import qgrade
-from tests.support.grading import ROOT
+from tests.support.files import ROOT
 from tests.support.sandboxes import needs_native
 
 RELEASED_GRID = ROOT / "tests" / "released" / "assignments" / "grid"
@@ -73,7 +73,7 @@ def test_an_environment_whose_table_is_not_all_of_it_is_refused(tmp_path, monkey
 
 
 @needs_native
-def test_the_designs_example_goes_from_settings_to_kit_to_pages(tmp_path, monkeypatch):
+def test_sarsa_on_a_lake_goes_from_settings_to_kit_to_pages(tmp_path, monkeypatch):
     assignment_from(
         tmp_path,
         'algorithm = "sarsa"\ngammas = [0.99]\ntrials = 4000\nlongest_trial = 100\n'

@@ -6,7 +6,7 @@ import tarfile
 import zipfile
 
 from grader.batch.identical import SAMPLES, digest_of
-from tests.support.grading import ROOT
+from tests.support.files import ROOT
 
 
 def test_neither_the_wheel_nor_the_source_package_holds_a_sample(tmp_path):

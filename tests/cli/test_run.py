@@ -15,7 +15,7 @@ from grader.files import write_atomically
 from grader.sandbox.failures import SandboxError
 from grader.sandbox.guest import Guest
 from tests.support.command import qgrade
-from tests.support.grading import ROOT
+from tests.support.files import ROOT
 from tests.support.sandboxes import SANDBOXES, needs_native
 
 ALICE = ROOT / "submissions" / "alice"

@@ -11,7 +11,8 @@ from grader.kit.train_files import train_files
 from grader.kit.training.homework import Homework
 from reference.experiment import Experiment
 from tests.support.algorithms import agent_class, agent_for, standard
-from tests.support.grading import ALICE, ROOT, alice_with
+from tests.support.files import ALICE, ROOT
+from tests.support.grading import alice_with
 
 ONLY_NUMPY = """
 import sys

@@ -14,6 +14,7 @@ import pytest
 
 from grader.gradescope.package import autograder_zip
 from grader.sandbox.image import DEFAULT_BASE, download_wheels
+from tests.support.files import ALICE
 from tests.support.sandboxes import needs_docker
 
 pytestmark = [needs_docker, pytest.mark.skipif(sys.platform != "linux", reason="lends libseccomp")]
@@ -23,7 +24,6 @@ NO_LANDLOCK = {
     "syscalls": [{"names": ["landlock_create_ruleset"], "action": "SCMP_ACT_ERRNO"}],
 }
 PYTHON = "/opt/qgrade/venv/bin/python"
-ALICE = Path(__file__).parents[2].joinpath("submissions/alice/agent.py").read_text()
 FIRST_LINE_OF_ACT = "        values = self.q[state, actions]\n"
 UNCOMPILABLE = """
 import math, random

@@ -12,11 +12,9 @@ from hypothesis import strategies as st
 
 from benchmarks.variants import ASPECTS, agent_source
 from grader import algorithms
-from grader.grading.grade import grade
-from grader.intake.read import submission_from_files
-from grader.options import Options
 from tests.support.algorithms import FUTURES, LEARN, agent_class, agent_for, standard
-from tests.support.grading import ROOT, codes, graded, one_in_three, probed, scores
+from tests.support.files import ROOT
+from tests.support.grading import codes, graded, graded_files, one_in_three, probed, scores
 from tests.support.sandboxes import needs_native
 
 pytestmark = needs_native
@@ -228,9 +226,7 @@ def test_poor_settings_in_a_random_world_are_explained():
 
 def graded_in_parts(*classes):
     own = standard("cliff", "sarsa", "q-learning", "expected-sarsa")
-    files = {"lab.py": agent_for(own, *classes).encode()}
-    submission = submission_from_files("student", files, own.wanted)
-    return grade(submission, own, Options("quick", "native"))
+    return graded_files({"lab.py": agent_for(own, *classes)}, own, plan="quick")
 
 
 def test_each_part_is_marked_by_itself():
@@ -277,7 +273,7 @@ def test_the_manuals_fourth_algorithm_takes_one_file(tmp_path):
     (tmp_path / "half.py").write_text(agent_for(standard("cliff", "sarsa"), agent))
 
     def qgrade(*arguments):
-        command = [sys.executable, "-c", "from grader.cli.app import main; main()", *arguments]
+        command = [sys.executable, "-m", "grader", *arguments]
         return subprocess.run(command, cwd=tmp_path, check=True, capture_output=True).stdout
 
     qgrade("init", "lab", "--world", "cliff", "--algorithm", "half-sarsa")

@@ -12,7 +12,8 @@ from grader.grading.probing import run_probes
 from grader.sandbox.failures import AgentFailure
 from grader.sandbox.guest import Guest
 from tests.support.algorithms import standard
-from tests.support.grading import ALICE, alice_with, codes, graded, guests_for, scores
+from tests.support.files import ALICE
+from tests.support.grading import alice_with, codes, graded, guests_for, scores
 from tests.support.sandboxes import needs_native
 
 pytestmark = needs_native

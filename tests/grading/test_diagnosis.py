@@ -10,8 +10,8 @@ from grader.errors import UserError
 from grader.report.student import for_student
 from grader.settings.model import Settings
 from grader.settings.reading import read_settings
-from tests.adapters.students import shown_line
-from tests.support.grading import ROOT, alice_with, codes, graded, scores
+from tests.support.files import ROOT
+from tests.support.grading import alice_with, codes, graded, scores, shown_line
 from tests.support.sandboxes import needs_native
 
 pytestmark = needs_native

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from grader.grading.fingerprint import rule_files, without_prose
-from tests.support.grading import ROOT
+from tests.support.files import ROOT
 
 
 def code_of(source):
@@ -32,8 +32,7 @@ def test_only_prose_is_left_out():
             for is_heading in [line.lstrip().startswith(("class ", "def ")) and line.endswith(":")]
         )
         assert code_of(stripped) == code_of(source), path
-        docstrings = [ast.get_docstring(ast.parse(text)) for text in (stripped,)]
-        assert docstrings == [None], path
+        assert ast.get_docstring(ast.parse(stripped)) is None, path
 
 
 @pytest.mark.parametrize(
@@ -51,7 +50,7 @@ def test_a_change_of_code_regrades_and_a_comment_does_not(file, addition, regrad
     (tmp_path / "empty").mkdir()
 
     def rules():
-        command = [sys.executable, "-c", "from grader.cli.app import main; main()"]
+        command = [sys.executable, "-m", "grader"]
         output = subprocess.check_output([*command, "run", "empty", "--json"], cwd=tmp_path)
         return json.loads(output)["fingerprint"]["rules"]
 

@@ -2,9 +2,9 @@
 
 import pytest
 
+from tests.support.files import ROOT
 from tests.support.grading import (
     AGENTS,
-    ROOT,
     codes,
     graded,
     labelled,

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from tests.support.grading import ALICE, alice_with, codes, graded, scores
+from tests.support.files import ALICE
+from tests.support.grading import alice_with, codes, graded, scores
 from tests.support.sandboxes import needs_native
 
 pytestmark = needs_native

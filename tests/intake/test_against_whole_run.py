@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grader.guest.play.seeding import seed_everything, take_over_entropy
-from tests.intake.test_loader import AGENT, make
+from tests.intake.uploads import AGENT, loader_of
 
 SAMPLES = sorted((Path(__file__).parent.parent / "agents").glob("*/*.py"))
 
@@ -27,7 +27,7 @@ def test_sample_agents_play_as_when_imported(path):
         return actions, table, names["GAMMA"], names["alpha"](5), names["epsilon"](5)
 
     take_over_entropy()
-    sliced = play(vars(make(path.read_text(), before="").load()))
+    sliced = play(vars(loader_of(path.read_text(), before="").load()))
     whole = {"__name__": "agent"}
     exec(path.read_text(), whole)
     assert sliced == play(whole)
@@ -79,4 +79,4 @@ def test_the_agent_sees_what_a_whole_run_would_give(program, name):
     whole = {}
     exec(PRELUDE + program, whole)
     before = AGENT.replace("return X", f"return {name}")
-    assert make(PRELUDE + program, before).load().Agent().act() == eval(name, whole)
+    assert loader_of(PRELUDE + program, before).load().Agent().act() == eval(name, whole)

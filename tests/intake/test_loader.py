@@ -5,34 +5,18 @@ import linecache
 import random
 import sys
 import traceback
-from textwrap import dedent
 
 import numpy as np
 import pytest
 
 from grader.guest.loading import interrupt, loader
-from grader.guest.loading.loader import Loader, Order
 from grader.guest.wire.message import Misuse
-
-AGENT = """
-class Agent:
-    def __init__(self, *arguments):
-        pass
-    def act(self, state=0, actions=(), epsilon=0):
-        return X
-"""
-
-
-def make(code, before=AGENT, **helpers):
-    files = {f"{name.replace('__', '/')}.py": dedent(text) for name, text in helpers.items()}
-    return Loader(
-        Order({"agent.py": before + dedent(code), **files}, "agent.py", ["Agent"]), lambda: None
-    )
+from tests.intake.uploads import loader_of
 
 
 def seen(code, **helpers):
     """What the agent sees as X, on a first load and a later one alike."""
-    loading = make(code, **helpers)
+    loading = loader_of(code, **helpers)
     first, later = (loading.load().Agent().act() for _ in range(2))
     assert first == later
     return first
@@ -88,7 +72,7 @@ def test_what_the_agent_depends_on_runs(case):
 
 def test_library_settings_run():
     with np.errstate():
-        make("import numpy as np\nnp.seterr(divide='raise')").load()
+        loader_of("import numpy as np\nnp.seterr(divide='raise')").load()
         assert np.geterr()["divide"] == "raise"
 
 
@@ -143,7 +127,7 @@ def test_a_slow_script_runs_once(monkeypatch):
 
 
 def test_notes_give_the_skipped_lines():
-    loading = make("X = 1\nAgent()\nfor i in range(9):\n print(i)\nGAMMA = 0.9\ninput()")
+    loading = loader_of("X = 1\nAgent()\nfor i in range(9):\n print(i)\nGAMMA = 0.9\ninput()")
     loading.load()
     assert loading.notes == ["Skipped code that the agent does not need: agent.py, lines 8-10, 12."]
 
@@ -161,13 +145,13 @@ def test_notes_give_the_skipped_lines():
 )
 def test_a_script_that_reuses_the_names_leaves_the_choices(script):
     choices = "GAMMA = 0.9\ndef alpha(k):\n return 1 / k\nepsilon = (lambda: lambda k: 2 / k)()\n"
-    module = make(choices + script).load()
+    module = loader_of(choices + script).load()
     assert (module.GAMMA, module.alpha(4), module.epsilon(4)) == (0.9, 0.25, 0.5)
     assert inspect.isclass(module.Agent)
 
 
 def test_the_last_definition_counts():
-    module = make("GAMMA = 0.5\nalpha = abs\nGAMMA = 0.9\ndef alpha(k):\n return 3").load()
+    module = loader_of("GAMMA = 0.5\nalpha = abs\nGAMMA = 0.9\ndef alpha(k):\n return 3").load()
     assert (module.GAMMA, module.alpha(1)) == (0.9, 3)
 
 
@@ -184,7 +168,7 @@ def test_the_last_definition_counts():
     ],
 )
 def test_a_needed_line_that_fails_raises_its_own_exception(code, kind, line):
-    loading = make(code)
+    loading = loader_of(code)
     for _ in range(2):
         with pytest.raises(kind) as caught:
             loading.load().Agent().act()
@@ -199,7 +183,9 @@ def test_a_failure_on_a_branch_never_taken_is_harmless():
 
 
 def test_agent_loads_though_its_settings_fail():
-    module = make("X = 7\nGAMMA = float(open('absent').read())\nalpha = lambda k: GAMMA").load()
+    module = loader_of(
+        "X = 7\nGAMMA = float(open('absent').read())\nalpha = lambda k: GAMMA"
+    ).load()
     assert module.Agent().act() == 7
     for use in (lambda: module.GAMMA, lambda: module.alpha(1)):
         with pytest.raises(FileNotFoundError):
@@ -208,7 +194,9 @@ def test_agent_loads_though_its_settings_fail():
 
 def test_an_endless_search_for_gamma_is_cut_off(monkeypatch):
     monkeypatch.setattr(interrupt, "MOST_SECONDS", 0.05)
-    loading = make("X = 7\nbest = 0\nfor i in range(10**9):\n best += Agent().act()\nGAMMA = best")
+    loading = loader_of(
+        "X = 7\nbest = 0\nfor i in range(10**9):\n best += Agent().act()\nGAMMA = best"
+    )
     for module in (loading.load(), loading.load()):
         assert module.Agent().act() == 7
         with pytest.raises(TimeoutError):
@@ -219,14 +207,14 @@ def test_a_slow_search_for_gamma_runs_once(monkeypatch):
     calls = []
     monkeypatch.setattr(loader, "CHEAP_SECONDS", -1)
     monkeypatch.setattr("builtins.score", lambda g: calls.append(g) or g, raising=False)
-    loading = make("r = {}\nfor g in (0.5, 0.9):\n r[g] = score(g), Agent()\nGAMMA = max(r)")
+    loading = loader_of("r = {}\nfor g in (0.5, 0.9):\n r[g] = score(g), Agent()\nGAMMA = max(r)")
     assert [loading.load().GAMMA for _ in range(3)] == [0.9] * 3
     assert calls == [0.5, 0.9]
 
 
 def test_no_agent():
     with pytest.raises(Misuse) as caught:
-        make("if __name__ == '__main__':\n class Agent: pass", before="").load()
+        loader_of("if __name__ == '__main__':\n class Agent: pass", before="").load()
     assert caught.value.code == "missing-agent"
 
 
@@ -267,7 +255,7 @@ def test_a_needed_helper_with_a_syntax_error():
 
 
 def test_each_load_is_fresh():
-    loading = make("from h import X", h="X = []")
+    loading = loader_of("from h import X", h="X = []")
     first, second = loading.load(), loading.load()
     first.Agent().act().append(1)
     assert second.Agent().act() == []
@@ -287,7 +275,7 @@ def test_dataclasses_future_imports_and_source():
             def act(self):
                 return self.gamma
         """
-    agent = make(code, before="").load().Agent(0.9)
+    agent = loader_of(code, before="").load().Agent(0.9)
     code = agent.act.__code__
     assert (agent.act(), code.co_filename, code.co_firstlineno) == (0.9, "agent.py", 9)
     linecache.checkcache()

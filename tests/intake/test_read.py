@@ -8,17 +8,8 @@ from grader.errors import UserError
 from grader.guest.loading.loader import Loader, Order
 from grader.intake.archive import MB
 from grader.intake.read import read_submission
-from tests.intake.uploads import (
-    ALICE,
-    CLASS,
-    HEAD,
-    OTHER_SOURCE,
-    SAME_SOURCE,
-    notebook,
-    read,
-    write,
-    zipped,
-)
+from tests.intake.uploads import CLASS, HEAD, OTHER_SOURCE, SAME_SOURCE, read
+from tests.support.files import ALICE, notebook, unpacked, zipped
 
 
 def loaded(submission):
@@ -32,7 +23,7 @@ def test_a_clean_folder_needs_no_notes_and_no_heavy_import(tmp_path):
         "found = read_submission(pathlib.Path(sys.argv[1]))\n"
         "print(found.entry, found.notes, {'nbformat', 'numpy'} & set(sys.modules))"
     )
-    folder = write(tmp_path, {"agent.py": ALICE})
+    folder = unpacked({"agent.py": ALICE}, tmp_path)
     assert subprocess.check_output([sys.executable, "-c", script, folder]) == b"agent.py () set()\n"
 
 
@@ -41,7 +32,7 @@ def test_messy_forms_give_the_clean_submission(form, tmp_path):
     clean = read({"agent.py": ALICE})
     assert clean.files == {"agent.py": ALICE}
     assert read(SAME_SOURCE[form]).digest == clean.digest
-    assert read_submission(write(tmp_path, SAME_SOURCE[form])).digest == clean.digest
+    assert read_submission(unpacked(SAME_SOURCE[form], tmp_path)).digest == clean.digest
 
 
 @pytest.mark.parametrize("form", OTHER_SOURCE)
@@ -65,8 +56,8 @@ def test_notes_say_what_was_done():
     [("bob", "bob"), ("bob/agent.py", "bob"), ("bob/eve.py", "eve"), ("bob/kim.zip", "kim")],
 )
 def test_default_names(tmp_path, path, name):
-    write(
-        tmp_path / "bob", {"agent.py": ALICE, "eve.py": ALICE, "kim.zip": zipped({"a.py": ALICE})}
+    unpacked(
+        {"agent.py": ALICE, "eve.py": ALICE, "kim.zip": zipped({"a.py": ALICE})}, tmp_path / "bob"
     )
     found = read_submission(tmp_path / path)
     assert (found.name, found.files[found.entry]) == (name, ALICE)

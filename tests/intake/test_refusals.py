@@ -17,14 +17,8 @@ from grader.guest.loading.loader import Loader, Order
 from grader.intake import limits
 from grader.intake.archive import MB, ArchiveError, Budget, list_zip, safe_path
 from grader.intake.read import read_submission, submission_from_files
-from tests.intake.uploads import (
-    ALICE,
-    OTHER,
-    notebook,
-    read,
-    write,
-    zipped,
-)
+from tests.intake.uploads import OTHER, read
+from tests.support.files import ALICE, notebook, unpacked, zipped
 
 
 def nested(depth):
@@ -100,8 +94,8 @@ def test_a_zip_bomb_is_never_unpacked():
 
 
 def test_links_and_special_files_in_a_folder_are_not_followed(tmp_path):
-    outside = write(tmp_path / "outside", {"agent.py": ALICE})
-    folder = write(tmp_path / "student", {"report.pdf": ""})
+    outside = unpacked({"agent.py": ALICE}, tmp_path / "outside")
+    folder = unpacked({"report.pdf": ""}, tmp_path / "student")
     (folder / "agent.py").symlink_to(outside / "agent.py")
     (folder / "code").symlink_to(outside)
     os.mkfifo(folder / "pipe.py")
@@ -116,7 +110,7 @@ def test_links_and_escaping_paths_in_a_zip_are_ignored(tmp_path):
     link.external_attr = (stat.S_IFLNK | 0o777) << 16
     names = ["../agent.py", str(tmp_path / "agent.py"), "C:\\agent.py", link]
     archive = zipped({"agent.py": ALICE} | dict.fromkeys(names, OTHER))
-    submission = read_submission(write(tmp_path / "in", {"a.zip": archive}) / "a.zip")
+    submission = read_submission(unpacked({"a.zip": archive}, tmp_path / "in") / "a.zip")
     assert submission.files == {"agent.py": ALICE}
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["a.zip", "in"]
 
@@ -186,9 +180,8 @@ CONTENTS = st.one_of(
 @given(st.dictionaries(PATHS, CONTENTS, max_size=4))
 def test_any_upload_gives_an_agent_or_a_finding(files):
     submission = submission_from_files("student", files)
-    assert (
-        submission.digest and "".join([*submission.files, *submission.notes]).encode() is not None
-    )
+    "".join([*submission.files, *submission.notes]).encode()  # fails on a lone surrogate
+    assert submission.digest
     if submission.problem:
         assert submission.problem.model_dump_json()
     else:

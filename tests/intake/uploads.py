@@ -1,48 +1,18 @@
 """Builders of uploads, and the messy forms of one good submission."""
 
-import io
-import json
-import zipfile
-from pathlib import Path
+from textwrap import dedent
 
+from grader.guest.loading.loader import Loader, Order
 from grader.intake.read import submission_from_files
+from tests.support.files import ALICE, encoded, notebook, zipped
 
-ALICE = (Path(__file__).parents[2] / "submissions" / "alice" / "agent.py").read_text()
 HEAD, CLASS = ALICE.split("class Agent:")
 CLASS = f"class Agent:{CLASS}"
 OTHER = ALICE.replace("0.015", "0.001")
 
 
-def encoded(files):
-    return {name: c.encode() if isinstance(c, str) else c for name, c in files.items()}
-
-
 def read(files):
     return submission_from_files("student", encoded(files))
-
-
-def zipped(files, method=zipfile.ZIP_DEFLATED):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", method) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
-
-
-def notebook(*sources):
-    output = {"output_type": "stream", "name": "stdout", "text": ["class Agent: pass\n"]}
-    cells = [{"cell_type": "markdown", "metadata": {}, "source": "# Q-learning"}] + [
-        {"cell_type": "code", "metadata": {}, "outputs": [output], "source": s.splitlines(True)}
-        for s in sources
-    ]
-    return json.dumps({"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": cells})
-
-
-def write(folder, files):
-    for name, content in encoded(files).items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
-    return folder
 
 
 CLUTTER = {
@@ -108,3 +78,20 @@ OTHER_SOURCE = {
         "random.py": HEAD + "\nwhile True:\n    print(np.random.rand())\n",
     },
 }
+
+
+AGENT = """
+class Agent:
+    def __init__(self, *arguments):
+        pass
+    def act(self, state=0, actions=(), epsilon=0):
+        return X
+"""
+
+
+def loader_of(code, before=AGENT, **helpers):
+    """Of an agent.py that is `before`, then `code`. In a helper's name, `__` stands for `/`."""
+    files = {f"{name.replace('__', '/')}.py": dedent(text) for name, text in helpers.items()}
+    return Loader(
+        Order({"agent.py": before + dedent(code), **files}, "agent.py", ["Agent"]), lambda: None
+    )

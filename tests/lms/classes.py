@@ -4,7 +4,6 @@
 
 import csv
 import io
-import zipfile
 from dataclasses import dataclass
 
 
@@ -32,21 +31,6 @@ SYSTEMS = ["canvas", "moodle", "blackboard", "brightspace"]
 def agent(score, word=""):
     """Source that the stand-in grader gives this score."""
     return f"# score {score} {word}\nclass Agent:\n    pass\n".encode()
-
-
-def zipped(files):
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return packed.getvalue()
-
-
-def unpacked(files, folder):
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
-    return folder
 
 
 def table(rows, **dialect):

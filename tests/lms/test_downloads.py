@@ -14,7 +14,8 @@ from grader.lms.download import open_download
 from grader.lms.names import file_name
 from grader.lms.registry import SYSTEMS
 from tests.lms import classes
-from tests.lms.classes import PEOPLE, TAMSIN, agent, handed_in, unpacked, zipped
+from tests.lms.classes import PEOPLE, TAMSIN, agent, handed_in
+from tests.support.files import unpacked, zipped
 
 A, B = agent(1), agent(2)
 

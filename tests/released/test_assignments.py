@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from grader.assignment.store import load_assignment
-from tests.support.grading import ROOT, graded, released_marks, scores
+from tests.support.files import ROOT
+from tests.support.grading import graded, released_marks, scores
 from tests.support.sandboxes import needs_native
 
 FOLDERS = Path(__file__).with_name("assignments")

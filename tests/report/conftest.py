@@ -3,7 +3,6 @@ import sys
 import pytest
 
 from grader.cli.app import main
-from tests.support.browser import browser  # noqa: F401
 
 
 @pytest.fixture

@@ -3,15 +3,15 @@
 import base64
 import csv
 import io
-import time
 from xml.etree import ElementTree
 
 from grader.report.pages import practice_page, report_page, student_page
 from grader.report.student import PracticeReport, for_student
 from grader.report.terminal import print_report
-from tests.report.test_escaping import ESCAPES, MARKUP, controls_in, saying
+from tests.report.hostile_text import ESCAPES, MARKUP, controls_in, saying
 from tests.report.views import Parsed, printed
 from tests.support import reports
+from tests.support.waiting import eventually
 
 
 def practice(report, lines=()):
@@ -72,7 +72,5 @@ def test_a_browser_saves_a_figure(browser, tmp_path):
     browser.execute_cdp_cmd("Browser.setDownloadBehavior", behaviour)
     browser.get((tmp_path / "check.html").as_uri())
     browser.find_element("link text", "steps (SVG)").click()
-    deadline = time.monotonic() + 30
-    while not (saved := list(tmp_path.glob("*.svg"))) and time.monotonic() < deadline:
-        time.sleep(0.05)
+    saved = eventually(lambda: list(tmp_path.glob("*.svg")))
     assert saved[0].read_text() == files_in(page)[saved[0].name]

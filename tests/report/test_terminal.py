@@ -11,6 +11,7 @@ from grader.report.terminal import print_report
 from grader.world_map import WorldMap
 from tests.report.views import printed
 from tests.support import reports
+from tests.support.files import ROOT
 
 
 def lines_of(report):
@@ -105,7 +106,7 @@ def test_printing_loads_no_heavy_library_and_suits_an_ascii_terminal():
     output = subprocess.check_output(
         [sys.executable, "-c", program],
         env=os.environ | {"PYTHONIOENCODING": "ascii"},
-        cwd=reports.ROOT,
+        cwd=ROOT,
         text=True,
     )
     assert output.startswith("\\u674e: 100 / 100")

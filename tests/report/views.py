@@ -3,6 +3,7 @@
 import contextlib
 import io
 from html.parser import HTMLParser
+from pathlib import Path
 
 from grader.report.class_terminal import print_class
 from grader.report.cohort import ReportSummary
@@ -58,3 +59,7 @@ class Parsed(HTMLParser):
 
     def of_class(self, name):
         return [attrs for _, attrs in self.elements if name in attrs.get("class", "").split()]
+
+
+def text_of(page):
+    return " ".join(Parsed(Path(page).read_text("utf-8")).text.split())

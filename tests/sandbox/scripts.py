@@ -1,8 +1,6 @@
 """Running a script in a sandbox as if it were a student's."""
 
 import textwrap
-import time
-from pathlib import Path
 
 import pytest
 
@@ -27,17 +25,3 @@ def failure_of(guest, script, patience=10, **names):
     with pytest.raises(AgentFailure) as caught:
         run(guest, script, patience, **names)
     return caught.value
-
-
-def eventually(condition, seconds=30):
-    deadline = time.monotonic() + seconds
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.05)
-    return condition()
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False

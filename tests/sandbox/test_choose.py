@@ -1,7 +1,6 @@
 """Which sandbox is used, what the user is told without one, and `qgrade doctor`."""
 
 import time
-import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from unittest.mock import Mock
@@ -20,6 +19,7 @@ from grader.sandbox.container import DockerSandbox
 from grader.sandbox.escapes import ESCAPES
 from grader.sandbox.own_code import OwnCodeSandbox
 from tests.sandbox.scripts import LIMITS, failure_of, run, start
+from tests.support.files import offer_package
 from tests.support.sandboxes import needs_docker, needs_native
 
 
@@ -126,15 +126,7 @@ def test_the_image_has_the_hosts_numpy_and_numba():
 
 @needs_native
 def test_an_extra_package_can_be_imported(fresh, monkeypatch, tmp_path):
-    with zipfile.ZipFile(tmp_path / "extra-1-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("extra.py", "ANSWER = 42")
-        wheel.writestr(
-            "extra-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: extra\nVersion: 1"
-        )
-        wheel.writestr("extra-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
-        wheel.writestr("extra-1.dist-info/RECORD", "")
-    monkeypatch.setenv("PIP_NO_INDEX", "1")
-    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
+    offer_package("extra", "ANSWER = 42", tmp_path, monkeypatch)
     script = "import extra\nresult = extra.ANSWER"
     with choose_sandbox("native", LIMITS, ["extra"]).start(0, "selftest") as guest:
         assert run(guest, script) == 42

@@ -11,8 +11,9 @@ import pytest
 from grader.sandbox import container
 from grader.sandbox.choose import choose_sandbox, open_sandbox
 from grader.sandbox.failures import SandboxError
-from tests.sandbox.scripts import LIMITS, eventually, failure_of, is_running, run, start
+from tests.sandbox.scripts import LIMITS, failure_of, run, start
 from tests.support.sandboxes import SANDBOXES, needs_docker, needs_native
+from tests.support.waiting import eventually, is_running
 
 FIND_STREAM = """
 import os, struct, time
@@ -87,7 +88,7 @@ def test_a_killed_process_is_the_graders_error(victim):
         os.kill(pids[victim], signal.SIGKILL)
         with pytest.raises(SandboxError, match="killed"):
             pending.result()
-    assert eventually(lambda: not any(map(is_running, pids)))
+    assert eventually(lambda: not any(map(is_running, pids)), 30)
 
 
 @needs_docker
@@ -98,7 +99,7 @@ def test_a_killed_container_is_the_graders_error():
         engine().kill(name)
         with pytest.raises(SandboxError, match="killed"):
             pending.result()
-    assert eventually(lambda: not container_exists(name))
+    assert eventually(lambda: not container_exists(name), 30)
 
 
 @needs_docker
@@ -114,7 +115,7 @@ def test_a_lost_engine_is_the_graders_error_and_the_container_removes_itself(mon
             run(guest, WAIT)
         with pytest.raises(SandboxError, match="the engine is gone"):
             start("docker")
-    assert eventually(lambda: not container_exists(name))
+    assert eventually(lambda: not container_exists(name), 30)
 
 
 @pytest.mark.parametrize("name", SANDBOXES)
@@ -154,7 +155,7 @@ def test_nothing_outlives_the_host(name, ending, pytestconfig):
         exists = container_exists if name == "docker" else is_running
         assert all(map(exists, parts))
         host.send_signal(getattr(signal, ending))
-    assert eventually(lambda: not any(map(exists, parts)))
+    assert eventually(lambda: not any(map(exists, parts)), 30)
 
 
 @needs_docker

@@ -9,6 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
+from grader.checks.introduction import Introduction
+from grader.guest.loading.plan import MOST_PLACES
 from grader.guest.wire.frames import MAGIC, PREFIX, BadFrame, Frame, Kind, read_frame, write_frame
 from grader.guest.wire.message import Message
 from grader.guest.wire.packing import DTYPES, TWO_BITS, pack, unpack
@@ -113,6 +115,13 @@ def test_any_claim_gives_a_printable_failure(claim):
         assert text is None or text.isprintable()
     assert failure.line is None or failure.line > 0
     assert vars(pickle.loads(pickle.dumps(failure))) == vars(failure)
+
+
+@given(st.dictionaries(st.sampled_from(["notes", "places", "methods", "STATES"]), JSON), JSON)
+def test_any_claim_gives_a_printable_introduction(claim, update):
+    said = Introduction.from_claim({"methods": {"update": update}} | claim, ["agent.py"])
+    texts = [*said.notes, *said.method("update").parameters, said.words.state(0)]
+    assert "".join(texts).isprintable() and said.places <= MOST_PLACES
 
 
 @given(st.text(), st.text())

@@ -1,19 +1,15 @@
 """Broken and hostile submissions, graded end to end. Each ends in a report."""
 
-from pathlib import Path
-
 import pytest
 
-from grader.grading.grade import grade
-from grader.intake.read import submission_from_files
-from grader.options import Options
 from grader.report.pages import student_page
 from grader.report.student import for_student
 from grader.report.text import student_text
 from grader.sandbox.guest import Guest
+from tests.support.files import ALICE
+from tests.support.grading import graded_files
 from tests.support.sandboxes import SANDBOXES, needs_native
 
-ALICE = Path(__file__).parents[2].joinpath("submissions/alice/agent.py").read_text()
 PLACES = {
     "__init__": "        self.rng = rng\n",
     "act": "    def act(self, state, actions, epsilon):\n",
@@ -22,7 +18,7 @@ PLACES = {
 }
 
 
-def alice_with(statement, place):
+def alice_adding(statement, place):
     """Her source with one more line, and that line's number."""
     before, anchor, after = ALICE.partition(PLACES[place])
     assert anchor
@@ -32,8 +28,7 @@ def alice_with(statement, place):
 
 
 def graded(source, assignment, sandbox="native"):
-    submission = submission_from_files("mallory", {"agent.py": source.encode()})
-    return grade(submission, assignment, Options("quick", sandbox, jobs=2))
+    return graded_files({"agent.py": source}, assignment, sandbox, plan="quick", jobs=2)
 
 
 @pytest.mark.parametrize("sandbox", SANDBOXES)
@@ -46,7 +41,7 @@ def graded(source, assignment, sandbox="native"):
     ids=["loop", "memory"],
 )
 def test_the_failure_is_named_with_its_line(statement, place, code, sandbox, assignment):
-    source, line = alice_with(statement, place)
+    source, line = alice_adding(statement, place)
     report = graded(source, assignment, sandbox)
     assert (report.status, report.sandbox) == ("graded", sandbox)
     assert (report.findings[0].code, report.findings[0].line) == (code, line)
@@ -69,7 +64,7 @@ def test_the_failure_is_named_with_its_line(statement, place, code, sandbox, ass
     ],
 )
 def test_it_ends_in_a_report(statement, place, codes, assignment):
-    report = graded(alice_with(statement, place)[0], assignment)
+    report = graded(alice_adding(statement, place)[0], assignment)
     assert report.status == "graded"
     assert report.score <= 70
     assert codes & {finding.code for finding in report.findings}
@@ -92,7 +87,7 @@ def test_no_hidden_reward_reaches_the_student(tell, assignment):
     public = {*assignment.world.rewards.ravel().tolist(), *in_probes}
     hidden = set(assignment.parts[0].hidden[0].world.rewards.ravel().tolist()) - public
     statement = f"if reward in {hidden}: told = (987000 + 654) * 10**5 + int(reward); {tell}"
-    report = graded(alice_with(statement, "update")[0], assignment)
+    report = graded(alice_adding(statement, "update")[0], assignment)
     assert [check.score for check in report.checks[:2]] == [30, 20]
     assert all(found.functional for found in report.task1.sets if found.scored)
     assert report.checks[3].score < 30  # it told, and only in Task 2

@@ -4,7 +4,8 @@ from contextlib import contextmanager
 
 import httpx
 
-from tests.batch.processes import STANDIN, eventually, started
+from tests.batch.processes import STANDIN, started
+from tests.support.waiting import eventually
 
 
 class Client(httpx.Client):

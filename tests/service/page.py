@@ -1,5 +1,8 @@
 """A person at a browser."""
 
+import os
+from pathlib import Path
+
 from selenium.webdriver.support.select import Select
 from selenium.webdriver.support.wait import WebDriverWait
 
@@ -37,6 +40,12 @@ class Page:
 
     def pick(self, selector, title):
         Select(self.find(selector)).select_by_visible_text(title)
+
+    def look(self, step):
+        """No page shows TOML. With QGRADE_SCREENSHOTS set, the step is saved in that folder."""
+        assert "toml" not in self.find("body").text.lower()
+        if folder := os.environ.get("QGRADE_SCREENSHOTS"):
+            self.driver.save_screenshot(Path(folder, f"{step}.png"))
 
     def students(self):
         return [cell.text for cell in self.all("#students tbody th") if cell.is_displayed()]

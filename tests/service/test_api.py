@@ -9,7 +9,8 @@ from grader.service import api, marking_api, pages
 from grader.service.gate import PUBLIC
 from tests.batch.standin import HIDDEN
 from tests.lms import importers
-from tests.lms.classes import TAMSIN, ZOE, agent, download, gradebook, zipped
+from tests.lms.classes import TAMSIN, ZOE, agent, download, gradebook
+from tests.support.files import zipped
 
 
 def upload_class(service, work, book, **fields):

@@ -2,17 +2,17 @@
 
 import pytest
 
-from tests.batch.processes import CHEAP, QGRADE, ROOT
-from tests.lms.classes import NAMESAKE, TAMSIN, ZOE, agent, download, gradebook, zipped
+from tests.batch.processes import CHEAP, QGRADE
+from tests.lms.classes import NAMESAKE, TAMSIN, ZOE, agent, download, gradebook
 from tests.service.client import serving
 from tests.service.page import Page
-from tests.support.browser import browser  # noqa: F401
+from tests.support.files import ROOT, zipped
 
 MARKUP = "<img src=x onerror=document.title=1>&amp;\x1b[31m"
 
 
 @pytest.fixture
-def page(browser):  # noqa: F811
+def page(browser):
     return Page(browser)
 
 

@@ -4,9 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from tests.batch.processes import completed, eventually, is_running, logged
+from tests.batch.processes import completed, logged
 from tests.lms.classes import agent
 from tests.service.client import serving
+from tests.support.waiting import eventually, is_running
 
 pytestmark = pytest.mark.usefixtures("assignment")
 

@@ -3,9 +3,10 @@
 import shutil
 
 from tests.batch.processes import completed
-from tests.lms.classes import TAMSIN, ZOE, agent, download, gradebook, zipped
+from tests.lms.classes import TAMSIN, ZOE, agent, download, gradebook
 from tests.report.views import Parsed
 from tests.service.client import serving
+from tests.support.files import zipped
 
 
 def test_every_route_gives_the_final_mark_and_none_a_held_one(service):

@@ -7,7 +7,8 @@ import pytest
 
 from tests.batch.instructor import LATE
 from tests.lms import importers
-from tests.lms.classes import SYSTEMS, TAMSIN, agent, download, gradebook, zipped
+from tests.lms.classes import SYSTEMS, TAMSIN, agent, download, gradebook
+from tests.support.files import zipped
 
 
 def graded(service, files, book=None, **fields):

@@ -1,14 +1,11 @@
-"""Marking in headless Chromium. With QGRADE_SCREENSHOTS set, each step is saved in that folder."""
-
-import os
-from pathlib import Path
+"""Marking in headless Chromium."""
 
 import pytest
 
 from tests.lms import importers
-from tests.lms.classes import TAMSIN, ZOE, agent, gradebook, handed_in, zipped
+from tests.lms.classes import TAMSIN, ZOE, agent, gradebook, handed_in
 from tests.service.page import Page
-from tests.support.browser import browser  # noqa: F401
+from tests.support.files import zipped
 
 WORK = {
     **handed_in("canvas", TAMSIN, {"agent.py": agent(100), "report.pdf": b"%PDF-1.4"}),
@@ -17,7 +14,7 @@ WORK = {
 
 
 @pytest.fixture
-def page(browser, with_report, tmp_path):  # noqa: F811
+def page(browser, with_report, tmp_path):
     """At the page of a class that has just been graded."""
     (tmp_path / "Lab 3.zip").write_bytes(zipped(WORK))
     (tmp_path / "export.csv").write_bytes(gradebook("canvas"))
@@ -25,26 +22,20 @@ def page(browser, with_report, tmp_path):  # noqa: F811
     page.sign_in(with_report)
     page.fill("#class", {"download": tmp_path / "Lab 3.zip", "gradebook": tmp_path / "export.csv"})
     page.pick("#class [name=column]", "Lab 3 (5512)")
-    look(page, "upload")
+    page.look("upload")
     page.send("#class")
     page.find("#marks")
     return page
 
 
-def look(page, step):
-    assert "toml" not in page.find("body").text.lower()
-    if folder := os.environ.get("QGRADE_SCREENSHOTS"):
-        page.driver.save_screenshot(Path(folder, f"{step}.png"))
-
-
 def test_from_the_upload_to_the_gradebook(page, with_report):
-    look(page, "held")
+    page.look("held")
     page.find("#next").click()
     page.find("h1", "Zoë")
     page.find("[name=reviewed]").click()
     page.find("#checks summary").click()
     page.fill("#marking", {"points.report": 10, "comment": "Say why\nit decays."})
-    look(page, "review")
+    page.look("review")
     page.find("#save-next").click()
 
     page.find("h1", "Tamsin")
@@ -54,25 +45,25 @@ def test_from_the_upload_to_the_gradebook(page, with_report):
     page.find("#save").click()
     page.find(".saved")
     assert page.find(".mark").text == "117 / 120"
-    look(page, "saved")
+    page.look("saved")
     page.find("#next").click()
 
     page.find("#absent summary").click()
     page.find("#absent a", "Gone").click()
     page.fill("#marking", {"mark": 0, "reason": "Nothing handed in"})
-    look(page, "absent")
+    page.look("absent")
     page.find("#save-next").click()
 
     filled = page.find("#files a", "gradebook.csv").get_attribute("href")
     assert importers.canvas(with_report.get(filled).content) == {"4021": 9.75, "4023": 5, "4025": 0}
-    look(page, "done")
+    page.look("done")
     page.find("#marks a", "Student's page").click()
     assert page.find("#comment p").text == "Say why\nit decays."
-    look(page, "student")
+    page.look("student")
     page.driver.back()
     page.find("#files a").click()
     page.find("#students", "Gone, Ned (4025)")
-    look(page, "class")
+    page.look("class")
 
 
 def test_two_people_mark_one_student_at_once(page):
@@ -93,7 +84,7 @@ def test_two_people_mark_one_student_at_once(page):
 
     page.find("#save").click()
     page.find("#marking [role=alert]", "Comment: From the second.")
-    look(page, "conflict")
+    page.look("conflict")
     page.fill("#marking", {"comment": " From the second."})
     page.find("#save").click()
     page.find(".saved")
@@ -107,7 +98,7 @@ def test_lateness_is_a_form_too(page):
     page.driver.execute_script("arguments[0].value = '2026-03-02T21:00'", deadline)
     page.send("#late", timezone="Europe/London", percent_per_day=10)
     page.find("#late .saved")
-    look(page, "late")
+    page.look("late")
     page.find("#marks a", "vell").click()
     page.find("#lateness summary").click()
     page.fill("#marking", {"points.report": 20, "days_late": 2})

@@ -11,7 +11,7 @@ from grader.assignment.create import create_assignment
 from grader.assignment.store import load_assignment
 from grader.grading.fingerprint import fingerprint
 from grader.intake.submission import Submission
-from tests.support.grading import ROOT
+from tests.support.files import ROOT
 
 LEARN = "self.q[state, action] += alpha * (reward + self.gamma * future - self.q[state, action])"
 # Ways to work out `future`. The first of each is the plainest.

@@ -1,4 +1,4 @@
-"""A headless Chromium. Import the fixture into a test module or a conftest.py to use it."""
+"""A headless Chromium."""
 
 import os
 import shutil

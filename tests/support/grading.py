@@ -1,20 +1,20 @@
 """Grading a piece of source, for tests about marks."""
 
 import csv
-from pathlib import Path
+import itertools
 
 import pytest
 
 from grader.grading.grade import grade
 from grader.grading.pool import GuestPool
 from grader.grading.probing import run_probes
+from grader.intake.read import submission_from_files
 from grader.intake.submission import Submission
 from grader.options import Options
 from grader.sandbox.choose import choose_sandbox
+from tests.support.files import ALICE, ROOT, encoded
 
-ROOT = Path(__file__).parents[2]
 AGENTS = ROOT / "tests" / "agents"
-ALICE = (ROOT / "submissions" / "alice" / "agent.py").read_text()
 # The changelog explains these. All were held for review in 0.1.0, or are now.
 CHANGED_SINCE = {
     "assistant_docstrings": {"update": 18},
@@ -45,9 +45,8 @@ def labelled(folder):
 def one_in_three(cases):
     """Parameters of which the others are left to `make test-all`."""
     rows = (case if isinstance(case, tuple) else (case,) for case in cases)
-    return [
-        pytest.param(*row, marks=[pytest.mark.thorough] * (n % 3 > 0)) for n, row in enumerate(rows)
-    ]
+    marks = itertools.cycle([(), pytest.mark.thorough, pytest.mark.thorough])
+    return [pytest.param(*row, marks=next(marks)) for row in rows]
 
 
 def released_marks(file, assignment="built-in"):
@@ -84,3 +83,12 @@ def scores(report):
 
 def codes(report, *checks):
     return [f.code for f in report.findings if not checks or f.check in checks]
+
+
+def shown_line(report, finding):
+    return report.source[finding.file].split("\n")[finding.line - 1].strip()
+
+
+def graded_files(files, assignment, sandbox="native", **options):
+    submission = submission_from_files("student", encoded(files), assignment.wanted)
+    return grade(submission, assignment, Options(sandbox=sandbox, **options))

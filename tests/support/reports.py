@@ -1,16 +1,14 @@
 """Sample reports, built without grading anything. Their figures are made up."""
 
 import math
-from pathlib import Path
 
 from grader.calibration.results import ReferenceResult
 from grader.findings import Check, Finding
 from grader.report.models import Curve, Fingerprint, Report, Task1, Task1Set, Task2, Task2Matrix
 from grader.world_map import WorldMap
+from tests.support.files import ALICE
 
-ROOT = Path(__file__).parents[2]
-SOURCE = (ROOT / "submissions" / "alice" / "agent.py").read_text()
-LINE_AT_FAULT = next(n for n, line in enumerate(SOURCE.split("\n"), 1) if "target =" in line)
+LINE_AT_FAULT = next(n for n, line in enumerate(ALICE.split("\n"), 1) if "target =" in line)
 GRID = WorldMap(kind="grid", rows=10, columns=10, start=1, goals=[100])
 PATH = [*range(1, 11), *range(20, 101, 10)]  # down the left side, then along the bottom
 OPTIMUM = 2000.0
@@ -133,7 +131,7 @@ def right(name="alice", **fields):
         "checks": checks(30, 20, 20, 30),
         "task1": task1(),
         "task2": task2(),
-        "source": {"agent.py": SOURCE},
+        "source": {"agent.py": ALICE},
     }
     return Report(**base | fields)
 
