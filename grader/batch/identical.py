@@ -58,9 +58,7 @@ class Lookalikes:
                 f"the sample {SAMPLES[digests[n]]}" for n in members if digests[n] in SAMPLES
             ]
             if samples or len(own[members[0]]) >= LEAST_OWN:
-                groups.append(
-                    [*samples[:1], *(name for n in members for name in versions[n].names)]
-                )
+                groups.append([*samples, *(name for n in members for name in versions[n].names)])
             else:  # so it is near no other
                 groups += versions[members[0]].verbatim.values()
         return [group for group in groups if len(group) > 1]

@@ -6,7 +6,7 @@ from grader.batch.overrides import Override
 from grader.batch.record import Ruling, Student
 
 NO_FILES = ""  # in place of a digest, for a student who handed in nothing
-CONFIRM = "to confirm it, change its `reason`"
+CONFIRM = "set it anew, or confirm it with a new `reason`"
 
 
 def note(student: Student, own: Override, total: float, maxima: dict[str, float]) -> None:

@@ -33,6 +33,8 @@ def split_comment(comment: str) -> Comment:
     """Only what has both marks is ours. Where a person deleted one, they may have written too."""
     up_to_last_end = comment.rpartition(COMMENT_END)[0]
     start = up_to_last_end.rfind(COMMENT_START)
+    if start < 0 and (COMMENT_START in comment or COMMENT_END in comment):
+        return Comment("", "", f"<br><br>{comment}")  # Moodle shows the top: not an old score
     if start < 0:
         return Comment(f"{comment}<br><br>" if comment.strip() else "", "", "")
     end = comment.index(COMMENT_END, start) + len(COMMENT_END)

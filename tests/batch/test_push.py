@@ -5,6 +5,7 @@ import io
 import pytest
 
 from grader.batch.store import Store
+from grader.lms.comments import COMMENT_END
 from tests.batch.pushing import ANN, BO, CY, DI, NED, PEOPLE, grades, name, push
 from tests.batch.standin import HIDDEN
 from tests.lms.classes import Person, agent, gradebook
@@ -361,6 +362,17 @@ def test_words_written_into_qgrades_comment_are_a_persons(me, lms, edit):
     lms.grades[BO, 0].comment = f"<p>{lms.grades[BO, 0].comment.replace('<br>', '<br /> ')}</p>"
     assert "not as this folder last sent it" in round_trip(me, lms, {ANN: 60, BO: 60})
     assert grades(lms) == {ANN: 10, BO: 12}
+
+
+@moodle
+def test_where_a_person_deleted_a_mark_their_words_stay_below_the_new_score(me, lms):
+    round_trip(me, lms, {ANN: 50})
+    lms.grades[ANN, 0].comment = lms.grades[ANN, 0].comment.replace(COMMENT_END, "See me.")
+    for score in (60, 70):
+        round_trip(me, lms, {ANN: score})
+    comment = lms.seen_by(ANN)[1]
+    assert comment.index("70 / 100") < comment.index("50 / 100") < comment.index("See me.")
+    assert "60 / 100" not in comment
 
 
 @moodle

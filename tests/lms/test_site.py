@@ -169,7 +169,10 @@ def test_a_certificate_is_checked_before_the_token_goes(monkeypatch, tmp_path):
     tls.load_cert_chain(pem)
     with serving(lms.answer, tls) as root:
         address = f"{root}/courses/12/assignments/345"
-        with pytest.raises(ConnectionError, match="certificate"), connect(address):
+        with (
+            pytest.raises(ConnectionError, match=r"certificate verify.*REQUESTS_CA_BUNDLE"),
+            connect(address),
+        ):
             pass
         assert not lms.requests
         monkeypatch.setenv("REQUESTS_CA_BUNDLE", pem)

@@ -130,9 +130,7 @@ class Planner:
         changes, agreed = [], set()  # who is to end up with this grade
         for row in rows:
             user, found = row.line, self._remote.glance(row.line)
-            label = (
-                student.name if row.key == student.handin.key else f"{student.name}, {row.label}"
-            )
+            label = _label(student, row)
             holding = self._log.revealed(user, found, parcel)
             persons = self._log.persons_work(user, holding, parcel, terms.replaces_comments)
             news = self._news(student, user)
@@ -171,3 +169,9 @@ class Planner:
 
     def _leave(self, reason: Left, label: str, detail: str) -> None:
         self._plan.left[reason].append(f"{label}: {detail}")
+
+
+def _label(student: Student, row: Row) -> str:
+    if student.is_absent:  # whose name is only an id
+        return row.label
+    return student.name if row.key == student.handin.key else f"{student.name}, {row.label}"

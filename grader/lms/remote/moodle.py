@@ -120,7 +120,8 @@ class MoodleAssignment(Remote):
         if assignment.teamsubmission and self._grading_reopens():
             raise UserError(
                 "Moodle would reopen a group's work at the first member's grade, and leave the "
-                'others without one. Set "Grant attempts" to "Manually" for the push.'
+                'others without one. Set "Grant attempts" (or "Additional attempts") to '
+                '"Manually" for the push.'
             )
         comments, pages = assignment.gives_feedback("comments"), assignment.gives_feedback("file")
         notes = {
@@ -130,6 +131,10 @@ class MoodleAssignment(Remote):
             "one that is released already stays so.": assignment.markingworkflow,
             "Marking is blind. Grades reach the gradebook when you reveal identities.": (
                 self._is_blind
+            ),
+            "Students see the comment and the page at once, and so their mark. To hold those "
+            "back, turn on marking workflow.": (
+                self._is_blind and (comments or pages) and not assignment.markingworkflow
             ),
         }
         return Terms(

@@ -8,7 +8,7 @@ from grader.lms.remote.site import Site
 T = TypeVar("T")
 
 NO_ACCESS = "1"  # the code of a warning that comes with an empty list
-_TEACHER = "The token must be that of a teacher of this course."
+_TEACHER = "The token must be that of a teacher of this course, and not a non-editing one."
 _ADVICE = {
     "invalidtoken": "Make a new token for this site, and put it in QGRADE_LMS_TOKEN.",
     "accessexception": "The token has expired, or is not one of the mobile app's service.",

@@ -163,7 +163,11 @@ class Site:
             except _Throttled as error:
                 pause, cause = next(throttled, None), _root_cause(error)
             except requests.exceptions.SSLError as error:
-                pause, cause = None, _root_cause(error)
+                raise ConnectionError(
+                    f"No safe connection to {self._host} ({self._printable(_root_cause(error))}). "
+                    "If the site has its own certificate authority, name that one's file in "
+                    "REQUESTS_CA_BUNDLE."
+                ) from None
             except (*_DROPPED, _Unavailable) as error:
                 pause, cause = next(failed, None), _root_cause(error)
             except (requests.RequestException, ValueError) as error:  # such as a malformed link
