@@ -37,6 +37,11 @@ class Decisions(NamedTuple):
     def missed(self) -> Mask:
         return np.asarray(self.chosen != self.best)
 
+    @property
+    def situation(self) -> Ints:
+        """One number for a state and its best action."""
+        return np.asarray(self.state * self.row.shape[1] + self.best)
+
 
 def decisions_of(histories: Sequence[History], with_ties: bool = False) -> Decisions:
     """`with_ties` adds the moves that were clearly worse than several best ones."""
@@ -110,6 +115,19 @@ def rate_fits(groups: Sequence[RateGroup], rate: Callable[[float], float], n_act
         for over_all_moves in (True, False)
     )
     return not refutes(min(strongest), len(EPSILONS) * n_actions)
+
+
+def misses_depend_on(labels: Ints | Mask, decisions: Decisions) -> bool:
+    """Whether decisions with some label miss clearly more, or less, than others like them."""
+    strongest, count = 0.0, 0
+    for options in np.unique(decisions.options):
+        alike = decisions.options == options
+        share = float(decisions.missed[alike].mean())
+        for label in np.unique(labels[alike]):
+            missed = decisions.missed[alike & (labels == label)]
+            counts = int(missed.sum()), int((~missed).sum())
+            strongest, count = max(strongest, log_evidence(counts, (share, 1 - share))), count + 1
+    return refutes(strongest, count)
 
 
 class Neglect(NamedTuple):

@@ -16,6 +16,8 @@ from reference.mdp import Mask
 
 COST_OF_A_WRONG_FUTURE = 0.5
 LITTLE = 0.1  # as a gamma, or an epsilon
+ENOUGH_UPDATES = 30  # of one kind, all right, to show that the kind is
+OFTEN_OTHERWISE = 0.2  # at an epsilon from 0.3 up, over a third of draws differ from the last
 
 
 @dataclass(frozen=True)
@@ -39,13 +41,23 @@ def explain(say: Explainer, diagnosis: Diagnosis, n_states: int) -> Explanation:
     known_cost = sum(mistake.cost for mistake in diagnosis.mistakes)
     if not diagnosis.unexplained:
         return Explanation.by(diagnosis.rule, say.mistakes(diagnosis, formula), known_cost)
-    if formula:
-        cost = formula.cost(right_formula(updates))
-        return Explanation.by(formula.rule, [say.formula(formula)], cost)
+    if (spoils := updates.spoils_an_entry).any():
+        return _of_a_spoilt_table(say, spoils)
+    if formula and formula.differs_from(right := right_formula(updates)):
+        return Explanation.by(formula.rule, [say.formula(formula)], formula.cost(right))
     rest = _of_the_rest(say, diagnosis, n_states)
     faults = [*say.mistakes(diagnosis, None), *rest.faults]
     total = None if rest.cost is None else known_cost + rest.cost
     return Explanation(faults, total, None, rest.follows, rest.is_misplaced)
+
+
+def _of_a_spoilt_table(say: Explainer, spoils: Mask) -> Explanation:
+    """An infinity spreads, and hides whether the rest is right. Only finite updates show that."""
+    right = say.accepted.explained[np.isfinite(say.updates.found)]
+    is_right_otherwise = len(right) >= ENOUGH_UPDATES and right.all()
+    return Explanation(
+        [say.not_finite(spoils)], COST_OF_A_WRONG_FUTURE if is_right_otherwise else 1
+    )
 
 
 def _of_the_rest(say: Explainer, diagnosis: Diagnosis, n_states: int) -> Explanation:
@@ -71,12 +83,20 @@ def _of_the_rest(say: Explainer, diagnosis: Diagnosis, n_states: int) -> Explana
     if fault := say.in_one_situation(wrong):
         return Explanation([fault], COST_OF_A_SITUATION)
     if by_any_next_action(updates).all():
-        mistake = picks_its_own_action(say.algorithm, _rises_with_epsilon(updates, wrong))
+        explores = _is_a_draw(updates, wrong) and _rises_with_epsilon(updates, wrong)
+        mistake = picks_its_own_action(say.algorithm, explores)
         return Explanation([say.mistake(mistake, wrong)], mistake.cost, follows=by_any_next_action)
-    has_future = updates.gamma > LITTLE
-    if not diagnosis.mistakes and _takes_another_value(updates, wrong & has_future):
-        return Explanation([say.wrong_future(wrong & has_future)], COST_OF_A_WRONG_FUTURE)
+    shows = wrong & (updates.gamma > LITTLE)  # in which the future can be read off
+    has_wrong_future = _is_right_at_the_end(updates, wrong) or _takes_another_value(updates, shows)
+    if has_wrong_future and shows.any() and not diagnosis.mistakes:
+        return Explanation([say.wrong_future(shows)], COST_OF_A_WRONG_FUTURE)
     return Explanation([say.unexplained(wrong)], None)
+
+
+def _is_right_at_the_end(updates: Transitions, wrong: Mask) -> bool:
+    """Whether the updates that have no future show that the rest of the formula is right."""
+    ends = updates.next_actions == 0
+    return bool((ends & (updates.old != 0)).sum() >= ENOUGH_UPDATES and not wrong[ends].any())
 
 
 def _takes_another_value(updates: Transitions, wrong: Mask) -> bool:
@@ -87,6 +107,17 @@ def _takes_another_value(updates: Transitions, wrong: Mask) -> bool:
     options = [values[above], values[above - 1], implied.round()]
     is_known = np.isclose(options, implied, rtol=1e-6, atol=1e-9).any(axis=0)
     return bool(wrong.any() and is_known.mean() > MOSTLY)
+
+
+def _is_a_draw(updates: Transitions, wrong: Mask) -> bool:
+    """Whether one next state, with its values in one order, is read now rightly and now not."""
+    order_of_values = np.argsort(updates.rows[:, 1], axis=1, kind="stable")
+    situations = np.column_stack([updates.probe, updates.next_state, order_of_values])
+    situation = np.unique(situations, axis=0, return_inverse=True)[1].ravel()
+    steps = np.flatnonzero(np.isin(situation, situation[wrong]))
+    steps = steps[np.argsort(situation[steps], kind="stable")]
+    differs = np.diff(wrong[steps])[np.diff(situation[steps]) == 0]
+    return len(differs) > 0 and bool(differs.mean() > OFTEN_OTHERWISE)
 
 
 def _rises_with_epsilon(updates: Transitions, wrong: Mask) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from grader.checks.decisions import (
     Decisions,
     decisions_of,
+    misses_depend_on,
     rate_fits,
     rate_groups,
     uneven_exploring,
@@ -25,6 +26,8 @@ HABIT_DECISIONS, HABIT_SHARE = 20, 0.95  # a wrong move made this steadily is no
 # and the least that a long run must come to. Among four moves, chance alone gives 0.25.
 PLAINLY_GREEDY, GREEDY_ENOUGH = 0.6, 0.45
 ENOUGH_MISSES = 5
+_UNLESS_ZERO = ", unless epsilon is 0"
+_AT_FIRST_ALONE = "explores at an episode's first move alone, and never at a later one"
 
 # Rows on which a greedy choice tends to go wrong while it is right on all others.
 _KINDS_OF_ROW: dict[str, Callable[[Floats], Mask]] = {
@@ -106,6 +109,8 @@ def _at_first_moves_too(decisions: Decisions, say: Teller) -> list[Problem]:
     first, later = decisions.where(decisions.is_first), decisions.where(~decisions.is_first)
     if not len(later.call):
         return _problems(decisions, say)
+    if first.missed.any() and not later.missed.any():
+        return [say.of_rate("never-explores", _AT_FIRST_ALONE, later, {"rate", "spread"})]
     problems = _problems(later, say)
     if problems or not first.missed.any():
         return problems
@@ -114,36 +119,42 @@ def _at_first_moves_too(decisions: Decisions, say: Teller) -> list[Problem]:
 
 
 def _problems(decisions: Decisions, say: Teller) -> list[Problem]:
-    groups, n_actions = rate_groups(decisions), decisions.row.shape[1]
     if not decisions.missed.any():
         return [say.of_rate("never-explores", "never explores", decisions, {"rate", "spread"})]
     uneven = _unevenness(decisions, say)
     if _explores_as_told(decisions):
         return uneven
-
-    if rate_fits(groups, lambda epsilon: 1 - epsilon, n_actions):
-        what = "explores with probability 1 - epsilon"
-        return [say.of_rate("inverted-epsilon", what, decisions, {"rate", "greed"}), *uneven]
-    if not uneven and rate_fits(groups, lambda _: 1.0, n_actions):
-        what = "chooses at random, whatever epsilon and the table say"
-        return [say.of_rate("never-exploits", what, decisions, {"rate", "greed"})]
-    if on_some_rows := _wrong_on_a_kind_of_row(decisions, say):
-        return on_some_rows
-    if (habit := _bad_habit(decisions)) is not None:
-        problem = say.of_choice("does not pick the best action", decisions, habit)
-        if _ever_varies(decisions):
-            return [problem]
-        return [problem, Problem("never-explores", ALWAYS_THE_SAME, {"rate", "spread"})]
+    if coin := _known_coin(decisions, say, {"rate", "greed"}, bool(uneven)):
+        return [coin, *uneven]
+    if of_greed := _wrong_greedy_choice(decisions, say):
+        return of_greed
     # Where exploring is switched off by a flag, an epsilon of 0 may work while no other does.
-    for among, unless in ((decisions, ""), (decisions.where(decisions.epsilon > 0), ", but for 0")):
+    switched_on = decisions.where(decisions.epsilon > 0)
+    if coin := _known_coin(switched_on, say, {"rate"}, bool(uneven), _UNLESS_ZERO):
+        return [coin, *uneven]
+    for among, unless in ((decisions, ""), (switched_on, _UNLESS_ZERO)):
         if _has_a_steady_rate(among):
             share = among.missed.mean()
             what = f"passes over the best action {share:.0%} of the time, whatever epsilon is"
-            return [say.of_rate("fixed-epsilon", what + unless, decisions, {"rate"}), *uneven]
+            return [say.of_rate("fixed-epsilon", what + unless, among, {"rate"}), *uneven]
     if uneven and not decisions.missed[decisions.epsilon == 0].any():
         return uneven  # a move that is never explored shifts the rate as well
     what = "does not explore with probability epsilon"
     return [say.of_rate("wrong-exploration-rate", what, decisions, {"rate"}), *uneven]
+
+
+def _known_coin(
+    decisions: Decisions, say: Teller, costs: set[str], is_uneven: bool, unless: str = ""
+) -> Problem | None:
+    """One that is the wrong way round, or that always explores."""
+    groups, n_actions = rate_groups(decisions), decisions.row.shape[1]
+    if groups and rate_fits(groups, lambda epsilon: 1 - epsilon, n_actions):
+        what = "explores with probability 1 - epsilon"
+        return say.of_rate("inverted-epsilon", what + unless, decisions, costs)
+    if groups and not is_uneven and rate_fits(groups, lambda _: 1.0, n_actions):
+        what = "chooses at random, whatever epsilon and the table say"
+        return say.of_rate("never-exploits", what + unless, decisions, costs)
+    return None
 
 
 def _has_a_steady_rate(decisions: Decisions) -> bool:
@@ -157,16 +168,38 @@ def _has_a_steady_rate(decisions: Decisions) -> bool:
     return False
 
 
-def _wrong_on_a_kind_of_row(decisions: Decisions, say: Teller) -> list[Problem]:
-    """The coin is right if it is so on all other rows. Then the greedy choice is at fault."""
-    wrong = decisions.missed & (decisions.epsilon == 0)
-    for kind, holds in _KINDS_OF_ROW.items() if wrong.any() else ():
-        others = decisions.where(~holds(decisions.row))
-        is_tried = (others.epsilon == 0).sum() >= HABIT_DECISIONS
-        if is_tried and others.missed.any() and _explores_as_told(others):
+def _wrong_greedy_choice(decisions: Decisions, say: Teller) -> list[Problem]:
+    """A coin does not look at the row. So misses at epsilon 0 that depend on it are not its."""
+    is_greedy = decisions.epsilon == 0
+    wrong = decisions.missed & is_greedy
+    if not wrong.any():
+        return []
+    kinds = {kind: holds(decisions.row) for kind, holds in _KINDS_OF_ROW.items()}
+    kinds = {
+        kind: is_of_it
+        for kind, is_of_it in kinds.items()
+        if is_of_it[wrong].all() and (is_greedy & ~is_of_it).sum() >= HABIT_DECISIONS
+    }
+    for kind, is_of_it in kinds.items():
+        others = decisions.where(~is_of_it)
+        if others.missed.any() and _explores_as_told(others):
             what = f"does not always pick the best action {kind}. Its coin is right"
             return [say.of_choice(what, decisions, int(wrong.argmax())), *_unevenness(others, say)]
-    return []
+    for kind, is_of_it in kinds.items():
+        if misses_depend_on(is_of_it[is_greedy], decisions.where(is_greedy)):
+            what = f"does not always pick the best action {kind}"
+            of_the_coin = _problems(decisions.where(~is_of_it), say)
+            return [say.of_choice(what, decisions, int(wrong.argmax())), *of_the_coin]
+    if (habit := _bad_habit(decisions)) is not None:
+        problem = say.of_choice("does not pick the best action", decisions, habit)
+    elif misses_depend_on(decisions.situation[is_greedy], decisions.where(is_greedy)):
+        what = "does not always pick the best action"
+        problem = say.of_choice(what, decisions, int(wrong.argmax()))
+    else:
+        return []
+    if _ever_varies(decisions):
+        return [problem]
+    return [problem, Problem("never-explores", ALWAYS_THE_SAME, {"rate", "spread"})]
 
 
 def _at_the_edges(decisions: Decisions, say: Teller) -> list[Problem]:
@@ -188,7 +221,7 @@ def _with_its_own_epsilon(decisions: Decisions, say: Teller) -> list[Problem]:
             )
         ]
     if decisions.missed.sum() >= HABIT_DECISIONS and decisions.is_first[decisions.missed].all():
-        what = "`act` explores at an episode's first move alone, and never at a later one."
+        what = f"`act` {_AT_FIRST_ALONE}."
         i = np.argmax(~decisions.is_first)
         return [Problem("never-explores", what, {"rate"}, decisions.probe[i], decisions.call[i])]
     if (greed := _late_greed(decisions)) >= GREEDY_ENOUGH:
@@ -214,7 +247,7 @@ def _unevenness(decisions: Decisions, say: Teller) -> list[Problem]:
 def _bad_habit(decisions: Decisions) -> int | None:
     """A row where, with no exploring asked for, the agent keeps to one action that is not best."""
     is_greedy, missed = decisions.epsilon == 0, decisions.missed
-    situations = decisions.state * decisions.row.shape[1] + decisions.best
+    situations = decisions.situation
     for situation in np.unique(situations[is_greedy & missed]):
         here = is_greedy & (situations == situation)
         if here.sum() >= HABIT_DECISIONS and missed[here].mean() >= HABIT_SHARE:
@@ -223,9 +256,13 @@ def _bad_habit(decisions: Decisions) -> int | None:
 
 
 def _ever_varies(decisions: Decisions) -> bool:
-    exploring = decisions.where(decisions.epsilon == decisions.epsilon.max())
-    here = exploring.chosen[exploring.state == np.bincount(exploring.state, minlength=1).argmax()]
-    return len(here) > 0 and np.bincount(here).max() < HABIT_SHARE * len(here)
+    """Whether its move in the commonest state does, at some epsilon above 0."""
+    for epsilon in np.unique(decisions.epsilon[decisions.epsilon > 0]):
+        level = decisions.where(decisions.epsilon == epsilon)
+        here = level.chosen[level.state == np.bincount(level.state).argmax()]
+        if np.bincount(here).max() < HABIT_SHARE * len(here):
+            return True
+    return False
 
 
 def _without_a_best_move(levels: Sequence[History], lost: set[str]) -> ExplorationVerdict:

@@ -9,7 +9,7 @@ from grader.checks.decisions import Decisions, Neglect, RateGroup, rate_groups
 from grader.checks.faults import Fault, Words
 from grader.findings import Finding, FindingCode
 
-ALWAYS_THE_SAME = "`act` never explores. It kept to one move in each state, even at epsilon 1."
+ALWAYS_THE_SAME = "`act` never explores. It kept to one move in each state, whatever epsilon was."
 _HINTS: dict[FindingCode, str] = {
     "never-explores": "Follow your code with an epsilon of 1. Is a random move made, and used?",
     "never-exploits": "Follow your code with an epsilon of 0. Which actions are still candidates?",
@@ -104,8 +104,8 @@ class Teller:
             which = f"the {ordinal} of {options} legal actions"
         message = (
             f"`act` does not give all actions the same chance when it explores. In a test, it "
-            f"picked {which} in {neglect.taken} of {neglect.chances} random moves; expected about "
-            f"{round(neglect.chances / (options - 1))}."
+            f"picked {which} in {neglect.taken} of {neglect.chances} moves that passed over the "
+            f"best action; expected about {round(neglect.chances / (options - 1))}."
         )
         i = np.argmax(decisions.missed & (decisions.call > 0))
         return Problem(

@@ -54,6 +54,9 @@ class Formula(NamedTuple):
             slips = sorted({*slips, FUTURE})
         return [polynomial.ALPHA] if differing and not slips else slips
 
+    def differs_from(self, right: Polynomial) -> bool:
+        return bool(self.slips(right)) or self.situation != rules.NO_SITUATION
+
     def cost(self, right: Polynomial) -> float:
         slips = len(self.slips(right))
         return COST_OF_A_FORMULA + COST_PER_SLIP * slips if slips else COST_OF_A_SITUATION

@@ -93,7 +93,8 @@ def _add_task(marks: PartMarks, name: CheckId, results: list[Result], remarks: R
             marks.add_finding(finding)
     for finding in remarks.findings:
         marks.add_finding(finding)
-    marks.notes += remarks.notes
+    part = f"For {marks.part.algorithm.title}: " if marks.part.name else ""
+    marks.notes += [part + note for note in remarks.notes]
 
 
 def _following_from(finding: Finding, cause: FindingCode | None) -> Finding:

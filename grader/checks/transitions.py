@@ -18,6 +18,7 @@ from reference.mdp import Floats, Ints, Mask
 OWN = math.nan  # a rate that the student's code chooses
 UNSEEN_START = 0.02  # the span of the handout's small start
 FEWEST_DECIMALS = 3
+ORDINARY = 1e6  # from a larger value, a formula that runs away may overflow in one step
 MOSTLY = 0.9  # the share of updates in which something must hold to be taken as the rule
 ROUNDING = 2e-5  # of the values involved; float32 arithmetic stays below 1e-6
 
@@ -55,6 +56,18 @@ class Transitions(NamedTuple):
     @property
     def old(self) -> Floats:
         return np.asarray(self.rows[np.arange(len(self.found)), 0, self.action])
+
+    @property
+    def spoils_an_entry(self) -> Mask:
+        """The updates that make an infinity or a NaN out of values of an ordinary size."""
+        return np.asarray(~np.isfinite(self.found) & (self._largest_value < ORDINARY))
+
+    @property
+    def _largest_value(self) -> Floats:
+        """Of the entry, and of the next state's legal actions."""
+        is_legal = self.next_actions[:, None] >> np.arange(self.rows.shape[2]) & 1
+        read = np.column_stack([self.old, np.where(is_legal, self.rows[:, 1], 0)])
+        return np.asarray(np.abs(read).max(axis=1))
 
     def expected(self, rule: Rule) -> Floats:
         for name in ("epsilon", "alpha"):

@@ -68,7 +68,7 @@ class Explainer:
         return self._fault(mistake.code, mistake.what, mistake.hint, among)
 
     def formula(self, formula: Formula) -> Fault:
-        wrong, slips = ~self.accepted.explained, formula.slips(right_formula(self.updates))
+        wrong, slips = self._plainly_wrong(), formula.slips(right_formula(self.updates))
         if not slips:
             there = formula.there or {}
             what = (
@@ -100,17 +100,26 @@ class Explainer:
         return None
 
     def wrong_future(self, wrong: Mask) -> Fault:
-        """For a formula that is right whenever it finds the right value for the next state."""
+        """For a formula that is right whenever it has the right value for the next state."""
         used = self.updates.implied_future()[wrong.argmax()]
         what = (
-            "The formula is right, but the value that it takes for the next state is often not. "
-            f"Below, it took {round(used, 6) + 0:.5g}."
+            "`update` often takes a wrong value for the next state. Below, its result is what the "
+            f"right formula gives for a value of {_shown(round(used, 6))}."
         )
         hint = (
             f"That value is {self.algorithm.future}; untried actions count as 0, and so does a "
             "terminal state. Follow the code that finds it, with the values above."
         )
         return self._fault("wrong-update", what, hint, wrong)
+
+    def not_finite(self, spoils: Mask) -> Fault:
+        value = self.updates.found[spoils.argmax()]
+        what = f"`update` stores {value:g}, which then spreads to each value that depends on it."
+        hint = (
+            "Where does that come from? A search for the best value may start from -inf and find "
+            "nothing. A terminal state is worth 0, and so is an action that has not been tried."
+        )
+        return self._fault("wrong-update", what, hint, spoils)
 
     def unexplained(self, wrong: Mask) -> Fault:
         updates = self.updates
@@ -120,6 +129,16 @@ class Explainer:
             what = "A step changes entries other than the one being updated."
             hint = "q[state] is a whole row, and q[state][action] one entry. Which do you write to?"
         return self._fault("wrong-update", what, hint, wrong)
+
+    def _plainly_wrong(self) -> Mask:
+        """Where epsilon is the student's own, the updates that no epsilon gives, if any."""
+        updates, wrong = self.updates, ~self.accepted.explained
+        if not self.own_epsilon:
+            return wrong
+        ends = [updates.having(epsilon=e).expected(self.accepted.rule) for e in (0.0, 1.0)]
+        nearest = updates.found.clip(*np.sort(ends, axis=0))
+        plainly = wrong & (np.abs(updates.found - nearest) > updates.tolerance)
+        return plainly if plainly.any() else wrong
 
     def _computes(self, formula: Formula, terms: Polynomial, subject: str = "Your update") -> str:
         has_future = any(powers[FUTURE] for powers in terms)
@@ -160,7 +179,7 @@ class Explainer:
     def _expected(self, i: int) -> str:
         step = self.updates.where(np.arange(len(self.updates.found)) == i)
         options = [step.having(epsilon=e) for e in (0.0, 1.0)] if self.own_epsilon else [step]
-        values = [f"{option.expected(self.accepted.rule)[0]:.6g}" for option in options]
+        values = [_shown(option.expected(self.accepted.rule)[0]) for option in options]
         return values[0] if len({*values}) == 1 else "{} at epsilon 0, and {} at 1".format(*values)
 
     def _arrival(self, i: int) -> str:
@@ -175,3 +194,8 @@ class Explainer:
         if "epsilon" in told and not self.own_epsilon:
             facts.append(f"where epsilon was {updates.epsilon[i]:g}")
         return " and ".join(facts)
+
+
+def _shown(value: float) -> str:
+    """Without what rounding leaves of a 0."""
+    return f"{round(value, 12) + 0:.6g}"

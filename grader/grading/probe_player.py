@@ -87,7 +87,9 @@ class ProbePlayer:
             return {}
         played = self._requests[histories[fault.probe]]
         looks_for = _LOOKS_FOR.get(fault.finding.code, "choice" if method == "act" else "change")
-        again = Message(played.fields | {"trace": [method, fault.call, looks_for]}, played.arrays)
+        # Where a function keeps its table was not yet known when the first probe was asked for.
+        more = {"trace": [method, fault.call, looks_for], "whereabouts": self._guests.whereabouts}
+        again = Message(played.fields | more, played.arrays)
         try:
             with self._guests.lease() as guest:
                 return guest.ask(again, patience=PATIENCE).fields

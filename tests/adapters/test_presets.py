@@ -68,6 +68,31 @@ def test_a_search_may_start_from_the_lowest_value_that_the_game_has():
     assert graded_files(upload("cs50-nim", sample), preset("cs50-nim")).score == 100
 
 
+COIN, FUTURE = "self.rng.random() < epsilon", "np.max(self.q[next_state, next_actions])"
+# Leaves out the moves that it has not tried, unless there is no other.
+TRIED_ONLY = "np.argmax(values)", "np.argmax(np.where(values == 0, -9, values))"
+
+
+@pytest.mark.parametrize(
+    ("swaps", "expected", "words"),
+    [
+        (("else 0.0", "else -np.inf"), ["wrong-update"], "stores -inf"),
+        ((FUTURE, f"{FUTURE} + 0.9 * self.q[state].mean()"), ["wrong-update"], "value of"),
+        ((COIN, "epsilon"), ["never-exploits"], "unless epsilon is 0"),
+        (
+            (COIN, "epsilon and self.rng.random() > epsilon", *TRIED_ONLY),
+            ["not-greedy", "inverted-epsilon"],
+            "where the best value is 0",
+        ),
+    ],
+    ids=["infinity", "computed future", "flag as the rate", "two faults of choice"],
+)
+def test_faults_after_real_solutions_are_named_with_no_review(swaps, expected, words):
+    report = graded_files(upload("cs50-nim", alice_with(*swaps)), preset("cs50-nim"))
+    assert (codes(report, "update", "exploration"), report.needs_review) == (expected, False)
+    assert words in report.findings[0].message
+
+
 def test_the_world_of_nim_follows_its_rules():
     assignment, names = preset("cs50-nim"), {}
     exec(assignment.adapter.files["<adapter>.py"].replace("import student", ""), names)

@@ -64,6 +64,21 @@ def test_two_separate_bugs_are_both_named(swaps, expected, assignment):
     [
         ((STORE, "= alpha * (target - self.q[state, action])"), "missing-old-value", "in place of"),
         ((STORE, "= target"), "fixed-alpha", "at the rate 1,"),
+        (
+            (FUTURE, "self.q[next_state, self.act(next_state, next_actions, 0.5)]"),
+            "wrong-update",
+            "As in SARSA",
+        ),
+        (
+            (FUTURE, "np.sort(self.q[next_state, next_actions])[-2]"),
+            "wrong-update",
+            "not always the one",
+        ),
+        (
+            ("np.argmax(values)", "np.argmax(values * (self.rng.random() < 0.7 or state % 2))"),
+            "not-greedy",
+            "not always",
+        ),
         (("np.max(", "np.min("), "wrong-update", "smallest"),
         (("+= alpha *", "+= max(alpha, 0.05) *"), "wrong-update", "alpha 0.005"),
         (("self.q[state, action] +=", "self.q[state] +="), "wrong-update", "entries other than"),

@@ -132,6 +132,11 @@ def test_notes_give_the_skipped_lines():
     assert loading.notes == ["Skipped code that the agent does not need: agent.py, lines 8-10, 12."]
 
 
+def test_a_scripts_own_failed_training_gets_no_note():
+    loading = loader_of("X = 7\nX = Agent().act() / 0")
+    assert (loading.load().Agent().act(), loading.notes) == (7, [])
+
+
 @pytest.mark.parametrize(
     "script",
     [

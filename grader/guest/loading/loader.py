@@ -179,7 +179,9 @@ class Loader:
 
     def _fail(self, statement: Statement, error: BaseException) -> None:
         is_new = all(error is not failure.error for failure in self._failures.values())
-        if is_new and self._first is None:
+        # A script's own call of the graded code is bound to fail, having no world to play in.
+        is_expected = statement.is_script and statement.mentions & set(self._order.wanted)
+        if is_new and not is_expected and self._first is None:
             where = f"{statement.code.co_filename}, line {statement.node.lineno}"
             self.notes.append(f"Went on after {type(error).__name__} in {where}.")
         self._failures[statement] = Failure(error)

@@ -26,7 +26,8 @@ class Agent:
     def act(self, state, actions, epsilon):
         move = self.ai.choose_action(STATES[state].copy(), self.explores)
         is_legal = move in ACTIONS and ACTIONS.index(move) in actions
-        assert is_legal, f"choose_action({STATES[state]}) returned {move!r}, which is not legal"
+        call = f"choose_action({STATES[state]}, epsilon={self.explores})"
+        assert is_legal, f"{call} returned {move!r}, which is not legal"
         return ACTIONS.index(move)
 
     def update(self, state, action, reward, next_state, next_actions, alpha):

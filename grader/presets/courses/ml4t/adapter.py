@@ -17,9 +17,11 @@ def train(env, gamma, alpha, epsilon, episodes):
     for _ in range(episodes):
         state, _ = env.reset()
         action, ended = learner.querysetstate(state), False
+        assert action is not None, "querysetstate returns None, and not an action"
         while not ended:
             state, reward, ended, _, _ = env.step(action)
             action = learner.query(state, reward)
+            assert ended or action is not None, "query returns None, and not an action"
     return table_of(learner, env.nS, env.nA)
 
 
