@@ -149,6 +149,12 @@ def test_an_instance_that_does_not_fit_is_refused(alice, spoil):
         compiled.start(spoiled, CONDITIONS)
 
 
+def test_a_default_from_the_warm_up_is_not_used_in_other_runs():
+    subject = student(source("self.see(self.scaled(x))", "self.scaled = lambda v, g=gamma: v * g"))
+    with pytest.raises(NotCompilable, match="default"):
+        subject.compile().start(subject.new(0.5, 1), CONDITIONS)
+
+
 @pytest.mark.parametrize(
     ("body", "culprit", "reason"),
     [

@@ -6,6 +6,7 @@ import linecache
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from numbers import Number
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -89,16 +90,26 @@ class Sources:
         return own or value is play or value is luck or self.is_student(value)
 
     def function(self, live: Any) -> Function:
-        code = live.__code__
+        code, defaults = live.__code__, _defaults(live)
         if (key := (code.co_filename, code)) not in self._functions:
             node, class_name = _find(live)
-            positional = reversed(code.co_varnames[: code.co_argcount])
-            defaults = dict(zip(positional, reversed(live.__defaults__ or ()), strict=False))
             self._functions[key] = Function(
-                *(node, tuple(cells(live)), code.co_filename, live.__globals__),
-                *(self.is_student(live), class_name, defaults | (live.__kwdefaults__ or {}), live),
+                node=node,
+                captured=tuple(cells(live)),
+                file=code.co_filename,
+                namespace=live.__globals__,
+                is_student=self.is_student(live),
+                class_name=class_name,
+                defaults=defaults,
+                original=live,
             )
-        return self._functions[key]
+        function = self._functions[key]
+        # A default is a constant in the machine code, but `lambda r, g=gamma:` differs by run.
+        for name, value in defaults.items():
+            if isinstance(value, Number) and repr(value) != repr(function.defaults[name]):
+                error = NotCompilable("A default that varies between agents is not supported.")
+                raise function.blame(error, None)
+        return function
 
 
 def uncached(function: Any) -> Any:
@@ -110,6 +121,13 @@ def cells(function: FunctionType) -> dict[str, Any]:
     """The variables that a live function has captured."""
     pairs = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
     return {name: cell.cell_contents for name, cell in pairs if name != "__class__"}
+
+
+def _defaults(function: FunctionType) -> dict[str, Any]:
+    code = function.__code__
+    last_first = reversed(code.co_varnames[: code.co_argcount])
+    positional = zip(last_first, reversed(function.__defaults__ or ()), strict=False)
+    return dict(positional) | (function.__kwdefaults__ or {})
 
 
 @cache
