@@ -144,6 +144,22 @@ CASES = {
                     return 2 * v
         """,
     },
+    "truth of objects": {
+        "body": """
+            self.memory.items = actions[2:]
+            self.switch.level = x
+            self.all([1 if self.memory else 2, not self.switch, bool(self)])
+        """,
+        "fields": "self.memory, self.switch = Memory(), Switch()",
+        "module": """
+            class Memory:
+                def __len__(self):
+                    return len(self.items)
+            class Switch(Memory):
+                def __bool__(self):
+                    return bool(self.level > 0)
+        """,
+    },
     "globals and logs": {
         "body": """
             global STEPS

@@ -11,7 +11,7 @@ from . import kinds
 from .kinds import BOOL, FLOAT, INT, NONE, SINGLE, Type
 from .unify import NUMBERS
 
-OPAQUE = (kinds.Static, kinds.Record, kinds.Stream, kinds.Partial)
+OPAQUE = (kinds.Static, kinds.Stream, kinds.Partial)
 
 
 def of(*classes: type) -> Callable[[Type], bool]:

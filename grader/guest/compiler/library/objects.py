@@ -183,6 +183,15 @@ def _special_method(name: Any, holder: g.Record, *args: Any) -> Any:
     return getattr(holder, name)(*args)
 
 
+@rule(bool)
+@Primitive
+def object_truth(program: Program, holder: g.Record) -> Plan:
+    for name in ("__bool__", "__len__"):
+        if program.sources.is_student(method := getattr(holder.tag.cls, name, None)):
+            return program.apply(bool, [program.plan(method, holder)])
+    return constant(True)
+
+
 @rule(forms.member)
 def _contains(item: Any, holder: g.Record) -> Any:
     return holder.__contains__(item)

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 ENTRY_POINTS = {"act", "update", "q", "__call__", "__getitem__", "__setitem__", "__missing__"}
-ENTRY_POINTS |= {"__array__", "__contains__", "__len__", "__getattr__"}
+ENTRY_POINTS |= {"__array__", "__contains__", "__len__", "__bool__", "__getattr__"}
 
 
 def names_read(modules: Iterable[ast.Module]) -> set[str]:
