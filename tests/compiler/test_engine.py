@@ -1,5 +1,6 @@
 """Whole agents through the compiler's interface."""
 
+import textwrap
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -149,10 +150,31 @@ def test_an_instance_that_does_not_fit_is_refused(alice, spoil):
         compiled.start(spoiled, CONDITIONS)
 
 
-def test_a_default_from_the_warm_up_is_not_used_in_other_runs():
-    subject = student(source("self.see(self.scaled(x))", "self.scaled = lambda v, g=gamma: v * g"))
-    with pytest.raises(NotCompilable, match="default"):
-        subject.compile().start(subject.new(0.5, 1), CONDITIONS)
+@pytest.mark.parametrize(
+    ("fields", "reason"),
+    [
+        ("self.scaled = lambda v, g=gamma: v * g", "default"),
+        ("self.gamma, self.scaled = gamma, lambda v, agent=self: v * agent.gamma", "warm-up"),
+    ],
+)
+def test_the_warm_ups_gamma_is_not_compiled_in(fields, reason):
+    assert reason in refusal(source("self.see(self.scaled(x))", fields)).reason
+
+
+def test_an_agent_that_is_changed_by_reading_its_table_is_refused():
+    text = """
+        from collections import defaultdict
+        class Agent:
+            def __init__(self, n_states, n_actions, gamma, rng):
+                self.values = defaultdict(float)
+            def q(self, state, action):
+                return self.values[state, action]
+            def act(self, state, actions, epsilon):
+                return next((a for a in actions if (state, a) not in self.values), actions[0])
+            def update(self, state, action, reward, next_state, actions, alpha):
+                self.values[state, action] = reward
+    """
+    assert "warm-up" in refusal(textwrap.dedent(text)).reason
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,8 @@ from .state.shapes import Shapes
 from .sums import noting_compensated
 
 WARM_UP_GAMMA = 0.9
+# Constants are read off an agent with another gamma, so that one made from it fails the warm-up.
+OTHER_GAMMA = 0.5
 WARM_UP_STEPS = 4096
 STEPS_PER_CALL = 2**16  # of the machine code
 
@@ -35,32 +37,36 @@ def compile_agent(
     """Compile, and check that the result plays under `conditions` exactly as CPython does."""
     sources = Sources(student_files)
     with _or_not_compilable("The agent raised {} in the warm-up."):
+        other = new_student(OTHER_GAMMA)
         played = new_student(WARM_UP_GAMMA)
-        namespaces = [Namespaces(played.agent, sources)]
-        interpreted = InterpretedRun(played, conditions, alive)
-        with noting_compensated(sources.compensated_sums, namespaces[0].modules):
-            actions = interpreted.advance(WARM_UP_STEPS)
-        table = interpreted.table()
+        modules = Namespaces(played.agent, sources).modules
+        with noting_compensated(sources.compensated_sums, modules):
+            actions, table = _warm_up(InterpretedRun(played, conditions, alive))
         fresh = new_student(WARM_UP_GAMMA)
     with _or_not_compilable("The compiler failed with {}."), _no_collection():
-        namespaces.append(Namespaces(fresh.agent, sources))
+        namespaces = [Namespaces(student.agent, sources) for student in (other, played)]
         program = Program(sources, Shapes(sources, namespaces), alive)
-        samples = [_arguments(student, conditions) for student in (played, fresh)]
+        samples = [_arguments(student, conditions) for student in (other, played)]
         typed = program.entry(entry.advance, samples)
         alive()
         compiled = CompiledAgent(program, typed.args, Native(typed))
     alive()
     with _or_not_compilable("The compiled warm-up raised {}."):
-        run = compiled.start(fresh, conditions)
         try:
-            same = np.array_equal(run.advance(WARM_UP_STEPS), actions)
+            new_actions, new_table = _warm_up(compiled.start(fresh, conditions))
         except CompiledCodeRaised:
             if program.left_out:
                 raise program.left_out[0] from None
             raise
-        if not (same and np.array_equal(run.table(), table, equal_nan=True)):
-            raise NotCompilable("The compiled warm-up differed from the interpreted one.")
+    same_table = np.array_equal(new_table, table, equal_nan=True)
+    if not (same_table and np.array_equal(new_actions, actions)):
+        raise NotCompilable("The compiled warm-up differed from the interpreted one.")
     return compiled
+
+
+def _warm_up(run: "InterpretedRun | CompiledRun") -> tuple[NDArray[np.uint8], NDArray[np.float64]]:
+    run.table()  # as every run begins; `q` may change the agent, such as by filling a defaultdict
+    return run.advance(WARM_UP_STEPS), run.table()
 
 
 class CompiledAgent:
