@@ -139,8 +139,9 @@ def test_an_illegal_action_ends_the_run(action):
         lambda agent: setattr(agent, "q", np.asfortranarray(agent.q)),
         lambda agent: setattr(agent, "gamma", "0.9"),
         lambda agent: delattr(agent, "rng"),
+        lambda agent: setattr(agent, "act", lambda state, actions, epsilon: actions[0]),
     ],
-    ids=["dtype", "width", "order", "text", "absent"],
+    ids=["dtype", "width", "order", "text", "absent", "hides the class's"],
 )
 def test_an_instance_that_does_not_fit_is_refused(alice, spoil):
     subject, compiled = alice
@@ -187,10 +188,16 @@ def test_an_agent_that_is_changed_by_reading_its_table_is_refused():
         ("self.see(deep(3))", "deep(k - 1)", "Recursion"),
         ("self.see(self.fraction * 2)", "fraction * 2", "Fraction"),
         ("value = row if x > 0 else x\nself.see(np.sum(value))", "value = row", "both"),
+        ("if x > 9:\n    SETTINGS['done'] = True", "'done'", "Adding a key"),
     ],
 )
 def test_a_refusal_names_the_line(body, culprit, reason):
-    module = "import fractions\ndef deep(k):\n    return deep(k - 1) if k else 0"
+    module = """
+        import fractions
+        SETTINGS = {"rate": 0.5, "name": "robot"}
+        def deep(k):
+            return deep(k - 1) if k else 0
+    """
     text = source(body, "self.fraction = fractions.Fraction(1, 3)", module)
     error = refusal(text)
     assert (error.file, error.line) == ("agent.py", line_of(text, culprit))

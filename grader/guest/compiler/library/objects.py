@@ -10,7 +10,7 @@ from .. import guards as g
 from .. import kinds
 from ..binding import argument, bind, constant, feed, gather, spread
 from ..emit import I64, Arena, Code, Plan, Value
-from ..errors import NoRule, Revised
+from ..errors import NoRule, NotCompilable, Revised
 from ..kinds import ADDRESS, NONE, Partial, Record, Static, Type, leaves
 from ..program import Program
 from ..rewrite import forms
@@ -101,6 +101,7 @@ def get_attribute(program: Program, holder: g.Present, attribute: g.Static) -> P
     if isinstance(holder, Record) and holder.tag.cls is not dict and name != "__class__":
         if _is_field(holder.tag, name):
             return _read(program, this, name)
+        holder.tag.absent.add(name)
         return _class_member(program, holder.tag.cls.__mro__, name, this)
     if isinstance(holder, kinds.Tuple) and holder.tag:
         if name in holder.tag._fields:
@@ -136,6 +137,7 @@ def set_attribute(program: Program, holder: g.Record, attribute: g.Static, value
         return program.apply(member.fset, [argument(args, 0), argument(args, 2)])
     if not _is_field(layout, name):  # from now on the instance's hides the class's
         layout.stored[name] = kinds.NEVER
+        layout.absent.discard(name)
         raise Revised
     return _write(program, argument(args, 0), name, argument(args, 2))
 
@@ -166,7 +168,8 @@ def definite(program: Program, value: g.Present) -> Plan:
 @Primitive
 def get_setting(program: Program, holder: g.Settings, key: g.Static, default: Any = None) -> Plan:
     args = holder, key, default
-    if not any(key.value in sample for sample in holder.tag.samples.values()):
+    if not _has_setting(holder, key):
+        holder.tag.absent.add(key.value)
         return argument(args, 2)
     return _read(program, argument(args, 0), key.value)
 
@@ -174,8 +177,14 @@ def get_setting(program: Program, holder: g.Settings, key: g.Static, default: An
 @rule(operator.setitem)
 @Primitive
 def set_setting(program: Program, holder: g.Settings, key: g.Static, value: Any) -> Plan:
+    if not _has_setting(holder, key):
+        raise NotCompilable("Adding a key to a dict of settings is not supported.")
     args = holder, key, value
     return _write(program, argument(args, 0), key.value, argument(args, 2))
+
+
+def _has_setting(holder: Type, key: Static) -> bool:
+    return any(key.value in sample for sample in holder.tag.samples.values())
 
 
 @rule({operator.getitem: "__getitem__", operator.setitem: "__setitem__", len: "__len__"})

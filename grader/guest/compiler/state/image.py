@@ -87,17 +87,7 @@ class Image:
 
     def _encode_shared(self, value: Any, kind: Type) -> None:
         if isinstance(kind, kinds.Record):
-            layout = kind.tag
-            _require(name_of(type(value)) == name_of(layout.cls), value, kind)
-            first = len(self.words)
-            words = [self.place([0] * layout.offset())]
-            self._written[id(value)] = value, kind, words  # its fields may lead back to it
-            fields = [member(value, name) for name in layout.fields]
-            encoded = self._encode_all(fields, list(layout.fields.values()))
-            for name, item in zip(layout.fields, fields, strict=True):
-                if width := layout.width(name):
-                    _require(item.shape[-1] == width, item, layout.fields[name])
-            self.words[first : first + len(encoded)] = encoded
+            words = self._record(value, kind)
         elif isinstance(kind, kinds.List):
             is_list = type(value).__name__ in ("list", "deque", "tuple")
             _require(is_list and getattr(value, "maxlen", None) == kind.maxlen, value, kind)
@@ -111,6 +101,22 @@ class Image:
         self._written[id(value)] = value, kind, words
         if not isinstance(value, tuple | frozenset):
             self.originals[words[0]] = value
+
+    def _record(self, value: Any, kind: Type) -> list[int]:
+        layout = kind.tag
+        _require(name_of(type(value)) == name_of(layout.cls), value, kind)
+        own_names = value if isinstance(value, dict) else getattr(value, "__dict__", ())
+        _require(layout.absent.isdisjoint(own_names), value, kind)
+        first = len(self.words)
+        words = [self.place([0] * layout.offset())]
+        self._written[id(value)] = value, kind, words  # its fields may lead back to it
+        fields = [member(value, name) for name in layout.fields]
+        encoded = self._encode_all(fields, list(layout.fields.values()))
+        for name, item in zip(layout.fields, fields, strict=True):
+            if width := layout.width(name):
+                _require(item.shape[-1] == width, item, layout.fields[name])
+        self.words[first : first + len(encoded)] = encoded
+        return words
 
     def _list(self, items: Any, kind: Type) -> int:
         if kind.item == FLOAT and set(map(type, items)) <= {float, np.float64}:

@@ -54,6 +54,7 @@ class Layout:
     samples: dict[int, Any] = field(default_factory=dict)
     fields: dict[str, Type] = field(default_factory=dict)
     stored: dict[str, Type] = field(default_factory=dict)  # what the code assigns to each
+    absent: set[str] = field(default_factory=set)  # names that no instance may have
 
     def offset(self, name: str | None = None) -> int:
         """The words before a field, or in all."""
