@@ -109,9 +109,17 @@ def test_values_kept_from_each_step_are_collected(monkeypatch, long):
 
 @pytest.mark.parametrize(
     "mistake",
-    ["row[4]", "actions[-5]", "1 / (self.steps - 5000)", "{1: 2}[0]", "math.log(0)", "[0] * 10**9"],
+    [
+        "row[4]",
+        "actions[-5]",
+        "1 / (self.steps - 5000)",
+        "{1: 2}[0]",
+        "math.log(0)",
+        "[0] * 10**9",
+        "round(0.15, 1)",  # 0.1 for a float, and 0.2 for a np.float64
+    ],
 )
-def test_an_error_after_the_warm_up_ends_the_run(mistake):
+def test_an_error_or_a_doubt_after_the_warm_up_ends_the_run(mistake):
     body = f"self.steps += 1\nif self.steps == 5000:\n    self.all([0 * len([{mistake}])])"
     subject = student(source(body, "self.steps = 0"))
     run = subject.compile().start(subject.new(0.9, 1), CONDITIONS)

@@ -21,6 +21,7 @@ BITWISE = (op.and_, op.or_, op.xor, op.lshift, op.rshift)
 COMPARISONS = (op.eq, op.ne, op.lt, op.le, op.gt, op.ge)
 IN_PLACE = {getattr(op, f"i{f.__name__.rstrip('_')}"): f for f in (*ARITHMETIC, *BITWISE, op.pow)}
 C_NAMES = ("exp", "log", "log2", "log10", "log1p", "expm1", "sqrt", "sin", "cos", "tanh", "fabs")
+LARGEST_WITH_HALVES = 2.0**52  # every larger float is a whole number
 
 
 @rule(each(*ARITHMETIC, *COMPARISONS))
@@ -208,14 +209,26 @@ def _to_integer(name: Any, value: g.Number) -> Any:
     return int(call_c(name, value))
 
 
-@rule(round, np.round, np.around, "round")
+@rule(np.round, np.around, "round")
 def round_to(number: g.Number, decimals: g.Int = 0) -> Any:
+    if decimals < 0:
+        raise NotImplementedError
     scale = 10.0**decimals
     return np.rint(number * scale) / scale
 
 
 @rule(round)
-def _round_by_name(number: g.Number, *, ndigits: g.Int) -> Any:
+def _round_digits(number: g.Number, ndigits: g.Int) -> Any:
+    """A float is rounded exactly, but a np.float64 after scaling. Give up where they disagree."""
+    scale = 10.0**ndigits
+    scaled = float(number) * scale
+    left_over = scaled - np.rint(scaled)
+    if abs(left_over) == 0.5:
+        lost_in_scaling = call_c("fma", number, scale, -scaled)
+        if lost_in_scaling * left_over > 0:
+            raise NotImplementedError
+    if LARGEST_WITH_HALVES < abs(scaled) < math.inf:
+        raise NotImplementedError
     return round_to(number, ndigits)
 
 
