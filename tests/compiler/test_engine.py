@@ -107,6 +107,17 @@ def test_values_kept_from_each_step_are_collected(monkeypatch, long):
     assert_same(source(body, fields), steps=20_000)
 
 
+def test_a_long_list_that_leaves_its_memory_ends_the_run(monkeypatch):
+    monkeypatch.setattr(long_lists, "LONG", 2**6)
+    monkeypatch.setattr(long_lists, "ROOM", 2**13)
+    body = "self.recent.append(x)\nself.see(self.recent.pop(0))"  # it creeps to the memory's end
+    subject = student(source(body, "self.recent = [0.0] * 100"))
+    run = subject.compile().start(subject.new(0.9, 1), CONDITIONS)
+    run.advance(9000)
+    with pytest.raises(MemoryError):
+        run.table()
+
+
 @pytest.mark.parametrize(
     "mistake",
     [

@@ -38,7 +38,8 @@ I1, I8, I32, I64, F64 = (
     ir.DoubleType(),
 )
 WORD = 8
-LENGTH, CAPACITY, ITEMS = range(3)  # the words of a list's header
+HEADER = 3  # words that a list points to
+LENGTH, CAPACITY, ITEMS = range(HEADER)
 
 
 class Arena(IntEnum):

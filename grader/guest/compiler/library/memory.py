@@ -9,14 +9,13 @@ from llvmlite import ir
 from .. import guards as g
 from .. import kinds
 from ..binding import argument
-from ..emit import CAPACITY, F64, I1, I8, I64, ITEMS, LENGTH, WORD, Arena, Code, Plan, Value
+from ..emit import CAPACITY, F64, HEADER, I1, I8, I64, ITEMS, LENGTH, WORD, Arena, Code, Plan, Value
 from ..kinds import ADDRESS, BOOL, INT, NONE, SINGLE, Array, List, Type, leaves
 from ..program import Program
 from ..rewrite import forms
 from ..rules import Primitive, rule
 from ..unify import admit
 
-HEADER = 3  # words
 FIRST_CAPACITY = 16
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..emit import ITEMS
 from ..kinds import ADDRESS, Type, leaves
 
 LONG = 2**18  # words; more than the largest table has
@@ -16,7 +17,7 @@ ROOM = 2**24  # words; pages that are never touched cost nothing
 
 class LongLists:
     def __init__(self) -> None:
-        self._held: list[Any] = []
+        self._held: dict[int, tuple[Any, Any]] = {}  # each list and its memory, by the list's `id`
         self.headers: dict[int, list[int]] = {}  # by the `id` of a list whose items are here
 
     def adopt(self, items: Any, kind: Type, words: list[int]) -> bool:
@@ -26,6 +27,13 @@ class LongLists:
         memory = np.empty(ROOM, dtype=np.int64)
         memory[: len(words)] = words
         self.headers[id(items)] = [len(items), ROOM // len(leaves(kind.item)), memory.ctypes.data]
-        self._held += [items, memory]
+        self._held[id(items)] = items, memory
         items.clear()
         return True
+
+    def update(self, items: Any, header: list[int]) -> None:
+        """Note how long compiled code has made a list. Its items must still be here."""
+        _, memory = self._held[id(items)]
+        if not 0 <= header[ITEMS] - memory.ctypes.data <= memory.nbytes:
+            raise MemoryError("a long list has outgrown its memory")
+        self.headers[id(items)] = header

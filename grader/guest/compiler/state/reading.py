@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import kinds
-from ..emit import WORD
+from ..emit import HEADER, WORD
 from ..kinds import BOOL, FLOAT, INT, NONE, SINGLE, TEXT, Type, leaves
 from .long_lists import LongLists
 from .namespaces import Namespaces
@@ -77,7 +77,7 @@ class Reading:
         return view.copy() if in_arena else view
 
     def _items(self, kind: Type, address: int) -> list[Any]:
-        length, _, data = self._at(address, 3).tolist()
+        length, _, data = self._at(address, HEADER).tolist()
         stored = self._at(data, length * len(leaves(kind.item)))
         if kind.item in (INT, FLOAT):
             return list(stored.view(kinds.DTYPE_OF_SCALAR[kind.item]).tolist())
@@ -90,7 +90,7 @@ class Reading:
         if isinstance(kind, kinds.Record):
             self._fill(result, kind.tag, own[0])
         elif id(result) in self._long.headers:
-            self._long.headers[id(result)] = self._at(own[0], 3).tolist()
+            self._long.update(result, self._at(own[0], HEADER).tolist())
         elif isinstance(kind, kinds.List):
             items = self._items(kind, own[0])
             result.clear()
