@@ -128,6 +128,7 @@ def test_a_long_list_that_leaves_its_memory_ends_the_run(monkeypatch):
         "math.log(0)",
         "[0] * 10**9",
         "round(0.15, 1)",  # 0.1 for a float, and 0.2 for a np.float64
+        "print(self.act(state, actions, 0))",  # left out, it would not draw its number
     ],
 )
 def test_an_error_or_a_doubt_after_the_warm_up_ends_the_run(mistake):

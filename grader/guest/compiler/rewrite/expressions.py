@@ -9,6 +9,7 @@ from typing import Any
 from ..kinds import Message
 from . import forms
 from .scope import Form, Scope, form, load, store
+from .unread import names_called
 
 OPERATORS: dict[type, str] = {
     **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.Mod: "mod"},
@@ -55,7 +56,7 @@ class Expressions(Scope):
                 | ast.BinOp(ast.Constant(str()), ast.Mod())
                 | ast.Call(ast.Attribute(ast.Constant(str()), "format"))
             ):
-                return self.static(Message)
+                return self._in_place_of(node, self.static(Message))
             case ast.UnaryOp(ast.USub(), ast.Constant(int(value) | float(value))):
                 return self.constant(-value)
             case ast.UnaryOp(ast.Not(), operand):
@@ -93,6 +94,13 @@ class Expressions(Scope):
         if isinstance(node, ast.BoolOp):
             return ast.BoolOp(node.op, [self.call(bool, self.test(each)) for each in node.values])
         return self.expression(node)
+
+    def _in_place_of(self, message: ast.expr, result: ast.expr) -> ast.expr:
+        """A message is left out, unless making it would move a random stream on."""
+        if names_called(message) & self.sources.names_that_draw:
+            failure = self.refuse("Drawing random numbers for a message")
+            return self.call(forms.give_up, self.static(failure))
+        return result
 
     def _lambda(self, node: ast.Lambda) -> ast.expr:
         """`lambda a, s=state: ...` is `(lambda s: lambda a: ...)(state)` if no call gives `s`."""
@@ -148,7 +156,7 @@ class Expressions(Scope):
             empty = {list: forms.new_list, dict: forms.new_dict, set: forms.new_set}[target]
             return self.call(empty, self.place())
         if target is print:
-            return ast.Constant(None)
+            return self._in_place_of(node, ast.Constant(None))
         if target is sum and (self.function.file, node.lineno) in self.sources.compensated_sums:
             target = forms.compensated_sum
         if target is zip and len(node.args) == 1 and isinstance(node.args[0], ast.Starred):

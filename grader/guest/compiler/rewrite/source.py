@@ -14,7 +14,7 @@ from ...loop import luck, play
 from ..errors import NotCompilable
 from ..sums import Place
 from .switches import switched_lines
-from .unread import names_read
+from .unread import names_read, names_that_draw
 
 Definition = ast.FunctionDef | ast.Lambda
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -78,9 +78,17 @@ class Sources:
         self._functions: dict[tuple[str, CodeType], Function] = {}
 
     @cached_property
-    def names_read(self) -> set[str]:
+    def _trees(self) -> list[ast.Module]:
         files = ["".join(linecache.getlines(file)) for file in self.student_files]
-        return names_read([tree for text in files if (tree := _parse(text))])
+        return [tree for text in files if (tree := _parse(text))]
+
+    @cached_property
+    def names_read(self) -> set[str]:
+        return names_read(self._trees)
+
+    @cached_property
+    def names_that_draw(self) -> set[str]:
+        return names_that_draw(self._trees)
 
     def is_student(self, value: Any) -> bool:
         return isinstance(value, FunctionType) and value.__code__.co_filename in self.student_files

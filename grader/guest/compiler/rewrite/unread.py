@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 ENTRY_POINTS = {"act", "update", "q", "__call__", "__getitem__", "__setitem__", "__missing__"}
 ENTRY_POINTS |= {"__array__", "__contains__", "__len__", "__bool__", "__getattr__"}
+DRAWS = {"random", "rand", "uniform", "integers", "randint", "randrange", "choice", "shuffle"}
 
 
 def names_read(modules: Iterable[ast.Module]) -> set[str]:
@@ -29,6 +30,20 @@ def names_read(modules: Iterable[ast.Module]) -> set[str]:
             read.add(name)
             waiting += [each for node in definitions[name] for each in _reads(node)]
     return read
+
+
+def names_that_draw(modules: Iterable[ast.Module]) -> set[str]:
+    """The functions that may use up random numbers. Even in a message, a call of one is no log."""
+    nodes = [node for module in modules for node in ast.walk(module)]
+    calls = [(node.name, names_called(node)) for node in nodes if isinstance(node, ast.FunctionDef)]
+    drawing = set(DRAWS)
+    while more := {name for name, called in calls if called & drawing} - drawing:
+        drawing |= more
+    return drawing
+
+
+def names_called(root: ast.AST) -> set[str]:
+    return {_names(node.func)[0] for node in ast.walk(root) if isinstance(node, ast.Call)}
 
 
 class Logged(NamedTuple):
