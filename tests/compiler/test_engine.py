@@ -128,6 +128,7 @@ def test_a_long_list_that_leaves_its_memory_ends_the_run(monkeypatch):
         "math.log(0)",
         "[0] * 10**9",
         "round(0.15, 1)",  # 0.1 for a float, and 0.2 for a np.float64
+        "np.argsort(row, kind='quicksort')",
         "print(self.act(state, actions, 0))",  # left out, it would not draw its number
     ],
 )
@@ -209,6 +210,7 @@ def test_an_agent_that_is_changed_by_reading_its_table_is_refused():
         ("self.see(self.fraction * 2)", "fraction * 2", "Fraction"),
         ("value = row if x > 0 else x\nself.see(np.sum(value))", "value = row", "both"),
         ("if x > 9:\n    SETTINGS['done'] = True", "'done'", "Adding a key"),
+        ("if x > 9:\n    self.all([x := row[a] for a in actions])", ":=", "outer variable"),
     ],
 )
 def test_a_refusal_names_the_line(body, culprit, reason):

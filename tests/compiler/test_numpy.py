@@ -21,7 +21,7 @@ LINES = {
         self.all(self.table[state, np.array(actions)]); self.all(row[[a > 1 for a in range(4)]]); self.all(self.table[state, tuple(actions)])
         a = np.zeros(4); a[actions] = row[actions]; a[a < 0] = x; a[1:3] += 1; a[actions] *= 2; self.all(a)
         self.table[state] = self.table[state] * 0.5 + 0.25; self.table[state, action] -= 1; self.all(self.table[state])
-        view = self.table[state]; view *= -1; self.see(self.table[state, 0])
+        view = self.table[state]; view *= -1; np.asarray(view, dtype=float)[1] = x; self.all(self.table[state])
         self.all(np.where(row == row.max())[0]); self.all(np.argwhere(row > 0).flatten()); self.all(np.nonzero(row)[0])
         (found,) = np.where(row < 0); self.all(found); self.all(np.flatnonzero(row))
         pool = actions if x > 0 else np.flatnonzero(row > -9) if n else range(2); self.all(pool)

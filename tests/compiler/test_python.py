@@ -37,7 +37,7 @@ LINES = {
         self.see(max(enumerate(row), key=operator.itemgetter(1))[0]); self.see(functools.reduce(max, actions))
         self.all(heapq.nlargest(2, actions, key=lambda a: row[a])); self.all(list(itertools.accumulate(row)))
         self.all([a * b for a in actions for b in actions if a != b]); self.see(bisect.bisect(actions, 1))
-        self.see(functools.partial(max, x)(n)); self.all([(1, x) < (action, 0), (n, 1) == (3, action), action in (1, 2)])
+        self.all([v for a in actions if (v := row[a]) > 0]); self.see(functools.partial(max, x)(n)); self.all([(1, x) < (action, 0), (n, 1) == (3, action), action in (1, 2)])
     """,
     "sums, which from Python 3.12 are compensated for its own floats alone": """
         self.see(sum([x * 0.1, x * 1e9, 0.7, -x * 1e9]))
@@ -65,7 +65,7 @@ LINES = {
         self.pairs[state, action] = self.pairs.get((state, action), 0) + x; self.see(len(self.pairs))
         self.see(self.pairs.pop((next_state, 1), 3.0)); self.nested[state][action] += x; self.all(self.nested[state].values())
         self.rows.setdefault(state, [0.0] * 4)[action] += x; self.all(self.rows[state])
-        self.counts[state] += 1; self.see(self.counts[next_state]); self.see(len(self.counts))
+        self.counts[state] += 1; self.counts.update({action: 2}); self.see(self.counts[next_state]); self.see(len(self.counts))
         self.seen.add((state, action)); self.seen.discard((next_state, 0)); self.see(len(self.seen))
         self.all(list(set(actions) - {action})); self.all(sorted({1, 2} & set(actions) | {3}))
         self.recent.append(x); self.all(self.recent)

@@ -45,6 +45,10 @@ def is_iterable(kind: Type) -> bool:
     return is_sequence(kind) or isinstance(kind, kinds.Tuple | kinds.Dict | kinds.Set)
 
 
+def is_counter(kind: Type) -> bool:
+    return isinstance(kind, kinds.Dict) and kind.parts[3] == kinds.Static(Counter)
+
+
 def has_dtype(kind: Type) -> bool:
     """Whether it is a dtype that compiled code knows, a number, or nested sequences of numbers."""
     if isinstance(kind, kinds.Static):
@@ -101,7 +105,7 @@ List = Annotated[Any, of(kinds.List)]
 Bounded = Annotated[Any, lambda kind: isinstance(kind, kinds.List) and kind.maxlen is not None]
 View = Annotated[Any, of(kinds.View)]
 Dict = Annotated[Any, of(kinds.Dict)]
-Counting = Annotated[Any, among(kinds.Static(Counter))]
+Counts = Annotated[Any, is_counter]
 Set = Annotated[Any, of(kinds.Set)]
 Keyed = Annotated[Any, of(kinds.Dict, kinds.Set)]
 Either = Annotated[Any, of(kinds.Either)]

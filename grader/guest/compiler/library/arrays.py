@@ -101,6 +101,12 @@ def _reshape(array: g.Array, shape: g.Ints) -> Any:
     return view(array, 0, *shape)
 
 
+@rule(np.asarray)
+@Primitive
+def as_dtype(program: Program, array: g.Array, dtype: g.Static) -> Plan:
+    return retyped(array) if array.dtype == dtype.value else program.plan("astype", array, dtype)
+
+
 @rule(np.array, np.asarray, np.asanyarray, np.atleast_1d, np.ravel, np.copy, "astype")
 def to_array(values: g.Numeric, dtype: Any = None, *, copy: Any = True) -> Any:
     items = sequence(values)
@@ -108,12 +114,6 @@ def to_array(values: g.Numeric, dtype: Any = None, *, copy: Any = True) -> Any:
     for i in range(len(items)):
         put(result, i, at(items, i))
     return result
-
-
-@rule(np.asarray)
-@Primitive
-def as_dtype(program: Program, array: g.Array, dtype: g.Static) -> Plan:
-    return retyped(array) if array.dtype == dtype.value else program.plan("astype", array, dtype)
 
 
 @rule(np.array, np.copy, "astype")

@@ -156,7 +156,7 @@ def _missing_in_dict(table: Any, key: Any, factory: g.Nothing) -> Any:
 
 
 @rule(_missing)
-def _missing_in_counter(table: Any, key: Any, factory: g.Counting) -> Any:
+def _missing_in_counter(table: g.Counts, key: Any, factory: Any) -> Any:
     return 0
 
 
@@ -208,6 +208,12 @@ def _values(table: g.Dict) -> Any:
 def _items(table: g.Dict) -> Any:
     keys, values, _, _ = parts(table)
     return [(at(keys, i), at(values, i)) for i in range(len(keys))]
+
+
+@rule("update")
+def _add_counts(table: g.Counts, other: g.Dict) -> None:
+    for key, count in other.items():
+        table[key] += count
 
 
 @rule("update")

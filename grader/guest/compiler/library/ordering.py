@@ -59,6 +59,8 @@ def _argsort(a: g.Numeric, axis: g.Int = -1, kind: g.Nothing = None) -> Any:
 
 @rule(np.argsort, "argsort")
 def _stable_argsort(a: g.Numeric, axis: g.Int = -1, kind: g.Text = "stable") -> Any:
+    if kind not in ("stable", "mergesort"):
+        raise NotImplementedError
     order = np.arange(len(a))
     sort(order, key=a.__getitem__)
     return order

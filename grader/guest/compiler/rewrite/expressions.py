@@ -200,6 +200,9 @@ class Expressions(Scope):
 
     def _comprehension(self, node: Any) -> ast.expr:
         """A loop in a function of its own. A generator is run to its end at once, as a list."""
+        for each in ast.walk(node):
+            if isinstance(each, ast.NamedExpr) and each.target.id in self.locals:
+                raise self.refuse("Setting an outer variable in a comprehension")
         result, source = self.temporary(), self.temporary()
         step: ast.stmt
         if isinstance(node, ast.DictComp):
