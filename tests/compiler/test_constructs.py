@@ -166,6 +166,7 @@ CASES = {
             STEPS += 1
             VISITS[state] += 1
             self.all([STEPS, VISITS[next_state], row[CONFIG["first"]] * CONFIG["rate"], CONFIG["mode"] == "on"])
+            self.all([CONFIG.get("first", 3), CONFIG.get("absent", 4)])
             self.history.append({"state": state, "text": f"{x:.2f}", "noise": rng.random()})
             self.last = state, "moved"
             log.debug("at %s", state)

@@ -126,6 +126,7 @@ def test_a_long_list_that_leaves_its_memory_ends_the_run(monkeypatch):
         "1 / (self.steps - 5000)",
         "{1: 2}[0]",
         "math.log(0)",
+        "self.never_set",
         "[0] * 10**9",
         "round(0.15, 1)",  # 0.1 for a float, and 0.2 for a np.float64
         "np.argsort(row, kind='quicksort')",

@@ -9,7 +9,7 @@ from typing import Any
 from .. import guards as g
 from .. import kinds
 from ..binding import argument, bind, constant, feed, gather, spread
-from ..emit import I64, Arena, Code, Plan, Value
+from ..emit import I1, I64, Arena, Code, Plan, Value
 from ..errors import NoRule, NotCompilable, Revised
 from ..kinds import ADDRESS, NONE, Partial, Record, Static, Type, leaves
 from ..program import Program
@@ -27,11 +27,13 @@ def _roots(program: Program) -> Plan:
     return Plan(kind, lambda code, *_: code.pack(kind, [code.get(Arena.ROOTS)]))
 
 
-def _read(program: Program, holder: Plan, name: str) -> Plan:
+def _read(program: Program, holder: Plan, name: str, may_be_unset: bool = False) -> Plan:
     layout = holder.result.tag
     kind = program.shapes.field(layout, name)
 
     def emit(code: Code, record: Value) -> Value:
+        if not (may_be_unset or name in layout.stored or layout.sampled(name)):
+            code.fail_if(I1(1))  # nothing ever sets it, so CPython raises
         value = code.load(kind, code.part(record, 0), "field", layout.offset(name))
         if width := layout.width(name):  # known, a row's loops and index arithmetic are simpler
             value = code.builder.insert_value(value, I64(width), kind.ndim)
@@ -155,8 +157,13 @@ def _attribute_or(holder: g.Record, name: g.Static, default: Any) -> Any:
 
 
 @rule(hasattr)
-def _has_attribute(holder: g.Record, name: g.Static) -> Any:
-    return getattr(holder, name) is not None  # a field that is not set yet holds None
+@Primitive
+def has_attribute(program: Program, holder: g.Record, name: g.Static) -> Plan:
+    if not _is_field(holder.tag, name.value):
+        return constant(True)
+    value = _read(program, argument([holder], 0), name.value, may_be_unset=True)
+    is_unset = program.apply(operator.is_, [value, constant(None)])
+    return program.apply(operator.not_, [is_unset])
 
 
 @Primitive
@@ -164,27 +171,28 @@ def definite(program: Program, value: g.Present) -> Plan:
     return retyped(value)
 
 
-@rule(operator.getitem, "get")
+@rule(operator.getitem)
 @Primitive
-def get_setting(program: Program, holder: g.Settings, key: g.Static, default: Any = None) -> Plan:
-    args = holder, key, default
-    if not _has_setting(holder, key):
-        holder.tag.absent.add(key.value)
-        return argument(args, 2)
-    return _read(program, argument(args, 0), key.value)
+def get_setting(program: Program, holder: g.Settings, key: g.Static) -> Plan:
+    return _read(program, argument([holder], 0), key.value)
+
+
+@rule("get")
+@Primitive
+def setting_or(program: Program, holder: g.Settings, key: g.Static, default: Any = None) -> Plan:
+    if holder.tag.sampled(key.value):
+        return _read(program, argument([holder], 0), key.value)
+    holder.tag.absent.add(key.value)
+    return argument([holder, key, default], 2)
 
 
 @rule(operator.setitem)
 @Primitive
 def set_setting(program: Program, holder: g.Settings, key: g.Static, value: Any) -> Plan:
-    if not _has_setting(holder, key):
+    if not holder.tag.sampled(key.value):
         raise NotCompilable("Adding a key to a dict of settings is not supported.")
     args = holder, key, value
     return _write(program, argument(args, 0), key.value, argument(args, 2))
-
-
-def _has_setting(holder: Type, key: Static) -> bool:
-    return any(key.value in sample for sample in holder.tag.samples.values())
 
 
 @rule({operator.getitem: "__getitem__", operator.setitem: "__setitem__", len: "__len__"})

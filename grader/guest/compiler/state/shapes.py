@@ -2,6 +2,7 @@
 
 import array
 import logging
+import operator
 import random
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
@@ -61,6 +62,11 @@ class Layout:
         names = list(self.fields)
         before = names if name is None else names[: names.index(name)]
         return sum(len(leaves(self.fields[each])) for each in before)
+
+    def sampled(self, name: str) -> bool:
+        """Whether any sample has the field, if only as None."""
+        has = operator.contains if self.cls is dict else hasattr
+        return any(has(sample, name) for sample in self.samples.values())
 
     def width(self, name: str) -> int | None:
         """The length of a table's rows, if all samples agree and no code replaces the table."""
