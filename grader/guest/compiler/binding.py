@@ -1,4 +1,4 @@
-"""Matches a call's arguments to a function's parameters, as CPython does when it runs."""
+"""Builds the plans of a call's arguments, and matches them to a function's parameters."""
 
 import inspect
 from collections.abc import Sequence
@@ -11,9 +11,14 @@ from .emit import Code, Plan, Value
 from .kinds import Static, Struct, Tuple, Type
 
 
+def blank(kind: Type) -> Plan:
+    """A value of which only the type matters."""
+    return Plan(kind, lambda code, *_: code.null(kind))
+
+
 def constant(value: Any) -> Plan:
     if isinstance(value, Struct):
-        return Plan(value, lambda code, *_: code.null(value))
+        return blank(value)
     if isinstance(value, np.number):
         return constant(value.item())
     if type(value) in SCALARS:

@@ -30,14 +30,10 @@ from .kinds import (
 )
 
 Value = Any  # an LLVM value
-I1, I8, I32, I64, F64 = (
-    ir.IntType(1),
-    ir.IntType(8),
-    ir.IntType(32),
-    ir.IntType(64),
-    ir.DoubleType(),
-)
-WORD = 8
+I1, I8, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
+F64 = ir.DoubleType()
+WORD = 8  # bytes
+MOST_ITEMS = 2**31  # of one allocation, so that its size in bytes cannot overflow
 HEADER = 3  # words that a list points to
 LENGTH, CAPACITY, ITEMS = range(HEADER)
 
@@ -136,8 +132,8 @@ class Code:
     def allocate(self, count: Value, size: int = WORD) -> Value:
         """Room for `count` items of `size` bytes, until the step ends."""
         build = self.builder
-        self.fail_if(build.icmp_unsigned(">", count, I64(2**31)))
-        words = build.lshr(build.add(build.mul(count, I64(size)), I64(WORD - 1)), I64(3))
+        self.fail_if(build.icmp_unsigned(">", count, I64(MOST_ITEMS)))
+        words = build.udiv(build.add(build.mul(count, I64(size)), I64(WORD - 1)), I64(WORD))
         start = self.get(Arena.TOP)
         end = build.gep(start, [words], source_etype=I64)
         self.fail_if(build.icmp_unsigned(">", end, self.get(Arena.LIMIT)))
@@ -180,8 +176,10 @@ class Code:
             self.fail_if(self.builder.not_(self.part(value, 0)))
             return self.cast(self.part(value, 1), old.parts[1], new)
         if isinstance(new, Either):
-            second = old == new.parts[2]
-            return self.builder.insert_value(self.pack(new, [I1(second)]), value, 1 + second)
+            _, first, second = new.parts
+            if old == second:
+                return self.pack(new, [I1(1), self.null(first), value])
+            return self.pack(new, [I1(0), value, self.null(second)])
         if new == TEXT:
             return self.pack(TEXT, [I64(text_number(old.value))])
         if new == SINGLE:

@@ -43,10 +43,9 @@ def _choice_of_index(
 def _choice(
     stream: g.NumPyStream, a: g.Numeric, size: Any = None, replace: Any = True, p: g.Nothing = None
 ) -> Any:
-    if replace:
-        return repeated(size, lambda: stream.choice(a))
-    _only_one(size)
-    if isinstance(stream, np.random.Generator):
+    if not replace:
+        _only_one(size)
+    if replace or isinstance(stream, np.random.Generator):
         return repeated(size, lambda: stream.choice(a))
     return repeated(size, lambda: stream.permutation(a)[0])
 
@@ -58,13 +57,14 @@ def _weighted_choice(
     if not replace:
         _only_one(size)
     edges = np.array(p, float)
-    valid = len(edges) == len(a) > 0
-    for i in range(len(edges)):
-        valid &= at(edges, i) >= 0
-        edges[i] += edges[i - 1] if i else 0.0
-    if not valid:
+    if len(edges) == 0 or len(edges) != len(a):
         raise ValueError
-    total = edges[-1]
+    total = 0.0
+    for i in range(len(edges)):
+        if not edges[i] >= 0:
+            raise ValueError
+        total += edges[i]
+        edges[i] = total
     if not abs(total - 1) < TOLERANCE / 2:
         raise NotImplementedError  # near the limit, NumPy's own summation decides
     return repeated(size, lambda: a[_count_up_to(edges, total, next_double(stream))])
@@ -73,7 +73,8 @@ def _weighted_choice(
 def _count_up_to(edges: Any, total: float, point: float) -> int:
     count = 0
     for edge in edges:
-        count += edge / total <= point
+        if edge / total <= point:
+            count += 1
     return count
 
 

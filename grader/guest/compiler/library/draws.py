@@ -6,6 +6,7 @@ from typing import Any
 from llvmlite import ir
 
 from .. import guards as g
+from ..binding import blank
 from ..emit import F64, I1, I32, I64, Code, Plan, Value
 from ..kinds import ADDRESS, FLOAT, INT, POINTER
 from ..program import Program
@@ -88,13 +89,13 @@ def _below_by_lemire(stream: g.Generator, count: int) -> int:
 def _check_count(count: int) -> None:
     if count <= 0:
         raise ValueError
-    if count >= WORD_VALUES >> 1:
+    if count >= WORD_VALUES // 2:
         raise NotImplementedError
 
 
 def repeated(size: Any, draw: Any) -> Any:
     """An array of draws, or with no size, one draw."""
-    result = empty(size, example(draw))
+    result = empty(size, _example(draw))
     items = flat(result)
     for i in range(len(items)):
         put(items, i, draw())
@@ -107,9 +108,8 @@ def _once(size: g.Nothing, draw: Any) -> Any:
 
 
 @Primitive
-def example(program: Program, draw: Any) -> Plan:
-    kind = program.plan(operator.call, draw).result
-    return Plan(kind, lambda code, _: code.null(kind))
+def _example(program: Program, draw: Any) -> Plan:
+    return blank(program.plan(operator.call, draw).result)
 
 
 @rule("random", "random_sample")
@@ -158,5 +158,6 @@ def _integers(
     endpoint: g.Bool = False,
 ) -> Any:
     first = 0 if high is None else low
-    count = operator.index(given(high, low)) - first + endpoint
+    last = operator.index(given(high, low))
+    count = last - first + 1 if endpoint else last - first
     return repeated(size, lambda: first + below(stream, count))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import guards as g
-from ..binding import argument, constant, feed, gather, spread
+from ..binding import argument, blank, constant, feed, gather, spread
 from ..emit import Code, Plan, Value
 from ..kinds import BOOL, FLOAT, INT, SINGLE, Array, Tuple, Type
 from ..program import Program
@@ -15,13 +15,14 @@ from ..rules import Primitive, each, rule
 from ..unify import NUMBERS
 from .arrays import flat
 from .memory import new_array, put, view
-from .numbers import ARITHMETIC, BITWISE, C_NAMES, COMPARISONS, IN_PLACE, round_to
+from .numbers import ARITHMETIC, BITWISE, C_UFUNCS, COMPARISONS, IN_PLACE, round_to
 from .values import converted, given, retyped
 
 LARGEST = float(np.finfo(float).max)
 BINARY = (*ARITHMETIC, *BITWISE, *COMPARISONS, op.pow)
 TESTS = (np.isnan, np.isinf, np.isneginf, np.isfinite)
-UNARY = (*[getattr(np, name) for name in C_NAMES], np.floor, np.ceil, np.rint, np.sign, *TESTS)
+UNARY = (*C_UFUNCS, np.sign, *TESTS)
+ON_BOOLEANS = {op.add: op.or_, op.mul: op.and_}
 
 
 @Primitive
@@ -53,15 +54,15 @@ def _apply_at(program: Program, function: g.Static, operands: g.Tuple, index: An
         item = operand if scalar else program.apply(at, [operand, argument(args, 2)])
         promoted = wide and item.result == SINGLE  # unlike a Python float, an array does not yield
         items.append(feed(converted(SINGLE, FLOAT), [item]) if promoted else item)
-    on_booleans = {op.add: op.or_, op.mul: op.and_} if {p.result for p in items} == {BOOL} else {}
-    return program.apply(on_booleans.get(function.value, function.value), items)
+    if function.value in ON_BOOLEANS and all(item.result == BOOL for item in items):
+        return program.apply(ON_BOOLEANS[function.value], items)
+    return program.apply(function.value, items)
 
 
 @Primitive
 def _example(program: Program, function: g.Static, operands: g.Tuple) -> Plan:
     """A value of the type that `_apply_at` gives, without calling anything."""
-    kind = _apply_at.plan(program, function, operands, INT).result
-    return Plan(kind, lambda code, *_: code.null(kind))
+    return blank(_apply_at.plan(program, function, operands, INT).result)
 
 
 @Primitive
@@ -201,7 +202,9 @@ def _round(values: g.Numbers, decimals: g.Int = 0) -> Any:
 
 
 def _finite(value: Any, nan: Any, largest: Any, smallest: Any) -> Any:
-    return nan if value != value else largest if value == np.inf else _maximum(value, smallest)
+    if value != value:
+        return nan
+    return largest if value == np.inf else _maximum(value, smallest)
 
 
 @rule(np.nan_to_num)

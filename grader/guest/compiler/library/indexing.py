@@ -158,8 +158,9 @@ def _flat_nonzero(values: g.Numbers) -> Any:
     items = flat(values)
     result, count = new_array(int, len(items)), 0
     for i in range(len(items)):
-        put(result, count, i)
-        count += bool(at(items, i))
+        put(result, count, i)  # outside the test, so that no branch is needed
+        if at(items, i):
+            count += 1
     return view(result, 0, count)
 
 

@@ -131,7 +131,7 @@ def _repeat_reflected(times: g.Int, items: g.List) -> Any:
 
 @rule(operator.eq)
 def _lists_equal(a: g.List, b: g.List) -> Any:
-    return len(a) == len(b) == _matching(a, b)
+    return len(a) == len(b) and _matching(a, b) == len(a)
 
 
 @rule(each(operator.lt, operator.le, operator.gt, operator.ge))
@@ -141,6 +141,7 @@ def _order_lists(compare: Any, a: g.List, b: g.List) -> Any:
 
 
 def _matching(a: Any, b: Any) -> int:
+    """How many items are equal from the start."""
     i = 0
     while i < len(a) and i < len(b) and at(a, i) == at(b, i):
         i += 1

@@ -8,7 +8,7 @@ from llvmlite import ir
 
 from .. import guards as g
 from .. import kinds
-from ..binding import argument
+from ..binding import argument, spread
 from ..emit import CAPACITY, F64, HEADER, I1, I8, I64, ITEMS, LENGTH, WORD, Arena, Code, Plan, Value
 from ..kinds import ADDRESS, BOOL, INT, NONE, SINGLE, Array, List, Type, leaves
 from ..program import Program
@@ -24,7 +24,8 @@ FIRST_CAPACITY = 16
 def length(program: Program, items: g.Sequence) -> Plan:
     if isinstance(items, List):
         return Plan(INT, lambda code, value: code.header(value, LENGTH))
-    return Plan(INT, lambda code, value: code.part(value, 2 if items == kinds.RANGE else 1))
+    parts = spread([items], 0)
+    return parts[2] if items == kinds.RANGE else parts[1]
 
 
 def _size(kind: Type) -> int:
@@ -177,7 +178,8 @@ def push(program: Program, items: g.List, value: Any) -> Plan:
 
     def emit(code: Code, target: Value, given: Value) -> None:
         build, count = code.builder, code.header(target, LENGTH)
-        with build.if_then(build.icmp_signed("==", count, code.header(target, CAPACITY)), False):
+        is_full = build.icmp_signed("==", count, code.header(target, CAPACITY))
+        with build.if_then(is_full, likely=False):
             capacity = build.add(build.add(count, count), I64(FIRST_CAPACITY))
             room = code.allocate(capacity, _size(items))
             code.copy(room, code.header(target, ITEMS), build.mul(count, I64(_size(items))))
@@ -207,8 +209,10 @@ def drop_first(program: Program, items: g.List) -> Plan:
 
 def dtype_of(like: Type) -> Any:
     """The dtype that a dtype, number, array or nested list stands for."""
-    if isinstance(like, kinds.Static | Array):
-        return like.dtype if isinstance(like, Array) else np.dtype(like.value)
+    if isinstance(like, Array):
+        return like.dtype
+    if isinstance(like, kinds.Static):
+        return np.dtype(like.value)
     return dtype_of(like.item) if g.is_sequence(like) else np.dtype(kinds.DTYPE_OF_SCALAR[like])
 
 

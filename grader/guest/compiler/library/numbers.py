@@ -14,13 +14,14 @@ from ..emit import F64, I1, I64, Code, Plan, Value
 from ..kinds import BOOL, FLOAT, INT, SINGLE
 from ..program import Program
 from ..rules import Primitive, each, rule
-from .values import converted, parts, retyped
+from .values import converted, retyped
 
 ARITHMETIC = (op.add, op.sub, op.mul, op.truediv, op.floordiv, op.mod)
 BITWISE = (op.and_, op.or_, op.xor, op.lshift, op.rshift)
 COMPARISONS = (op.eq, op.ne, op.lt, op.le, op.gt, op.ge)
 IN_PLACE = {getattr(op, f"i{f.__name__.rstrip('_')}"): f for f in (*ARITHMETIC, *BITWISE, op.pow)}
 C_NAMES = ("exp", "log", "log2", "log10", "log1p", "expm1", "sqrt", "sin", "cos", "tanh", "fabs")
+C_UFUNCS = {getattr(np, name): name for name in (*C_NAMES, "floor", "ceil", "rint")}
 LARGEST_WITH_HALVES = 2.0**52  # every larger float is a whole number
 
 
@@ -63,9 +64,8 @@ def call_c(program: Program, name: g.Static, *args: Any) -> Plan:
         if name.value in ("sqrt", "fabs", "floor", "ceil", "rint"):
             return code.intrinsic(f"llvm.{name.value}.f64", F64, *values)
         call = code.intrinsic(name.value, F64, *values)
-        call.callee.attributes.add(
-            "nobuiltin"
-        )  # or `pow(x, 2)` becomes `x * x`, a bit off at times
+        # LLVM would otherwise turn `pow(x, 2)` into `x * x`, whose last bit can differ.
+        call.callee.attributes.add("nobuiltin")
         return code.mark(call, "errno")
 
     return Plan(FLOAT, emit)
@@ -175,7 +175,7 @@ def _magnitude(value: g.Real) -> Any:
 
 @rule(abs)
 def _single_magnitude(value: g.Single) -> Any:
-    return -value if parts(value)[0] < 0 else value
+    return -value if value < 0 else value
 
 
 def _in_domain(result: float, argument: float) -> float:
@@ -194,12 +194,12 @@ def _logarithm(value: g.Number, base: g.Number) -> Any:
     return math.log(value) / math.log(base)
 
 
-@rule({getattr(np, name): name for name in (*C_NAMES, "floor", "ceil", "rint")})
+@rule(C_UFUNCS)
 def _ufunc(name: Any, value: g.Real) -> Any:
     return call_c(name, value)
 
 
-@rule({getattr(np, name): name for name in (*C_NAMES, "floor", "ceil", "rint")})
+@rule(C_UFUNCS)
 def _single_ufunc(name: Any, value: g.Single) -> Any:
     return narrowed(call_c(name, value)) if is_narrow(value) else call_c(name, value)
 
@@ -259,7 +259,9 @@ def _is_finite(value: g.Number) -> Any:
 
 @rule(np.sign)
 def _sign(value: g.Number) -> Any:
-    return 1 if value > 0 else -1 if value < 0 else value * 0
+    if value > 0:
+        return 1
+    return -1 if value < 0 else value * 0  # NaN stays NaN
 
 
 @rule(math.isclose)

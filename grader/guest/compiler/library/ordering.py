@@ -47,13 +47,14 @@ def _argsort(a: g.Numeric, axis: g.Int = -1, kind: g.Nothing = None) -> Any:
         if len(np.unique(values)) < len(values):
             raise NotImplementedError
         return np.argsort(values, kind="stable")
-    pattern = 0
+    pattern = 0  # each value's rank, as a digit
     for value in values:
         if value != value:
             raise NotImplementedError
         pattern *= TABULATED
         for other in values:
-            pattern += other < value
+            if other < value:
+                pattern += 1
     return to_array(_order_table(values)[len(values), pattern, : len(values)], int)
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from .. import guards as g
-from ..binding import constant
+from ..binding import argument, constant
 from ..emit import I64, Code, Plan, Value
 from ..kinds import INT, RANGE
 from ..program import Program
@@ -14,7 +14,7 @@ from .values import given, parts
 @rule(range)
 @Primitive
 def counting(program: Program, stop: g.Int) -> Plan:
-    return program.apply(counting_from, [constant(0), Plan(stop, lambda code, value: value)])
+    return program.apply(counting_from, [constant(0), argument([stop], 0)])
 
 
 @rule(range)
@@ -23,9 +23,8 @@ def counting_from(program: Program, start: g.Int, stop: g.Int) -> Plan:
     def emit(code: Code, first: Value, end: Value) -> Value:
         first = code.cast(first, start, INT)
         count = code.builder.sub(code.cast(end, stop, INT), first)
-        return code.pack(
-            RANGE, [first, I64(1), code.intrinsic("llvm.smax.i64", I64, count, I64(0))]
-        )
+        length = code.intrinsic("llvm.smax.i64", I64, count, I64(0))
+        return code.pack(RANGE, [first, I64(1), length])
 
     return Plan(RANGE, emit)
 
@@ -37,7 +36,8 @@ def _range_of(program: Program, start: Any, step: Any, count: Any) -> Plan:
 
 @rule(range)
 def _stepping(start: g.Int, stop: g.Int, step: g.Int) -> Any:
-    return _range_of(int(start), int(step), max(0, -((start - stop) // step)))
+    count = -((start - stop) // step)  # (stop - start) / step, rounded up
+    return _range_of(int(start), int(step), max(0, count))
 
 
 def indices(bounds: Any, count: int) -> Any:
@@ -52,4 +52,4 @@ def indices(bounds: Any, count: int) -> Any:
 
 def clamp(index: Any, count: int, low: int, high: int) -> Any:
     counted = index + count if index < 0 else index
-    return low if counted < low else high if counted > high else counted
+    return min(max(counted, low), high)

@@ -25,12 +25,12 @@ def _extreme(beats: Any, a: g.Numbers, axis: g.Nothing = None) -> Any:
     if len(items) == 0:
         raise ValueError
     best = at(items, 0)
-    unordered = False
+    has_nan = False
     for i in range(1, len(items)):
         item = at(items, i)
-        unordered |= item != item
+        has_nan |= item != item  # `or` would branch
         best = item if beats(item, best) else best
-    return at(items, _first_nan(items)) if unordered else best
+    return at(items, _first_nan(items)) if has_nan else best
 
 
 @rule(LARGEST, SMALLEST)
@@ -45,14 +45,14 @@ def _position_of_extreme(beats: Any, a: g.Numbers, axis: g.Nothing = None) -> An
     if len(items) == 0:
         raise ValueError
     best = at(items, 0)
-    index, unordered = 0, best != best
+    index, has_nan = 0, best != best
     for i in range(1, len(items)):
         item = at(items, i)
-        unordered |= item != item
+        has_nan |= item != item
         better = beats(item, best)
         index = i if better else index
         best = item if better else best
-    return _first_nan(items) if unordered else index
+    return _first_nan(items) if has_nan else index
 
 
 def _first_nan(items: Any) -> int:
@@ -110,7 +110,7 @@ def _sum(a: g.Numbers, axis: g.Nothing = None) -> Any:
 
 
 def _sum_of_lanes(items: Any, count: int) -> Any:
-    lanes = [at(items, i) + 0 for i in range(LANES)]
+    lanes = [at(items, i) + 0 for i in range(LANES)]  # booleans become integers
     for i in range(LANES, count):
         put(lanes, i % LANES, at(lanes, i % LANES) + at(items, i))
     for i in range(LANES - 1):  # neighbours, then pairs of pairs
@@ -140,7 +140,7 @@ def _dot(a: g.Numeric, b: g.Numeric) -> Any:
 
 @rule(np.cumsum, "cumsum")
 def _cumulative_sum(a: g.Numeric) -> Any:
-    totals = to_array(a) + 0
+    totals = to_array(a) + 0  # booleans become integers
     for i in range(1, len(totals)):
         put(totals, i, at(totals, i - 1) + at(totals, i))
     return totals

@@ -67,7 +67,7 @@ def picked(program: Program, items: g.Tuple, places: g.Static) -> Plan:
 @Primitive
 def given(program: Program, value: Any, default: Any) -> Plan:
     """`default` if `value` is None, decided when compiling so that their types may differ."""
-    return argument([value, default], int(value == NONE))
+    return argument([value, default], 1 if value == NONE else 0)
 
 
 @Primitive
@@ -120,9 +120,8 @@ def _unpack(items: Any, count: int, more: bool) -> Any:
 @rule(operator.not_)
 @Primitive
 def negation(program: Program, value: Any) -> Plan:
-    return feed(
-        Plan(BOOL, lambda code, truth: code.builder.not_(truth)), [program.plan(bool, value)]
-    )
+    flip = Plan(BOOL, lambda code, truth: code.builder.not_(truth))
+    return feed(flip, [program.plan(bool, value)])
 
 
 @rule(bool)
@@ -147,15 +146,16 @@ def _text_truth(value: g.Text) -> Any:
 @rule(operator.is_)
 @Primitive
 def identical(program: Program, a: Any, b: Any) -> Plan:
-    if NONE in (a, b):
-        other = int(a == NONE)
-        if isinstance((a, b)[other], kinds.Maybe):
-            return program.apply(operator.not_, spread((a, b), other)[:1])
+    def same_address(code: Code, x: Value, y: Value) -> Value:
+        return code.builder.icmp_unsigned("==", code.part(x, 0), code.part(y, 0))
+
+    if NONE in (a, b) and (isinstance(a, kinds.Maybe) or isinstance(b, kinds.Maybe)):
+        present, _ = spread([a, b], 0 if b == NONE else 1)
+        return program.apply(operator.not_, [present])
+    if NONE in (a, b) or (isinstance(a, Static) and isinstance(b, Static)):
         return constant(a == b)
     if a == b and isinstance(a, kinds.List | kinds.Record):
-        return Plan(BOOL, lambda c, *x: c.builder.icmp_unsigned("==", *[c.part(v, 0) for v in x]))
-    if isinstance(a, Static) and isinstance(b, Static):
-        return constant(a == b)
+        return Plan(BOOL, same_address)
     if a == b == BOOL or (kinds.is_text(a) and kinds.is_text(b)):
         return program.plan(operator.eq, a, b)
     raise NotCompilable("`is` is supported only for None, booleans, lists and objects.")
@@ -186,8 +186,8 @@ def _equal_maybe(a: Any, b: g.Maybe) -> Any:
 @Primitive
 def text_equal(program: Program, a: g.Text, b: g.Text) -> Plan:
     def emit(code: Code, x: Value, y: Value) -> Value:
-        numbers = (code.part(code.cast(*each, TEXT), 0) for each in ((x, a), (y, b)))
-        return code.builder.icmp_signed("==", *numbers)
+        first, second = code.cast(x, a, TEXT), code.cast(y, b, TEXT)
+        return code.builder.icmp_signed("==", code.part(first, 0), code.part(second, 0))
 
     return Plan(BOOL, emit)
 

@@ -1,6 +1,7 @@
 """Writes Python objects into an arena, keeping their aliasing."""
 
 import struct
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,7 +18,7 @@ from .shapes import Shapes, bound_parts, factory_of, member, scalar_type
 from .streams import StreamCopy, source_of
 
 
-def bits(number: float) -> int:
+def _bits(number: float) -> int:
     return int(struct.unpack("q", struct.pack("d", number))[0])
 
 
@@ -42,11 +43,9 @@ class Image:
 
     def encode(self, value: Any, kind: Type) -> list[int]:
         if isinstance(kind, kinds.Maybe):
-            return (
-                [0] * len(leaves(kind))
-                if value is None
-                else [1, *self.encode(value, kind.parts[1])]
-            )
+            if value is None:
+                return [0] * len(leaves(kind))
+            return [1, *self.encode(value, kind.parts[1])]
         if (scalar := scalar_type(type(value))) is not None:
             _require(scalar == kind or unify(scalar, kind) == kind, value, kind)
             return _encode_scalar(value, kind)
@@ -89,7 +88,7 @@ class Image:
         if isinstance(kind, kinds.Record):
             words = self._record(value, kind)
         elif isinstance(kind, kinds.List):
-            is_list = type(value).__name__ in ("list", "deque", "tuple")
+            is_list = type(value) in (list, deque, tuple)
             _require(is_list and getattr(value, "maxlen", None) == kind.maxlen, value, kind)
             words = [self._list(value, kind)]
         else:
@@ -135,8 +134,8 @@ def _encode_scalar(value: Any, kind: Type) -> list[int]:
     if kind == TEXT:
         return [kinds.text_number(value)]
     if kind == SINGLE:
-        return [bits(value), int(isinstance(value, np.float32))]
-    return [] if kind == NONE else [bits(value)]
+        return [_bits(value), int(isinstance(value, np.float32))]
+    return [] if kind == NONE else [_bits(value)]
 
 
 def _require(fits: bool, value: Any, kind: Type) -> None:

@@ -109,7 +109,9 @@ class Reading:
         if isinstance(kind, kinds.Set):
             return set()
         factory = self.value(kind.parts[3], iter(own[3:]))
-        return {} if factory is None else Counter() if factory is Counter else defaultdict(factory)
+        if factory is Counter:
+            return Counter()
+        return {} if factory is None else defaultdict(factory)
 
     def _fill(self, holder: Any, layout: Any, address: int) -> None:
         words = iter(self._at(address, layout.offset()).tolist())
