@@ -35,12 +35,11 @@ from numba.cpython import mathimpl, numbers  # noqa: F401  (they register the ar
 
 from .emit import I32, Code, Plan, Value
 from .errors import NotCompilable
-from .kinds import ADDRESS, BOOL, FLOAT, INT, NONE, Operation, Struct, Type
+from .kinds import ADDRESS, BOOL, FLOAT, INT, LITERALS, Operation, Struct, Type
 from .unify import common
 
 Resolver = Callable[[Operation, tuple[Type, ...]], Plan]
 LARGEST_INLINED = 30_000  # instructions before optimising, several times a usual agent's
-SCALARS = {bool: BOOL, int: INT, float: FLOAT, type(None): NONE}
 
 
 class Typing(context.BaseContext):  # type: ignore[misc]
@@ -56,7 +55,7 @@ class Typing(context.BaseContext):  # type: ignore[misc]
         pass
 
     def resolve_value_type(self, value: Any) -> Type:
-        return value if isinstance(value, Struct) else SCALARS[type(value)]
+        return value if isinstance(value, Struct) else LITERALS[type(value)]
 
     def resolve_function_type(self, operation: Operation, args: Any, keywords: Any) -> Any:
         if (key := (operation, tuple(args))) not in self.plans:

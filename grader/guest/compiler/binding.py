@@ -6,9 +6,8 @@ from typing import Any, get_args
 
 import numpy as np
 
-from .backend import SCALARS
 from .emit import Code, Plan, Value
-from .kinds import Static, Struct, Tuple, Type
+from .kinds import LITERALS, Static, Struct, Tuple, Type
 
 
 def blank(kind: Type) -> Plan:
@@ -21,8 +20,8 @@ def constant(value: Any) -> Plan:
         return blank(value)
     if isinstance(value, np.number):
         return constant(value.item())
-    if type(value) in SCALARS:
-        kind = SCALARS[type(value)]
+    if type(value) in LITERALS:
+        kind = LITERALS[type(value)]
         return Plan(kind, lambda code, *_: code.context.get_constant_generic(None, kind, value))
     if type(value) is tuple:
         return gather([constant(item) for item in value])

@@ -14,6 +14,7 @@ from .library.values import picked, value_of
 
 STEPS_BETWEEN_CHECKS = 256  # of the arena's room
 ILLEGAL = -(2**63)
+# The fields of Conditions that `advance` passes on as they are.
 OTHER_FIELDS = Static(tuple(range(4, len(Conditions._fields))))
 # A run's cursor: its Position, the steps wanted and then played, and the actions traced.
 TRIAL, STEP, STATE, ACTION, STEPS, TRACED = range(6)

@@ -201,6 +201,7 @@ NEVER = Never()
 TEXT = Text([INT])
 SINGLE = Single([FLOAT, BOOL])
 RANGE = Range([INT, INT, INT])
+LITERALS = {bool: BOOL, int: INT, float: FLOAT, type(None): NONE}
 SCALAR_OF_KIND = {"b": BOOL, "i": INT, "u": INT, "f": FLOAT}
 DTYPE_OF_SCALAR = {BOOL: np.bool_, INT: np.int64, FLOAT: np.float64, SINGLE: np.float32}
 DTYPES = {"bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32"}

@@ -14,7 +14,7 @@ from ..errors import NoRule, NotCompilable, Revised
 from ..kinds import ADDRESS, NONE, Partial, Record, Static, Type, leaves
 from ..program import Program
 from ..rewrite import forms
-from ..rewrite.scope import is_fixed
+from ..rewrite.source import is_fixed
 from ..rules import RULES, Primitive, Variadic, rule
 from ..state.namespaces import name_of
 from .values import retyped

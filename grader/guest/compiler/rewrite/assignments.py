@@ -7,7 +7,7 @@ import operator
 from . import forms
 from .expressions import OPERATORS, Expressions
 from .scope import load, store
-from .source import free_names, own_nodes
+from .variables import free_names, stores
 
 Block = list[ast.stmt]
 
@@ -29,6 +29,7 @@ class Assignments(Expressions):
         return block + [statement for each in targets for statement in self._assign(each, held)]
 
     def _is_only_tested(self, name: str) -> bool:
+        """Whether only a variable's truth is used, so that `a and b` may mix types."""
         nodes = list(ast.walk(self.function.node))
         tests = [n.test for n in nodes if isinstance(n, ast.If | ast.IfExp | ast.While)]
         tests += [n.operand for n in nodes if isinstance(n, ast.UnaryOp) and type(n.op) is ast.Not]
@@ -57,11 +58,12 @@ class Assignments(Expressions):
     def _unpack(self, targets: list[ast.expr], value: ast.expr) -> Block:
         block: Block = []
         stars = [i for i, each in enumerate(targets) if isinstance(each, ast.Starred)]
-        count = self.static(len(targets) - len(stars)), self.static(bool(stars))
-        held = self._hold(self.call(forms.unpack, value, *count), block)
+        least, more = self.static(len(targets) - len(stars)), self.static(bool(stars))
+        held = self._hold(self.call(forms.unpack, value, least, more), block)
         for i, target in enumerate(targets):
             if isinstance(target, ast.Starred):
-                bounds = map(ast.Constant, (i, i + 1 - len(targets) or None, None))
+                after = len(targets) - 1 - i
+                bounds = map(ast.Constant, (i, -after if after else None, None))
                 rest = self.call(operator.getitem, self.call(list, held), self.call(slice, *bounds))
                 block += self._assign(target.value, rest)
             else:
@@ -82,7 +84,6 @@ class Assignments(Expressions):
     def _check_captures(self, node: ast.FunctionDef | ast.Lambda) -> None:
         """A closure takes its variables' values at once, so none may change afterwards."""
         captured = free_names(node)
-        for each in own_nodes(self.function.node):
-            stored = isinstance(each, ast.Name) and type(each.ctx) is ast.Store
-            if stored and each.id in captured and each.lineno > node.lineno:  # type: ignore[attr-defined]
+        for name in stores(self.function.node):
+            if name.id in captured and name.lineno > node.lineno:
                 raise self.refuse("A nested function whose variables change after it is defined")

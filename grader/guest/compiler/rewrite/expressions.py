@@ -8,16 +8,16 @@ from typing import Any
 
 from ..kinds import Message
 from . import forms
-from .scope import Form, Scope, form, load, store
+from .scope import FormCall, Scope, form, load, store
 from .unread import names_called
 
 OPERATORS: dict[type, str] = {
     **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.Mod: "mod"},
     **{ast.FloorDiv: "floordiv", ast.Pow: "pow", ast.MatMult: "matmul", ast.BitXor: "xor"},
     **{ast.BitAnd: "and_", ast.BitOr: "or_", ast.LShift: "lshift", ast.RShift: "rshift"},
-    **{ast.USub: "neg", ast.UAdd: "pos", ast.Invert: "invert", ast.Not: "not_"},
+    **{ast.USub: "neg", ast.UAdd: "pos", ast.Invert: "invert"},
     **{ast.Eq: "eq", ast.NotEq: "ne", ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"},
-    ast.Is: "is_",
+    **{ast.Is: "is_", ast.IsNot: "is_"},  # `_compare` negates the second
 }
 
 
@@ -34,9 +34,9 @@ class Expressions(Scope):
 
     def _expression(self, node: ast.expr) -> ast.expr:
         match node:
-            case Form(target=forms.new_list | forms.new_dict | forms.new_set):
+            case FormCall(target=forms.new_list | forms.new_dict | forms.new_set):
                 return self.call(node.target, self.place())
-            case Form():
+            case FormCall():
                 return self.apply(node.target, *node.args)
             case ast.Constant(value):
                 return self.constant(value)
@@ -108,12 +108,9 @@ class Expressions(Scope):
             return self.closure(node)
         inner, split = copy.deepcopy(node), -len(node.args.defaults)
         inner.args.args, inner.args.defaults = inner.args.args[:split], []
-        outer = self.define(
-            "defaults", [a.arg for a in node.args.args[split:]], [ast.Return(inner)]
-        )
-        return self.call(
-            operator.call, self.closure(outer), *map(self.expression, node.args.defaults)
-        )
+        defaulted = [parameter.arg for parameter in node.args.args[split:]]
+        outer = self.closure(self.define("defaults", defaulted, [ast.Return(inner)]))
+        return self.call(operator.call, outer, *map(self.expression, node.args.defaults))
 
     def _attribute(self, node: ast.Attribute) -> ast.expr:
         name = self.private(node.attr)
@@ -143,7 +140,7 @@ class Expressions(Scope):
             if isinstance(op, ast.In | ast.NotIn):
                 test = self.call(forms.member, left, right)
             else:
-                test = self.call(getattr(operator, OPERATORS.get(type(op), "is_")), left, right)
+                test = self.call(getattr(operator, OPERATORS[type(op)]), left, right)
             negated = isinstance(op, ast.NotIn | ast.IsNot)
             tests.append(self.call(operator.not_, test) if negated else test)
             left = again

@@ -6,26 +6,16 @@ import itertools
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from types import FunctionType, ModuleType
+from types import ModuleType
 from typing import Any
 
-from ..backend import SCALARS
 from ..errors import NotCompilable
-from ..kinds import Operation, Static, Struct
+from ..kinds import LITERALS, Operation, Static, Struct
 from . import forms
-from .source import Definition, Function, Sources, bound_names, cells, free_names, uncached
+from .source import Definition, Function, Sources, is_fixed
+from .variables import bound_names, free_names
 
-LIBRARIES = ("numpy", "builtins")
-
-
-def is_fixed(value: Any) -> bool:
-    """Whether a global is code, and so the same in every run, rather than a run's own state."""
-    if isinstance(value := uncached(value), FunctionType):
-        return not cells(value)
-    if isinstance(value, type | ModuleType):
-        return True
-    bound = not isinstance(getattr(value, "__self__", None), ModuleType | None)
-    return callable(value) and not bound and type(value).__module__.startswith(LIBRARIES)
+ABSENT = object()
 
 
 class Scope:
@@ -55,7 +45,7 @@ class Scope:
     def constant(self, value: Any) -> ast.expr:
         if type(value) is int and not -(2**63) <= value < 2**63:
             raise self.refuse("An integer of more than 64 bits")
-        return ast.Constant(value) if type(value) in SCALARS else self.static(value)
+        return ast.Constant(value) if type(value) in LITERALS else self.static(value)
 
     def known(self, node: ast.expr) -> Any:
         """The value of a rewritten expression if it is static, else None."""
@@ -79,9 +69,11 @@ class Scope:
         return self.static(next(self._serial))
 
     def private(self, name: str) -> str:
+        """The name as Python mangles it within a class."""
         owner = self.function.class_name
-        hidden = owner and name.startswith("__") and not name.endswith("__")
-        return f"_{(owner or '').lstrip('_')}{name}" if hidden else name
+        if owner and name.startswith("__") and not name.endswith("__"):
+            return f"_{owner.lstrip('_')}{name}"
+        return name
 
     def read_global(self, name: str) -> ast.expr:
         namespace = self.function.namespace
@@ -94,10 +86,10 @@ class Scope:
         return self.call(getattr, self.static(namespace), self.static(name))
 
     def read_attribute(self, module: ModuleType, name: str | None) -> ast.expr:
-        value = module if name is None else getattr(module, name, self)
-        library = module.__name__.partition(".")[0] in ("numpy", "math", "sys")
-        fixed = type(value) in SCALARS or value is sys.float_info
-        if not self.function.is_student or is_fixed(value) or (library and fixed):
+        value = module if name is None else getattr(module, name, ABSENT)
+        in_library = module.__name__.partition(".")[0] in ("numpy", "math", "sys")
+        is_number = type(value) in LITERALS or value is sys.float_info
+        if not self.function.is_student or is_fixed(value) or (in_library and is_number):
             return self.constant(value)
         return self.call(getattr, self.static(module), self.static(name))
 
@@ -131,7 +123,7 @@ def store(name: str, value: ast.expr) -> ast.stmt:
     return ast.Assign([ast.Name(name, ast.Store())], value)
 
 
-class Form(ast.expr):
+class FormCall(ast.expr):
     """Stands in source syntax for a call of one of the `forms`, whatever names are in scope."""
 
     _fields = ("args",)
@@ -140,6 +132,6 @@ class Form(ast.expr):
 
 
 def form(target: Any, *args: ast.expr) -> ast.expr:
-    node = Form()
+    node = FormCall()
     node.target, node.args = target, list(args)
     return node

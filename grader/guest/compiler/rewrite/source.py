@@ -1,4 +1,4 @@
-"""Finds the syntax tree of a live function, and says which names it binds and captures."""
+"""Finds the syntax tree of a live function, with its defaults and captured values."""
 
 import ast
 import inspect
@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from numbers import Number
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from ...loop import luck, play
@@ -15,10 +15,11 @@ from ..errors import NotCompilable
 from ..sums import Place
 from .switches import switched_lines
 from .unread import names_read, names_that_draw
+from .variables import bound_names
 
 Definition = ast.FunctionDef | ast.Lambda
-COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-SCOPES = (ast.FunctionDef, ast.Lambda, *COMPREHENSIONS)
+CACHED = type(cache(len))  # `functools` keeps the name of this class private
+LIBRARIES = ("numpy", "builtins")
 PACKAGE = __name__.rsplit(".", 2)[0]
 
 
@@ -120,9 +121,19 @@ class Sources:
         return function
 
 
+def is_fixed(value: Any) -> bool:
+    """Whether a global is code, and so the same in every run, rather than a run's own state."""
+    if isinstance(value := uncached(value), FunctionType):
+        return not cells(value)
+    if isinstance(value, type | ModuleType):
+        return True
+    bound = not isinstance(getattr(value, "__self__", None), ModuleType | None)
+    return callable(value) and not bound and type(value).__module__.startswith(LIBRARIES)
+
+
 def uncached(function: Any) -> Any:
     """The function behind `functools.lru_cache`. Computing its result again does no harm."""
-    return function.__wrapped__ if isinstance(function, type(_parse)) else function
+    return function.__wrapped__ if isinstance(function, CACHED) else function
 
 
 def cells(function: FunctionType) -> dict[str, Any]:
@@ -172,39 +183,3 @@ def _starting_at(node: Any, line: int, owner: str | None) -> Iterator[tuple[Any,
                 yield child, owner
             inner = child.name if isinstance(child, ast.ClassDef) else owner
             yield from _starting_at(child, line, inner)
-
-
-def own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
-    """The nodes in a scope, down to and including the scopes nested in it."""
-    for child in ast.iter_child_nodes(scope):
-        yield child
-        if not isinstance(child, SCOPES):
-            yield from own_nodes(child)
-
-
-def bound_names(scope: ast.AST) -> set[str]:
-    names: set[str] = set()
-    outer: set[str] = set()
-    for node in own_nodes(scope):
-        if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
-            names.add(node.id)
-        elif isinstance(node, ast.arg):
-            names.add(node.arg)
-        elif isinstance(node, ast.FunctionDef):
-            names.add(node.name)
-        elif isinstance(node, ast.Global | ast.Nonlocal):
-            outer.update(node.names)
-    return names - outer
-
-
-def free_names(scope: ast.AST) -> set[str]:
-    names = set()
-    for node in own_nodes(scope):
-        if isinstance(node, ast.Name):
-            names.add(node.id)
-        elif isinstance(node, SCOPES):
-            names |= free_names(node)
-    names -= bound_names(scope)
-    if isinstance(scope, COMPREHENSIONS):  # its first iterable belongs to the scope around it
-        names |= free_names(ast.Expr(scope.generators[0].iter))
-    return names

@@ -11,8 +11,9 @@ from ..errors import NotCompilable
 from . import forms
 from .assignments import Assignments, Block
 from .scope import form, load, store
-from .source import Function, Sources, own_nodes
+from .source import Function, Sources
 from .unread import logged
+from .variables import own_nodes, stores
 
 YIELDED = "_yielded_"
 
@@ -23,8 +24,8 @@ def rewrite(function: Function, sources: Sources) -> Callable[..., Any]:
     node = function.node
     statements = [ast.Return(node.body)] if isinstance(node, ast.Lambda) else node.body
     if any(isinstance(each, ast.Yield) for each in own_nodes(node)):  # run to its end, as a list
-        scope.locals.add((items := load(YIELDED)).id)
-        statements = [store(items.id, form(forms.new_list)), *statements, ast.Return(items)]
+        scope.locals.add(YIELDED)
+        statements = [store(YIELDED, form(forms.new_list)), *statements, ast.Return(load(YIELDED))]
     body = scope.block(statements)
     scope.line = node.lineno
     name = function.__name__.replace("lambda", "anonymous")
@@ -76,10 +77,9 @@ class Statements(Assignments):
                 return self._assign_all([target], value)
             case ast.AugAssign():
                 return self._augment(node)
-            case ast.Delete(targets):
-                items = [each for each in targets if not isinstance(each, ast.Name)]
-                if all(isinstance(each, ast.Subscript) for each in items):
-                    return [ast.Expr(self.apply(operator.delitem, e.value, e.slice)) for e in items]  # type: ignore[attr-defined]
+            case ast.Delete(targets) if all(type(t) in (ast.Name, ast.Subscript) for t in targets):
+                items = [each for each in targets if isinstance(each, ast.Subscript)]
+                return [ast.Expr(self.apply(operator.delitem, e.value, e.slice)) for e in items]
             case ast.If(test, body, other):
                 return [ast.If(self.test(test), self.block(body), self.block(other))]
             case ast.While(test, body, other):
@@ -88,10 +88,10 @@ class Statements(Assignments):
                 return self._for(node)
             case ast.Assert(test):
                 return [ast.If(self.test(test), [ast.Pass()], [self._raise(AssertionError)])]
-            case ast.Raise(error):
-                named = error.func if isinstance(error, ast.Call) else error
-                simple = isinstance(named, ast.Name) and named.id not in self.locals
-                return [self._raise(self.known(self.expression(named)) if simple else None)]  # type: ignore[arg-type]
+            case ast.Raise(ast.Call(ast.Name() as error) | (ast.Name() as error)):
+                return [self._raise(self.known(self.expression(error)))]
+            case ast.Raise():
+                return [self._raise(None)]  # of no known class, so that nothing catches it
             case ast.Try(finalbody=[]):
                 return self._try(node, node.body)
             case ast.With([ast.withitem(ast.Call(ast.Attribute(attr="errstate")), None)], body):
@@ -141,12 +141,8 @@ class Statements(Assignments):
         if not isinstance(first, ast.Assign | ast.AugAssign | ast.Expr | ast.Return):
             return self.block([first]) + self._try(node, rest)
         outcome = load(self.temporary())
-        binds = any(
-            type(getattr(n, "ctx", 0)) is ast.Store and type(n) is ast.Name
-            for n in own_nodes(first)
-        )
         risky, then = [first], []
-        if binds or isinstance(first, ast.Return):
+        if stores(first) or isinstance(first, ast.Return):  # a closure can only give the value
             risky, then = [ast.Return(first.value)], [copy.copy(first)]
             then[0].value = form(forms.result, outcome)
         caught = [self._classes(handler.type) for handler in node.handlers]
@@ -155,8 +151,10 @@ class Statements(Assignments):
         block = self.block(then) + self._try(node, rest)
         for i, handler in enumerate(node.handlers):
             which = self.call(forms.fixed_item, outcome, self.static(0))
-            named = [store(handler.name, self.static(Exception))] if handler.name else []
-            self.locals.update([handler.name] if handler.name else [])
+            named = []
+            if handler.name:
+                self.locals.add(handler.name)
+                named = [store(handler.name, self.static(Exception))]
             test = self.call(operator.eq, which, ast.Constant(i))
             block = [ast.If(test, named + self.block(handler.body), block)]
         return [attempt, *block]

@@ -13,9 +13,9 @@ def switched_lines(function: ast.AST, variables: Collection[str]) -> set[int]:
     for node in ast.walk(function):
         if isinstance(node, ast.IfExp) and _is_switch(node.test, variables):
             switched += [node.body, node.orelse]
-        body = getattr(node, "body", None)
-        for i, statement in enumerate(body if isinstance(body, list) else []):
-            switched += _under(statement, body[i + 1 :], variables)  # type: ignore[index]
+        if isinstance(body := getattr(node, "body", None), list):
+            for i, statement in enumerate(body):
+                switched += _under(statement, body[i + 1 :], variables)
     return {getattr(node, "lineno", 0) for root in switched for node in ast.walk(root)}
 
 

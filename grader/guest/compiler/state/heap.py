@@ -45,7 +45,8 @@ class Heap:
         if 2 * SLACK * used > size:
             if size >= LARGEST:
                 raise MemoryError("the agent's state has outgrown the arena")
-            return self._write(min(LARGEST, 4 * SLACK * used))
+            self._write(min(LARGEST, 4 * SLACK * used))
+            return
         self._memory[:used] = image.words
         self._originals = image.originals
         self._arrays |= {k: v for k, v in image.originals.items() if isinstance(v, np.ndarray)}
@@ -53,7 +54,6 @@ class Heap:
         self._arena[Arena.CROWDED] = start + WORD * size // SLACK
         self._arena[Arena.LIMIT] = start + WORD * size
         self._arena[Arena.ROOTS] = self._words[-1]
-        return None
 
     def read_back(self) -> None:
         """Update the Python objects that the arena was written from."""

@@ -16,8 +16,7 @@ import numpy as np
 from .. import kinds
 from ..errors import NotCompilable, Revised
 from ..kinds import ADDRESS, BOOL, FLOAT, INT, NEVER, NONE, List, Record, Site, Static, Type, leaves
-from ..rewrite.scope import is_fixed
-from ..rewrite.source import Sources, cells
+from ..rewrite.source import Sources, cells, is_fixed
 from ..unify import common, same_layout
 from .namespaces import Namespaces, name_of
 
@@ -153,9 +152,8 @@ class Shapes:
             return Static(logging.Logger)
         if isinstance(first, type | ModuleType):
             return common(*{Static(self.first(each)) for each in values})
-        if self._sources.is_student(first) or type(getattr(first, "__self__", 0)) in STREAMS:
-            return self._callable(values, path)
-        if self._sources.is_student(getattr(first, "__func__", None)):
+        is_draw = type(getattr(first, "__self__", None)) in STREAMS
+        if is_draw or self._sources.is_student(getattr(first, "__func__", first)):
             return self._callable(values, path)
         if isinstance(first, np.dtype) or is_fixed(first):
             return common(*{Static(each) for each in values})
