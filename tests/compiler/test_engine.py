@@ -2,7 +2,6 @@
 
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,10 +17,9 @@ from reference.schedules import Schedule, by_episode
 from reference.worlds import Map, cheese, graph
 from tests.compiler.harness import CONDITIONS, RATES, assert_same, refusal, source, student
 from tests.support.algorithms import FUTURES, agent_class
-from tests.support.grading import one_in_three
+from tests.support.files import ROOT
+from tests.support.grading import AGENTS, one_in_three
 
-ROOT = Path(__file__).resolve().parents[2]
-AGENTS = ROOT / "tests" / "agents"
 ALICE = ROOT / "submissions" / "alice" / "agent.py"
 CRASHING = {"generator_max", "sliced_argmax", "comprehensions", "vectorised_mask"}  # in CPython too
 SAMPLES = [
@@ -128,7 +126,6 @@ def test_a_long_list_that_leaves_its_memory_ends_the_run(monkeypatch):
         "math.log(0)",
         "self.never_set",
         "[0] * 10**9",
-        "round(0.15, 1)",  # 0.1 for a float, and 0.2 for a np.float64
         "np.argsort(row, kind='quicksort')",
         "print(self.act(state, actions, 0))",  # left out, it would not draw its number
     ],

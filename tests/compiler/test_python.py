@@ -11,6 +11,8 @@ LINES = {
         self.all([x // 0.7, x % 0.7, x % -0.7, x**2, abs(x) ** 0.3, -x, +x, int(x), 0.9**state])
         self.all([n & 5, n | 5, n ^ 5, n << 2, n >> 1, True + True, (x > 0) * 2.5, (x > 0) & (n > 0)])
         self.all([round(x), math.floor(x), math.ceil(x), round(x, 3), round(n / 8, ndigits=2), *divmod(n, 4), pow(2, 3)])
+        self.see(round(n / 20, 1)); self.see(round(n / 2000, 3))  # near a half, on either side of it
+        self.see(round(np.float64(n) / 20, 1))
         self.all([math.exp(x), math.log(abs(x)), math.sqrt(abs(x)), math.log(5 + x, 2), math.tanh(x)])
         self.all([math.isclose(x, 1, abs_tol=1), math.isinf(float("-inf")), math.isnan(x), 0 < x < 2])
         self.all([max(x, 0), min(x, 1, n), max(n, 0), bool(n), not x, x == n, float(n)])

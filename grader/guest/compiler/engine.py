@@ -15,11 +15,11 @@ from . import entry, library  # noqa: F401  (the library registers its rules)
 from .errors import CompiledCodeRaised, NotCompilable
 from .native import Native
 from .program import Program
+from .python_floats import noting_python_floats
 from .rewrite.source import Sources
 from .state.heap import Heap
 from .state.namespaces import Namespaces
 from .state.shapes import Shapes
-from .sums import noting_compensated
 
 WARM_UP_GAMMA = 0.9
 # Constants are read off an agent with another gamma, so that one made from it fails the warm-up.
@@ -40,7 +40,7 @@ def compile_agent(
         other = new_student(OTHER_GAMMA)
         played = new_student(WARM_UP_GAMMA)
         modules = Namespaces(played.agent, sources).modules
-        with noting_compensated(sources.compensated_sums, modules):
+        with noting_python_floats(sources.on_python_floats, modules):
             actions, table = _warm_up(InterpretedRun(played, conditions, alive))
         fresh = new_student(WARM_UP_GAMMA)
     with _or_not_compilable("The compiler failed with {}."), _no_collection():

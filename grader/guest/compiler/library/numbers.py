@@ -13,6 +13,7 @@ from ..binding import constant
 from ..emit import F64, I1, I64, Code, Plan, Value
 from ..kinds import BOOL, FLOAT, INT, SINGLE
 from ..program import Program
+from ..rewrite import forms
 from ..rules import Primitive, each, rule
 from .values import converted, retyped
 
@@ -204,7 +205,7 @@ def _single_ufunc(name: Any, value: g.Single) -> Any:
     return narrowed(call_c(name, value)) if is_narrow(value) else call_c(name, value)
 
 
-@rule({math.floor: "floor", math.ceil: "ceil", round: "rint"})
+@rule({math.floor: "floor", math.ceil: "ceil", round: "rint", forms.exact_round: "rint"})
 def _to_integer(name: Any, value: g.Number) -> Any:
     return int(call_c(name, value))
 
@@ -219,17 +220,21 @@ def round_to(number: g.Number, decimals: g.Int = 0) -> Any:
 
 @rule(round)
 def _round_digits(number: g.Number, ndigits: g.Int) -> Any:
-    """A float is rounded exactly, but a np.float64 after scaling. Give up where they disagree."""
+    return round_to(number, ndigits)
+
+
+@rule(forms.exact_round)
+def _round_exactly(number: g.Number, ndigits: g.Int) -> Any:
+    """Scaling may make a half of what lay just beyond one, as of 0.15 times 10."""
     scale = 10.0**ndigits
     scaled = float(number) * scale
-    left_over = scaled - np.rint(scaled)
-    if abs(left_over) == 0.5:
-        lost_in_scaling = call_c("fma", number, scale, -scaled)
-        if lost_in_scaling * left_over > 0:
-            raise NotImplementedError
-    if LARGEST_WITH_HALVES < abs(scaled) < math.inf:
+    if ndigits < 0 or LARGEST_WITH_HALVES < abs(scaled) < math.inf:
         raise NotImplementedError
-    return round_to(number, ndigits)
+    left_over = scaled - np.rint(scaled)
+    lost_in_scaling = call_c("fma", number, scale, -scaled)
+    if abs(left_over) == 0.5 and lost_in_scaling * left_over > 0:
+        return (scaled + left_over) / scale
+    return np.rint(scaled) / scale
 
 
 @rule(divmod)

@@ -154,8 +154,10 @@ class Expressions(Scope):
             return self.call(empty, self.place())
         if target is print:
             return self._in_place_of(node, ast.Constant(None))
-        if target is sum and (self.function.file, node.lineno) in self.sources.compensated_sums:
-            target = forms.compensated_sum
+        for builtin, on_floats in ((sum, forms.compensated_sum), (round, forms.exact_round)):
+            call = builtin, self.function.file, node.lineno
+            if target is builtin and call in self.sources.on_python_floats:
+                target = on_floats
         if target is zip and len(node.args) == 1 and isinstance(node.args[0], ast.Starred):
             return self.apply(forms.unzip, node.args[0].value)
         if target is operator.itemgetter and isinstance(node.args[0], ast.Constant):

@@ -14,6 +14,7 @@ class Form:
 at = Form("item")  # (sequence, index known to be in range)
 attempt = Form("try")  # (closure, classes by handler) -> (handler's number or -1, result)
 closure = Form("lambda")  # (function, *captured)
+exact_round = Form("round")  # (number, ndigits), of a Python float
 compensated_sum = Form("sum")  # (iterable, start), of Python's floats from 3.12 on
 construct = Form("class")  # (class, *arguments)
 fail = Form("raise")  # (class)

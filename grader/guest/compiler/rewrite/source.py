@@ -12,7 +12,7 @@ from typing import Any
 
 from ...loop import luck, play
 from ..errors import NotCompilable
-from ..sums import Place
+from ..python_floats import Call
 from .switches import switched_lines
 from .unread import names_read, names_that_draw
 from .variables import bound_names
@@ -75,7 +75,7 @@ class Sources:
 
     def __init__(self, student_files: Collection[str]) -> None:
         self.student_files = frozenset(student_files)
-        self.compensated_sums: set[Place] = set()  # the warm-up fills it
+        self.on_python_floats: set[Call] = set()  # the warm-up fills it
         self._functions: dict[tuple[str, CodeType], Function] = {}
 
     @cached_property
