@@ -114,7 +114,9 @@ def _is_a_draw(updates: Transitions, wrong: Mask) -> bool:
     order_of_values = np.argsort(updates.rows[:, 1], axis=1, kind="stable")
     situations = np.column_stack([updates.probe, updates.next_state, order_of_values])
     situation = np.unique(situations, axis=0, return_inverse=True)[1].ravel()
-    steps = np.flatnonzero(np.isin(situation, situation[wrong]))
+    # An untried action may be missing from a dict, which the row does not show.
+    all_tried = ~(updates.is_legal_next & (updates.rows[:, 1] == 0)).any(axis=1)
+    steps = np.flatnonzero(np.isin(situation, situation[wrong]) & all_tried)
     steps = steps[np.argsort(situation[steps], kind="stable")]
     differs = np.diff(wrong[steps])[np.diff(situation[steps]) == 0]
     return len(differs) > 0 and bool(differs.mean() > OFTEN_OTHERWISE)

@@ -58,16 +58,16 @@ class Transitions(NamedTuple):
         return np.asarray(self.rows[np.arange(len(self.found)), 0, self.action])
 
     @property
-    def spoils_an_entry(self) -> Mask:
-        """The updates that make an infinity or a NaN out of values of an ordinary size."""
-        return np.asarray(~np.isfinite(self.found) & (self._largest_value < ORDINARY))
+    def is_legal_next(self) -> Mask:
+        """By update and action."""
+        bits = self.next_actions[:, None] >> np.arange(self.rows.shape[2])
+        return np.asarray(bits & 1 == 1)
 
     @property
-    def _largest_value(self) -> Floats:
-        """Of the entry, and of the next state's legal actions."""
-        is_legal = self.next_actions[:, None] >> np.arange(self.rows.shape[2]) & 1
-        read = np.column_stack([self.old, np.where(is_legal, self.rows[:, 1], 0)])
-        return np.asarray(np.abs(read).max(axis=1))
+    def spoils_an_entry(self) -> Mask:
+        """The updates that make an infinity or a NaN out of values of an ordinary size."""
+        read = np.column_stack([self.old, np.where(self.is_legal_next, self.rows[:, 1], 0)])
+        return np.asarray(~np.isfinite(self.found) & (np.abs(read).max(axis=1) < ORDINARY))
 
     def expected(self, rule: Rule) -> Floats:
         for name in ("epsilon", "alpha"):

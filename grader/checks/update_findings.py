@@ -187,7 +187,7 @@ class Explainer:
         updates, told = self.updates, self.algorithm.parameters
         if not updates.next_actions[i]:
             return "which is terminal"
-        legal = updates.next_actions[i] >> np.arange(updates.rows.shape[2]) & 1
+        legal = updates.is_legal_next[i]
         facts = [f"whose values were ({self.words.row(updates.rows[i, 1], legal)})"]
         if "next_action" in told:
             facts.append(f"where action {self.words.action(updates.next_action[i])} was chosen")
