@@ -29,6 +29,7 @@ class Decisions(NamedTuple):
     options: Ints
     best: Ints
     chosen: Ints
+    fits_old_row: Mask  # the action is best in the last move's state, before or after its update
 
     def where(self, mask: Mask) -> "Decisions":
         return Decisions._make(column[mask] for column in self)
@@ -51,11 +52,8 @@ def decisions_of(histories: Sequence[History], with_ties: bool = False) -> Decis
 
 def _decisions_of(index: int, history: History, with_ties: bool) -> Decisions:
     step, state, action, epsilon = history.choices
-    legal, rows, each = (
-        history.probe.world.legal[state],
-        history.rows(state, step),
-        np.arange(len(step)),
-    )
+    legal, rows = history.probe.world.legal[state], history.rows(state, step)
+    each = np.arange(len(step))
     values = np.where(legal, rows, -np.inf)
     top = values.max(axis=1, keepdims=True)
     with np.errstate(invalid="ignore"):
@@ -63,6 +61,7 @@ def _decisions_of(index: int, history: History, with_ties: bool) -> Decisions:
     options, place = legal.sum(axis=1), legal.cumsum(axis=1) - 1
     clear = (close.sum(axis=1) == 1) | (with_ties & ~close[each, action])
     clear &= np.isfinite(top[:, 0]) & (options > 1)
+    old_rows = [history.rows(np.roll(state, 1), time) for time in ((step - 1).clip(0), step)]
     drives = history.probe.episodes > 0
     if drives:  # it may choose before the last update, which then must not have changed this row
         clear &= history.is_first | (state != np.roll(state, 1))
@@ -78,6 +77,7 @@ def _decisions_of(index: int, history: History, with_ties: bool) -> Decisions:
         options,
         place[each, values.argmax(axis=1)],
         place[each, action],
+        (np.argmax(old_rows, axis=2) == action).any(axis=0),
     ).where(clear & history.acted)
 
 

@@ -32,6 +32,15 @@ class Explanation:
     def by(cls, rule: Rule, faults: list[Fault], cost: float) -> "Explanation":
         return cls(faults, cost, rule, lambda run: run.explained_by(rule))
 
+    def and_at_first_moves(self, fault: Fault, cost: float) -> "Explanation":
+        """This, which is of the later moves, with a fault that is not in any rule."""
+        later = self.follows
+        return Explanation(
+            [fault, *self.faults],
+            None if self.cost is None else self.cost + cost,
+            follows=later and (lambda run: later(run) | run.is_first),
+        )
+
 
 def explain(say: Explainer, diagnosis: Diagnosis, n_states: int) -> Explanation:
     """By known mistakes or the student's own formula, if one of those gives every update."""
@@ -65,17 +74,11 @@ def _of_the_rest(say: Explainer, diagnosis: Diagnosis, n_states: int) -> Explana
     updates, rule, wrong = say.updates, diagnosis.rule, ~diagnosis.explained
     strays = wrong & (updates.stray >= 0)
 
-    def after_first_moves(run: Transitions) -> Mask:
-        return run.explained_by(rule) | run.is_first
-
     def by_any_next_action(run: Transitions) -> Mask:
         return run.explained_by(rule) | run.fits_some_next_action(rule)
 
     if mistake := misplaced(updates, wrong, n_states):
-        faults = [say.mistake(mistake, strays)]
-        if mistake.code == "action-not-remembered":
-            return Explanation(faults, mistake.cost, follows=after_first_moves)
-        return Explanation(faults, mistake.cost, is_misplaced=True)
+        return Explanation([say.mistake(mistake, strays)], mistake.cost, is_misplaced=True)
     if shares_rows(updates):
         return Explanation([say.mistake(SHARED_ROWS, strays)], SHARED_ROWS.cost)
     if strays.any():

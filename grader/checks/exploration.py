@@ -124,6 +124,8 @@ def _problems(decisions: Decisions, say: Teller) -> list[Problem]:
     uneven = _unevenness(decisions, say)
     if _explores_as_told(decisions):
         return uneven
+    if of_old_row := _reads_the_old_row(decisions, say):
+        return [of_old_row]
     if coin := _known_coin(decisions, say, {"rate", "greed"}, bool(uneven)):
         return [coin, *uneven]
     if of_greed := _wrong_greedy_choice(decisions, say):
@@ -141,6 +143,16 @@ def _problems(decisions: Decisions, say: Teller) -> list[Problem]:
         return uneven  # a move that is never explored shifts the rate as well
     what = "does not explore with probability epsilon"
     return [say.of_rate("wrong-exploration-rate", what, decisions, {"rate"}), *uneven]
+
+
+def _reads_the_old_row(decisions: Decisions, say: Teller) -> Problem | None:
+    """Such moves look random, or like a wrong coin."""
+    wrong = decisions.missed & (decisions.epsilon == 0)
+    shows = wrong & decisions.fits_old_row
+    if wrong.sum() < HABIT_DECISIONS or shows.sum() < HABIT_SHARE * wrong.sum():
+        return None
+    what = "picks the best action of the state that it has just left, not of the one that it is in"
+    return say.of_choice(what, decisions, int(shows.argmax()))
 
 
 def _known_coin(

@@ -24,6 +24,7 @@ SITUATIONS = {
 }
 # As shares of the check. A formula that is wrong everywhere has more to relearn.
 COST_OF_A_SITUATION, COST_OF_A_FORMULA, COST_PER_SLIP = 1 / 6, 0.2, 0.2
+FAR_FROM_OVERFLOW = 1e60  # even in a product of four
 
 
 class NamedFuture(NamedTuple):
@@ -100,14 +101,14 @@ def _at_an_own_epsilon(
 
     So those steps give the other terms, and each plain term is tried for the future's.
     """
-    ends = updates.where(updates.next_actions == 0).having(epsilon=0.0)
-    if (others := polynomial.fit(_variables(ends, accepted), ends.found)) is None:
+    roughly, ends = _variables(updates.having(epsilon=0.0), accepted), updates.next_actions == 0
+    if (others := polynomial.fit(roughly[ends], updates.found[ends])) is None:
         return None
     options = itertools.product(algorithm.variants, range(3), range(3), (1.0, -1.0))
     for variant, of_alpha, of_gamma, sign in options:
         future = NamedFuture(accepted._replace(variant=variant), algorithm.future, is_right=True)
         formula = Formula(future, others | {(0, 0, 1, of_alpha, of_gamma): sign})
-        if updates.value_fits(formula.rule)[np.isfinite(updates.found)].all():
+        if _reproduces(formula, updates, roughly):
             return formula
     return None
 
@@ -124,8 +125,13 @@ def _fit(
     if (updates.found != updates.old)[there].any():
         exception = polynomial.fit(values[there], updates.found[there])
     formula = Formula(future, usual, situation, exception if situation else None)
-    is_finite = np.isfinite(values[:, FUTURE]) & np.isfinite(updates.found)
-    return formula if updates.value_fits(formula.rule)[is_finite].all() else None
+    return formula if _reproduces(formula, updates, values) else None
+
+
+def _reproduces(formula: Formula, updates: Transitions, values: Floats) -> bool:
+    """Near an overflow, the order in which factors are multiplied decides the result."""
+    is_safe = np.abs(np.column_stack([values, updates.found])).max(axis=1) < FAR_FROM_OVERFLOW
+    return bool(updates.value_fits(formula.rule)[is_safe].all())
 
 
 def _variables(updates: Transitions, rule: Rule) -> Floats:

@@ -27,22 +27,25 @@ def shares_rows(updates: Transitions) -> bool:
     return bool(is_echo.mean() > 0.5)
 
 
+def forgets_first_moves(updates: Transitions) -> Mistake | None:
+    """Where only episodes' first updates change another entry, and do so in place of their own."""
+    strays = updates.stray >= 0
+    moved = strays & (updates.found == updates.old)
+    if moved.sum() <= strays.sum() / 2 or not updates.is_first[strays].all():
+        return None
+    is_own_row = updates.stray[moved] // updates.rows.shape[2] == updates.state[moved]
+    forgotten = "action of its first move is" if is_own_row.all() else "first state and action are"
+    what = f"An episode's first update goes to the wrong entry: the {forgotten} not remembered."
+    hint = "Compare what you store when you choose a later move with what you store at the first."
+    return Mistake("action-not-remembered", {}, 0.2, what, hint)
+
+
 def misplaced(updates: Transitions, wrong: Mask, n_states: int) -> Mistake | None:
     """`wrong` marks the updates that the right rule does not give."""
     moved = wrong & (updates.stray >= 0) & (updates.found == updates.old)
     if moved.sum() < 0.3 * wrong.sum():
         return None
     row, column = np.divmod(updates.stray[moved], updates.rows.shape[2])
-    if updates.is_first[wrong].all():
-        forgotten = "action" if (row == updates.state[moved]).all() else "state and action"
-        what = (
-            f"An episode's first update goes to the wrong entry: the {forgotten} of its first move "
-            "is not remembered. All other updates are right."
-        )
-        hint = (
-            "Compare what you store when you choose a later move with what you store at the first."
-        )
-        return Mistake("action-not-remembered", {}, 0.2, what, hint)
     if (row == updates.first_state[moved]).mean() > MOSTLY:
         what = "Every update goes to the row of the state in which its episode began."
         hint = "After a step, the next state becomes the current one. Where does that happen?"

@@ -37,16 +37,23 @@ def on_task1(
                 f"No run succeeded with {name}. The agent is correct, and correct agents of its "
                 "kind can miss there, so the set earns its points."
             )
+        elif result.halved:
+            remarks.notes.append(
+                f"A run succeeded with {name}. It earns half of the points, since the update is "
+                "wrong in a way that the grader cannot follow to check the table."
+            )
         if result.share or remarks.shortfalls:
             continue
         if failure := first_failure(result.outcomes):
             remarks.shortfalls = [failure_finding(failure, "task1", source, assignment)]
         elif (best := best_of(result.outcomes)) and best.route:
             code, what = _where_it_leads(best.route, result, assignment)
+            others = "Correct agents succeed with these settings, so the agent learned too little."
+            if result.challenge.excuses_correct_agents():
+                others = "A correct agent can miss here too, but earns the points all the same."
             message = (
                 f"With {name}, none of {len(result.outcomes)} runs succeeded. After {best.steps:,} "
-                f"steps the greedy policy {what} Correct agents succeed with these settings, so "
-                "the agent learned too little."
+                f"steps the greedy policy {what} {others}"
             )
             hint = (
                 "The goal's value must travel back to the start, one update at a time. That takes "

@@ -1,7 +1,7 @@
 """The `update` check: does each step change the table as the algorithm does?"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from grader.checks.faults import Fault, Words
 from grader.checks.formulas import COST_OF_A_SITUATION
 from grader.checks.history import LARGEST_START, History
 from grader.checks.liberties import Follows, allowing_liberties, uncut
-from grader.checks.misplaced import shares_rows
+from grader.checks.misplaced import forgets_first_moves, shares_rows
 from grader.checks.mistakes import mistakes_of
 from grader.checks.rules import Rule, accepted_rules
 from grader.checks.transitions import (
@@ -63,14 +63,14 @@ class UpdateCheck:
         if not any(history.updated.any() for history in histories):
             return UpdateVerdict()
         drives = histories[0].probe.episodes > 0
-        updates, rates, accepted, diagnosis = self._diagnose(histories, drives)
+        updates, rates, accepted, diagnosis = self._diagnose(
+            uncut(transitions_of(histories)), drives
+        )
         right = None if accepted.unexplained else accepted.rule
         if right:
             found = Explanation.by(right, [], 0.0)
         else:
-            wide = uncut(transitions_of(histories, wide=True)).having(**rates)
-            say = Explainer(wide, self.algorithm, accepted, self.words, self.interface.own_epsilon)
-            found = explain(say, diagnosis, histories[0].first.shape[0])
+            found = self._explain(histories, rates, accepted, diagnosis)
         share = _share(histories, planned, updates, accepted, found.cost)
         in_loops = episodes.loop_faults(histories) if drives else []
         is_seldom_right = accepted.explained.mean() < RIGHT_OFTEN
@@ -91,11 +91,35 @@ class UpdateCheck:
             else [],
         )
 
+    def _explain(
+        self,
+        histories: Sequence[History],
+        rates: dict[str, float],
+        accepted: Diagnosis,
+        diagnosis: Diagnosis,
+    ) -> Explanation:
+        """A forgotten first move would hide any other fault, so later moves are judged apart."""
+        wide, n_states = uncut(transitions_of(histories, wide=True)), histories[0].first.shape[0]
+        own_epsilon = self.interface.own_epsilon
+        say = Explainer(wide.having(**rates), self.algorithm, accepted, self.words, own_epsilon)
+        if wide.is_first.all() or not (forgetting := forgets_first_moves(wide)):
+            return explain(say, diagnosis, n_states)
+        drives = histories[0].probe.episodes > 0
+        later, _, accepted, diagnosis = self._diagnose(wide.where(~wide.is_first), drives)
+        if accepted.unexplained:
+            of_later = explain(replace(say, updates=later, accepted=accepted), diagnosis, n_states)
+        else:
+            of_later = Explanation.by(accepted.rule, [], 0.0)
+            forgetting = replace(forgetting, what=f"{forgetting.what} All other updates are right.")
+        return of_later.and_at_first_moves(
+            say.mistake(forgetting, wide.stray >= 0), forgetting.cost
+        )
+
     def _diagnose(
-        self, histories: Sequence[History], drives: bool
+        self, updates: Transitions, drives: bool
     ) -> tuple[Transitions, dict[str, float], Diagnosis, Diagnosis]:
         """The updates, the student's own rates in them, the closest right rule, and the best."""
-        updates, rates = uncut(transitions_of(histories)), {}
+        rates = {}
         rules = accepted_rules(self.algorithm, self.interface.told_of_end)
         if self.interface.own_epsilon:
             rates["epsilon"] = liberties.own_epsilon(updates, rules[0])
@@ -132,9 +156,14 @@ def _share(
 def _ignores_rewards(updates: Transitions) -> bool:
     """However wrong a rule is, an entry's first value should rise with its reward."""
     first = (updates.old == 0) & (updates.rows[:, 1] <= 0).all(axis=1) & np.isfinite(updates.found)
+    first &= ~updates.is_first | (updates.stray < 0)  # such a move may have been forgotten
     if first.sum() < ENOUGH_FIRST_UPDATES:
         return False
-    ranks = [np.unique(v[first], return_inverse=True)[1] for v in (updates.reward, updates.found)]
+    # Each probe has rates of its own, which may shift all its values.
+    probe, ranks = updates.probe[first], []
+    for values in (updates.reward[first], updates.found[first]):
+        means = np.bincount(probe, values) / np.bincount(probe).clip(1)
+        ranks.append(np.unique(values - means[probe], return_inverse=True)[1])
     with np.errstate(all="ignore"):
         return not np.min(np.corrcoef(ranks)) > 0.5
 

@@ -69,10 +69,10 @@ class Explainer:
 
     def formula(self, formula: Formula) -> Fault:
         wrong, slips = self._plainly_wrong(), formula.slips(right_formula(self.updates))
+        there, is_there = formula.there or {}, self.updates.in_situation(formula.rule)
         if not slips:
-            there = formula.there or {}
             what = (
-                f"The update is right, except where {SITUATIONS.get(formula.situation)}. "
+                f"The update is right, except where {SITUATIONS[formula.situation]}. "
                 f"{self._computes(formula, there, 'There, it')}"
             )
             hint = _NO_FUTURE if formula.situation == TERMINAL else _SAME_RULE
@@ -80,9 +80,11 @@ class Explainer:
         hints = [_OF_A_SLIP.get(slip, _COMPARE_BY_HAND) for slip in slips]
         if not formula.future.is_right and FUTURE in slips:
             hints[-1] = f"The target of {self.algorithm.title} discounts {self.algorithm.future}."
-        usual = wrong & ~self.updates.in_situation(formula.rule)
-        what = self._computes(formula, formula.usual)
-        return self._fault("wrong-update", what, " ".join(hints), usual, formula.usual)
+        what, usual = self._computes(formula, formula.usual), wrong & ~is_there
+        if (wrong & is_there).any():
+            what += f" Where {SITUATIONS[formula.situation]}, it computes `{written(there)}`."
+        shown = usual if usual.any() else wrong
+        return self._fault("wrong-update", what, " ".join(hints), shown, formula.usual)
 
     def in_one_situation(self, wrong: Mask) -> Fault | None:
         """Where no formula fits the wrong steps, but they all have one thing in common."""
@@ -107,8 +109,8 @@ class Explainer:
             f"right formula gives for a value of {_shown(round(used, 6))}."
         )
         hint = (
-            f"That value is {self.algorithm.future}; untried actions count as 0, and so does a "
-            "terminal state. Follow the code that finds it, with the values above."
+            f"That value should be {self.algorithm.future}. Untried actions count as 0, and so "
+            "does a terminal state. Follow the code that finds it, with the values above."
         )
         return self._fault("wrong-update", what, hint, wrong)
 

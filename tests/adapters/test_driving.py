@@ -117,6 +117,18 @@ def test_liberties_cost_nothing(swaps, marked):
             "wrong-update",
             "Your update computes",
         ),
+        (
+            (
+                "argmax(table[here])",
+                "argmax(table[last])",
+                "        here, over = world.reset(), False",
+                "        here = last = world.reset()\n        over = False",
+                "here = there",
+                "last, here = here, there",
+            ),
+            "not-greedy",
+            "has just left",
+        ),
         (("    return table", ""), "crash", "returns None"),
         (("world.step(move)", "world.step(move + 1)"), "illegal-action", "was given 4"),
     ],

@@ -78,6 +78,7 @@ TRIED_ONLY = "np.argmax(values)", "np.argmax(np.where(values == 0, -9, values))"
     [
         (("else 0.0", "else -np.inf"), ["wrong-update"], "stores -inf"),
         ((FUTURE, f"{FUTURE} + 0.9 * self.q[state].mean()"), ["wrong-update"], "value of"),
+        (("target - self.q[state, action]", "target - alpha"), ["wrong-update"], "- alpha)`"),
         ((COIN, "epsilon"), ["never-exploits"], "unless epsilon is 0"),
         (
             (COIN, "epsilon and self.rng.random() > epsilon", *TRIED_ONLY),
@@ -85,7 +86,13 @@ TRIED_ONLY = "np.argmax(values)", "np.argmax(np.where(values == 0, -9, values))"
             "where the best value is 0",
         ),
     ],
-    ids=["infinity", "computed future", "flag as the rate", "two faults of choice"],
+    ids=[
+        "infinity",
+        "computed future",
+        "shifted values",
+        "flag as the rate",
+        "two faults of choice",
+    ],
 )
 def test_faults_after_real_solutions_are_named_with_no_review(swaps, expected, words):
     report = graded_files(upload("cs50-nim", alice_with(*swaps)), preset("cs50-nim"))
@@ -136,6 +143,14 @@ def test_an_episodes_first_move_is_judged_by_itself(slip, expected):
     assert {finding.check: finding.code for finding in report.findings} == expected
     assert not report.needs_review and scores(report)["task1"] == 20
     assert 100 - 10 * len(expected) <= report.score <= 100 - 5 * len(expected)
+
+
+def test_a_forgotten_first_move_hides_no_other_mistake():
+    files = upload("ml4t", alice_with("self.gamma * future", "future"))
+    files["QLearner.py"] = files["QLearner.py"].replace("self.a = first =", "first =")
+    report = graded_files(files, preset("ml4t"))
+    assert codes(report, "update") == ["action-not-remembered", "no-discount"]
+    assert (scores(report)["update"], report.needs_review) == (20, False)
 
 
 def test_python_2_is_called_so():

@@ -142,6 +142,13 @@ def test_the_formula_is_grouped_as_a_person_would_write_it():
     assert "`old`" in verdict.findings[0].hint
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_formula_that_overflows_is_recovered_from_its_earlier_steps():
+    formula = "(old - alpha) * (old - reward - gamma * future)"
+    verdict, log = verdict_on("expected-sarsa", formula, RIGHT_FUTURES["expected-sarsa"])
+    assert reproduces(verdict.findings[0].formula, log)
+
+
 def test_a_rule_that_is_no_sum_gets_no_formula():
     formula = "old + alpha * (reward + gamma * future - old) / (2 + abs(old))"
     verdict, _ = verdict_on("q-learning", formula, RIGHT_FUTURES["q-learning"])

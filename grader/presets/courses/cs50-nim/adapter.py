@@ -26,8 +26,10 @@ class Agent:
     def act(self, state, actions, epsilon):
         move = self.ai.choose_action(STATES[state].copy(), self.explores)
         is_legal = move in ACTIONS and ACTIONS.index(move) in actions
-        call = f"choose_action({STATES[state]}, epsilon={self.explores})"
-        assert is_legal, f"{call} returned {move!r}, which is not legal"
+        assert is_legal, (
+            f"choose_action({STATES[state]}, epsilon={self.explores}) returned {move!r}, which is "
+            f"not legal. The moves were worth {[round(self.q(state, a), 4) for a in actions]}"
+        )
         return ACTIONS.index(move)
 
     def update(self, state, action, reward, next_state, next_actions, alpha):
