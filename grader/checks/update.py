@@ -63,9 +63,8 @@ class UpdateCheck:
         if not any(history.updated.any() for history in histories):
             return UpdateVerdict()
         drives = histories[0].probe.episodes > 0
-        updates, rates, accepted, diagnosis = self._diagnose(
-            uncut(transitions_of(histories)), drives
-        )
+        updates = uncut(transitions_of(histories))
+        updates, rates, accepted, diagnosis = self._diagnose(updates, drives)
         right = None if accepted.unexplained else accepted.rule
         if right:
             found = Explanation.by(right, [], 0.0)
@@ -111,9 +110,8 @@ class UpdateCheck:
         else:
             of_later = Explanation.by(accepted.rule, [], 0.0)
             forgetting = replace(forgetting, what=f"{forgetting.what} All other updates are right.")
-        return of_later.and_at_first_moves(
-            say.mistake(forgetting, wide.stray >= 0), forgetting.cost
-        )
+        fault = say.mistake(forgetting, wide.stray >= 0)
+        return of_later.and_at_first_moves(fault, forgetting.cost)
 
     def _diagnose(
         self, updates: Transitions, drives: bool
