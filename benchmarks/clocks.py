@@ -1,4 +1,7 @@
-"""Ways to time a command or a call. Linux only."""
+"""Ways to time a command or a call. Linux only.
+
+This imports nothing of qgrade's, since a child's peak memory is at least its parent's.
+"""
 
 import os
 import subprocess
@@ -8,11 +11,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-from grader.assignment.model import Assignment
-from grader.grading.grade import grade
-from grader.intake.read import read_submission
-from grader.options import Options
 
 CORES = sorted(os.sched_getaffinity(0))
 QGRADE: list[str | Path] = [Path(sys.executable).with_name("qgrade")]
@@ -62,8 +60,3 @@ def cpu_of(work: Callable[[], object], tries: int = 2) -> float:
         work()
         seconds.append(sum(os.times()[:4]) - before)
     return min(seconds)
-
-
-def grade_file(file: Path, assignment: Assignment) -> None:
-    """As a worker in a quick batch does it."""
-    grade(read_submission(file, wanted=assignment.wanted), assignment, Options("quick", "native"))

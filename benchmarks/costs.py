@@ -11,14 +11,23 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks.clocks import cpu_of, grade_file
+from benchmarks.clocks import cpu_of
 from grader.assignment.create import create_assignment
+from grader.assignment.model import Assignment
+from grader.grading.grade import grade
+from grader.intake.read import read_submission
+from grader.options import Options
 
 ROOT = Path(__file__).parent.parent
 USUAL = ROOT / "tests" / "agents" / "correct" / "plain_numpy.py"
 PATTERNS = "tests/agents/**/*.py", "tests/cases/*.py", "submissions/*/agent.py"
 WORLDS = "10x10", "FrozenLake-v1", "CliffWalking-v1", "Taxi-v4", "windy"
 LIMIT, SHOWN = 10, 3
+
+
+def grade_file(file: Path, assignment: Assignment) -> None:
+    """As a worker in a quick batch does it."""
+    grade(read_submission(file, wanted=assignment.wanted), assignment, Options("quick", "native"))
 
 
 def measure(name: str, files: list[Path], folder: Path) -> None:

@@ -14,7 +14,8 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks.clocks import cpu_of, grade_file
+from benchmarks.clocks import cpu_of
+from benchmarks.costs import grade_file
 from grader.assignment.create import create_assignment
 from grader.assignment.store import load_assignment
 
