@@ -1,18 +1,16 @@
-"""An assignment in a running Moodle."""
+"""An assignment in a running Moodle: its terms, and each student's grade and feedback."""
 
 import html
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cached_property
 
 from bs4 import BeautifulSoup
 
 from grader.errors import UserError
 from grader.lms.comments import as_html, split_comment
-from grader.lms.gradebook import Row
 from grader.lms.remote import moodle_replies as replies
 from grader.lms.remote.interface import (
     Classroom,
@@ -23,14 +21,12 @@ from grader.lms.remote.interface import (
     Terms,
     comment_id,
     page_name,
-    version_of,
 )
 from grader.lms.remote.moodle_api import MoodleApi
+from grader.lms.remote.moodle_class import ClassReader
 from grader.lms.remote.moodle_replies import files_of, text_of
 from grader.lms.remote.site import Site
-from grader.lms.system import NO_FILE, Handin
 
-DEFAULT_GROUP = "Default group"
 PAGE = re.compile(r"feedback-[0-9a-f]{8}\.html")
 UNMARKED = ("", "notmarked")  # states of the marking workflow
 JOINED_LATE = "joined the group after it handed in, so Moodle hides the grade; enter it there"
@@ -53,57 +49,13 @@ class MoodleAssignment(Remote):
         if not found:
             raise site.refusal(f"activity {cmid} is not an assignment that this token may see")
         self._assignment = found[0]
-        self._is_blind = found[0].blindmarking and not found[0].revealidentities
         self._grades: dict[tuple[int, int], replies.Grade] = {}  # by user and attempt
         self._grades_since = 0
         self.address = f"{site.root}/mod/assign/view.php?id={cmid}"
         self.title = html.unescape(found[0].name)
 
     def classroom(self, deadline: datetime | None) -> Classroom:
-        is_team = self._assignment.teamsubmission
-        everyone = {"assignid": self._assignment.id, "groupid": 0, "filter": ""}
-        people = self._api.ask(
-            "mod_assign_list_participants",
-            list[replies.Participant],
-            everyone | {"includeenrolments": 0},
-        )
-        if not people:
-            raise self._api.site.refusal("it lists no student. The token must see all groups.")
-        # Moodle numbers participants only once it needs to, as for a download or blind marking.
-        numbers = {m.userid: str(m.id) for m in self._lists("get_user_mappings").mappings}
-        rows = {person.id: self._row(person, numbers.get(person.id)) for person in people}
-        extensions = {f.userid: f.extensionduedate for f in self._lists("get_user_flags").userflags}
-        owners = defaultdict(list)
-        for person in people:
-            owners[person.groupid if is_team else person.id].append(person)
-        work, strays = [], []
-        for submission in self._lists("get_submissions").submissions:
-            if is_team != (submission.userid == 0) or not _has_content(submission):
-                continue
-            members = owners[submission.groupid if is_team else submission.userid]
-            if not members:
-                owner = "a group that is now empty" if is_team else "a user who has left the course"
-                strays.append(f"the work of {owner}")
-                continue
-            handin = _group(members) if is_team else _person(rows[members[0].id])
-            # Moodle gives a file's time to the second, so the submission's counts as well.
-            files = [
-                replace(file, version=f"{file.version} {submission.timemodified}")
-                for file in files_of(submission.plugins)
-            ]
-            latest = max(
-                self._own_deadline(member.id, extensions.get(member.id, 0), submission, deadline)
-                for member in members
-            )
-            handin = replace(
-                handin,
-                submitted=datetime.fromtimestamp(submission.timemodified, UTC),
-                extension=datetime.fromtimestamp(latest, UTC) if latest else None,
-                doubt=_doubt(submission, files),
-                version=version_of(submission.attemptnumber, files),
-            )
-            work.append((handin, files))
-        return Classroom(list(rows.values()), work, strays)
+        return ClassReader(self._api, self._assignment).classroom(deadline)
 
     def download(self, file: RemoteFile) -> bytes:
         return self._api.site.download(file, token_in_form=True)
@@ -130,11 +82,11 @@ class MoodleAssignment(Remote):
             "Marking workflow is on. Students see a grade once you set its state to Released; "
             "one that is released already stays so.": assignment.markingworkflow,
             "Marking is blind. Grades reach the gradebook when you reveal identities.": (
-                self._is_blind
+                assignment.is_blind
             ),
             "Students see the comment and the page at once, and so their mark. To hold those "
             "back, turn on marking workflow.": (
-                self._is_blind and (comments or pages) and not assignment.markingworkflow
+                assignment.is_blind and (comments or pages) and not assignment.markingworkflow
             ),
         }
         return Terms(
@@ -204,31 +156,10 @@ class MoodleAssignment(Remote):
         files = {path: content for path, content in present.items() if path != page_name(content)}
         return files | ({parcel.page_name: parcel.page.read_bytes()} if parcel.page else {})
 
-    def _lists(self, function: str, **parameters: object) -> replies.Lists:
-        return self._api.lists(f"mod_assign_{function}", self._assignment.id, **parameters)
-
-    def _row(self, person: replies.Participant, number: str | None) -> Row:
-        ids = (user_key(person.id), person.username, person.email, person.idnumber)
-        name = "Participant" if self._is_blind else person.fullname
-        return Row(person.id, [], number or user_key(person.id), name, tuple(filter(None, ids)))
-
-    def _own_deadline(
-        self, user: int, extension: int, submission: replies.Submission, deadline: datetime | None
-    ) -> int:
-        """An extension, or a later due date by an override; or else 0. Times are Unix's."""
-        usual, time = self._assignment.duedate, submission.timemodified
-        may_be_late = 0 < usual < time or (deadline and deadline.timestamp() < time)
-        if not may_be_late or time <= extension:
-            return extension
-        wanted: dict[str, object] = {"assignid": self._assignment.id, "userid": user}
-        due = self._api.ask("mod_assign_get_participant", replies.DueDate, wanted).duedate
-        if usual and not due:  # the override takes the due date away
-            return time
-        return max(extension, due if due > usual else 0)
-
     def _stored_grade(self, user: int, attempt: int) -> replies.Grade | None:
         """Also one that students cannot yet see. Only grades that have changed are fetched."""
-        for grade in self._lists("get_grades", since=self._grades_since).grades:
+        changed = self._api.lists("get_grades", self._assignment.id, since=self._grades_since)
+        for grade in changed.grades:
             self._grades[grade.userid, grade.attemptnumber] = grade
             self._grades_since = max(self._grades_since, grade.timemodified)
         return self._grades.get((user, attempt))
@@ -252,45 +183,13 @@ class MoodleAssignment(Remote):
     def _shows_feedback(self, state: str) -> bool:
         """Whether a student's status shows a saved grade."""
         has_feedback = any(map(self._assignment.gives_feedback, ("comments", "file")))
-        return state == "released" and (has_feedback or not self._is_blind)
+        return state == "released" and (has_feedback or not self._assignment.is_blind)
 
     def _grading_reopens(self) -> bool:
         method = self._assignment.attemptreopenmethod
         has_pass_mark = bool(re.search("[1-9]", self._module.gradepass or ""))
         reopens = method == "automatic" or (method == "untilpass" and has_pass_mark)
         return reopens and self._assignment.maxattempts != 1
-
-
-def user_key(user: int) -> str:
-    """A bare number could be taken for a participant's."""
-    return f"user-{user}"
-
-
-def _person(row: Row) -> Handin:
-    name, aliases = f"{row.person}_{row.key}", (user_key(row.line),)
-    return Handin(name, row.key, row.person, members=(row.line,), aliases=aliases)
-
-
-def _group(members: list[replies.Participant]) -> Handin:
-    """All who are in no group share one submission, and nothing says who made it."""
-    group, users = members[0].groupid, tuple(sorted(member.id for member in members))
-    if not group:
-        alone = users if len(users) == 1 else ()
-        return Handin(DEFAULT_GROUP, DEFAULT_GROUP, DEFAULT_GROUP, members=alone)
-    name = html.unescape(members[0].groupname)
-    return Handin(f"{name}_{group}", str(group), name, members=users)
-
-
-def _has_content(submission: replies.Submission) -> bool:
-    """Looking at the page makes an empty submission, and so does reopening one."""
-    plugins = submission.plugins
-    return bool(files_of(plugins) or text_of(plugins, "onlinetext"))
-
-
-def _doubt(submission: replies.Submission, files: list[RemoteFile]) -> str:
-    if submission.status != "submitted":
-        return f'Moodle says "{submission.status}"'
-    return "" if files else NO_FILE
 
 
 def _holding(

@@ -31,7 +31,9 @@ class MoodleApi:
         return self.site.parse(self._call(function, parameters, repeatable=True), shape)
 
     def lists(self, function: str, assignment: int, **parameters: object) -> Lists:
-        reply = self.ask(function, ListsReply, {"assignmentids[0]": assignment, **parameters})
+        """`function` is one of `mod_assign`'s, without that prefix."""
+        wanted = {"assignmentids[0]": assignment, **parameters}
+        reply = self.ask(f"mod_assign_{function}", ListsReply, wanted)
         for warning in reply.warnings:
             if warning.warningcode == NO_ACCESS:
                 raise self.site.refusal(f"{warning.message}. {_TEACHER}")

@@ -92,6 +92,10 @@ class Assignment(Model):
     maxattempts: int
     configs: list[Config]
 
+    @property
+    def is_blind(self) -> bool:
+        return self.blindmarking and not self.revealidentities
+
     def gives_feedback(self, plugin: str) -> bool:
         settings = {(each.subtype, each.plugin, each.name): each.value for each in self.configs}
         return settings.get(("assignfeedback", plugin, "enabled")) == "1"
