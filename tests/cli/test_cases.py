@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.support.command import qgrade
-from tests.support.files import ALICE, ROOT, notebook
+from tests.support.files import ALICE, ROOT, jupyter_notebook
 from tests.support.grading import alice_with, graded, probed
 from tests.support.sandboxes import needs_native
 
@@ -90,8 +90,8 @@ def test_other_newer_syntax_is_held_and_a_plain_slip_is_not(line, version, tmp_p
 @older_than_312
 def test_a_notebook_is_held_only_if_its_newer_cell_was_needed(tmp_path):
     cell = 'DECAY = 0.015\nprint(f"{ {"a": 1}["a"] }")'
-    needed = run_source(notebook(cell, alice_with("0.015", "DECAY")), tmp_path, "a.ipynb")
-    spare = run_source(notebook(cell, ALICE), tmp_path, "b.ipynb")
+    needed = run_source(jupyter_notebook(cell, alice_with("0.015", "DECAY")), tmp_path, "a.ipynb")
+    spare = run_source(jupyter_notebook(cell, ALICE), tmp_path, "b.ipynb")
     assert [(each["score"], each["needs_review"]) for each in (needed, spare)] == [
         (70, True),
         (100, False),

@@ -11,7 +11,7 @@ from grader.kit.train_files import train_files
 from grader.kit.training.homework import Homework
 from reference.experiment import Experiment
 from tests.support.algorithms import agent_class, agent_for, standard
-from tests.support.files import ALICE, ROOT
+from tests.support.files import ALICE, ROOT, unpacked
 from tests.support.grading import alice_with
 
 ONLY_NUMPY = """
@@ -23,10 +23,7 @@ AS_A_SCRIPT = "import runpy; runpy.run_path('train.py', run_name='__main__')"
 
 
 def kit_in(folder, assignment, agent):
-    for name, content in (train_files(assignment) | {"agent.py": agent.encode()}).items():
-        (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_bytes(content)
-    return folder
+    return unpacked(train_files(assignment) | {"agent.py": agent}, folder)
 
 
 def python(folder, script, *arguments, status=0):

@@ -9,7 +9,7 @@ from grader.guest.loading.loader import Loader, Order
 from grader.intake.archive import MB
 from grader.intake.read import read_submission
 from tests.intake.uploads import CLASS, HEAD, OTHER_SOURCE, SAME_SOURCE, read
-from tests.support.files import ALICE, notebook, unpacked, zipped
+from tests.support.files import ALICE, jupyter_notebook, unpacked, zipped
 
 
 def loaded(submission):
@@ -108,7 +108,7 @@ def test_notebook_cells():
         'TEXT = """\n!kept\n"""',
         "from __future__ import annotations\n" + ALICE,
     ]
-    submission = read({"agent.ipynb": notebook(*cells)})
+    submission = read({"agent.ipynb": jupyter_notebook(*cells)})
     assert "X = (7\n    % 4)" in submission.files["agent.py"]
     assert loaded(submission).TEXT == "\n!kept\n"
     assert submission.notes[-1].endswith("that are not Python: 2.")
@@ -127,7 +127,7 @@ def test_a_notebook_of_version_3():
         ({"agent.py": ALICE + "return 1\n"}, "agent.py", "return 1"),
         ({"q.py": ALICE + "x = = 1\n", "report.py": ""}, "q.py", "x = = 1"),
         ({"agent.py": "from q import Agent", "q.py": ALICE + "x = = 1\n"}, "q.py", "x = = 1"),
-        ({"hw.ipynb": notebook(HEAD, CLASS + "x = = 1\n")}, "hw.py", "x = = 1"),
+        ({"hw.ipynb": jupyter_notebook(HEAD, CLASS + "x = = 1\n")}, "hw.py", "x = = 1"),
     ],
 )
 def test_syntax_errors_have_a_place(files, key, text):

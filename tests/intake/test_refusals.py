@@ -18,7 +18,7 @@ from grader.intake import limits
 from grader.intake.archive import MB, ArchiveError, Budget, list_zip, safe_path
 from grader.intake.read import read_submission, submission_from_files
 from tests.intake.uploads import OTHER, read
-from tests.support.files import ALICE, notebook, unpacked, zipped
+from tests.support.files import ALICE, jupyter_notebook, unpacked, zipped
 
 
 def nested(depth):
@@ -172,7 +172,7 @@ CONTENTS = st.one_of(
     st.lists(st.sampled_from(LINES), max_size=3).map(lambda lines: "\n".join(lines).encode()),
     st.binary(max_size=20),
     mutated(SMALL_ZIP),
-    mutated(notebook("class Agent: pass", "%ls").encode()),
+    mutated(jupyter_notebook("class Agent: pass", "%ls").encode()),
 )
 
 

@@ -1,10 +1,10 @@
-"""Builders of uploads, and the messy forms of one good submission."""
+"""Builders of uploads and of their loaders, and the messy forms of one good submission."""
 
 from textwrap import dedent
 
 from grader.guest.loading.loader import Loader, Order
 from grader.intake.read import submission_from_files
-from tests.support.files import ALICE, encoded, notebook, zipped
+from tests.support.files import ALICE, encoded, jupyter_notebook, zipped
 
 HEAD, CLASS = ALICE.split("class Agent:")
 CLASS = f"class Agent:{CLASS}"
@@ -43,10 +43,10 @@ SAME_SOURCE = {
     "zip in a zip": {"a.zip": zipped({"report.pdf": "", "code.zip": zipped({"agent.py": ALICE})})},
     "beside a backup zip": {"agent.py": ALICE, "old.zip": zipped({"agent.py": OTHER})},
     "beside a damaged zip": {"agent.py": ALICE, "data.zip": "PK"},
-    "beside a draft": {"agent.py": ALICE, "draft.py": OTHER, "work.ipynb": notebook(OTHER)},
+    "beside a draft": {"agent.py": ALICE, "draft.py": OTHER, "work.ipynb": jupyter_notebook(OTHER)},
     "twice": {"agent.py": ALICE, "agent (1).py": ALICE + "\n# again\n"},
     "inside an environment": {"env/pyvenv.cfg": "", "env/agent.py": ALICE},
-    "written by a notebook": {"hw.ipynb": notebook("%%writefile agent.py\n" + ALICE)},
+    "written by a notebook": {"hw.ipynb": jupyter_notebook("%%writefile agent.py\n" + ALICE)},
 }  # fmt: skip
 
 SCRIPT = """
@@ -68,7 +68,7 @@ sys.exit(0)
 OTHER_SOURCE = {
     "script": {"q_learning.py": ALICE + SCRIPT},
     "notebook": {
-        "Untitled3.ipynb": notebook(
+        "Untitled3.ipynb": jupyter_notebook(
             "!pip install numpy\n%matplotlib inline", HEAD, "%%time\n" + CLASS, "not Python", SCRIPT
         )
     },

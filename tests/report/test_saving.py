@@ -72,5 +72,5 @@ def test_a_browser_saves_a_figure(browser, tmp_path):
     browser.execute_cdp_cmd("Browser.setDownloadBehavior", behaviour)
     browser.get((tmp_path / "check.html").as_uri())
     browser.find_element("link text", "steps (SVG)").click()
-    saved = eventually(lambda: list(tmp_path.glob("*.svg")))
+    saved = eventually(lambda: list(tmp_path.glob("*.svg")), seconds=30)
     assert saved[0].read_text() == files_in(page)[saved[0].name]

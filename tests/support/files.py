@@ -29,15 +29,26 @@ def unpacked(files, folder):
 
 
 def notebook(*cells):
-    """A cell that begins with `# ` is a heading. Each other has an output that looks like code."""
+    """Each cell's source is one string. A cell that begins with `# ` is a heading."""
+    return _notebook_of(
+        ("markdown" if text.startswith("# ") else "code", text.strip("\n")) for text in cells
+    )
+
+
+def jupyter_notebook(*code):
+    """Under a heading, and with each cell's source as a list of lines, as Jupyter saves it."""
+    cells = [("code", text.splitlines(keepends=True)) for text in code]
+    return _notebook_of([("markdown", "# Q-learning"), *cells])
+
+
+def _notebook_of(kinds_and_sources):
+    """Each cell has an output that looks like code."""
     output = {"output_type": "stream", "name": "stdout", "text": ["class Agent: pass\n"]}
-
-    def cell(text):
-        kind = "markdown" if text.startswith("# ") else "code"
-        return {"cell_type": kind, "metadata": {}, "source": text, "outputs": [output]}
-
-    content = {"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": [*map(cell, cells)]}
-    return json.dumps(content)
+    cells = [
+        {"cell_type": kind, "metadata": {}, "source": source, "outputs": [output]}
+        for kind, source in kinds_and_sources
+    ]
+    return json.dumps({"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": cells})
 
 
 def offer_package(name, source, folder, monkeypatch):
