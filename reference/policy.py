@@ -13,6 +13,7 @@ from reference.mdp import Floats, Ints, Table, World
 NEARLY_ONE = 1 - 1e-9
 MOST_STATES_SOLVED_DENSE = 100  # up to here, setting up a sparse matrix costs more than it saves
 ENDLESS_STEPS = 100_000  # a policy that earns as much as this many moves can is taken never to end
+LOOKS = 10  # at a policy that need not settle: evenly spaced, the last at the run's end
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,6 @@ class Route:
     path: list[int] | None  # up to a terminal state or the first repeat
     loop: list[int] | None  # such as [0, 1, 0]
     total_reward: float | None  # None where the path reaches no goal, or the sum has no bound
-
-
-LOOKS = 10  # at a policy that need not settle: evenly spaced, the last at the run's end
 
 
 class Bar(NamedTuple):

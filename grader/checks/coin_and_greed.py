@@ -16,6 +16,7 @@ from reference.mdp import Floats, Mask
 
 HABIT_DECISIONS, HABIT_SHARE = 20, 0.95  # a wrong move made this steadily is no exploring
 _UNLESS_ZERO = ", unless epsilon is 0"
+_NOT_ALWAYS_BEST = "does not always pick the best action"
 
 # Rows on which a greedy choice tends to go wrong while it is right on all others.
 _KINDS_OF_ROW: dict[str, Callable[[Floats], Mask]] = {
@@ -70,7 +71,7 @@ def greed_at_the_edges(decisions: Decisions, say: Teller) -> list[Problem]:
     if not wrong.any():
         return []
     kinds = (kind for kind, holds in _KINDS_OF_ROW.items() if holds(decisions.row)[wrong].all())
-    what = f"does not always pick the best action {next(kinds, '')}".rstrip()
+    what = f"{_NOT_ALWAYS_BEST} {next(kinds, '')}".rstrip()
     return [say.of_choice(what, decisions, int(wrong.argmax()))]
 
 
@@ -115,6 +116,7 @@ def _wrong_greedy_choice(decisions: Decisions, say: Teller) -> list[Problem]:
     wrong = decisions.missed & is_greedy
     if not wrong.any():
         return []
+    greedy, first_wrong = decisions.where(is_greedy), int(wrong.argmax())
     kinds = {kind: holds(decisions.row) for kind, holds in _KINDS_OF_ROW.items()}
     kinds = {
         kind: is_of_it
@@ -124,18 +126,17 @@ def _wrong_greedy_choice(decisions: Decisions, say: Teller) -> list[Problem]:
     for kind, is_of_it in kinds.items():
         others = decisions.where(~is_of_it)
         if others.missed.any() and explores_as_told(others):
-            what = f"does not always pick the best action {kind}. Its coin is right"
-            return [say.of_choice(what, decisions, int(wrong.argmax())), *unevenness(others, say)]
+            what = f"{_NOT_ALWAYS_BEST} {kind}. Its coin is right"
+            return [say.of_choice(what, decisions, first_wrong), *unevenness(others, say)]
     for kind, is_of_it in kinds.items():
-        if misses_depend_on(is_of_it[is_greedy], decisions.where(is_greedy)):
-            what = f"does not always pick the best action {kind}"
+        if misses_depend_on(is_of_it[is_greedy], greedy):
+            what = f"{_NOT_ALWAYS_BEST} {kind}"
             of_the_coin = problems_of(decisions.where(~is_of_it), say)
-            return [say.of_choice(what, decisions, int(wrong.argmax())), *of_the_coin]
+            return [say.of_choice(what, decisions, first_wrong), *of_the_coin]
     if (habit := _bad_habit(decisions)) is not None:
         problem = say.of_choice("does not pick the best action", decisions, habit)
-    elif misses_depend_on(decisions.situation[is_greedy], decisions.where(is_greedy)):
-        what = "does not always pick the best action"
-        problem = say.of_choice(what, decisions, int(wrong.argmax()))
+    elif misses_depend_on(decisions.situation[is_greedy], greedy):
+        problem = say.of_choice(_NOT_ALWAYS_BEST, decisions, first_wrong)
     else:
         return []
     if _ever_varies(decisions):

@@ -45,13 +45,13 @@ class Explanation:
 def explain(say: Explainer, diagnosis: Diagnosis, n_states: int) -> Explanation:
     """By known mistakes or the student's own formula, if one of those gives every update."""
     updates = say.updates
+    if diagnosis.unexplained and (spoils := updates.spoils_an_entry).any():
+        return _of_a_spoilt_table(say, spoils)
     has_strays = (updates.stray >= 0).any()
     formula = None if has_strays else recover(updates, say.algorithm, say.accepted.rule)
     known_cost = sum(mistake.cost for mistake in diagnosis.mistakes)
     if not diagnosis.unexplained:
         return Explanation.by(diagnosis.rule, say.mistakes(diagnosis, formula), known_cost)
-    if (spoils := updates.spoils_an_entry).any():
-        return _of_a_spoilt_table(say, spoils)
     if formula and formula.differs_from(right := right_formula(updates)):
         return Explanation.by(formula.rule, [say.formula(formula)], formula.cost(right))
     rest = _of_the_rest(say, diagnosis, n_states)
@@ -90,8 +90,8 @@ def _of_the_rest(say: Explainer, diagnosis: Diagnosis, n_states: int) -> Explana
         mistake = picks_its_own_action(say.algorithm, explores)
         return Explanation([say.mistake(mistake, wrong)], mistake.cost, follows=by_any_next_action)
     shows = wrong & (updates.gamma > LITTLE)  # in which the future can be read off
-    has_wrong_future = _is_right_at_the_end(updates, wrong) or _takes_another_value(updates, shows)
-    if has_wrong_future and shows.any() and not diagnosis.mistakes:
+    can_tell = shows.any() and not diagnosis.mistakes
+    if can_tell and (_is_right_at_the_end(updates, wrong) or _takes_another_value(updates, shows)):
         return Explanation([say.wrong_future(shows)], COST_OF_A_WRONG_FUTURE)
     return Explanation([say.unexplained(wrong)], None)
 

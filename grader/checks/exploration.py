@@ -13,10 +13,7 @@ from grader.checks.coin_and_greed import (
     problems_of,
     unevenness,
 )
-from grader.checks.decisions import (
-    Decisions,
-    decisions_of,
-)
+from grader.checks.decisions import Decisions, decisions_of
 from grader.checks.exploration_findings import ALWAYS_THE_SAME, Problem, Teller
 from grader.checks.faults import Fault, Words
 from grader.checks.history import History

@@ -75,11 +75,8 @@ class Referee:
         else:
             self._decided = replay.successful_table is not None
         # A faulty table that has run away will only overflow, however long that takes.
-        limit = (
-            REWARDS_ARE_LOST * np.abs(self._world.rewards).max()
-            if self._verdict.share < 1
-            else np.inf
-        )
+        is_faulty = self._verdict.share < 1
+        limit = REWARDS_ARE_LOST * np.abs(self._world.rewards).max() if is_faulty else np.inf
         if self._is_frozen() or not (np.abs(claimed[self._world.legal]) < limit).all():
             self._decided = True
 

@@ -15,9 +15,8 @@ AS_GIVEN, EPSILON = math.nan, -1.0  # what a rule may use for a rate, besides a 
 # Ten times the handout's example of a small start, so that a normal draw of that size passes too.
 SMALL_TERMINAL_VALUE = 0.1
 # Where a formula may have an exception.
-NO_SITUATION, TERMINAL, FIRST_VISIT, SELF_LOOP, NEGATIVE_ROW, NEGATIVE_REWARD, LOWER_TARGET = range(
-    7
-)
+NO_SITUATION = 0
+TERMINAL, FIRST_VISIT, SELF_LOOP, NEGATIVE_ROW, NEGATIVE_REWARD, LOWER_TARGET = range(1, 7)
 NO_TERMS = np.zeros((0, 7))
 
 

@@ -93,7 +93,6 @@ def _opened(
         return
     with connect(path) as remote:
         progress("Listing the class", 0, 1)
-        with fetch_download(
-            remote, wanted, store.fetched, class_deadline(store.overrides)
-        ) as download:
+        deadline = class_deadline(store.overrides)
+        with fetch_download(remote, wanted, store.fetched, deadline) as download:
             yield download

@@ -9,7 +9,7 @@ _MARK = re.compile(r"Automatic\s+feedback:|End\s+of\s+automatic\s+feedback\.")  
 
 
 class Comment(NamedTuple):
-    """Each part is HTML, and they add up to the whole."""
+    """Each part is HTML. Where ours is yet to be added, the others leave a gap for it."""
 
     before: str  # a person's words
     ours: str
