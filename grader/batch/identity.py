@@ -13,6 +13,7 @@ from typing import Self
 from grader.assignment.model import Assignment
 from grader.errors import UserError
 from grader.report.models import Report
+from grader.settings.model import ManualSettings
 from grader.settings.reading import SETTINGS_FILE
 
 WHAT_TO_DO = (
@@ -46,7 +47,7 @@ class AssignmentId:
     fingerprint: str
     lineage: int | None = None  # follows from the secret. None if known only from a report
     place: RememberedPath | None = None  # None for the built-in one, too
-    manual: dict[str, float] = field(default_factory=dict)  # the parts that a person marks
+    manual: dict[str, ManualSettings] = field(default_factory=dict)
 
     @classmethod
     def of(cls, assignment: Assignment, built_in: bool, root: Path) -> Self:

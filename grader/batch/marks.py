@@ -53,7 +53,8 @@ class Marks:
         names = {name: name for name in store.report_names()} | record.names()
         self.overrides = read_overrides(store.overrides, names, text, strict)
         manual = record.assignment.manual if record.assignment else {}
-        self._manual = {part: float(most) for part, most in manual.items() if most}
+        self._manual = {name: float(part.points) for name, part in manual.items() if part.points}
+        self._titles = {name: part.title for name, part in manual.items()}
         if strict and record.assignment:
             for name, own in self.overrides.students.items():
                 if problem := self._problem_with(own):
@@ -63,7 +64,9 @@ class Marks:
         """The mark that the LMS gets. `stored` is the student's report in the folder, if any."""
         own = self.override(student)
         manual = tuple(
-            ManualPart(name=part, score=own.points.get(part), max_score=most)
+            ManualPart(
+                name=part, title=self._titles[part], score=own.points.get(part), max_score=most
+            )
             for part, most in self._manual.items()
         )
         mark = self._decide(student, stored, own)

@@ -134,5 +134,6 @@ class Standings:
                     attention=mark.why if mark.status == "needs-review" else "",
                     status=mark.status,
                     graded_under=None,
+                    titles={part.name: wording.manual_title(part) for part in mark.manual},
                 )
                 yield student, entry

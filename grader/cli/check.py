@@ -75,7 +75,7 @@ def check(
     applies = {
         NO_KIT: kit is None,
         UNSANDBOXED: own_sandbox.name == "none",
-        code_alone(settings.manual): any(settings.manual.values()),
+        code_alone(settings.manual_points): any(settings.manual_points.values()),
         PRACTICE: report.task2,
         NOT_EVERY_RUN: page and report.task1 and report.plan == "quick" and not full,
     }

@@ -26,7 +26,9 @@ def main() -> None:
         sys.exit(f"qgrade gave no mark: {error}")
     if report.score is None:
         sys.exit(f"qgrade gave no mark: {report.error}")
-    content = results(for_student(report), time.monotonic() - started, assignment.settings.manual)
+    content = results(
+        for_student(report), time.monotonic() - started, assignment.settings.manual_points
+    )
     write_atomically(RESULTS, json.dumps(content, indent=1, allow_nan=False))
 
 

@@ -3,7 +3,7 @@
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from grader.findings import CheckId
 from grader.report.models import ManualPart, Report
@@ -26,6 +26,7 @@ class ReportSummary:
     attention: str  # why the instructor should look; empty if there is no need
     status: str  # as in grades.csv
     graded_under: tuple[str, str] | None  # the fingerprints of the assignment and the rules
+    titles: dict[str, str] = field(default_factory=dict)  # of `checks`, unless they are built in
 
     @classmethod
     def of(cls, report: Report, link: str = "") -> "ReportSummary":
@@ -42,6 +43,7 @@ class ReportSummary:
             attention=shortened(_attention(report), 300),
             status="needs-review" if report.needs_review and not report.error else report.status,
             graded_under=(report.fingerprint.assignment, report.fingerprint.rules),
+            titles={part.name: manual_title(part) for part in report.manual},
         )
 
 
@@ -89,7 +91,8 @@ class Cohort:
         self.unmarked = [entry for entry in self.entries if entry.status == "unmarked"]
         ids = dict.fromkeys(id_ for entry in self.entries for id_ in entry.checks)
         self.check_ids = sorted(ids, key=lambda id_: id_ not in CHECK_TITLES)
-        self.titles = {id_: CHECK_TITLES.get(id_) or manual_title(id_) for id_ in ids}
+        titles = {id_: title for entry in self.entries for id_, title in entry.titles.items()}
+        self.titles = {id_: titles.get(id_) or CHECK_TITLES[id_] for id_ in ids}
 
     def figures(self) -> dict[str, float]:
         if not self.scores:

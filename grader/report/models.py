@@ -114,6 +114,7 @@ class ManualPart(Model):
     """A part that a person marks."""
 
     name: str
+    title: str = Field(default="", exclude_if=lambda title: not title)
     score: float | None = Field(description="Null until it is given.")
     max_score: float
 

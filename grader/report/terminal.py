@@ -64,7 +64,7 @@ def _checks(report: Viewable) -> list[str]:
     ]
     for part in report.manual:
         mark, share = wording.mark(part.score, part.max_score), (part.score or 0) / part.max_score
-        rows.append([wording.manual_title(part.name), mark, bar(share), ""])
+        rows.append([wording.manual_title(part), mark, bar(share), ""])
     return table(rows, "<><<")
 
 

@@ -10,7 +10,7 @@ def student_text(report: StudentReport) -> str:
     """Nothing is aligned or wrapped, since an LMS shows comments in a font and width of its own."""
     heading = f"{one_line(report.title)}: {wording.mark(report.score, report.max_score)}"
     by_hand = (
-        f"{wording.manual_title(part.name)}: {wording.mark(part.score, part.max_score)}"
+        f"{wording.manual_title(part)}: {wording.mark(part.score, part.max_score)}"
         for part in report.manual
     )
     blocks = [[heading, *standing(report)], [*map(_check_line, report.checks), *by_hand]]

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from grader.findings import Finding
 from grader.report.escaping import one_line
-from grader.report.models import Curve, Task1, Task1Set, Task2Matrix
+from grader.report.models import Curve, ManualPart, Task1, Task1Set, Task2Matrix
 from grader.report.student import Viewable
 from grader.world_map import WorldMap
 
@@ -34,8 +34,8 @@ def check_title(check: str, part: str | None = None) -> str:
     return f"{CHECK_TITLES[check]} ({one_line(part)})" if part else CHECK_TITLES[check]
 
 
-def manual_title(name: str) -> str:
-    return f"{one_line(name).replace('_', ' ').capitalize()} (by hand)"
+def manual_title(part: ManualPart) -> str:
+    return f"{one_line(part.title or part.name.replace('_', ' ').capitalize())} (by hand)"
 
 
 def code_alone(manual: Mapping[str, float]) -> str:

@@ -71,6 +71,22 @@ class Formulas(Section):
         return Schedule(alpha, rates_of(self.epsilon, -math.inf, longest, trials), trials, longest)
 
 
+class ManualSettings(Section):
+    """A part that a person marks. One with no title may be written as its points alone."""
+
+    title: str = Field(default="", max_length=200)
+    points: Share
+
+    @model_validator(mode="before")
+    @classmethod
+    def _points_alone(cls, value: Any) -> Any:
+        return value if isinstance(value, dict | ManualSettings) else {"points": value}
+
+    @model_serializer
+    def _as_written(self) -> float | dict[str, str | float]:
+        return dict(self) if self.title else self.points
+
+
 class Settings(Section):
     """The defaults are the built-in assignment. The order of the fields is in its fingerprint."""
 
@@ -97,7 +113,7 @@ class Settings(Section):
     limits: Limits = Field(default_factory=Limits)
     interface: Interface = optional(Interface())
     mistakes: dict[FindingCode, MistakeSettings] = optional({})
-    manual: dict[str, Share] = optional({}, max_length=20)  # parts that a person marks
+    manual: dict[str, ManualSettings] = optional({}, max_length=20)
 
     @model_validator(mode="before")
     @classmethod
@@ -161,7 +177,7 @@ class Settings(Section):
 
     @field_validator("manual")
     @classmethod
-    def _own_names(cls, manual: dict[str, float]) -> dict[str, float]:
+    def _own_names(cls, manual: dict[str, ManualSettings]) -> dict[str, ManualSettings]:
         for name in manual:
             if name in Points.model_fields or not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", name):
                 raise ValueError(
@@ -169,6 +185,11 @@ class Settings(Section):
                     f"[points]; found {name!r:.60}"
                 )
         return manual
+
+    @property
+    def manual_points(self) -> dict[str, float]:
+        """Return what each part that a person marks is worth, by its title or else its name."""
+        return {part.title or name: part.points for name, part in self.manual.items()}
 
     @property
     def scoring_gamma(self) -> float:

@@ -154,3 +154,13 @@ def test_an_absent_students_report_counts_and_removing_the_entry_withdraws_it(me
     assert me.listed("Marks that moved") == ["4025: 12 becomes no mark"]
     me.export()
     assert list(me.column()) == ["velltamsin_4021"]
+
+
+def test_a_part_may_have_a_title(me):
+    settings = '[manual]\nviva = 5\nreport = { title = "Exercise 4: <discuss>", points = 15 }'
+    me.override("students.ann.points = { report = 12, viva = 1 }")
+    me.batch(CLASS, "--assignment", me.lab("lab", settings))
+    me.qgrade("view", "reports", "--html")
+    for page in ("reports/feedback/ann.html", "reports/pages/index.html"):
+        assert "Exercise 4: <discuss> (by hand) 12 / 15" in text_of(page)
+        assert "Viva (by hand) 1 / 5" in text_of(page)
