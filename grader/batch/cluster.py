@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from grader.batch.pool import Workers
 from grader.errors import UserError
-from grader.lms.remote.address import is_loopback
+from grader.lms.remote.urls import is_loopback
 
 PATIENCE_SECONDS = 30
 

@@ -20,7 +20,7 @@ def foreign_sign(record: Record, download: Download) -> str:
         return ""
     if record.system != download.system.name:
         return f"is from {download.system.name.title()}, not {record.system.title()}"
-    if record.address and record.address != download.address:
+    if record.address and record.address != download.url:
         return f"is not from {record.address}"
     if record.lms_title and download.lms_title not in ("", record.lms_title):
         return f"is of the LMS's assignment {download.lms_title!r}, not {record.lms_title!r}"
@@ -65,7 +65,7 @@ def enrol_download(record: Record, download: Download) -> list[Student]:
         record.absent = download.absent
     if system:
         record.system, record.lms_title = system.name, download.lms_title or record.lms_title
-        record.address = download.address
+        record.address = download.url
     return students
 
 

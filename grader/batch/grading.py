@@ -76,7 +76,7 @@ class Batch:
             self.progress("Reading", done, len(students))
             if self._takes(student, files, from_lms=download.system is not None):
                 work[student.name] = files
-            if download.address:
+            if download.url:
                 student.listing = Listing(extension=student.handin.extension)
         return work
 

@@ -166,7 +166,7 @@ class Marks:
 
     def _doubt(self, student: Student, report: Report) -> str:
         """Why a person should look first, if there is a reason."""
-        if not student.by_hand and (doubt := student.handin.doubt or student.listing.doubt):
+        if not student.by_hand and (doubt := student.handin.hold_reason or student.listing.doubt):
             return doubt
         if report.needs_review:
             codes = ", ".join(dict.fromkeys(finding.code for finding in report.findings))

@@ -29,7 +29,7 @@ class Listing(BaseModel):
             person=rows[0].person if len(rows) == 1 else "",
             submitted=max((row.submitted for row in rows if row.submitted), default=None),
             extension=max((row.extension for row in rows if row.extension), default=None),
-            doubt=next((row.doubt for row in rows if row.doubt), ""),
+            doubt=next((row.hold_reason for row in rows if row.hold_reason), ""),
         )
 
 

@@ -29,7 +29,7 @@ def run_batch(
 ) -> Exports:
     """Bring `store` up to date with `download`, and write all the exports."""
     with store.locked(progress):
-        is_known = bool(download.address) and download.address == open_record(store).address
+        is_known = bool(download.url) and download.url == open_record(store).address
         marks, students, joined = prepare(download, store, grader.choice, gradebook)
         record, batch = marks.record, Batch(store, grader, progress)
         work = batch.receive(download, students)

@@ -84,10 +84,10 @@ def _opened(
 ) -> Iterator["Download"]:
     from grader.batch.overrides import class_deadline
     from grader.lms.download import open_download
-    from grader.lms.remote.address import connect, is_address
-    from grader.lms.remote.fetching import fetch_download
+    from grader.lms.remote.connection import connect, fetch_download
+    from grader.lms.remote.urls import is_url
 
-    if not is_address(path):
+    if not is_url(path):
         with open_download(Path(path), wanted, store.root) as download:
             yield download
         return

@@ -34,7 +34,7 @@ def push(
             replacing = None if replace_all else replace or []
             job = stack.enter_context(open_push(Store(reports), replacing, progress))
         plan, remote = job.plan, job.remote
-        typer.echo(one_line(f"{remote.title}, out of {plan.terms.maximum:g}: {remote.address}"))
+        typer.echo(one_line(f"{remote.title}, out of {plan.rules.maximum:g}: {remote.url}"))
         news = (job.exports.attention.text(only=topic) for topic in (Topic.MOVED, Topic.OUTDATED))
         for block in filter(None, [*news, plan.text()]):
             typer.echo(f"\n{block.rstrip()}")

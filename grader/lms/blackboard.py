@@ -42,7 +42,7 @@ class Blackboard(System):
 
     def refine(self, entries: list[Entry], read: Read) -> list[Entry]:
         owner, present = entries[0].key, {entry.path for entry in entries}
-        person, user, originals, doubts = "", "", {}, {}
+        person, user, originals, hold_reasons = "", "", {}, {}
         for receipt in (entry for entry in entries if entry.file is None):
             text = read(receipt.path).decode("utf-8-sig", errors="replace")
             name = RECEIPT_NAME.search(text)
@@ -54,7 +54,9 @@ class Blackboard(System):
                 if stored.startswith(attempt) and stored in present:
                     originals[stored] = re.split(r"[/\\]", original)[-1]
                 elif stored.startswith(attempt):
-                    doubts[receipt.submitted] = f"the receipt lists {original}, which is missing"
+                    hold_reasons[receipt.submitted] = (
+                        f"the receipt lists {original}, which is missing"
+                    )
         if not user and owner.count("_") == 1:
             user = owner.partition("_")[2]
         return [
@@ -64,7 +66,7 @@ class Blackboard(System):
                 person=person,
                 file=originals.get(entry.path) or entry.file,
                 title=owner[: -len(user) - 1] if user else "",
-                doubt=doubts.get(entry.submitted, ""),
+                hold_reason=hold_reasons.get(entry.submitted, ""),
             )
             for entry in entries
         ]
@@ -85,8 +87,7 @@ class Blackboard(System):
         }
         # Calculated columns, which take no grades, are out of "up to" some points.
         titles = {i: (p["title"], p["id"]) for i, p in found.items() if "up to" not in fold(p[0])}
-        students = [cells for cells in sheet.rows.values() if cell_at(cells, username)]
-        grade = options.choose(sheet.header, titles, students)
+        grade = options.choose(sheet.header, titles)
         about = POINTS.fullmatch(found[grade]["about"] or "")
         if about and fold(about["kind"]) in ("percentage", "letter", "text", "complete/incomplete"):
             raise UserError(

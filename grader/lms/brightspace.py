@@ -29,9 +29,9 @@ class Brightspace(System):
     def entry(self, path: str) -> Entry | None:
         if parts := ENTRY.fullmatch(path):
             time = read_date(parts["day"], int(parts["hour"]), int(parts["minute"]), parts["half"])
-            address = parts["folder"] + parts["joint"]
+            feedback_path = parts["folder"] + parts["joint"]
         elif parts := UNDATED.fullmatch(path):
-            time, address = None, path[: parts.start("file")]
+            time, feedback_path = None, path[: parts.start("file")]
         else:
             return None
         return Entry(
@@ -40,7 +40,7 @@ class Brightspace(System):
             parts["person"],
             parts["file"],
             time,
-            address=address,
+            feedback_path=feedback_path,
             title=parts["title"],
         )
 
@@ -53,8 +53,7 @@ class Brightspace(System):
         names, email = (sheet.find("First Name"), sheet.find("Last Name")), sheet.find("Email")
         found = {i: p for i, cell in enumerate(sheet.header) if (p := POINTS.fullmatch(cell))}
         titles = {index: (parts["title"],) for index, parts in found.items()}
-        students = [cells for cells in sheet.rows.values() if cell_at(cells, *ids)]
-        grade = options.choose(sheet.header, titles, students)
+        grade = options.choose(sheet.header, titles)
         points = re.search(r"MaxPoints: *([\d.,]+)", found[grade]["about"] or "", re.I)
         rows = []
         for line, cells in sheet.rows.items():
@@ -96,4 +95,8 @@ class Brightspace(System):
         raise Unmatched(reason)
 
     def feedback_file(self, handin: Handin, feedback: Feedback) -> tuple[str, bytes] | None:
-        return (f"{handin.address}feedback.html", feedback.page()) if handin.address else None
+        return (
+            (f"{handin.feedback_path}feedback.html", feedback.page())
+            if handin.feedback_path
+            else None
+        )

@@ -40,7 +40,9 @@ class Canvas(System):
             return None
         person, file = parts.groupdict().get("person", ""), parts["file"]
         late = bool(parts["late"])
-        return Entry(path, parts["key"], person, file, late=late, address=path if file else "")
+        return Entry(
+            path, parts["key"], person, file, late=late, feedback_path=path if file else ""
+        )
 
     def own_names(self, names: list[str], wanted: Wanted) -> list[str]:
         """Undo `agent-1.py` and `helper-1.py`, which is what Canvas calls a name used before."""
@@ -50,7 +52,7 @@ class Canvas(System):
 
     def identities(self, handin: Handin) -> tuple[str, ...]:
         """Anonymous work gets its user id when grades are posted, and keeps its attachment's."""
-        parts = ANONYMOUS.fullmatch(handin.address) or NAMED.fullmatch(handin.address)
+        parts = ANONYMOUS.fullmatch(handin.feedback_path) or NAMED.fullmatch(handin.feedback_path)
         if not parts:
             return super().identities(handin)
         attachment = f"attachment {parts['attachment']}"
@@ -66,8 +68,7 @@ class Canvas(System):
         fixed = [index for index in identity if index is not None]
         others = [index for index in range(len(sheet.header)) if index not in fixed]
         titles = _assignments(sheet.header, others)
-        students = [cells for cells in sheet.rows.values() if cell_at(cells, ids[0])]
-        grade = options.choose(sheet.header, titles, students)
+        grade = _choose_column(sheet.header, titles, options)
         rows, preamble, points = [], [], ""
         for line, cells in sheet.rows.items():
             key, person = cell_at(cells, ids[0]), cell_at(cells, *names)
@@ -93,7 +94,7 @@ class Canvas(System):
             options.maximum(points, sheet.header[grade]),
             columns=[*fixed, grade],  # Canvas finds a student by the position of these
             preamble=preamble,
-            column_id=titles[grade][-1] if titles[grade] else "",
+            column_id="".join(titles[grade][1:]),
             decimal_mark="," if re.search(r",\d\d$", points) else ".",
             delimiter=";" if sheet.delimiter == ";" else ",",
         )
@@ -104,9 +105,9 @@ class Canvas(System):
         members = [row for user in handin.members for row in book.by_key.get(str(user), [])]
         rows = members or super().rows_of(handin, book, options)
         # team_7_4021_88310_agent.py is from user 4021 of "team_7", though it reads as user 7.
-        parts = NAMED.fullmatch(handin.address)
+        parts = NAMED.fullmatch(handin.feedback_path)
         if parts and re.match(r"\d+_", parts["file"]) and not _same_name(handin, rows[0]):
-            raise Unmatched(f"it is unclear which number in {handin.address} is the user id")
+            raise Unmatched(f"it is unclear which number in {handin.feedback_path} is the user id")
         return rows
 
     def cautions(self, handin: Handin, row: Row, points: float) -> Iterator[Caution]:
@@ -116,12 +117,12 @@ class Canvas(System):
 
     def feedback_file(self, handin: Handin, feedback: Feedback) -> tuple[str, bytes] | None:
         """The student gets it under the name of their upload, so it must be of that type."""
-        if not handin.address:
+        if not handin.feedback_path:
             return None
-        suffix = PurePosixPath(handin.address).suffix.lower()
+        suffix = PurePosixPath(handin.feedback_path).suffix.lower()
         if (content := _as_type(suffix, feedback)) is None:
             return None
-        start, _, last = handin.address.rpartition("_")
+        start, _, last = handin.feedback_path.rpartition("_")
         # Canvas takes a last field that starts with "link" for a URL entry, and skips it.
         if last.startswith("link"):
             last = f"feedback-{last}"
@@ -143,16 +144,25 @@ def _same_name(handin: Handin, row: Row) -> bool:
 
 
 def _assignments(header: list[str], columns: list[int]) -> dict[int, tuple[str, ...]]:
-    """An export gives each assignment an id. A file made by hand may have titles alone."""
+    """Return the title and id of each assignment's column. A hand-made file may have no ids."""
     with_id = {i: parts.groups() for i in columns if (parts := ASSIGNMENT.fullmatch(header[i]))}
-    candidates = with_id or dict.fromkeys(columns, ())
-    importable = {i: names for i, names in candidates.items() if not TOTAL.search(header[i])}
-    if with_id and not importable:
-        raise UserError(
-            f"Canvas takes {header[min(with_id)]!r} for a total and does not import it. "
-            "Rename the assignment and export the gradebook again."
-        )
-    return importable
+    return with_id or {i: (header[i],) for i in columns if not TOTAL.search(header[i])}
+
+
+def _choose_column(
+    header: list[str], titles: dict[int, tuple[str, ...]], options: GradebookOptions
+) -> int:
+    """Return the column to fill, unless Canvas would ignore that column in an import."""
+    ignored = {
+        index: f"Canvas does not import {header[index]!r}, because it takes that title for a "
+        "total. To fill that column, rename the assignment and export the gradebook again."
+        for index in titles
+        if TOTAL.search(header[index])
+    }
+    grade = options.choose(header, titles, note=" ".join(ignored.values()))
+    if grade in ignored:
+        raise UserError(ignored[grade])
+    return grade
 
 
 def _as_type(suffix: str, feedback: Feedback) -> bytes | None:

@@ -28,7 +28,7 @@ class Download:
     strays: list[str]  # paths that are nobody's
     lms_title: str = ""  # the title or number of the assignment, where the files' names have one
     title: str = ""  # the zip's or the folder's
-    address: str = ""  # of the assignment's page, if it came through the LMS's API
+    url: str = ""  # of the assignment's page, if it came through the LMS's API
     absent: list[Row] = field(default_factory=list)  # who handed in nothing, by that API
 
 
@@ -112,13 +112,13 @@ def _latest_work(
         attempts[entry.submitted].append(replace(entry, file=own_name or None))
     files: dict[str, Member] = {}
     used: list[Entry] = []
-    doubts, has_agent = [], False
+    hold_reasons, has_agent = [], False
     for time in sorted(attempts, key=lambda time: time or datetime.min, reverse=True):
         newer = set(files)
         for entry in attempts[time]:
             name, member = entry.file, copies[entry.path][-1]
-            if not has_agent and entry.doubt:
-                doubts.append(entry.doubt)
+            if not has_agent and entry.hold_reason:
+                hold_reasons.append(entry.hold_reason)
             if (
                 name is None
                 or name in newer
@@ -126,13 +126,13 @@ def _latest_work(
             ):
                 continue
             if may_hold_code(name) and (name in files or len(copies[entry.path]) > 1):
-                doubts.append(TWO_FILES.format(name))
+                hold_reasons.append(TWO_FILES.format(name))
             files[name] = member
             used.append(entry)
         if len(attempts) > 1 and not has_agent:
             has_agent = any(may_hold_agent(*file, wanted) for file in files.items())
     if not files:
-        doubts.append(NO_FILE)
+        hold_reasons.append(NO_FILE)
     code = [entry for entry in used if may_hold_code(entry.file or "")] or used or entries
     newest = code[0]
     main = next((entry for entry in code if wanted.is_its_name(entry.file or "")), newest)
@@ -142,8 +142,8 @@ def _latest_work(
         newest.person,
         submitted=newest.submitted,
         late=newest.late,
-        address=main.address,
-        doubt=doubts[0] if doubts else "",
+        feedback_path=main.feedback_path,
+        hold_reason=hold_reasons[0] if hold_reasons else "",
     )
     if len(attempts) > 1 and newest.submitted:
         when = f"{newest.submitted:%Y-%m-%d %H:%M}"

@@ -6,6 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from typing import Annotated
+
+from pydantic import AliasChoices, Field
 
 from grader.errors import UserError
 from grader.lms.comments import as_html, marked, split_comment
@@ -15,40 +18,45 @@ from grader.lms.sheet import read_maximum, write_csv
 NO_GRADE = ("", "-", "ex", "exempt", "n/a", "needs grading", "needs marking", "in progress")
 
 
+# Class records written by an earlier release have this field under another name.
+HoldReason = Annotated[str, Field(validation_alias=AliasChoices("hold_reason", "doubt"))]
+
+
+class ColumnNeeded(UserError):
+    """The instructor must say which of the gradebook's columns to fill."""
+
+    def __init__(self, problem: str, columns: list[str]) -> None:
+        listing = "".join(f"\n  {column!r}" for column in columns)
+        super().__init__(f"{problem} Choose one with --column:{listing}")
+        self.columns = columns
+
+
 @dataclass(frozen=True)
 class GradebookOptions:
-    """What the instructor said about the gradebook."""
+    """How to fill a gradebook, as given on the command line."""
 
     column: str | None = None
     out_of: float | None = None
     match_names: bool = False
-    titles: tuple[str, ...] = ()  # what the assignment is called, for want of `column`
+    titles: tuple[str, ...] = ()  # the assignment's names, which are tried if `column` is None
 
     def choose(
-        self, header: list[str], titles: Mapping[int, tuple[str, ...]], students: list[list[str]]
+        self, header: list[str], names: Mapping[int, tuple[str, ...]], note: str = ""
     ) -> int:
-        """The column to fill. `titles` has each grade column, with the names that it goes by."""
-        if not titles:
+        """Return the index of the column to fill, given each grade column's title and id.
+
+        The column must match by name, even if there is no other: an export can be older than the
+        assignment. `note` is added to the error when none matches.
+        """
+        if not names:
             raise UserError("The gradebook has no grade column. Add one in the LMS and export it.")
         wanted = set(map(fold, [self.column] if self.column else self.titles))
-        found = [i for i, names in titles.items() if wanted & set(map(fold, (header[i], *names)))]
+        found = [i for i, own in names.items() if wanted & set(map(fold, (header[i], *own)))]
         if len(found) == 1:
             return found[0]
-        if self.column:
-            count = "Several grade columns are" if found else "No grade column is"
-            problem = f"{count} called {self.column!r}. Choose one with --column:"
-        elif len(titles) > 1:
-            problem = "The gradebook has several grade columns. Choose one with --column:"
-        else:
-            [only] = titles
-            if all(fold(cells[only]) in NO_GRADE for cells in students):
-                return only
-            problem = (
-                "The gradebook's one grade column already has grades, and its title is not the "
-                "assignment's. If the export is older than the assignment, export it again. "
-                "To replace these grades, name the column with --column:"
-            )
-        raise UserError(problem + "".join(f"\n  {header[index]!r}" for index in titles))
+        count = "Several grade columns are" if found else "No grade column is"
+        called = f"called {self.column!r}" if self.column else "named after the assignment"
+        raise ColumnNeeded(f"{count} {called}. {note}".strip(), [header[i] for i in names])
 
     def maximum(self, cell: str, column: str) -> float:
         """`--out-of` fills a gap in the file, and never overrules it."""
@@ -86,7 +94,7 @@ class Row:
     comment: str = ""  # that the LMS holds, as HTML
     submitted: datetime | None = None
     extension: datetime | None = None  # this student's own deadline
-    doubt: str = ""  # why a person should look before a mark is sent
+    hold_reason: HoldReason = ""  # why a person should look before a mark is sent
 
     @property
     def label(self) -> str:

@@ -35,7 +35,7 @@ class Moodle(System):
         folder = f"{parts['owner']}_assignsubmission_file{ending}"
         if not parts["key"]:  # the default group, which no feedback zip can reach
             return Entry(path, parts["person"], parts["person"], file)
-        return Entry(path, parts["key"], parts["person"], file, address=folder)
+        return Entry(path, parts["key"], parts["person"], file, feedback_path=folder)
 
     def report_name(self, entry: Entry) -> str:
         return entry.person if entry.key == entry.person else super().report_name(entry)
@@ -68,7 +68,11 @@ class Moodle(System):
             yield Caution.COMMENT
 
     def feedback_file(self, handin: Handin, feedback: Feedback) -> tuple[str, bytes] | None:
-        return (f"{handin.address}/feedback.html", feedback.page()) if handin.address else None
+        return (
+            (f"{handin.feedback_path}/feedback.html", feedback.page())
+            if handin.feedback_path
+            else None
+        )
 
 
 def _one_group(handin: Handin, members: list[Row]) -> list[Row]:

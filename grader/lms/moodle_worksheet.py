@@ -97,7 +97,7 @@ def _students(sheet: Sheet) -> list[Row]:
             comment=_comment(cell_at(cells, comment)),
             submitted=_time(cell_at(cells, submitted)),
             extension=_extension(remarks) or later_due_dates.get(line),
-            doubt=f'Moodle says "{state}"' if fold(state).startswith(UNSUBMITTED) else "",
+            hold_reason=f'Moodle says "{state}"' if fold(state).startswith(UNSUBMITTED) else "",
         )
         rows.append(row)
     # Where Moodle's own rows are there, any other is a person's, such as a total.

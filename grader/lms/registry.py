@@ -4,7 +4,7 @@ from grader.errors import UserError
 from grader.lms.blackboard import Blackboard
 from grader.lms.brightspace import Brightspace
 from grader.lms.canvas import Canvas
-from grader.lms.gradebook import Gradebook, GradebookOptions
+from grader.lms.gradebook import ColumnNeeded, Gradebook, GradebookOptions
 from grader.lms.moodle import Moodle
 from grader.lms.names import fold
 from grader.lms.sheet import read_sheet
@@ -29,3 +29,12 @@ def read_gradebook(data: bytes, options: GradebookOptions) -> tuple[System, Grad
         )
     system = writers([fold(cell) for cell in sheet.header])[0]
     return system, system.gradebook(sheet, options)
+
+
+def grade_columns(data: bytes) -> list[str]:
+    """Return the columns to choose from. A Moodle worksheet is of one assignment, so has none."""
+    try:
+        read_gradebook(data, GradebookOptions())
+    except ColumnNeeded as error:
+        return error.columns
+    return []

@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum, auto
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import AliasChoices, Field
 
 from grader.intake.wanted import Wanted
-from grader.lms.gradebook import Gradebook, GradebookOptions, Row
+from grader.lms.gradebook import Gradebook, GradebookOptions, HoldReason, Row
 from grader.lms.names import fold
 from grader.lms.sheet import Sheet
 
@@ -17,6 +19,8 @@ NO_FILE = "there is no file, only text or a link entered in the LMS"
 TWO_FILES = "there are two files called {}, and it is unclear which counts"
 NO_OWNER = "it is from one of the students in no group"
 Read = Callable[[str], bytes]  # a file of the download, by its path
+# Class records written by an earlier release have this field under another name.
+FeedbackPath = Annotated[str, Field(validation_alias=AliasChoices("feedback_path", "address"))]
 
 
 @dataclass(frozen=True)
@@ -29,9 +33,9 @@ class Entry:
     file: str | None  # the student's name for it; None for a receipt or for text typed in the LMS
     submitted: datetime | None = None
     late: bool | None = None
-    address: str = ""  # what the LMS needs to deliver a feedback file
+    feedback_path: str = ""  # what the LMS needs to deliver a feedback file
     title: str = ""  # the LMS's title or number for the assignment
-    doubt: str = ""
+    hold_reason: str = ""
 
 
 @dataclass(frozen=True)
@@ -43,8 +47,8 @@ class Handin:
     person: str
     submitted: datetime | None = None  # with no zone in a download, as every LMS writes it there
     late: bool | None = None  # by the LMS's own deadline
-    address: str = ""
-    doubt: str = ""  # why a person should look before this mark is sent
+    feedback_path: FeedbackPath = ""
+    hold_reason: HoldReason = ""  # why a person should look before this mark is sent
     remark: str = ""
 
     # Only an LMS's API tells these.

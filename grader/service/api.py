@@ -10,10 +10,10 @@ from pydantic import BaseModel
 from grader.errors import UserError
 from grader.lms.gradebook import GradebookOptions
 from grader.lms.names import file_name, fold
+from grader.lms.registry import grade_columns
 from grader.lms.sheet import MAX_BYTES
 from grader.report.models import Report
 from grader.report.student import StudentReport
-from grader.service.columns import grade_columns
 from grader.service.desk import Busy
 from grader.service.lookup import (
     TheDesk,

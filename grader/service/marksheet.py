@@ -20,10 +20,10 @@ from grader.findings import CheckId
 from grader.lms.gradebook import Row
 from grader.lms.join import Join
 from grader.lms.names import file_name
+from grader.lms.registry import grade_columns
 from grader.lms.system import Handin
 from grader.report.cohort import check_totals
 from grader.report.models import Report
-from grader.service.columns import grade_columns
 from grader.service.editing import Keys, edited
 from grader.service.uploads import Folder, Upload
 

@@ -41,7 +41,7 @@ def test_no_other_grade_goes_back_to_the_lms(me, system):
 
 
 @pytest.mark.parametrize("system", ["canvas", "blackboard", "brightspace"])
-def test_a_lone_column_with_grades_and_another_title_needs_naming(me, system):
+def test_the_only_column_is_not_filled_unless_it_is_named(me, system):
     def before_lab_3(grades):
         rows = gradebook_rows(system, grades=grades)
         if system == "canvas":
@@ -49,8 +49,8 @@ def test_a_lone_column_with_grades_and_another_title_needs_naming(me, system):
         return table(rows).replace("Lab 3", "Lab 2").replace("Lab_3", "Lab 2").encode()
 
     files, book = download(system, {TAMSIN: agent(90)}), before_lab_3({ZOE: "7"})
-    assert "already has grades" in me.batch(files, book=book, status=2)
-    me.batch(files, book=before_lab_3({}))
+    assert "Choose one with --column" in me.batch(files, book=book, status=2)
+    assert "Choose one with --column" in me.batch(files, book=before_lab_3({}), status=2)
     me.batch(files, "--column", "Lab 2", book=book)
     assert list(me.sent(system).values()) == [9]
 

@@ -92,7 +92,7 @@ def test_the_newest_agent_counts_with_the_newest_copy_of_each_helper(read, syste
     files |= handed_in(system, TAMSIN, {"essay.pdf": b""}, day=20)
     [work], [handin] = read(files).values(), read.handins.values()
     assert work == {"final.py": B, "util.py": b"2", "data.py": b"1", "essay.pdf": b""}
-    assert (handin.submitted.day, handin.doubt) == (10, "")
+    assert (handin.submitted.day, handin.hold_reason) == (10, "")
 
 
 @pytest.mark.parametrize(
@@ -100,7 +100,7 @@ def test_the_newest_agent_counts_with_the_newest_copy_of_each_helper(read, syste
 )
 def test_text_typed_into_the_lms_is_for_a_person_to_read(read, path):
     assert list(read({path: b"<div>see my repository</div>"}).values()) == [{}]
-    assert all("only text or a link" in handin.doubt for handin in read.handins.values())
+    assert all("only text or a link" in handin.hold_reason for handin in read.handins.values())
 
 
 def test_a_blackboard_receipt_restores_names_and_tells_of_a_missing_file(read):
@@ -109,7 +109,7 @@ def test_a_blackboard_receipt_restores_names_and_tells_of_a_missing_file(read):
     del files[gone]
     files[receipt] = files[receipt].replace(b"filename: agent.py", "filename: agént.py".encode())
     assert read(files) == {"tvell": {"agént.py": A}}
-    assert "gone.py" in read.handins["tvell"].doubt
+    assert "gone.py" in read.handins["tvell"].hold_reason
 
 
 def test_a_blackboard_comment_cannot_claim_another_name(read):
@@ -127,7 +127,7 @@ def test_a_path_that_a_zip_holds_twice_is_doubted(read, tmp_path):
         twice.writestr("vell_1_2_agent.py", A)
         twice.writestr("vell_1_2_agent.py", B)
     read((tmp_path / "2.zip").read_bytes())
-    assert "two files called agent.py" in read.handins["vell_1"].doubt
+    assert "two files called agent.py" in read.handins["vell_1"].hold_reason
 
 
 def test_accents_survive_a_zip_made_on_macos(read):

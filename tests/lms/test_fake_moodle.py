@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from grader.errors import UserError
-from grader.lms.remote.address import connect
+from grader.lms.remote.connection import connect
 from tests.lms.fakes.moodle import FakeMoodle
 from tests.lms.fakes.server import DAY, DUE, TOKEN, Reply, Request, serving
 
@@ -121,8 +121,8 @@ def real(recorded, monkeypatch):
         ):
             if user:
                 return remote.read(user)
-            remote.terms()
-            return {handin.name: handin for handin, _ in remote.classroom(None).work}
+            remote.rules()
+            return {handin.name: handin for handin, _ in remote.roster(None).work}
 
     return read
 
@@ -130,7 +130,7 @@ def real(recorded, monkeypatch):
 def test_real_submissions(real):
     work = real(101)
     assert len(work) == 10 and "Ned Gone_user-9" not in work
-    assert work["Dara Draft_user-14"].doubt == 'Moodle says "draft"'
+    assert work["Dara Draft_user-14"].hold_reason == 'Moodle says "draft"'
     assert work["Ezra Tension_user-10"].extension == datetime(2026, 12, 21, 23, 59, tzinfo=UTC)
     assert work["Zoë Müller-Ibáñez_user-6"].extension == datetime(2026, 12, 23, 23, 59, tzinfo=UTC)
 

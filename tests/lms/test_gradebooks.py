@@ -14,7 +14,7 @@ from grader.lms.sheet import read_maximum
 from tests.lms.classes import PEOPLE, SYSTEMS, TAMSIN, gradebook, gradebook_rows, table
 from tests.lms.importers import IMPORTERS, rows_of
 
-LAB = GradebookOptions(titles=("Lab 3",))
+LAB = GradebookOptions(titles=("Lab 3", "Lab_3"))
 
 
 def read(data, target=LAB):
@@ -132,7 +132,7 @@ def canvas(old, new):
         (gradebook("moodle").replace(b"Maximum grade", b"Scale"), LAB, "scale"),
         (gradebook("moodle").replace(b"modified (grade)", b""), LAB, "Last modified"),
         (b"Last Name,Username,Lab 3 [Total Pts: 10]\nVell,tvell,\n", LAB, "no grade column"),
-        (b"Username,Lab [Total Pts: 10 Percentage] |4\ntvell,\n", LAB, "display to Score"),
+        (b"Username,Lab 3 [Total Pts: 10 Percentage] |4\ntvell,\n", LAB, "display to Score"),
         (b"PK\x03\x04", LAB, "save it as CSV"),
         (b"name,mark\nann,3\n", LAB, "no header row"),
         (b"", LAB, "empty file"),

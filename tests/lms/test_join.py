@@ -10,8 +10,8 @@ from tests.lms.classes import gradebook, gradebook_rows, table
 
 def joined(system, *handins, book=None, chosen=None, **target):
     """Each submission's ids in the gradebook, or why it has none. A handin is (key, person)."""
-    handins = [Handin(f"s{n}", *h[:2], address="".join(h[2:])) for n, h in enumerate(handins)]
-    target = GradebookOptions(titles=("Lab 3",), **target)
+    handins = [Handin(f"s{n}", *h[:2], feedback_path="".join(h[2:])) for n, h in enumerate(handins)]
+    target = GradebookOptions(titles=("Lab 3", "Lab_3"), **target)
     result = join(book or gradebook(system), target, SYSTEMS.get(system), handins, chosen or {})
     return [result.unmatched.get(h.name) or [r.key for r in result.rows[h.name]] for h in handins]
 

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from grader.errors import UserError
 from grader.lms.remote import site as site_module
-from grader.lms.remote.address import connect
-from grader.lms.remote.interface import Parcel, RemoteFile
+from grader.lms.remote.connection import connect
+from grader.lms.remote.interface import GradeUpdate, RemoteFile
 from grader.lms.remote.site import Site
 from tests.lms.fakes.canvas import FakeCanvas
 from tests.lms.fakes.moodle import FakeMoodle
@@ -52,7 +52,7 @@ def listen():
 
 def refusal(address):
     with pytest.raises(UserError) as error, connect(address) as remote:
-        remote.classroom(None)
+        remote.roster(None)
     assert TOKEN not in str(error.value)
     return str(error.value)
 
@@ -95,8 +95,8 @@ def test_a_missing_or_mangled_token_is_refused(monkeypatch, token):
 def test_an_address_has_one_spelling_and_no_url_holds_the_token(fake, ending):
     with fake().running() as lms, connect(lms.address.replace("http", "HTTP") + ending) as remote:
         lms.enrol(4, "Ann Vell")
-        remote.classroom(None)
-        assert remote.address == lms.address
+        remote.roster(None)
+        assert remote.url == lms.address
         assert not any(TOKEN.encode() in r.raw.splitlines()[0] for r in lms.requests)
 
 
@@ -136,9 +136,9 @@ def test_canvasapi_makes_every_request_through_the_guard(monkeypatch):
     with FakeCanvas().running() as lms, connect(lms.address) as remote:
         lms.enrol(4, "Ann Vell")
         lms.hand_in(4, {"agent.py": b"code"})
-        remote.classroom(None)
+        remote.roster(None)
         page = Path(__file__)
-        remote.write(4, remote.read(4), Parcel(1, "Well done.", page))
+        remote.write(4, remote.read(4), GradeUpdate(1, "Well done.", page))
     assert len(guarded) == len(lms.requests) + len(lms.storage_requests)
     assert set(guarded) == {"GET", "POST", "PUT"}
 

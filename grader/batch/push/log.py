@@ -13,7 +13,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from grader.files import write_atomically
-from grader.lms.remote.interface import Holding, Parcel, comment_id
+from grader.lms.remote.interface import GradeUpdate, RemoteGrade, comment_id
 from grader.model import Model
 
 
@@ -32,8 +32,8 @@ class Line(Model):
     lms_comment: str
     hidden_since: int | None
 
-    def is_of(self, parcel: Parcel) -> bool:
-        return (self.comment_id, self.page) == (comment_id(parcel.comment), parcel.page_name)
+    def is_of(self, update: GradeUpdate) -> bool:
+        return (self.comment_id, self.page) == (comment_id(update.comment), update.page_name)
 
 
 class SentLog:
@@ -45,22 +45,24 @@ class SentLog:
                 if (line := Line.model_validate_json(text)).address == address:
                     self._remember(line)
 
-    def note(self, name: str, user: int, parcel: Parcel, holding: Holding, confirmed: bool) -> None:
-        had_grade = not confirmed and holding.has_grade(parcel)
-        is_ours = self._is_our_grade(user, parcel.grade) or not (confirmed or had_grade)
+    def note(
+        self, name: str, user: int, update: GradeUpdate, current: RemoteGrade, confirmed: bool
+    ) -> None:
+        had_grade = not confirmed and current.has_grade(update)
+        is_ours = self._is_our_grade(user, update.grade) or not (confirmed or had_grade)
         line = Line(
             time=datetime.now(UTC),
             address=self._address,
             user=user,
             name=name,
             confirmed=confirmed,
-            attempt=holding.attempt,
-            grade=parcel.grade if is_ours else None,
-            comment_id=comment_id(parcel.comment),
-            page=parcel.page_name,
-            lms_grade=holding.grade,
-            lms_comment="" if confirmed else holding.comment,
-            hidden_since=holding.hidden_since,
+            attempt=current.attempt,
+            grade=update.grade if is_ours else None,
+            comment_id=comment_id(update.comment),
+            page=update.page_name,
+            lms_grade=current.grade,
+            lms_comment="" if confirmed else current.comment,
+            hidden_since=current.hidden_since,
         )
         if not self._path.exists():
             write_atomically(self._path, "")  # for its permissions
@@ -72,32 +74,34 @@ class SentLog:
         last = self._confirmed(user)
         return last.lms_grade if last else None
 
-    def revealed(self, user: int, holding: Holding, parcel: Parcel) -> Holding:
-        """`holding`, with the feedback that the LMS hides, where the log knows it."""
-        if holding.hidden_since is None or not self._lines[user]:
-            return holding
+    def revealed(self, user: int, current: RemoteGrade, update: GradeUpdate) -> RemoteGrade:
+        """`current`, with the feedback that the LMS hides, where the log knows it."""
+        if current.hidden_since is None or not self._lines[user]:
+            return current
         last, latest = self._confirmed(user), self._lines[user][-1]
-        if last and last.hidden_since == holding.hidden_since:  # nobody has saved since
+        if last and last.hidden_since == current.hidden_since:  # nobody has saved since
             known, hidden_since = last, None
-        elif latest.is_of(parcel) and latest.hidden_since != holding.hidden_since:
-            known, hidden_since = latest, holding.hidden_since  # a person may have added to it
+        elif latest.is_of(update) and latest.hidden_since != current.hidden_since:
+            known, hidden_since = latest, current.hidden_since  # a person may have added to it
         else:
-            return holding
+            return current
         pages = frozenset(filter(None, [known.page]))
-        return replace(holding, comment_id=known.comment_id, pages=pages, hidden_since=hidden_since)
+        return replace(current, comment_id=known.comment_id, pages=pages, hidden_since=hidden_since)
 
-    def persons_work(self, user: int, holding: Holding, parcel: Parcel, comments: bool) -> str:
+    def persons_work(
+        self, user: int, current: RemoteGrade, update: GradeUpdate, comments: bool
+    ) -> str:
         """What of a person's a write would replace. `comments` says that it replaces those too."""
         last = self._confirmed(user)
-        if holding.grade is None:
-            if last and last.attempt == holding.attempt:
+        if current.grade is None:
+            if last and last.attempt == current.attempt:
                 return "the grade that qgrade sent has been removed"
-        elif holding.grade != parcel.grade and not self._is_our_grade(user, holding.grade):
-            return f"the grade of {holding.grade:g} is not qgrade's"
-        if holding.hidden_since is not None and (parcel.text or parcel.page):
+        elif current.grade != update.grade and not self._is_our_grade(user, current.grade):
+            return f"the grade of {current.grade:g} is not qgrade's"
+        if current.hidden_since is not None and (update.text or update.page):
             return "it may have a person's comment or files, which cannot be read before release"
         ours = {"", *(line.comment_id for line in self._lines[user])}
-        if comments and not holding.has_comment(parcel) and holding.comment_id not in ours:
+        if comments and not current.has_comment(update) and current.comment_id not in ours:
             return "the automatic feedback in its comment is not as this folder last sent it"
         return ""
 

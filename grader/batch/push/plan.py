@@ -13,7 +13,13 @@ from grader.batch.record import Student
 from grader.lms.gradebook import Gradebook, Row
 from grader.lms.join import Join, assign
 from grader.lms.registry import SYSTEMS
-from grader.lms.remote.interface import Classroom, Holding, Parcel, Remote, Terms
+from grader.lms.remote.interface import (
+    GradeUpdate,
+    GradingRules,
+    RemoteAssignment,
+    RemoteGrade,
+    Roster,
+)
 from grader.lms.system import NO_OWNER, Handin, Unmatched
 from grader.options import Progress
 
@@ -36,18 +42,18 @@ class Change:
 
     label: str
     user: int
-    parcel: Parcel
-    found: Holding  # as the LMS gave it
-    holding: Holding  # with what the log adds
+    update: GradeUpdate
+    found: RemoteGrade  # as the LMS gave it
+    current: RemoteGrade  # with what the log adds
     replaces: str  # a person's work
 
     def __str__(self) -> str:
-        holding, parcel = self.holding, self.parcel
-        old = "no grade" if holding.grade is None else f"{holding.grade:g}"
+        current, update = self.current, self.update
+        old = "no grade" if current.grade is None else f"{current.grade:g}"
         parts = {
-            f"{old} becomes {parcel.grade:g}": not holding.has_grade(parcel),
-            "comment": not holding.has_comment(parcel),
-            "page": not holding.has_page(parcel),
+            f"{old} becomes {update.grade:g}": not current.has_grade(update),
+            "comment": not current.has_comment(update),
+            "page": not current.has_page(update),
         }
         changes = ", ".join(part for part, differs in parts.items() if differs)
         return f"{self.label}: {changes}" + (f"; {self.replaces}" if self.replaces else "")
@@ -55,7 +61,7 @@ class Change:
 
 @dataclass
 class PushPlan:
-    terms: Terms
+    rules: GradingRules
     changes: dict[str, list[Change]] = field(default_factory=dict)  # by submission
     left: dict[Left, list[str]] = field(default_factory=lambda: defaultdict(list))
     unchanged: int = 0
@@ -70,22 +76,22 @@ class PushPlan:
             section("To send", [str(change) for change in changes if not change.replaces]),
             section("To send, REPLACING a person's work", [str(c) for c in changes if c.replaces]),
             *(section(reason.value, self.left[reason]) for reason in Left),
-            "".join(f"{note}\n" for note in self.terms.notes),
+            "".join(f"{note}\n" for note in self.rules.notes),
         ]
         return "\n".join(filter(None, blocks))
 
 
 class Planner:
     def __init__(
-        self, remote: Remote, classroom: Classroom, log: SentLog, replacing: Container[str]
+        self, remote: RemoteAssignment, roster: Roster, log: SentLog, replacing: Container[str]
     ) -> None:
         """`replacing` holds the submissions in which a person's work may be replaced."""
         self._remote, self._log, self._replacing = remote, log, replacing
-        self._plan = PushPlan(remote.terms())
-        self._book = Gradebook([remote.title], classroom.rows, 0, self._plan.terms.maximum, [])
-        self._rows = {row.line: row for row in classroom.rows}
-        self._work = {id_: h for h, _ in classroom.work for id_ in (*h.aliases, h.key)}
-        self._have_work = {user for handin, _ in classroom.work for user in handin.members}
+        self._plan = PushPlan(remote.rules())
+        self._book = Gradebook([remote.title], roster.rows, 0, self._plan.rules.maximum, [])
+        self._rows = {row.line: row for row in roster.rows}
+        self._work = {id_: h for h, _ in roster.work for id_ in (*h.aliases, h.key)}
+        self._have_work = {user for handin, _ in roster.work for user in handin.members}
 
     def plan(self, marks: Marks, exports: Exports, progress: Progress) -> PushPlan:
         joined, students = self._join(marks), marks.record.students
@@ -121,36 +127,36 @@ class Planner:
         return assign(system, self._book, handins, ids | marks.overrides.chosen_ids, members)
 
     def _add(self, student: Student, rows: list[Row], delivery: Delivery, share: float) -> None:
-        terms = self._plan.terms
-        parcel = Parcel(
+        rules = self._plan.rules
+        update = GradeUpdate(
             float(self._book.points(share)),
-            delivery.comment if terms.takes_comments else "",
-            delivery.page if terms.takes_pages else None,
+            delivery.comment if rules.takes_comments else "",
+            delivery.page if rules.takes_pages else None,
         )
         changes, agreed = [], set()  # who is to end up with this grade
         for row in rows:
             user, found = row.line, self._remote.glance(row.line)
             label = _label(student, row)
-            holding = self._log.revealed(user, found, parcel)
-            persons = self._log.persons_work(user, holding, parcel, terms.replaces_comments)
+            current = self._log.revealed(user, found, update)
+            persons = self._log.persons_work(user, current, update, rules.replaces_comments)
             news = self._news(student, user)
-            if holding.has(parcel) and (not news or holding.closed):
+            if current.has(update) and (not news or current.closed):
                 self._plan.unchanged += 1
                 agreed.add(user)
-            elif holding.closed:
-                self._leave(Left.CLOSED, label, holding.closed)
+            elif current.closed:
+                self._leave(Left.CLOSED, label, current.closed)
             elif news:
                 self._leave(Left.STALE, label, news)
-            elif delivery.mark.late_percent and terms.deducts_lateness:
+            elif delivery.mark.late_percent and rules.deducts_lateness:
                 self._leave(Left.TWICE_LATE, label, delivery.mark.why)
             elif persons and student.name not in self._replacing:
-                self._leave(Left.PERSONS, label, f"{persons}; qgrade has {parcel.grade:g}")
+                self._leave(Left.PERSONS, label, f"{persons}; qgrade has {update.grade:g}")
             else:
-                changes.append(Change(label, user, parcel, found, holding, persons))
+                changes.append(Change(label, user, update, found, current, persons))
                 agreed.add(user)
         for change in changes:
             if self._remote.graded_with(change.user) - agreed:
-                self._leave(Left.GROUP, change.label, f"qgrade has {parcel.grade:g}")
+                self._leave(Left.GROUP, change.label, f"qgrade has {update.grade:g}")
             else:
                 self._plan.changes.setdefault(student.name, []).append(change)
 

@@ -14,8 +14,8 @@ from grader.batch.record import Record
 from grader.batch.store import Store
 from grader.errors import UserError
 from grader.lms.names import composed
-from grader.lms.remote.address import connect
-from grader.lms.remote.interface import Holding, Refused, Remote
+from grader.lms.remote.connection import connect
+from grader.lms.remote.interface import LmsError, RemoteAssignment, RemoteGrade
 from grader.options import Progress
 
 
@@ -30,12 +30,17 @@ class Push:
     """A plan, and the means to carry it out. Making one writes the folder's exports afresh."""
 
     def __init__(
-        self, store: Store, record: Record, remote: Remote, replacing: set[str], progress: Progress
+        self,
+        store: Store,
+        record: Record,
+        remote: RemoteAssignment,
+        replacing: set[str],
+        progress: Progress,
     ) -> None:
-        self.remote, self._log = remote, SentLog(store.sent, remote.address)
+        self.remote, self._log = remote, SentLog(store.sent, remote.url)
         progress("Listing the class", 0, 1)
-        classroom = remote.classroom(class_deadline(store.overrides))
-        planner = Planner(remote, classroom, self._log, replacing)
+        roster = remote.roster(class_deadline(store.overrides))
+        planner = Planner(remote, roster, self._log, replacing)
         marks, _ = open_marks(store, record, None)
         self.exports = export(marks, None, progress)
         self.plan = planner.plan(marks, self.exports, progress)
@@ -47,7 +52,7 @@ class Push:
                 progress("Sending", done, len(self.plan.changes))
                 try:
                     self._send(name, changes, receipt)
-                except Refused as refusal:
+                except LmsError as refusal:
                     receipt.failures.append(f"{name}: {refusal}")
         except ConnectionError as error:
             receipt.cut_off = str(error)
@@ -59,31 +64,31 @@ class Push:
             receipt.failures.append(f"{name}: it changed in the LMS meanwhile, so it was left")
             return
         for change in changes:
-            self._log.note(name, change.user, change.parcel, change.found, confirmed=False)
+            self._log.note(name, change.user, change.update, change.found, confirmed=False)
         for change in changes:
             error = ""
             try:
-                self.remote.write(change.user, change.holding, change.parcel)
-            except (Refused, ConnectionError) as failure:  # it may have been saved all the same
+                self.remote.write(change.user, change.current, change.update)
+            except (LmsError, ConnectionError) as failure:  # it may have been saved all the same
                 error = str(failure)
             after = self.remote.read(change.user)
             if missing := _missing(change, after, bool(error)):
                 receipt.failures.append(f"{change.label}: {error or missing}")
             else:
-                self._log.note(name, change.user, change.parcel, after, confirmed=True)
+                self._log.note(name, change.user, change.update, after, confirmed=True)
                 receipt.saved += 1
 
 
-def _missing(change: Change, after: Holding, write_failed: bool) -> str:
+def _missing(change: Change, after: RemoteGrade, write_failed: bool) -> str:
     """What the LMS did not save. Where it hides feedback, only the grade can be read back."""
-    parcel = change.parcel
-    if not after.has_grade(parcel):
+    update = change.update
+    if not after.has_grade(update):
         held = "no grade" if after.grade is None else f"{after.grade:g}"
-        return f"{parcel.grade:g} was sent, but the LMS shows {held}"
+        return f"{update.grade:g} was sent, but the LMS shows {held}"
     if after.hidden_since is not None:
         is_saved = not write_failed or after.hidden_since != change.found.hidden_since
     else:
-        is_saved = after.has(parcel)
+        is_saved = after.has(update)
     return "" if is_saved else "the grade was saved, but not all of its feedback"
 
 

@@ -18,13 +18,13 @@ from grader.lms.comments import COMMENT_START
 from grader.lms.gradebook import Row
 from grader.lms.remote import canvas_replies as replies
 from grader.lms.remote.interface import (
-    Classroom,
-    Holding,
-    Parcel,
-    Refused,
-    Remote,
+    GradeUpdate,
+    GradingRules,
+    LmsError,
+    RemoteAssignment,
     RemoteFile,
-    Terms,
+    RemoteGrade,
+    Roster,
     comment_id,
     version_of,
 )
@@ -37,7 +37,7 @@ MARKUP = re.compile(r"[<&](?=[\w/!?#])")
 EXCUSED_LATENESS = ("none", "extended")  # what a teacher may set a late submission's status to
 
 
-class CanvasAssignment(Remote):
+class CanvasAssignment(RemoteAssignment):
     """canvasapi makes the calls. Its objects try each field as a date, which is slow, so the
     replies go into plain models."""
 
@@ -51,21 +51,21 @@ class CanvasAssignment(Remote):
         self._assignment = self._call(
             "GET", self._path, replies.Assignment, override_assignment_dates=False
         )
-        self.address, self.title = f"{site.root}/{self._path}", self._assignment.name
+        self.url, self.title = f"{site.root}/{self._path}", self._assignment.name
 
-    def classroom(self, deadline: datetime | None) -> Classroom:
+    def roster(self, deadline: datetime | None) -> Roster:
         rows = {user: self._row(submission) for user, submission in self._submissions.items()}
         teams = defaultdict(list)
         for user, submission in self._submissions.items():
             group = self._groups.get(user)
             teams[(group.id, None) if group else (None, user)].append(submission)
         work = [self._work(team, rows) for team in teams.values() if _handed_in(team)]
-        return Classroom(list(rows.values()), work, [])
+        return Roster(list(rows.values()), work, [])
 
     def download(self, file: RemoteFile) -> bytes:
         return self._site.download(file)
 
-    def terms(self) -> Terms:
+    def rules(self) -> GradingRules:
         assignment = self._assignment
         if assignment.grading_type in ("pass_fail", "not_graded") or not assignment.points_possible:
             raise UserError("This assignment is not graded in points. Change that in Canvas.")
@@ -74,35 +74,35 @@ class CanvasAssignment(Remote):
                 "Grading is moderated, so Canvas takes no grade until you release them."
             )
         hidden = "Grades are posted by hand. Students see new ones once you post them in Canvas."
-        return Terms(
+        return GradingRules(
             assignment.points_possible,
             deducts_lateness=self._deducts_lateness(),
             notes=(hidden,) if assignment.post_manually else (),
         )
 
-    def read(self, user: int) -> Holding:
+    def read(self, user: int) -> RemoteGrade:
         path = f"{self._path}/submissions/{user}"
-        return self._holding(
+        return self._remote_grade(
             self._call("GET", path, replies.Submission, include=["submission_comments"])
         )
 
-    def glance(self, user: int) -> Holding:
-        return self._holding(self._submissions[user])
+    def glance(self, user: int) -> RemoteGrade:
+        return self._remote_grade(self._submissions[user])
 
-    def write(self, user: int, holding: Holding, parcel: Parcel) -> None:
+    def write(self, user: int, current: RemoteGrade, update: GradeUpdate) -> None:
         path, changes = f"{self._path}/submissions/{user}", dict[str, object]()
-        if not holding.has_grade(parcel):
-            changes["submission"] = {"posted_grade": f"{parcel.grade:.2f}"}
+        if not current.has_grade(update):
+            changes["submission"] = {"posted_grade": f"{update.grade:.2f}"}
             changes["prefer_points_over_scheme"] = True
-        if not (holding.has_comment(parcel) and holding.has_page(parcel)):
+        if not (current.has_comment(update) and current.has_page(update)):
             # Some versions show a comment as text and some as HTML. A space suits both.
-            comment: dict[str, object] = {"text_comment": MARKUP.sub(r"\g<0> ", parcel.comment)}
-            if parcel.page:
+            comment: dict[str, object] = {"text_comment": MARKUP.sub(r"\g<0> ", update.comment)}
+            if update.page:
                 comment["file_ids"] = [
-                    self._upload(path, parcel.page_name, parcel.page.read_bytes())
+                    self._upload(path, update.page_name, update.page.read_bytes())
                 ]
-            if holding.attempt:
-                comment["attempt"] = holding.attempt
+            if current.attempt:
+                comment["attempt"] = current.attempt
             changes["comment"] = comment
         self._call("PUT", path, object, **changes)
 
@@ -163,9 +163,9 @@ class CanvasAssignment(Remote):
         if group := self._groups.get(newest.user_id):
             key, aliases = f"group-{group.id}", []
             person = "" if self._assignment.anonymize_students else group.name
-        doubt = "" if files else NO_FILE
+        hold_reason = "" if files else NO_FILE
         if len({version_of(0, _files(copy)) for copy in copies}) > 1:
-            doubt = "its members have handed in different work, as when one changes group"
+            hold_reason = "its members have handed in different work, as when one changes group"
         extensions = filter(None, (self._extension(member, newest) for member in team))
         # Named as in a download, which runs the words of a name together.
         name = re.sub(r"\W", "", person.lower())
@@ -175,7 +175,7 @@ class CanvasAssignment(Remote):
             person,
             submitted=newest.submitted_at,
             extension=max(extensions, default=None),
-            doubt=doubt,
+            hold_reason=hold_reason,
             members=tuple(sorted(member.user_id for member in team)),
             aliases=(*aliases, *(file.version for file in files)),
             version=version_of(newest.attempt or 0, files),
@@ -188,7 +188,7 @@ class CanvasAssignment(Remote):
             return work.submitted_at
         return own.due_at if own and own.due_at and (not usual or own.due_at > usual) else None
 
-    def _holding(self, submission: replies.Submission) -> Holding:
+    def _remote_grade(self, submission: replies.Submission) -> RemoteGrade:
         """qgrade's comments stay as a history, and the latest counts."""
         ours = [
             comment
@@ -200,7 +200,7 @@ class CanvasAssignment(Remote):
         closed = "excused in Canvas" if submission.excused else ""
         if self._due_dates.get(submission.user_id, replies.DueDate()).in_closed_grading_period:
             closed = "its grading period is closed in Canvas"
-        return Holding(
+        return RemoteGrade(
             grade=submission.entered_score,
             grade_is_old=not submission.grade_matches_current_submission,
             comment_id=comment_id(latest.comment),
@@ -212,7 +212,7 @@ class CanvasAssignment(Remote):
     def _deducts_lateness(self) -> bool:
         try:
             reply = self._call("GET", f"{self._course}/late_policy", dict[str, replies.LatePolicy])
-        except Refused as refusal:
+        except LmsError as refusal:
             if refusal.code == "missing":
                 return False
             raise

@@ -14,7 +14,7 @@ from grader.lms.gradebook import Row
 from grader.lms.system import Handin, SystemName
 
 
-class Refused(UserError):
+class LmsError(UserError):
     """The LMS answered, but did not do what was asked."""
 
     def __init__(self, message: str, code: str = "") -> None:
@@ -31,7 +31,7 @@ class RemoteFile:
 
 
 @dataclass(frozen=True)
-class Classroom:
+class Roster:
     """Who is in the class, and what they have handed in."""
 
     rows: list[Row]  # a row's `line` is the LMS's user id
@@ -45,7 +45,7 @@ class Classroom:
 
 
 @dataclass(frozen=True)
-class Terms:
+class GradingRules:
     """What the assignment takes."""
 
     maximum: float
@@ -57,7 +57,7 @@ class Terms:
 
 
 @dataclass(frozen=True)
-class Parcel:
+class GradeUpdate:
     """What one student should get."""
 
     grade: float
@@ -74,7 +74,7 @@ class Parcel:
 
 
 @dataclass(frozen=True)
-class Holding:
+class RemoteGrade:
     """What the LMS holds for one student."""
 
     grade: float | None = None
@@ -90,48 +90,48 @@ class Holding:
     comment: str = ""  # a person's words included
     files: tuple[RemoteFile, ...] = ()
 
-    def has_grade(self, parcel: Parcel) -> bool:
-        return self.grade == parcel.grade and not self.grade_is_old
+    def has_grade(self, update: GradeUpdate) -> bool:
+        return self.grade == update.grade and not self.grade_is_old
 
-    def has_comment(self, parcel: Parcel) -> bool:
-        return not parcel.text or self.comment_id == comment_id(parcel.comment)
+    def has_comment(self, update: GradeUpdate) -> bool:
+        return not update.text or self.comment_id == comment_id(update.comment)
 
-    def has_page(self, parcel: Parcel) -> bool:
-        return parcel.page_name in self.pages if parcel.page else not self.pages
+    def has_page(self, update: GradeUpdate) -> bool:
+        return update.page_name in self.pages if update.page else not self.pages
 
-    def has(self, parcel: Parcel) -> bool:
-        return self.has_grade(parcel) and self.has_comment(parcel) and self.has_page(parcel)
+    def has(self, update: GradeUpdate) -> bool:
+        return self.has_grade(update) and self.has_comment(update) and self.has_page(update)
 
 
-class Remote(ABC):
-    """One assignment. Any method may raise Refused, or ConnectionError if there is no answer."""
+class RemoteAssignment(ABC):
+    """One assignment. Any method may raise LmsError, or ConnectionError if there is no answer."""
 
     system: SystemName
-    address: str  # of its page, in one spelling
+    url: str  # of its page, in one spelling
     title: str
 
     @abstractmethod
-    def classroom(self, deadline: datetime | None) -> Classroom:
+    def roster(self, deadline: datetime | None) -> Roster:
         """`deadline` is qgrade's own. Only work that may be late needs its extension looked up."""
 
     @abstractmethod
     def download(self, file: RemoteFile) -> bytes: ...
 
     @abstractmethod
-    def terms(self) -> Terms:
+    def rules(self) -> GradingRules:
         """Raises UserError if the assignment cannot take a number of points."""
 
     @abstractmethod
-    def read(self, user: int) -> Holding:
+    def read(self, user: int) -> RemoteGrade:
         """As it is now."""
 
-    def glance(self, user: int) -> Holding:
+    def glance(self, user: int) -> RemoteGrade:
         """Perhaps as it was when the class was listed, if that spares a request."""
         return self.read(user)
 
     @abstractmethod
-    def write(self, user: int, holding: Holding, parcel: Parcel) -> None:
-        """Send what `holding` lacks. That this returns does not mean that it was saved."""
+    def write(self, user: int, current: RemoteGrade, update: GradeUpdate) -> None:
+        """Send what `current` lacks. That this returns does not mean that it was saved."""
 
     def graded_with(self, user: int) -> set[int]:
         """The users to whom the LMS copies this one's grade."""

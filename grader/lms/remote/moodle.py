@@ -1,4 +1,4 @@
-"""An assignment in a running Moodle: its terms, and each student's grade and feedback."""
+"""An assignment in a running Moodle: its rules, and each student's grade and feedback."""
 
 import html
 import re
@@ -13,12 +13,12 @@ from grader.errors import UserError
 from grader.lms.comments import as_html, split_comment
 from grader.lms.remote import moodle_replies as replies
 from grader.lms.remote.interface import (
-    Classroom,
-    Holding,
-    Parcel,
-    Remote,
+    GradeUpdate,
+    GradingRules,
+    RemoteAssignment,
     RemoteFile,
-    Terms,
+    RemoteGrade,
+    Roster,
     comment_id,
     page_name,
 )
@@ -33,7 +33,7 @@ JOINED_LATE = "joined the group after it handed in, so Moodle hides the grade; e
 REOPENED = "reopened in Moodle, which takes no more grades for the earlier attempt"
 
 
-class MoodleAssignment(Remote):
+class MoodleAssignment(RemoteAssignment):
     system = "moodle"
 
     def __init__(self, site: Site, cmid: int) -> None:
@@ -51,16 +51,16 @@ class MoodleAssignment(Remote):
         self._assignment = found[0]
         self._grades: dict[tuple[int, int], replies.Grade] = {}  # by user and attempt
         self._grades_since = 0
-        self.address = f"{site.root}/mod/assign/view.php?id={cmid}"
+        self.url = f"{site.root}/mod/assign/view.php?id={cmid}"
         self.title = html.unescape(found[0].name)
 
-    def classroom(self, deadline: datetime | None) -> Classroom:
-        return ClassReader(self._api, self._assignment).classroom(deadline)
+    def roster(self, deadline: datetime | None) -> Roster:
+        return ClassReader(self._api, self._assignment).roster(deadline)
 
     def download(self, file: RemoteFile) -> bytes:
         return self._api.site.download(file, token_in_form=True)
 
-    def terms(self) -> Terms:
+    def rules(self) -> GradingRules:
         assignment = self._assignment
         if assignment.grade <= 0:
             raise UserError("This assignment is not graded in points. Change that in Moodle.")
@@ -89,7 +89,7 @@ class MoodleAssignment(Remote):
                 assignment.is_blind and (comments or pages) and not assignment.markingworkflow
             ),
         }
-        return Terms(
+        return GradingRules(
             assignment.grade,
             comments,
             pages,
@@ -97,7 +97,7 @@ class MoodleAssignment(Remote):
             notes=tuple(note for note, applies in notes.items() if applies),
         )
 
-    def read(self, user: int) -> Holding:
+    def read(self, user: int) -> RemoteGrade:
         # The comment as it is stored: unfiltered, and with its pictures' addresses unexpanded.
         as_stored = {"moodlewssettingraw": 1, "moodlewssettingfileurl": 0}
         status = self._api.ask(
@@ -109,52 +109,52 @@ class MoodleAssignment(Remote):
         submission = last.teamsubmission or last.submission
         state = last.gradingstatus if self._assignment.markingworkflow else "released"
         if submission and submission.status == "reopened" and earlier:  # as grading itself can do
-            return _holding(earlier[0].grade, earlier[0].feedbackplugins, closed=REOPENED)
+            return _remote_grade(earlier[0].grade, earlier[0].feedbackplugins, closed=REOPENED)
         attempt = submission.attemptnumber if submission else 0
         grade = status.feedback.grade or self._stored_grade(user, attempt)
         closed = self._closed.get(user, "")
         has_own_copy = last.submission and last.submission.attemptnumber == attempt
         if last.teamsubmission and not has_own_copy and not self._shows_feedback(state):
             closed = JOINED_LATE  # Moodle lists a grade only with its student's own submission
-        holding = _holding(grade, status.feedback.plugins, closed)
-        holding = replace(holding, attempt=attempt, workflow_state=state)
+        current = _remote_grade(grade, status.feedback.plugins, closed)
+        current = replace(current, attempt=attempt, workflow_state=state)
         if state != "released" and grade and (grade.grader or 0) > 0:
-            holding = replace(holding, hidden_since=grade.timemodified)
+            current = replace(current, hidden_since=grade.timemodified)
         old = [
             each.grade.points for each in earlier if each.grade and each.grade.points is not None
         ]
-        if holding.grade is None and old:  # the gradebook still has it
-            holding = replace(holding, grade=old[0], grade_is_old=True)
-        return holding
+        if current.grade is None and old:  # the gradebook still has it
+            current = replace(current, grade=old[0], grade_is_old=True)
+        return current
 
-    def write(self, user: int, holding: Holding, parcel: Parcel) -> None:
-        state = holding.workflow_state if self._assignment.markingworkflow else ""
+    def write(self, user: int, current: RemoteGrade, update: GradeUpdate) -> None:
+        state = current.workflow_state if self._assignment.markingworkflow else ""
         if self._assignment.markingworkflow and state in UNMARKED:
             state = "readyforreview"
         form: dict[str, object] = {
             "assignmentid": self._assignment.id,
             "userid": user,
-            "grade": parcel.grade,
-            "attemptnumber": holding.attempt,
+            "grade": update.grade,
+            "attemptnumber": current.attempt,
             "addattempt": 0,
             "workflowstate": state,
             "applytoall": 0,  # each member may have words and files of their own
         }
-        if parcel.text:  # even if it is unchanged: without it, Moodle saves nothing
-            text, found = holding.comment, split_comment(holding.comment)
-            if not found.ours or not holding.has_comment(parcel):
-                text = found.replacing_ours(as_html(parcel.comment))
+        if update.text:  # even if it is unchanged: without it, Moodle saves nothing
+            text, found = current.comment, split_comment(current.comment)
+            if not found.ours or not current.has_comment(update):
+                text = found.replacing_ours(as_html(update.comment))
             form["plugindata[assignfeedbackcomments_editor][text]"] = text
             form["plugindata[assignfeedbackcomments_editor][format]"] = 1  # HTML
-        if not holding.has_page(parcel):
-            form["plugindata[files_filemanager]"] = self._api.draft(self._files(holding, parcel))
+        if not current.has_page(update):
+            form["plugindata[files_filemanager]"] = self._api.draft(self._files(current, update))
         self._api.change("mod_assign_save_grade", form)
 
-    def _files(self, holding: Holding, parcel: Parcel) -> dict[str, bytes]:
+    def _files(self, current: RemoteGrade, update: GradeUpdate) -> dict[str, bytes]:
         """A draft replaces all feedback files, so a person's must be in it again."""
-        present = {file.path: self.download(file) for file in holding.files}
+        present = {file.path: self.download(file) for file in current.files}
         files = {path: content for path, content in present.items() if path != page_name(content)}
-        return files | ({parcel.page_name: parcel.page.read_bytes()} if parcel.page else {})
+        return files | ({update.page_name: update.page.read_bytes()} if update.page else {})
 
     def _stored_grade(self, user: int, attempt: int) -> replies.Grade | None:
         """Also one that students cannot yet see. Only grades that have changed are fetched."""
@@ -192,11 +192,11 @@ class MoodleAssignment(Remote):
         return reopens and self._assignment.maxattempts != 1
 
 
-def _holding(
+def _remote_grade(
     grade: replies.Grade | None, plugins: Sequence[replies.Plugin], closed: str
-) -> Holding:
+) -> RemoteGrade:
     comment, files = text_of(plugins, "comments"), files_of(plugins)
-    return Holding(
+    return RemoteGrade(
         grade=grade.points if grade else None,
         comment_id=_id_of(split_comment(comment).ours),
         pages=frozenset(file.path for file in files if PAGE.fullmatch(file.path)),

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from grader.lms.gradebook import Row
 from grader.lms.remote import moodle_replies as replies
-from grader.lms.remote.interface import Classroom, RemoteFile, version_of
+from grader.lms.remote.interface import RemoteFile, Roster, version_of
 from grader.lms.remote.moodle_api import MoodleApi
 from grader.lms.remote.moodle_replies import files_of, text_of
 from grader.lms.system import NO_FILE, Handin
@@ -19,7 +19,7 @@ class ClassReader:
     def __init__(self, api: MoodleApi, assignment: replies.Assignment) -> None:
         self._api, self._assignment = api, assignment
 
-    def classroom(self, deadline: datetime | None) -> Classroom:
+    def roster(self, deadline: datetime | None) -> Roster:
         is_team = self._assignment.teamsubmission
         everyone = {"assignid": self._assignment.id, "groupid": 0, "filter": ""}
         people = self._api.ask(
@@ -61,11 +61,11 @@ class ClassReader:
                 handin,
                 submitted=datetime.fromtimestamp(submission.timemodified, UTC),
                 extension=datetime.fromtimestamp(latest, UTC) if latest else None,
-                doubt=_doubt(submission, files),
+                hold_reason=_hold_reason(submission, files),
                 version=version_of(submission.attemptnumber, files),
             )
             work.append((handin, files))
-        return Classroom(list(rows.values()), work, strays)
+        return Roster(list(rows.values()), work, strays)
 
     def _row(self, person: replies.Participant, number: str | None) -> Row:
         ids = (user_key(person.id), person.username, person.email, person.idnumber)
@@ -113,7 +113,7 @@ def _has_content(submission: replies.Submission) -> bool:
     return bool(files_of(plugins) or text_of(plugins, "onlinetext"))
 
 
-def _doubt(submission: replies.Submission, files: list[RemoteFile]) -> str:
+def _hold_reason(submission: replies.Submission, files: list[RemoteFile]) -> str:
     if submission.status != "submitted":
         return f'Moodle says "{submission.status}"'
     return "" if files else NO_FILE

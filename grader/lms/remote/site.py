@@ -10,8 +10,8 @@ import requests
 from pydantic import TypeAdapter, ValidationError
 
 from grader.intake.archive import MB
-from grader.lms.remote.address import is_loopback
-from grader.lms.remote.interface import Refused, RemoteFile
+from grader.lms.remote.interface import LmsError, RemoteFile
+from grader.lms.remote.urls import is_loopback
 from grader.report.escaping import one_line
 
 T = TypeVar("T")
@@ -100,9 +100,9 @@ class Site:
             raise self.refusal(f"the answer is not the API's ({where}: {first['msg']})") from None
         return parsed
 
-    def refusal(self, text: str, code: str = "") -> Refused:
+    def refusal(self, text: str, code: str = "") -> LmsError:
         """`text` may be the server's, which can hold anything."""
-        return Refused(f"{self._host}: {self._printable(text)}", code)
+        return LmsError(f"{self._host}: {self._printable(text)}", code)
 
     def _call(self, method: str, url: str, options: dict[str, Any]) -> requests.Response:
         """A call of the API, which carries the token and so follows no redirect."""

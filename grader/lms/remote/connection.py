@@ -1,0 +1,105 @@
+"""Connect to an assignment in Moodle or Canvas, and fetch its submissions as a `Download`."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from grader.errors import UserError
+from grader.files import write_atomically
+from grader.intake.archive import Member, safe_path
+from grader.intake.names import is_clutter
+from grader.intake.wanted import Wanted
+from grader.lms.download import Download, with_file_names
+from grader.lms.folder import Work
+from grader.lms.listing import may_hold_code
+from grader.lms.names import composed
+from grader.lms.registry import SYSTEMS
+from grader.lms.remote.interface import RemoteAssignment, RemoteFile
+from grader.lms.remote.urls import parse_url
+from grader.lms.system import TWO_FILES, Handin
+
+TOKEN_VARIABLE = "QGRADE_LMS_TOKEN"
+
+
+@contextmanager
+def connect(url: str) -> Iterator[RemoteAssignment]:
+    """Open the assignment at `url`. The URL and the token are checked before any request."""
+    # These are slow to import, and most commands do not need them.
+    from grader.lms.remote.canvas import CanvasAssignment
+    from grader.lms.remote.moodle import MoodleAssignment
+    from grader.lms.remote.site import Site
+
+    page = parse_url(url)
+    with closing(Site(page.site, _token())) as site:
+        if page.canvas_course is None:
+            yield MoodleAssignment(site, page.id)
+        else:
+            yield CanvasAssignment(site, page.canvas_course, page.id)
+
+
+@contextmanager
+def fetch_download(
+    remote: RemoteAssignment, wanted: Wanted, cache: Path, deadline: datetime | None
+) -> Iterator[Download]:
+    """List the submissions. Each file is fetched into `cache` when it is first read.
+
+    On leaving, files that are no longer part of any submission are removed from `cache`.
+    """
+    roster = remote.roster(deadline)
+    if not roster.work:
+        raise UserError(f"Nobody has handed in {remote.title!r} yet.")
+    yield Download(
+        SYSTEMS[remote.system],
+        with_file_names([_work(remote, wanted, cache, *each) for each in roster.work]),
+        roster.strays,
+        title=remote.title,
+        url=remote.url,
+        absent=roster.absent,
+    )
+    in_use = {_cache_path(remote, cache, file) for _, files in roster.work for file in files}
+    for path in set(cache.glob("[!.]*")) - in_use:
+        path.unlink(missing_ok=True)
+
+
+def _token() -> str:
+    token = os.environ.get(TOKEN_VARIABLE, "").strip()
+    if not token:
+        raise UserError(
+            f"Put a teacher's token in {TOKEN_VARIABLE}. In Canvas, make one under Account > "
+            "Settings > New Access Token. In Moodle, it is the token of the mobile app's service."
+        )
+    if not re.fullmatch(r"[\w~.+/=-]+", token, re.ASCII):
+        raise UserError(f"{TOKEN_VARIABLE} holds more than a token, such as quotes or a space.")
+    return token
+
+
+def _work(
+    remote: RemoteAssignment, wanted: Wanted, cache: Path, handin: Handin, files: list[RemoteFile]
+) -> Work:
+    members: dict[str, Member] = {}
+    paths = SYSTEMS[remote.system].own_names([file.path for file in files], wanted)
+    for path, file in zip(paths, files, strict=True):
+        name = composed(safe_path(path) or path.replace("\\", "/").rpartition("/")[2])
+        if not name or any(map(is_clutter, name.split("/"))):
+            continue
+        if name in members and may_hold_code(name):
+            handin = replace(handin, hold_reason=TWO_FILES.format(name))
+        members[name] = Member(name, file.size, partial(_read, remote, cache, file))
+    return handin, members
+
+
+def _read(remote: RemoteAssignment, cache: Path, file: RemoteFile) -> bytes:
+    path = _cache_path(remote, cache, file)
+    if not path.exists():
+        write_atomically(path, remote.download(file))
+    return path.read_bytes()
+
+
+def _cache_path(remote: RemoteAssignment, cache: Path, file: RemoteFile) -> Path:
+    return cache / hashlib.sha256(f"{remote.url} {file.version}".encode()).hexdigest()
