@@ -146,7 +146,9 @@ def _same_name(handin: Handin, row: Row) -> bool:
 def _assignments(header: list[str], columns: list[int]) -> dict[int, tuple[str, ...]]:
     """Return the title and id of each assignment's column. A hand-made file may have no ids."""
     with_id = {i: parts.groups() for i in columns if (parts := ASSIGNMENT.fullmatch(header[i]))}
-    return with_id or {i: (header[i],) for i in columns if not TOTAL.search(header[i])}
+    if with_id:
+        return with_id
+    return {index: () for index in columns if not TOTAL.search(header[index])}
 
 
 def _choose_column(
