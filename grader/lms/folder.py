@@ -7,7 +7,7 @@ from grader.errors import UserError
 from grader.intake.archive import Member
 from grader.intake.names import module_name
 from grader.intake.wanted import Wanted
-from grader.lms.listing import may_hold_agent, may_hold_code
+from grader.lms.listing import may_be_submission, may_hold_agent
 from grader.lms.names import words
 from grader.lms.system import Handin
 
@@ -15,7 +15,6 @@ Work = tuple[Handin, dict[str, Member]]  # with the files by the student's names
 _Items = dict[str, dict[str, Member]]
 
 ONE_SUBMISSION = "This is one submission, not a class. Grade it with `qgrade run`."
-_OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".tar.gz", ".tgz")
 _SUFFIXES = re.compile(r"(?<=.)(\.(py|txt|ipynb|zip|rar|7z|tar|gz|tgz))+$", re.I)
 
 
@@ -47,7 +46,7 @@ def _items(members: list[Member]) -> _Items:
 
 
 def _is_work(top: str) -> bool:
-    return top.endswith("/") or may_hold_code(top) or top.lower().endswith(_OTHER_ARCHIVES)
+    return top.endswith("/") or may_be_submission(top)
 
 
 def _count_agents(items: _Items, wanted: Wanted) -> int:

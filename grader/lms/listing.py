@@ -19,6 +19,7 @@ from grader.lms.names import composed
 MAX_FILES = 500_000
 MAX_BYTES = 20_000 * MB
 LARGEST_SEARCHED = 20 * MB
+_OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".tar.gz", ".tgz")
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini")
 
 
@@ -50,6 +51,11 @@ def list_download(path: Path, stack: ExitStack, without: Path | None = None) -> 
 
 def may_hold_code(name: str) -> bool:
     return module_name(name) is not None or name.lower().endswith(".zip")
+
+
+def may_be_submission(name: str) -> bool:
+    """Return whether a file may hold code, even in an archive that qgrade cannot open."""
+    return may_hold_code(name) or name.lower().endswith(_OTHER_ARCHIVES)
 
 
 def may_hold_agent(name: str, member: Member, wanted: Wanted) -> bool:

@@ -301,7 +301,7 @@ def test_a_folder_begun_from_a_download_goes_on_by_address(me, lms):
         me.batch({"Team_1_assignsubmission_file/agent.py": agent(50)})
     else:
         me.batch({f"team_5_{next(iter(lms.attachments))}_agent.py": agent(50)})
-    assert "was not read from an LMS's address" in push(me, status=2)
+    assert "was not read from an LMS's URL" in push(me, status=2)
     me.override(f'[students.{next(iter(me.column()))}]\nmark = 60\nreason = "r"')
     assert "graded 0 now" in me.batch(lms.address)
     push(me)
@@ -454,13 +454,6 @@ def test_a_student_who_changed_group_in_canvas_holds_the_new_groups_mark(me, lms
     lms.group(2, "Two", [BO])
     assert "different work" in round_trip(me, lms)
     assert grades(lms) == {ANN: 20}
-
-
-@canvas
-def test_a_group_with_a_member_whom_the_token_cannot_see_is_left(me, lms):
-    lms.group(1, "One", [ANN, BO])
-    lms.unseen = {BO}
-    assert "the whole group" in round_trip(me, lms, {ANN: 50}) and not lms.writes
 
 
 @canvas

@@ -1,4 +1,4 @@
-"""What a push would change in the LMS, and what it would leave. Nothing here writes to the LMS."""
+"""Compare the class's marks with the LMS, and plan a push. Nothing here writes to the LMS."""
 
 from collections import defaultdict
 from collections.abc import Container
@@ -23,8 +23,10 @@ from grader.lms.remote.interface import (
 from grader.lms.system import NO_OWNER, Handin, Unmatched
 from grader.options import Progress
 
+LATE_PENALTY = "The LMS takes its own late penalty from the grades that it is sent.\n"
 
-class Left(Enum):
+
+class Skip(Enum):
     """Why a mark is not sent."""
 
     HELD = "Held, so nothing is sent"
@@ -32,8 +34,8 @@ class Left(Enum):
     UNMATCHED = "Not matched to a student; give `ids` in overrides.toml"
     CLOSED = "The LMS takes no grade here"
     TWICE_LATE = "The LMS would take its own late penalty as well; remove [late], or its policy"
-    PERSONS = "Left as a person has them; --replace NAME or --replace-all replaces them"
-    GROUP = "The LMS would give the grade to the whole group, of whom one is not to get it"
+    EDITED = "Entered or edited by a person; --replace NAME or --replace-all replaces them"
+    GROUP = "The LMS would give the grade to the whole group, and one member must be skipped"
 
 
 @dataclass(frozen=True)
@@ -43,9 +45,9 @@ class Change:
     label: str
     user: int
     update: GradeUpdate
-    found: RemoteGrade  # as the LMS gave it
-    current: RemoteGrade  # with what the log adds
-    replaces: str  # a person's work
+    fetched: RemoteGrade  # as the LMS gave it
+    current: RemoteGrade  # the same, with any hidden feedback filled in from the push log
+    replaces: str  # describes a person's entry that this write replaces
 
     def __str__(self) -> str:
         current, update = self.current, self.update
@@ -56,14 +58,17 @@ class Change:
             "page": not current.has_page(update),
         }
         changes = ", ".join(part for part, differs in parts.items() if differs)
-        return f"{self.label}: {changes}" + (f"; {self.replaces}" if self.replaces else "")
+        visible = "already posted, so the student sees this at once" if current.released else ""
+        return "; ".join(filter(None, [f"{self.label}: {changes}", self.replaces, visible]))
 
 
 @dataclass
 class PushPlan:
+    """The writes that a push will make, and the marks that it will skip."""
+
     rules: GradingRules
     changes: dict[str, list[Change]] = field(default_factory=dict)  # by submission
-    left: dict[Left, list[str]] = field(default_factory=lambda: defaultdict(list))
+    skipped: dict[Skip, list[str]] = field(default_factory=lambda: defaultdict(list))
     unchanged: int = 0
 
     @property
@@ -75,8 +80,9 @@ class PushPlan:
         blocks = [
             section("To send", [str(change) for change in changes if not change.replaces]),
             section("To send, REPLACING a person's work", [str(c) for c in changes if c.replaces]),
-            *(section(reason.value, self.left[reason]) for reason in Left),
+            *(section(reason.value, self.skipped[reason]) for reason in Skip),
             "".join(f"{note}\n" for note in self.rules.notes),
+            LATE_PENALTY if self.rules.deducts_lateness else "",
         ]
         return "\n".join(filter(None, blocks))
 
@@ -85,7 +91,7 @@ class Planner:
     def __init__(
         self, remote: RemoteAssignment, roster: Roster, log: SentLog, replacing: Container[str]
     ) -> None:
-        """`replacing` holds the submissions in which a person's work may be replaced."""
+        """`replacing` names the submissions for which a person's entry may be replaced."""
         self._remote, self._log, self._replacing = remote, log, replacing
         self._plan = PushPlan(remote.rules())
         self._book = Gradebook([remote.title], roster.rows, 0, self._plan.rules.maximum, [])
@@ -101,14 +107,16 @@ class Planner:
             if delivery.mark.share is None:
                 sent = {self._log.last_grade(row.line) for row in rows} - {None}
                 kept = "".join(f" ({grade:g} was sent earlier, and stays)" for grade in sent)
-                self._leave(Left.HELD, student.name, delivery.mark.why + kept)
+                self._skip(Skip.HELD, student.name, delivery.mark.why + kept)
             elif student.name in joined.unmatched:
-                self._leave(Left.UNMATCHED, student.name, joined.unmatched[student.name])
+                self._skip(Skip.UNMATCHED, student.name, joined.unmatched[student.name])
             else:
                 self._add(student, rows, delivery, delivery.mark.share)
         return self._plan
 
     def _join(self, marks: Marks) -> Join:
+        """Match each submission to the students who are in the LMS now."""
+
         def members(handin: Handin) -> list[Row]:
             if not handin.version:
                 raise Unmatched("it is from a download, and the LMS no longer has it")
@@ -127,41 +135,53 @@ class Planner:
         return assign(system, self._book, handins, ids | marks.overrides.chosen_ids, members)
 
     def _add(self, student: Student, rows: list[Row], delivery: Delivery, share: float) -> None:
+        """Plan the write, or the reason to skip it, for each student who gets this mark."""
         rules = self._plan.rules
         update = GradeUpdate(
             float(self._book.points(share)),
             delivery.comment if rules.takes_comments else "",
             delivery.page if rules.takes_pages else None,
         )
-        changes, agreed = [], set()  # who is to end up with this grade
+        changes, accepted = [], set()  # `accepted` has the users who may end up with this grade
         for row in rows:
-            user, found = row.line, self._remote.glance(row.line)
-            label = _label(student, row)
-            current = self._log.revealed(user, found, update)
-            persons = self._log.persons_work(user, current, update, rules.replaces_comments)
-            news = self._news(student, user)
-            if current.has(update) and (not news or current.closed):
-                self._plan.unchanged += 1
-                agreed.add(user)
-            elif current.closed:
-                self._leave(Left.CLOSED, label, current.closed)
-            elif news:
-                self._leave(Left.STALE, label, news)
+            user, label, fetched = (
+                row.line,
+                _label(student, row),
+                self._remote.read_cached(row.line),
+            )
+            current = self._log.revealed(user, fetched, update)
+            edit = self._log.persons_work(user, current, update, rules.replaces_comments)
+            stale = self._why_stale(student, user)
+            if current.closed and not current.has(update):
+                self._skip(Skip.CLOSED, label, current.closed)
+            elif stale and not current.closed:
+                self._skip(Skip.STALE, label, stale)
             elif delivery.mark.late_percent and rules.deducts_lateness:
-                self._leave(Left.TWICE_LATE, label, delivery.mark.why)
-            elif persons and student.name not in self._replacing:
-                self._leave(Left.PERSONS, label, f"{persons}; qgrade has {update.grade:g}")
+                sent = " (sent earlier, so check it there)" if current.has_grade(update) else ""
+                self._skip(Skip.TWICE_LATE, label, delivery.mark.why + sent)
+            elif current.has(update):
+                self._plan.unchanged += 1
+                accepted.add(user)
+            elif edit and student.name not in self._replacing:
+                self._skip(Skip.EDITED, label, f"{edit}; qgrade has {update.grade:g}")
             else:
-                changes.append(Change(label, user, update, found, current, persons))
-                agreed.add(user)
+                changes.append(Change(label, user, update, fetched, current, edit))
+                accepted.add(user)
         for change in changes:
-            if self._remote.graded_with(change.user) - agreed:
-                self._leave(Left.GROUP, change.label, f"qgrade has {update.grade:g}")
+            mates = self._remote.graded_with(change.user)
+            if others := [self._describe(u, mates[u]) for u in mates if u not in accepted]:
+                detail = f"{update.grade:g} would also go to {', '.join(others)}"
+                self._skip(Skip.GROUP, change.label, detail)
             else:
                 self._plan.changes.setdefault(student.name, []).append(change)
 
-    def _news(self, student: Student, user: int) -> str:
-        """What has happened in the LMS that the student's mark does not allow for."""
+    def _describe(self, user: int, name: str) -> str:
+        if user in self._rows:
+            return self._rows[user].label
+        return f"{name}, whose submission this token cannot see"
+
+    def _why_stale(self, student: Student, user: int) -> str:
+        """Say what has changed in the LMS since the student was graded, if anything has."""
         graded, now = student.handin, self._work.get(student.handin.key)
         if not graded.version:
             return "they have handed in" if user in self._have_work else ""
@@ -170,14 +190,14 @@ class Planner:
         if now.version != graded.version:
             return "they have handed in again"
         if replace(now, name=graded.name, key=graded.key, person=graded.person) != graded:
-            return "its time, extension, status or group"
+            return "its time, extension, status or group has changed"
         return ""
 
-    def _leave(self, reason: Left, label: str, detail: str) -> None:
-        self._plan.left[reason].append(f"{label}: {detail}")
+    def _skip(self, reason: Skip, label: str, detail: str) -> None:
+        self._plan.skipped[reason].append(f"{label}: {detail}")
 
 
 def _label(student: Student, row: Row) -> str:
-    if student.is_absent:  # whose name is only an id
+    if student.is_absent:  # their name in the record is only an id
         return row.label
     return student.name if row.key == student.handin.key else f"{student.name}, {row.label}"

@@ -1,4 +1,4 @@
-"""A push: sending a class record's marks and feedback to the LMS that its work came from."""
+"""Send a class's marks and feedback to the LMS that its work came from, and read them back."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -20,14 +20,14 @@ from grader.options import Progress
 
 
 @dataclass
-class Receipt:
-    saved: int = 0  # and read back
+class PushResult:
+    saved: int = 0  # the number of writes that were confirmed by reading them back
     failures: list[str] = field(default_factory=list)
     cut_off: str = ""  # why the push stopped early
 
 
 class Push:
-    """A plan, and the means to carry it out. Making one writes the folder's exports afresh."""
+    """A planned push, ready to send. Creating one also rewrites the folder's exports."""
 
     def __init__(
         self,
@@ -45,48 +45,54 @@ class Push:
         self.exports = export(marks, None, progress)
         self.plan = planner.plan(marks, self.exports, progress)
 
-    def send(self, progress: Progress) -> Receipt:
-        receipt = Receipt()
+    def send(self, progress: Progress) -> PushResult:
+        result = PushResult()
         try:
             for done, (name, changes) in enumerate(self.plan.changes.items()):
                 progress("Sending", done, len(self.plan.changes))
                 try:
-                    self._send(name, changes, receipt)
-                except LmsError as refusal:
-                    receipt.failures.append(f"{name}: {refusal}")
+                    self._send(name, changes, result)
+                except LmsError as error:
+                    result.failures.append(f"{name}: {error}")
         except ConnectionError as error:
-            receipt.cut_off = str(error)
-        return receipt
+            result.cut_off = str(error)
+        return result
 
-    def _send(self, name: str, changes: list[Change], receipt: Receipt) -> None:
-        """A group's members are checked and logged together, since one write may grade all."""
-        if any(self.remote.read(change.user) != change.found for change in changes):
-            receipt.failures.append(f"{name}: it changed in the LMS meanwhile, so it was left")
+    def _send(self, name: str, changes: list[Change], result: PushResult) -> None:
+        """Send one submission's grade and feedback to each of its students.
+
+        All are checked and logged before the first write, because it may reach the whole group.
+        """
+        if any(self.remote.read(change.user) != change.fetched for change in changes):
+            result.failures.append(f"{name}: it changed in the LMS meanwhile, so it was left")
             return
         for change in changes:
-            self._log.note(name, change.user, change.update, change.found, confirmed=False)
-        for change in changes:
-            error = ""
+            self._log.note(name, change.user, change.update, change.fetched, confirmed=False)
+        for index, change in enumerate(changes):
+            current, error = change.current, ""
+            if index and self.remote.graded_with(change.user):
+                current = self.remote.read(change.user)
             try:
-                self.remote.write(change.user, change.current, change.update)
+                if not current.has(change.update):
+                    self.remote.write(change.user, current, change.update)
             except (LmsError, ConnectionError) as failure:  # it may have been saved all the same
                 error = str(failure)
             after = self.remote.read(change.user)
             if missing := _missing(change, after, bool(error)):
-                receipt.failures.append(f"{change.label}: {error or missing}")
+                result.failures.append(f"{change.label}: {error or missing}")
             else:
                 self._log.note(name, change.user, change.update, after, confirmed=True)
-                receipt.saved += 1
+                result.saved += 1
 
 
 def _missing(change: Change, after: RemoteGrade, write_failed: bool) -> str:
-    """What the LMS did not save. Where it hides feedback, only the grade can be read back."""
+    """Say what the LMS did not save. If it hides feedback, only the grade can be checked."""
     update = change.update
     if not after.has_grade(update):
         held = "no grade" if after.grade is None else f"{after.grade:g}"
         return f"{update.grade:g} was sent, but the LMS shows {held}"
     if after.hidden_since is not None:
-        is_saved = not write_failed or after.hidden_since != change.found.hidden_since
+        is_saved = not write_failed or after.hidden_since != change.fetched.hidden_since
     else:
         is_saved = after.has(update)
     return "" if is_saved else "the grade was saved, but not all of its feedback"
@@ -94,15 +100,15 @@ def _missing(change: Change, after: RemoteGrade, write_failed: bool) -> str:
 
 @contextmanager
 def open_push(store: Store, replacing: Sequence[str] | None, progress: Progress) -> Iterator[Push]:
-    """Holds the folder meanwhile. `replacing` names submissions, and None stands for all."""
+    """Lock the folder and plan a push. `replacing` names submissions, or is None for all."""
     if not store.record.is_file():
         raise UserError(f"There is no class record in {store.root}.")
     with store.locked(progress):
         record = open_record(store)
         if not record.address:
             raise UserError(
-                f"The class in {store.root} was not read from an LMS's address. Run "
-                "`qgrade batch` with the address of the assignment's page in Moodle or Canvas."
+                f"The class in {store.root} was not read from an LMS's URL. Run "
+                "`qgrade batch` with the URL of the assignment's page in Moodle or Canvas."
             )
         names = {composed(name): present for name, present in record.names().items()}
         if unknown := [name for name in replacing or [] if composed(name) not in names]:

@@ -38,7 +38,7 @@ def connect(url: str) -> Iterator[RemoteAssignment]:
     page = parse_url(url)
     with closing(Site(page.site, _token())) as site:
         if page.canvas_course is None:
-            yield MoodleAssignment(site, page.id)
+            yield MoodleAssignment(site, int(page.id))
         else:
             yield CanvasAssignment(site, page.canvas_course, page.id)
 

@@ -1,4 +1,4 @@
-"""What a batch and a push need of an assignment in a running LMS."""
+"""The interface to an assignment in a running LMS, which Moodle and Canvas both implement."""
 
 import hashlib
 from abc import ABC, abstractmethod
@@ -11,15 +11,12 @@ from pathlib import Path
 from grader.errors import UserError
 from grader.lms.comments import marked
 from grader.lms.gradebook import Row
+from grader.lms.listing import may_be_submission
 from grader.lms.system import Handin, SystemName
 
 
 class LmsError(UserError):
     """The LMS answered, but did not do what was asked."""
-
-    def __init__(self, message: str, code: str = "") -> None:
-        super().__init__(message)
-        self.code = code
 
 
 @dataclass(frozen=True)
@@ -27,16 +24,32 @@ class RemoteFile:
     path: str
     size: int
     url: str
-    version: str  # tells it from every other file of the assignment, and from its own past
+    version: str  # unique within the assignment, and different once the file is replaced
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """The files that a student or group handed in at one time."""
+
+    number: int
+    time: datetime
+    files: list[RemoteFile]
+    hold_reason: str = ""
+    remark: str = ""
+
+    @property
+    def version(self) -> str:
+        """A hash that changes with the attempt's number and files."""
+        return _digest(repr((self.number, sorted(file.version for file in self.files))).encode())
 
 
 @dataclass(frozen=True)
 class Roster:
-    """Who is in the class, and what they have handed in."""
+    """The students of a class, and what they have handed in."""
 
     rows: list[Row]  # a row's `line` is the LMS's user id
     work: list[tuple[Handin, list[RemoteFile]]]
-    strays: list[str]  # work that is nobody's
+    strays: list[str]  # descriptions of work that belongs to no current student
 
     @property
     def absent(self) -> list[Row]:
@@ -46,22 +59,22 @@ class Roster:
 
 @dataclass(frozen=True)
 class GradingRules:
-    """What the assignment takes."""
+    """How the assignment is set up to take grades and feedback."""
 
     maximum: float
     takes_comments: bool = True
     takes_pages: bool = True
-    replaces_comments: bool = False  # else a new one is added below the others
-    deducts_lateness: bool = False  # by a policy of its own
-    notes: tuple[str, ...] = ()  # for the instructor
+    replaces_comments: bool = False  # otherwise a new comment is added below the others
+    deducts_lateness: bool = False  # whether the LMS has a late penalty of its own
+    notes: tuple[str, ...] = ()  # to show the instructor before a push
 
 
 @dataclass(frozen=True)
 class GradeUpdate:
-    """What one student should get."""
+    """The grade, comment and feedback page to send to one student."""
 
     grade: float
-    text: str  # empty where there is to be no comment
+    text: str  # empty if no comment is to be sent
     page: Path | None
 
     @property
@@ -75,19 +88,21 @@ class GradeUpdate:
 
 @dataclass(frozen=True)
 class RemoteGrade:
-    """What the LMS holds for one student."""
+    """The grade and feedback that the LMS has for one student."""
 
     grade: float | None = None
-    grade_is_old: bool = False  # it was given to an earlier attempt
-    comment_id: str = ""  # of qgrade's comment, as that reads now
-    pages: frozenset[str] = frozenset()  # the names of qgrade's
-    hidden_since: int | None = None  # if there is feedback that cannot be read: when it was saved
+    grade_is_old: bool = False  # the student has handed in again since it was given
+    comment_id: str = ""  # a hash of qgrade's comment, as it reads now
+    pages: frozenset[str] = frozenset()  # the names of qgrade's feedback pages
+    hidden_since: int | None = None  # when feedback was saved that the API does not show
+    released: bool = False  # grades are released by hand, and this one already has been
     closed: str = ""  # why no grade may be written
 
-    # What a write must carry over.
+    # A write needs these, so that it keeps what is there.
     attempt: int = 0
+    reopened: bool = False  # `attempt` is empty, and the fields above are of an earlier one
     workflow_state: str = ""
-    comment: str = ""  # a person's words included
+    comment: str = ""  # the whole comment, with any text that a person wrote
     files: tuple[RemoteFile, ...] = ()
 
     def has_grade(self, update: GradeUpdate) -> bool:
@@ -107,48 +122,67 @@ class RemoteAssignment(ABC):
     """One assignment. Any method may raise LmsError, or ConnectionError if there is no answer."""
 
     system: SystemName
-    url: str  # of its page, in one spelling
+    url: str  # of the assignment's page, normalised
     title: str
 
     @abstractmethod
     def roster(self, deadline: datetime | None) -> Roster:
-        """`deadline` is qgrade's own. Only work that may be late needs its extension looked up."""
+        """List the students and their work.
+
+        `deadline` is that of `[late]`. Extensions need looking up only for work that may be late.
+        """
 
     @abstractmethod
-    def download(self, file: RemoteFile) -> bytes: ...
+    def download(self, file: RemoteFile) -> bytes:
+        """Return the content of a file."""
 
     @abstractmethod
     def rules(self) -> GradingRules:
-        """Raises UserError if the assignment cannot take a number of points."""
+        """Return the grading rules. Raise UserError if the assignment cannot take points."""
 
     @abstractmethod
     def read(self, user: int) -> RemoteGrade:
-        """As it is now."""
+        """Fetch a student's current grade and feedback."""
 
-    def glance(self, user: int) -> RemoteGrade:
-        """Perhaps as it was when the class was listed, if that spares a request."""
+    def read_cached(self, user: int) -> RemoteGrade:
+        """Like `read`, but use what came with the roster if that saves a request."""
         return self.read(user)
 
     @abstractmethod
     def write(self, user: int, current: RemoteGrade, update: GradeUpdate) -> None:
-        """Send what `current` lacks. That this returns does not mean that it was saved."""
+        """Send what `current` lacks of `update`. The LMS may drop it silently, so read it back."""
 
-    def graded_with(self, user: int) -> set[int]:
-        """The users to whom the LMS copies this one's grade."""
-        return set()
+    def graded_with(self, user: int) -> dict[int, str]:
+        """Return the ids and names of the other students to whom the LMS copies this grade."""
+        return {}
 
 
-def version_of(attempt: int, files: Iterable[RemoteFile]) -> str:
-    return _digest(repr((attempt, sorted(file.version for file in files))).encode())
+def work_to_grade(attempts: Iterable[Attempt]) -> Attempt | None:
+    """Combine the last attempt that has code with the files that were handed in after it.
+
+    `attempts` yields the newest first, and is read only as far as needed. A later attempt may
+    hold nothing but a forgotten report. As in a download, the work is as late as its code.
+    """
+    seen: list[Attempt] = []
+    files: list[RemoteFile] = []
+    for attempt in attempts:
+        seen.append(attempt)
+        newer = {file.path for file in files}
+        files += [file for file in attempt.files if file.path not in newer]
+        if any(may_be_submission(file.path) for file in attempt.files):
+            reason = next((each.hold_reason for each in seen if each.hold_reason), "")
+            remark = "the last attempt has no code, so an earlier one's is graded"
+            return Attempt(seen[0].number, attempt.time, files, reason, remark if seen[1:] else "")
+    return seen[0] if seen else None
 
 
 def page_name(page: bytes) -> str:
-    """Named after its content, so that a listing shows whether the LMS has it."""
+    """Name a feedback page after its content, so that a listing shows whether the LMS has it."""
     return f"feedback-{_digest(page)[:8]}.html"
 
 
 def comment_id(text: str) -> str:
-    """The same however an editor has spaced the text."""
+    """Hash a comment. White space is ignored, because an LMS's editor may change it."""
     return _digest("".join(text.split()).encode()) if text else ""
 
 

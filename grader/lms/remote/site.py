@@ -1,4 +1,7 @@
-"""Requests to one LMS. Each goes through here, and here alone is it decided who sees the token."""
+"""HTTP requests to one LMS, with timeouts and retries.
+
+Every request goes through `Site`, which makes sure that the token reaches no other host.
+"""
 
 import time
 from collections.abc import Callable
@@ -16,7 +19,7 @@ from grader.report.escaping import one_line
 
 T = TypeVar("T")
 
-TIMEOUT_SECONDS = (15, 300)  # to connect; and to answer, which Moodle does for a class at once
+TIMEOUT_SECONDS = (15, 300)  # to connect, and to answer: Moodle lists a class in one reply
 THROTTLED_PAUSES = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0)  # Canvas refills a quota in a minute
 FAILED_PAUSES = (0.5, 2.0, 4.0)
 MAX_REDIRECTS = 5
@@ -41,41 +44,49 @@ class Site:
     def close(self) -> None:
         self._session.close()
 
-    # These three are all that canvasapi asks of a session.
+    def call(self, method: str, url: str, repeatable: bool, **options: Any) -> requests.Response:
+        """Make an API call. It carries the token, so it follows no redirect.
 
-    def get(self, url: str, **options: Any) -> requests.Response:
-        return self._persist(lambda: self._call("GET", url, options), repeatable=True)
+        `repeatable` says that the call changes nothing, and may be retried if it gets no answer.
+        """
 
-    def post(self, url: str, repeatable: bool = False, **options: Any) -> requests.Response:
-        return self._persist(lambda: self._call("POST", url, options), repeatable)
+        def send() -> requests.Response:
+            if not self._is_own_host(url):
+                raise self.error(f"the token is not sent to {_origin(url)}")
+            response = self._send(method, url, **options)
+            if response.is_redirect:
+                raise self.error(
+                    f"it redirects to {_origin(_location(response))}, where the token does not "
+                    "follow. Give the URL that your browser shows on the assignment's page."
+                )
+            return response
 
-    def put(self, url: str, **options: Any) -> requests.Response:
-        return self._persist(lambda: self._call("PUT", url, options), repeatable=False)
+        return self._retry(send, repeatable)
 
     def download(self, file: RemoteFile, token_in_form: bool = False) -> bytes:
-        """Of exactly the listed size: Moodle answers a bad token with a page that says so."""
+        """Fetch a file and check its size: Moodle answers a bad token with status 200."""
 
         def fetch() -> bytes:
-            if token_in_form and self._is_home(file.url):
+            if token_in_form and self._is_own_host(file.url):
                 first = self._send("POST", file.url, data={"token": self.token}, stream=True)
             else:
                 first = self._get_file(file.url)
             content = bytearray()
             with self._follow(first) as response:
                 if response.status_code != 200:
-                    raise self.refusal(f"{file.path} gave HTTP status {response.status_code}")
+                    raise self.error(f"{file.path} gave HTTP status {response.status_code}")
                 for block in response.iter_content(MB):
                     content += block
                     if len(content) > file.size:
                         break
             if len(content) != file.size:
-                raise self.refusal(f"{file.path} did not come with its {file.size:,} bytes")
+                raise self.error(f"{file.path} did not come with its {file.size:,} bytes")
             return bytes(content)
 
-        return self._persist(fetch, repeatable=True)
+        return self._retry(fetch, repeatable=True)
 
     def upload(self, url: str, fields: dict[str, Any], name: str, content: bytes) -> bytes:
-        """To wherever the LMS stores files, without the token. Returns the last reply."""
+        """Upload a file to the LMS's storage, without the token, and return the last reply."""
 
         def send() -> bytes:
             first = self._send("POST", url, data=fields, files={"file": (name, content)})
@@ -83,13 +94,13 @@ class Site:
             if response.status_code == 201 and "Location" in response.headers:
                 response = self._follow(self._get_file(_location(response)))
             if not response.ok:
-                raise self.refusal(f"the upload of {name} gave HTTP status {response.status_code}")
+                raise self.error(f"the upload of {name} gave HTTP status {response.status_code}")
             return response.content
 
-        return self._persist(send, repeatable=False)
+        return self._retry(send, repeatable=False)
 
     def parse(self, reply: object, shape: type[T]) -> T:
-        """`reply` is JSON, as bytes or decoded."""
+        """Validate a JSON reply, given as bytes or already decoded, as `shape`."""
         adapter = _adapter(shape)  # type: ignore[arg-type]
         try:
             read = adapter.validate_json if isinstance(reply, bytes) else adapter.validate_python
@@ -97,27 +108,15 @@ class Site:
         except ValidationError as error:
             first = error.errors()[0]
             where = ".".join(map(str, first["loc"])) or "reply"
-            raise self.refusal(f"the answer is not the API's ({where}: {first['msg']})") from None
+            raise self.error(f"the answer is not the API's ({where}: {first['msg']})") from None
         return parsed
 
-    def refusal(self, text: str, code: str = "") -> LmsError:
-        """`text` may be the server's, which can hold anything."""
-        return LmsError(f"{self._host}: {self._printable(text)}", code)
-
-    def _call(self, method: str, url: str, options: dict[str, Any]) -> requests.Response:
-        """A call of the API, which carries the token and so follows no redirect."""
-        if not self._is_home(url):
-            raise self.refusal(f"the token is not sent to {_origin(url)}")
-        response = self._send(method, url, **options)
-        if response.is_redirect:
-            raise self.refusal(
-                f"it redirects to {_origin(_location(response))}, where the token does not follow. "
-                "Give the address that your browser shows on the assignment's page."
-            )
-        return response
+    def error(self, text: str) -> LmsError:
+        """Make an error to raise. `text` may come from the server, so it is made safe to print."""
+        return LmsError(f"{self._host}: {self._printable(text)}")
 
     def _follow(self, response: requests.Response) -> requests.Response:
-        """Files may be kept on another host. No redirect repeats a request's body."""
+        """Follow redirects to a file, which may be on another host. No body is sent again."""
         for _ in range(MAX_REDIRECTS):
             if not response.is_redirect:
                 break
@@ -126,18 +125,16 @@ class Site:
         return response
 
     def _get_file(self, url: str) -> requests.Response:
-        headers = {"Authorization": f"Bearer {self.token}"} if self._is_home(url) else {}
+        headers = {"Authorization": f"Bearer {self.token}"} if self._is_own_host(url) else {}
         return self._send("GET", url, headers=headers, stream=True)
 
     def _send(self, method: str, url: str, **options: Any) -> requests.Response:
         parts = urlsplit(url)
         is_local = is_loopback(parts.hostname) and is_loopback(urlsplit(self.root).hostname)
         if (parts.scheme != "https" and not is_local) or "@" in parts.netloc:
-            raise self.refusal(
-                f"it points to {_origin(url)}, which is not a plain https:// address"
-            )
-        if self.token in unquote(url) and not self._is_home(url):
-            raise self.refusal(f"the token is not sent to {_origin(url)}")
+            raise self.error(f"it points to {_origin(url)}, which is not a plain https:// URL")
+        if self.token in unquote(url) and not self._is_own_host(url):
+            raise self.error(f"the token is not sent to {_origin(url)}")
         response = self._session.request(
             method,
             url,
@@ -147,15 +144,15 @@ class Site:
             **options,
         )
         status = response.status_code
-        # Canvas said 403 until October 2025.
+        # Canvas throttled with status 403 until October 2025.
         if status == 429 or (status == 403 and b"Rate Limit Exceeded" in response.content):
             raise _Throttled("too many requests")
         if status in (502, 503, 504):
             raise _Unavailable(f"HTTP status {status}")
         return response
 
-    def _persist(self, action: Callable[[], T], repeatable: bool) -> T:
-        """Raises ConnectionError once it has given up."""
+    def _retry(self, action: Callable[[], T], repeatable: bool) -> T:
+        """Run `action`, pausing between tries. Raise ConnectionError if none gets an answer."""
         throttled, failed = iter(THROTTLED_PAUSES), iter(FAILED_PAUSES if repeatable else ())
         while True:
             try:
@@ -171,7 +168,7 @@ class Site:
             except (*_DROPPED, _Unavailable) as error:
                 pause, cause = next(failed, None), _root_cause(error)
             except (requests.RequestException, ValueError) as error:  # such as a malformed link
-                raise self.refusal(str(error)) from None
+                raise self.error(str(error)) from None
             if pause is None:
                 raise ConnectionError(
                     f"No answer from {self._host} ({self._printable(cause)}). "
@@ -179,7 +176,7 @@ class Site:
                 )
             time.sleep(pause)
 
-    def _is_home(self, url: str) -> bool:
+    def _is_own_host(self, url: str) -> bool:
         return _origin(url) == _origin(self.root)
 
     def _printable(self, text: str) -> str:

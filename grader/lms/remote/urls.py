@@ -9,18 +9,17 @@ from grader.errors import UserError
 
 # A user name or a backslash is not accepted, because URL parsers disagree about them.
 _SITE = r"(?P<site>(?i:https?)://(?:[\w.-]+|\[[0-9a-fA-F:]+\])(?::\d{1,5})?(?:/[\w.~%-]+)*?)"
-_CANVAS_ID = r"(?:\d{1,6}~)?\d{1,19}"
+_CANVAS_ID = r"(?:\d+~)?\d+"  # 1234~12 is id 12 on shard 1234
 _MOODLE = re.compile(rf"{_SITE}/mod/assign/view\.php\?(?:[^#]*&)?id=(?P<id>\d+)(?:[&#].*)?")
 _CANVAS = re.compile(
     rf"{_SITE}/courses/(?P<course>{_CANVAS_ID})/assignments/(?P<id>{_CANVAS_ID})(?:[/?#].*)?"
 )
-_IDS_PER_SHARD = 10**13
 
 
 class AssignmentUrl(NamedTuple):
     site: str
-    id: int
-    canvas_course: int | None  # None for Moodle
+    id: str
+    canvas_course: str | None  # None for Moodle
 
 
 def is_url(text: str) -> bool:
@@ -39,21 +38,14 @@ def parse_url(url: str) -> AssignmentUrl:
     """Split the URL of an assignment's page. Raise UserError if a token is not safe there."""
     url = re.sub("(?i)%7E", "~", url.strip())
     if parts := _MOODLE.fullmatch(url):
-        return AssignmentUrl(_secure_site(parts["site"]), int(parts["id"]), None)
+        return AssignmentUrl(_secure_site(parts["site"]), parts["id"], None)
     if parts := _CANVAS.fullmatch(url):
-        site = _secure_site(parts["site"])
-        return AssignmentUrl(site, _canvas_id(parts["id"]), _canvas_id(parts["course"]))
+        return AssignmentUrl(_secure_site(parts["site"]), parts["id"], parts["course"])
     raise UserError(
         "Give the URL of the assignment's own page, such as\n"
         "  https://moodle.example.edu/mod/assign/view.php?id=101\n"
         "  https://canvas.example.edu/courses/12/assignments/345"
     )
-
-
-def _canvas_id(text: str) -> int:
-    """Expand an id such as `1234~12`, which is Canvas's short form of id 12 on shard 1234."""
-    shard, _, local_id = text.rpartition("~")
-    return int(shard or 0) * _IDS_PER_SHARD + int(local_id)
 
 
 def _secure_site(site: str) -> str:

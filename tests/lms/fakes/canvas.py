@@ -23,7 +23,23 @@ class Submission:
     matches: bool = True  # the grade is of the present attempt
     excused: bool = False
     late_policy_status: str | None = None
-    comments: list = field(default_factory=list)  # each: id, author, text, attachments' ids
+    posted: bool = False
+    comments: list = field(default_factory=list)
+    history: list = field(default_factory=list)  # every attempt's Work
+
+    @property
+    def attempt(self):
+        return self.work.attempt if self.work else None
+
+
+@dataclass
+class Comment:
+    id: int
+    author: int
+    text: str
+    files: list  # the attachments' ids
+    attempt: int | None = None
+    is_for_group: bool = False
 
 
 class FakeCanvas(FakeLms):
@@ -35,6 +51,9 @@ class FakeCanvas(FakeLms):
         super().__init__()
         self.page_size, self.settings, self.late_policy = 100, {}, None
         self.unseen = set()  # students outside the token's section
+        self.dropped = set()  # inactive or concluded, but still in their groups and the due dates
+        self.invited = set()  # listed with the submissions, but not yet active
+        self.test_student, self.path = None, ASSIGNMENT
         self.upload_status = 302  # or 201, of which the documents allow either
         self.submissions, self.attachments, self.pending, self.storage_requests = {}, {}, {}, []
 
@@ -55,22 +74,38 @@ class FakeCanvas(FakeLms):
         for own in map(self.submissions.get, self.mates(user)):
             own.work = Work(0, ids, time, own.work.attempt + 1 if own.work else 1)
             own.matches = own.score is None
+            own.history.append(own.work)
 
     def teacher_saves(self, user, grade=None, comment="", files=None):
         own = self.submissions[user]
         own.score = own.score if grade is None else grade
         if comment:
-            own.comments.append((self.tick(), TEACHER, comment, self._attach(files or {})))
+            own.comments.append(Comment(self.tick(), TEACHER, comment, self._attach(files or {})))
 
     def release(self):
         self.blind = self.workflow = False
 
+    def post_grades(self):
+        """The assignment stays under manual posting."""
+        for own in self.submissions.values():
+            own.posted = own.score is not None
+
     def seen_by(self, user):
+        """The grade, and the comments and files that are shown with the current attempt."""
         own = self.submissions[user]
-        if self.blind or self.workflow:
+        if self.blind or (self.workflow and not own.posted):
             return None, "", {}
-        files = dict(self.attachments[id_] for *_, ids in own.comments for id_ in ids)
-        return own.score, "\n".join(text for _, _, text, _ in own.comments), files
+        shown = [c for c in own.comments if c.attempt in (None, own.attempt or 1)]
+        files = dict(self.attachments[id_] for comment in shown for id_ in comment.files)
+        return own.score, "\n".join(comment.text for comment in shown), files
+
+    def seen_in_speedgrader(self, user):
+        """For a group that is graded as one, it shows only group comments."""
+        as_group = self._is_graded_as_group(user)
+        return [c.text for c in self.submissions[user].comments if c.is_for_group or not as_group]
+
+    def _is_graded_as_group(self, user):
+        return user in self.group_of and not self.settings.get("grade_group_students_individually")
 
     # The API.
 
@@ -78,16 +113,19 @@ class FakeCanvas(FakeLms):
         if request.headers.get("Authorization") != f"Bearer {TOKEN}":
             error = {"errors": [{"message": "Invalid access token."}]}
             return Reply(error, 401, {"WWW-Authenticate": 'Bearer realm="canvas-lms"'})
+        assignment, course = self.path, self.path.partition("/assignments")[0]
         routes = {
-            f"GET {ASSIGNMENT}": self._assignment,
-            f"GET {ASSIGNMENT}/submissions": self._list,
-            rf"GET {ASSIGNMENT}/submissions/(\d+)": lambda r, user: Reply(self._json(r, user)),
-            rf"PUT {ASSIGNMENT}/submissions/(\d+)": self._update,
-            rf"POST {ASSIGNMENT}/submissions/(\d+)/comments/files": self._start_upload,
+            "GET users/self": lambda r: Reply({"id": TEACHER}),
+            f"GET {course}/users": self._users,
+            f"GET {assignment}": self._assignment,
+            f"GET {assignment}/submissions": self._list,
+            rf"GET {assignment}/submissions/(\d+)": lambda r, user: Reply(self._json(r, user)),
+            rf"PUT {assignment}/submissions/(\d+)": self._update,
+            rf"POST {assignment}/submissions/(\d+)/comments/files": self._start_upload,
             r"GET files/(\d+)/create_success": self._finish_upload,
             r"GET /files/(\d+)/download": self._download,
-            "GET courses/12/effective_due_dates": self._due_dates,
-            "GET courses/12/late_policy": self._late_policy,
+            f"GET {course}/effective_due_dates": self._due_dates,
+            f"GET {course}/late_policy": self._late_policy,
             "GET group_categories/7/groups": self._groups,
             r"GET groups/(\d+)/users": self._members,
         }
@@ -98,7 +136,7 @@ class FakeCanvas(FakeLms):
         return Reply({"errors": [{"message": "The specified resource does not exist."}]}, 404)
 
     def _assignment(self, request):
-        assignment = {"name": "API lab", "due_at": _time(DUE), "points_possible": 20.0}
+        assignment = {"id": 345, "name": "API lab", "due_at": _time(DUE), "points_possible": 20.0}
         assignment |= {"grading_type": "points", "group_category_id": 7 if self.teams else None}
         assignment |= {"anonymize_students": self.blind, "grade_group_students_individually": False}
         return Reply(assignment | {"post_manually": self.workflow or self.blind} | self.settings)
@@ -106,21 +144,30 @@ class FakeCanvas(FakeLms):
     def _list(self, request):
         return self._page(
             request,
-            sorted(self.people.keys() - self.unseen),
+            sorted(self.people.keys() - self.unseen - self.dropped),
             lambda user: self._json(request, user),
         )
+
+    def _users(self, request):
+        """Only `enrollment_type[]=student_view` lists the Test Student."""
+        wanted = request.fields.get("enrollment_type[]") == "student_view"
+        users = [user for user in self.people if (user == self.test_student) == wanted]
+        return self._page(request, users, lambda user: {"id": user, "name": self.people[user]})
 
     def _groups(self, request):
         return self._page(request, list(self.groups), lambda g: {"id": g, "name": self.groups[g]})
 
     def _members(self, request, group):
         users = [user for user, own in self.group_of.items() if own == group]
+        if request.fields.get("exclude_inactive") == "true":
+            users = [user for user in users if user not in self.dropped | self.invited]
         return self._page(request, users, lambda user: {"id": user, "name": self.people[user]})
 
     def _page(self, request, items, as_json):
         size = min(int(request.fields.get("per_page", 10)), self.page_size)
         page = int(request.fields.get("page", 1))
         kept = [("include[]", name) for name in _included(request)] + [("per_page", size)]
+        kept += [item for item in request.fields.items() if item[0] == "exclude_inactive"]
         pages = {"current": page} | ({"next": page + 1} if page * size < len(items) else {})
         links = ",".join(
             f'<{self.root}{request.path}?{urlencode([*kept, ("page", number)])}>; rel="{rel}"'
@@ -141,7 +188,7 @@ class FakeCanvas(FakeLms):
         return Reply({"late_policy": self.late_policy}) if self.late_policy else Reply({}, 404)
 
     def _update(self, request, user):
-        """A grade goes to the whole group, but for those who are excused. A comment does not."""
+        """A grade goes to every member who is not excused. A comment does only if asked to."""
         form = request.fields
         self.writes.append(user)
         if "submission[posted_grade]" in form:
@@ -153,12 +200,18 @@ class FakeCanvas(FakeLms):
                     own = self.submissions[mate]
                     own.score, own.matches = float(form["submission[posted_grade]"]), True
                     own.excused = False
+                    own.posted |= not (self.blind or self.workflow)
         if "comment[text_comment]" in form:
             ids = [int(form["comment[file_ids][]"])] if "comment[file_ids][]" in form else []
             if not self.attachments.keys() >= set(ids):
                 return Reply(NOT_ALLOWED, 403)
-            comment = self.tick(), TEACHER, form["comment[text_comment]"], ids
-            self.submissions[user].comments.append(comment)
+            attempt = int(form["comment[attempt]"]) if "comment[attempt]" in form else None
+            for_group = form.get("comment[group_comment]") == "true"
+            for own in map(self.submissions.get, self.mates(user) if for_group else [user]):
+                if (attempt or 0) > (own.attempt or 1):
+                    return Reply({"errors": {"attempt": "larger than number of attempts"}}, 400)
+                text = form["comment[text_comment]"]
+                own.comments.append(Comment(self.tick(), TEACHER, text, ids, attempt, for_group))
         if not (self.blind or self.workflow):
             self.notified.append(user)
         return Reply(self._json(request, user))
@@ -200,16 +253,16 @@ class FakeCanvas(FakeLms):
         json = {
             "id": 9000 + user,
             "user_id": user,
-            "attempt": own.work and own.work.attempt,
-            "submitted_at": own.work and _time(own.work.time),
+            **self._version(own.work),
+            "posted_at": _time(DUE) if own.posted else None,
             "score": own.score,
             "entered_score": own.score,
             "excused": own.excused,
             "late_policy_status": own.late_policy_status,
             "grade_matches_current_submission": own.matches,
         }
-        if own.work and own.work.files:
-            json["attachments"] = list(map(self._file, own.work.files))
+        if "submission_history" in included:
+            json["submission_history"] = list(map(self._version, own.history))
         if "user" in included:
             first, _, last = self.people[user].partition(" ")
             json["user"] = {"id": user, "name": self.people[user]}
@@ -220,13 +273,20 @@ class FakeCanvas(FakeLms):
         if "submission_comments" in included:
             json["submission_comments"] = [
                 {
-                    "id": id_,
-                    "author_id": by,
-                    "comment": text,
-                    "attachments": [*map(self._file, ids)],
+                    "id": comment.id,
+                    "author_id": comment.author,
+                    "attempt": comment.attempt,
+                    "comment": comment.text,
+                    "attachments": [*map(self._file, comment.files)],
                 }
-                for id_, by, text, ids in own.comments
+                for comment in own.comments
             ]
+        return json
+
+    def _version(self, work):
+        json = {"attempt": work and work.attempt, "submitted_at": work and _time(work.time)}
+        if work and work.files:
+            json["attachments"] = list(map(self._file, work.files))
         return json
 
 

@@ -26,6 +26,7 @@ class FakeMoodle(FakeLms):
         super().__init__()
         self.id, self.cmid, self.maximum, self.method = 10, 101, 20, None
         self.feedback, self.reopens, self.numbered = True, False, True
+        self.penalty = 0  # the percentage of the maximum that Moodle 5 takes from late work
         self.attempts = {}  # by user and group, of which one is 0
         self.grades, self.states, self.due_dates = {}, {}, {}
         self.overridden, self.drafts, self.stored = set(), {}, {}
@@ -51,14 +52,22 @@ class FakeMoodle(FakeLms):
         own.comment = (f"<p>{comment}</p>" if comment else "") + (own.comment or "")
         own.files |= files or {}
 
+    def reopen(self, user):
+        attempts = self.attempts[self._owner(user)]
+        attempts.append(Work(self.tick(), {}, self.clock, len(attempts), "reopened"))
+
     def release(self):
         self.blind, self.states = False, dict.fromkeys(self.people, "released")
 
     def seen_by(self, user):
-        own = [grade for (owner, _), grade in self.grades.items() if owner == user]
-        if not own or self.blind or not self._is_released(user):
+        """The gradebook's grade, which is after Moodle's own late penalty, and the feedback."""
+        numbers = [number for owner, number in self.grades if owner == user]
+        if not numbers or self.blind or not self._is_released(user):
             return None, "", {}
-        return None if own[-1].grade < 0 else own[-1].grade, own[-1].comment or "", own[-1].files
+        own, attempts = self.grades[user, max(numbers)], self.attempts.get(self._owner(user))
+        is_late = attempts and attempts[max(numbers)].time > self.extensions.get(user, DUE)
+        grade = own.grade - (self.maximum * self.penalty / 100 if is_late else 0)
+        return None if own.grade < 0 else grade, own.comment or "", own.files
 
     # The API.
 
@@ -99,6 +108,8 @@ class FakeMoodle(FakeLms):
             "maxattempts": -1,
             "configs": [enabled | {"plugin": p} for p in ("comments", "file") if self.feedback],
         }
+        if self.penalty:  # older versions have no such field
+            assignment["gradepenalty"] = 1
         return {"courses": [{"assignments": [assignment]}]}
 
     def mod_assign_list_participants(self, form):
@@ -158,8 +169,11 @@ class FakeMoodle(FakeLms):
             status["feedback"] = {"grade": self._grade(user, attempt)}
             status["feedback"]["plugins"] = self._feedback(user, attempt)
         for number in reversed(range(attempt)):
-            earlier = {"attemptnumber": number, "grade": self._grade(user, number)}
-            earlier["feedbackplugins"] = self._feedback(user, number)
+            earlier = {"attemptnumber": number}
+            earlier["submission"] = self._submission(self._owner(user), number)
+            if (user, number) in self.grades:
+                earlier["grade"] = self._grade(user, number)
+                earlier["feedbackplugins"] = self._feedback(user, number)
             status.setdefault("previousattempts", []).append(earlier)
         return status
 
@@ -189,9 +203,9 @@ class FakeMoodle(FakeLms):
                 own.files = dict(self.drafts.get(draft, {}))
         if self._is_released(user):
             self.notified.append(user)
-        attempts = self.attempts.setdefault((user, 0), [Work(self.tick(), {}, DUE, 0, "new")])
+        self.attempts.setdefault((user, 0), [Work(self.tick(), {}, DUE, 0, "new")])
         if self.reopens:
-            attempts.append(Work(self.tick(), {}, self.clock, len(attempts), "reopened"))
+            self.reopen(user)
         return None
 
     def _upload(self, form, name, content):
@@ -219,8 +233,8 @@ class FakeMoodle(FakeLms):
     def _is_released(self, user):
         return not self.workflow or self.states.get(user) == "released"
 
-    def _submission(self, owner):
-        work = self.attempts[owner][-1]
+    def _submission(self, owner, attempt=-1):
+        work = self.attempts[owner][attempt]
         return {
             "userid": owner[0],
             "groupid": owner[1],
