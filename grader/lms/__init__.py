@@ -1,1 +1,1 @@
-"""What each learning management system hands out and takes back. One file per system."""
+"""Read submissions from learning management systems, and write grades in their formats."""

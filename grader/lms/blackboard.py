@@ -41,6 +41,7 @@ class Blackboard(System):
         return Entry(path, parts["owner"], "", parts["file"], stamp)
 
     def refine(self, entries: list[Entry], read: Read) -> list[Entry]:
+        """Take the username, the student's name and the original file names from the receipts."""
         owner, present = entries[0].key, {entry.path for entry in entries}
         person, user, originals, hold_reasons = "", "", {}, {}
         for receipt in (entry for entry in entries if entry.file is None):
@@ -96,8 +97,10 @@ class Blackboard(System):
             )
         maximum = options.maximum(about["points"] if about else "", sheet.header[grade])
         end = min((index for index in found if index > grade), default=len(sheet.header))
-        following = {fold(sheet.header[index]): index for index in range(grade + 1, end)}
-        own = {title: following[fold(title)] for title in COMMENTS if fold(title) in following}
+        # Comment columns belong to the grade column before them, unless there is only one.
+        nearby = range(grade + 1, end) if len(titles) > 1 else range(len(sheet.header))
+        by_title = {fold(sheet.header[index]): index for index in nearby}
+        own = {title: by_title[fold(title)] for title in COMMENTS if fold(title) in by_title}
         for title, index in own.items():
             sheet.header[index] = title
         comment, form = own.get("Feedback to Learner"), own.get("Feedback Format")
@@ -127,11 +130,11 @@ class Blackboard(System):
             constants={} if comment is None or form is None else {form: "SMART_TEXT"},
             delimiter="\t" if tabs else ",",
             quote_all=True,
-            encoding="utf-16" if sheet.utf16 else "utf-8",
+            encoding="utf-16" if sheet.encoding.startswith("utf-16") else "utf-8",
             suffix=".xls" if tabs else ".csv",
         )
 
 
 def _comment(text: str, form: str) -> str:
-    """Every comment goes back as smart text, in which markup counts."""
+    """Return a comment as HTML, since every comment is written back as smart text."""
     return as_html(text) if form == "PLAIN_TEXT" else text

@@ -61,6 +61,11 @@ class Brightspace(System):
             if own:
                 others = (*own[1:], cell_at(cells, email))
                 rows.append(Row(line, [*cells, "#"], own[0], cell_at(cells, *names), others))
+        # Beside exported rows, one with no "#", name or second id is a person's, such as a total.
+        if any(cell_at(row.cells, *ids).startswith("#") for row in rows):
+            rows = [
+                r for r in rows if "#" in cell_at(r.cells, *ids) or r.person or any(r.other_ids)
+            ]
         return Gradebook(
             [*sheet.header, END],
             rows,
@@ -71,7 +76,7 @@ class Brightspace(System):
         )
 
     def rows_of(self, handin: Handin, book: Gradebook, options: GradebookOptions) -> list[Row]:
-        """The download's number may be an internal id, so a name must not contradict it."""
+        """Match by id if the name agrees, since the download's number may be an internal id."""
         first, *rest = re.split(r" - | ", handin.person, maxsplit=1)
         claims = [(handin.key, handin.person), (handin.key, "".join(rest))]
         if rest:  # some sites put the username or student number before the name
@@ -80,9 +85,7 @@ class Brightspace(System):
             rows = book.by_any_id.get(fold(id_), [])
             # With no names to compare, "tamsin" in "Tamsin Vell" could be anyone's username.
             certain = id_ == handin.key or not id_.istitle()
-            if len(rows) == 1 and (
-                name_key(rows[0].person) == name_key(name) if rows[0].person else certain
-            ):
+            if len(rows) == 1 and (rows[0].has_name(name) if rows[0].person else certain):
                 return rows
         namesakes = book.by_name.get(name_key(handin.person), [])
         if len(namesakes) == 1 and options.match_names:

@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 from grader.errors import UserError
 from grader.intake.wanted import Wanted
 from grader.lms.gradebook import Gradebook, GradebookOptions, Row, cell_at
-from grader.lms.names import fold, words
+from grader.lms.names import fold
 from grader.lms.sheet import Sheet
 from grader.lms.system import Caution, Entry, Feedback, Handin, System, Unmatched
 
@@ -45,13 +45,13 @@ class Canvas(System):
         )
 
     def own_names(self, names: list[str], wanted: Wanted) -> list[str]:
-        """Undo `agent-1.py` and `helper-1.py`, which is what Canvas calls a name used before."""
-        firsts = [_first_name(name, wanted, len(names) > 1) for name in names]
-        uses = Counter(firsts)
-        return [new if uses[new] == 1 else old for old, new in zip(names, firsts, strict=True)]
+        """Undo the suffix in `agent-1.py`, which Canvas adds to a name that was used before."""
+        originals = [_original_name(name, wanted, len(names) > 1) for name in names]
+        uses = Counter(originals)
+        return [new if uses[new] == 1 else old for old, new in zip(names, originals, strict=True)]
 
     def identities(self, handin: Handin) -> tuple[str, ...]:
-        """Anonymous work gets its user id when grades are posted, and keeps its attachment's."""
+        """Add the attachment's id, which stays the same when anonymous work gets a user id."""
         parts = ANONYMOUS.fullmatch(handin.feedback_path) or NAMED.fullmatch(handin.feedback_path)
         if not parts:
             return super().identities(handin)
@@ -69,14 +69,15 @@ class Canvas(System):
         others = [index for index in range(len(sheet.header)) if index not in fixed]
         titles = _assignments(sheet.header, others)
         grade = _choose_column(sheet.header, titles, options)
-        rows, preamble, points = [], [], ""
+        id_column, rows, preamble, points = sheet.need("ID"), [], [], ""
         for line, cells in sheet.rows.items():
-            key, person = cell_at(cells, ids[0]), cell_at(cells, *names)
+            key, person = cell_at(cells, id_column), cell_at(cells, *names)
             if "points possible" in fold(person) and not key:
                 points = cells[grade]
                 cells[fixed[0]] = re.sub("(?i)points possible", "Points Possible", cells[fixed[0]])
                 preamble.append(cells)
             elif key:
+                key = cells[id_column] = key.removesuffix(".0")  # as pandas saves an id
                 if not key.isdecimal():
                     raise UserError(
                         f"Line {line} of the gradebook has the ID {key!r}, but Canvas's are whole "
@@ -106,17 +107,17 @@ class Canvas(System):
         rows = members or super().rows_of(handin, book, options)
         # team_7_4021_88310_agent.py is from user 4021 of "team_7", though it reads as user 7.
         parts = NAMED.fullmatch(handin.feedback_path)
-        if parts and re.match(r"\d+_", parts["file"]) and not _same_name(handin, rows[0]):
+        if parts and re.match(r"\d+_", parts["file"]) and not rows[0].has_name(handin.person):
             raise Unmatched(f"it is unclear which number in {handin.feedback_path} is the user id")
         return rows
 
     def cautions(self, handin: Handin, row: Row, points: float) -> Iterator[Caution]:
-        """A group is listed under its name and one member's id, and nowhere are the others."""
-        if handin.person and not handin.members and not _same_name(handin, row):
+        """Warn of a likely group: a download has its name and only one member's id."""
+        if handin.person and not handin.members and not row.has_name(handin.person):
             yield Caution.GROUP
 
     def feedback_file(self, handin: Handin, feedback: Feedback) -> tuple[str, bytes] | None:
-        """The student gets it under the name of their upload, so it must be of that type."""
+        """Make a file of the upload's type, since the student gets it under the upload's name."""
         if not handin.feedback_path:
             return None
         suffix = PurePosixPath(handin.feedback_path).suffix.lower()
@@ -129,18 +130,13 @@ class Canvas(System):
         return f"{start}_{last}", content
 
 
-def _first_name(name: str, wanted: Wanted, has_company: bool) -> str:
-    """Any name may end in a number, so one is restored only if the grader or an import needs it."""
+def _original_name(name: str, wanted: Wanted, has_other_files: bool) -> str:
+    """Remove Canvas's suffix only if grading needs that, since any name may end in a number."""
     if name == wanted.file or not (parts := RENAMED.fullmatch(name)):
         return name
     first = parts["stem"] + parts["suffix"]
     is_module = re.fullmatch(r"\w+\.py", first)
-    return first if first == wanted.file or (is_module and has_company) else name
-
-
-def _same_name(handin: Handin, row: Row) -> bool:
-    """A download runs the words of a name together, in an order that a gradebook need not share."""
-    return sorted("".join(words(handin.person))) == sorted("".join(words(row.person)))
+    return first if first == wanted.file or (is_module and has_other_files) else name
 
 
 def _assignments(header: list[str], columns: list[int]) -> dict[int, tuple[str, ...]]:
@@ -156,8 +152,8 @@ def _choose_column(
 ) -> int:
     """Return the column to fill, unless Canvas would ignore that column in an import."""
     ignored = {
-        index: f"Canvas does not import {header[index]!r}, because it takes that title for a "
-        "total. To fill that column, rename the assignment and export the gradebook again."
+        index: f"Canvas's import can take {header[index]!r} for a total and ignore it. "
+        "To fill that column, rename the assignment and export the gradebook again."
         for index in titles
         if TOTAL.search(header[index])
     }
@@ -168,6 +164,7 @@ def _choose_column(
 
 
 def _as_type(suffix: str, feedback: Feedback) -> bytes | None:
+    """Render feedback as a file with this suffix, or return None for an unknown type."""
     if suffix == ".py":
         return "".join(f"# {line}".rstrip() + "\n" for line in feedback.text.splitlines()).encode()
     if suffix in (".txt", ""):

@@ -1,19 +1,19 @@
-"""qgrade's part of a comment in an LMS. It is marked, so that a regrade leaves the rest alone."""
+"""Mark qgrade's part of an LMS comment, so that a regrade can replace it and keep the rest."""
 
 import html
 import re
 from typing import NamedTuple
 
 COMMENT_START, COMMENT_END = "Automatic feedback:", "End of automatic feedback."
-_MARK = re.compile(r"Automatic\s+feedback:|End\s+of\s+automatic\s+feedback\.")  # however spaced
+_MARK = re.compile(r"Automatic\s+feedback:|End\s+of\s+automatic\s+feedback\.")
 
 
 class Comment(NamedTuple):
-    """Each part is HTML. Where ours is yet to be added, the others leave a gap for it."""
+    """An HTML comment in three parts. `ours` is empty if qgrade has not yet written to it."""
 
-    before: str  # a person's words
+    before: str  # written by a person
     ours: str
-    after: str  # a person's too
+    after: str  # written by a person
 
     @property
     def has_persons_words(self) -> bool:
@@ -24,17 +24,17 @@ class Comment(NamedTuple):
 
 
 def marked(text: str) -> str:
-    """Between the two marks. A mark that the text quotes is hyphenated, so that it is none."""
+    """Put `text` between the two marker lines. A marker inside the text is hyphenated."""
     quoted = _MARK.sub(lambda mark: "-".join(mark[0].split()), text.strip())
     return f"{COMMENT_START}\n{quoted}\n{COMMENT_END}"
 
 
 def split_comment(comment: str) -> Comment:
-    """Only what has both marks is ours. Where a person deleted one, they may have written too."""
+    """Find qgrade's part of a comment. If a marker was deleted, all of it counts as a person's."""
     up_to_last_end = comment.rpartition(COMMENT_END)[0]
     start = up_to_last_end.rfind(COMMENT_START)
     if start < 0 and (COMMENT_START in comment or COMMENT_END in comment):
-        return Comment("", "", f"<br><br>{comment}")  # Moodle shows the top: not an old score
+        return Comment("", "", f"<br><br>{comment}")  # put the new score first
     if start < 0:
         return Comment(f"{comment}<br><br>" if comment.strip() else "", "", "")
     end = comment.index(COMMENT_END, start) + len(COMMENT_END)
@@ -42,4 +42,4 @@ def split_comment(comment: str) -> Comment:
 
 
 def as_html(text: str) -> str:
-    return "<br>".join(html.escape(text, quote=False).splitlines())
+    return re.sub(r"\r\n?|\n", "<br>", html.escape(text.rstrip("\r\n"), quote=False))

@@ -1,4 +1,4 @@
-"""Dates with the month in words, which Moodle and Brightspace write in the user's language."""
+"""Read dates with the month in words, which Moodle and Brightspace write in the user's language."""
 
 import re
 from datetime import datetime
@@ -24,7 +24,7 @@ MONTHS = {name: month for month, names in enumerate(MONTH_NAMES, 1) for name in 
 
 
 def read_date(day: str, hour: int, minute: int, half: str | None) -> datetime | None:
-    """None unless `day` is unambiguous, which 02/03/2026 is not. `half` is AM, PM or None."""
+    """Read a date, or return None if it is ambiguous like 02/03/2026. `half` is AM, PM or None."""
     parts = re.findall(r"\w+", fold(day))
     months = [MONTHS[part] for part in parts if part in MONTHS]
     numbers = sorted(int(part) for part in parts if part.isdecimal() and len(part) <= 4)

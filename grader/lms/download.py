@@ -1,7 +1,7 @@
-"""A bulk download or a folder -> who handed in which files."""
+"""Work out who handed in which files, from an LMS's bulk download or a plain folder."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
@@ -10,37 +10,44 @@ from pathlib import Path
 
 from grader.errors import UserError
 from grader.intake.archive import MB, Member
+from grader.intake.names import module_name
 from grader.intake.wanted import Wanted
-from grader.lms.folder import ONE_SUBMISSION, Work, read_folder
 from grader.lms.gradebook import Row
-from grader.lms.listing import list_download, may_hold_agent, may_hold_code
-from grader.lms.names import fold, free_name
+from grader.lms.listing import list_download, may_be_submission, may_hold_agent, may_hold_code
+from grader.lms.names import fold, free_name, words
 from grader.lms.registry import SYSTEMS
 from grader.lms.system import NO_FILE, TWO_FILES, Entry, Handin, System
 
+Work = tuple[Handin, dict[str, Member]]  # the files are keyed by the student's names for them
+_Items = dict[str, dict[str, Member]]
+
+ONE_SUBMISSION = "This is one submission, not a class. Grade it with `qgrade run`."
+_SUFFIXES = re.compile(r"(?<=.)(\.(py|txt|ipynb|zip|rar|7z|tar|gz|tgz))+$", re.I)
 MAX_STUDENTS = 20_000
 
 
 @dataclass(frozen=True)
 class Download:
+    """A class's submissions. The files are read only on demand."""
+
     system: System | None  # None for a plain folder
     work: list[Work]
-    strays: list[str]  # paths that are nobody's
+    strays: list[str]  # paths that belong to no submission
     lms_title: str = ""  # the title or number of the assignment, where the files' names have one
-    title: str = ""  # the zip's or the folder's
+    title: str = ""  # the name of the zip or folder
     url: str = ""  # of the assignment's page, if it came through the LMS's API
-    absent: list[Row] = field(default_factory=list)  # who handed in nothing, by that API
+    absent: list[Row] = field(default_factory=list)  # who handed in nothing, if the API says
 
 
 @contextmanager
 def open_download(path: Path, wanted: Wanted, without: Path | None = None) -> Iterator[Download]:
-    """`without` is a folder to pass over, such as the output."""
+    """Open a zip or folder of submissions. `without` is a folder to skip, such as the output."""
     if path.is_file() and may_hold_code(path.name) and path.suffix.lower() != ".zip":
         raise UserError(ONE_SUBMISSION)
     with ExitStack() as stack:
         listing = list_download(path, stack, without)
         download = _from_lms(listing.members, wanted)
-        download = download or Download(None, *read_folder(listing.members, wanted))
+        download = download or Download(None, *_from_folder(listing.members, wanted))
         if not download.work:
             raise UserError(f"There are no submissions in {path.name or path}.")
         if len(download.work) > MAX_STUDENTS:
@@ -54,6 +61,7 @@ def open_download(path: Path, wanted: Wanted, without: Path | None = None) -> It
 
 
 def with_file_names(work: list[Work]) -> list[Work]:
+    """Give each submission a unique name that is valid as a file name, and sort them by it."""
     named: dict[str, Work] = {}
     for handin, files in work:
         name = free_name(handin.name, named)
@@ -62,7 +70,7 @@ def with_file_names(work: list[Work]) -> list[Work]:
 
 
 def _from_lms(members: list[Member], wanted: Wanted) -> Download | None:
-    """Tries the top, then inside a lone folder, as when a download was unpacked and zipped."""
+    """Recognise an LMS's download, also inside a single folder, as when it was zipped again."""
     while members:
         for system in SYSTEMS.values():
             if download := _from_system(system, members, wanted):
@@ -75,6 +83,7 @@ def _from_lms(members: list[Member], wanted: Wanted) -> Download | None:
 
 
 def _from_system(system: System, members: list[Member], wanted: Wanted) -> Download | None:
+    """Read the files as this system's download, or return None if too few names fit."""
     owners: dict[tuple[str, str], list[Entry]] = defaultdict(list)
     copies: dict[str, list[Member]] = defaultdict(list)  # a zip can hold a path twice
     strays = []
@@ -105,7 +114,7 @@ def _from_system(system: System, members: list[Member], wanted: Wanted) -> Downl
 def _latest_work(
     system: System, entries: list[Entry], copies: dict[str, list[Member]], wanted: Wanted
 ) -> Work:
-    """The newest agent, and the newest copy of each other file: an attempt may hold only some."""
+    """Take the newest agent and the newest copy of each other file, from all the attempts."""
     attempts: dict[datetime | None, list[Entry]] = defaultdict(list)
     names = system.own_names([entry.file or "" for entry in entries], wanted)
     for entry, own_name in zip(entries, names, strict=True):
@@ -149,3 +158,58 @@ def _latest_work(
         when = f"{newest.submitted:%Y-%m-%d %H:%M}"
         handin = replace(handin, remark=f"{len(attempts)} attempts; the code is as of {when}")
     return handin, files
+
+
+def _from_folder(members: list[Member], wanted: Wanted) -> tuple[list[Work], list[str]]:
+    """Read a folder with a folder, file or zip for each student. Also return the stray paths."""
+    items = _items(members)
+    while len(items) == 1 and _wraps_a_class(files := next(iter(items.values())), wanted):
+        items = _items([Member(name, file.size, file.read) for name, file in files.items()])
+    if _is_one_project(items, wanted):
+        raise UserError(ONE_SUBMISSION)
+    strays = [top for top in items if not _is_work(top)]
+    keys = {top: top[:-1] if top[-1] == "/" else _SUFFIXES.sub("", top) for top in items}
+    uses = Counter(keys[top] for top in items if _is_work(top))
+    work = [
+        (Handin(keys[top] if uses[keys[top]] == 1 else top.rstrip("/"), keys[top], ""), files)
+        for top, files in items.items()
+        if _is_work(top)
+    ]
+    return work, strays
+
+
+def _items(members: list[Member]) -> _Items:
+    """Group files by their top-level item. A folder's name ends in a slash."""
+    items: _Items = defaultdict(dict)
+    for member in members:
+        top, slash, rest = member.path.partition("/")
+        items[top + slash][rest or top] = member
+    return items
+
+
+def _is_work(top: str) -> bool:
+    return top.endswith("/") or may_be_submission(top)
+
+
+def _count_agents(items: _Items, wanted: Wanted) -> int:
+    """Count the items that may hold an agent, except a course's own `*_solution.py`."""
+    solution = [*words(module_name(wanted.file) or ""), "solution"]
+    return sum(
+        any(may_hold_agent(name, file, wanted) for name, file in files.items())
+        for top, files in items.items()
+        if words(module_name(top) or "") != solution
+    )
+
+
+def _is_one_project(items: _Items, wanted: Wanted) -> bool:
+    """Return whether the wanted file is at the top, and most items beside it hold no agent."""
+    if not any(map(wanted.is_its_name, items)):
+        return False
+    agents = _count_agents(items, wanted)
+    return agents < 2 or 2 * agents <= sum(map(_is_work, items))
+
+
+def _wraps_a_class(files: dict[str, Member], wanted: Wanted) -> bool:
+    """Return whether a single folder holds a whole class, and not one student's work."""
+    items = _items([Member(name, file.size, file.read) for name, file in files.items()])
+    return not any(map(wanted.is_its_name, items)) and _count_agents(items, wanted) > 1

@@ -1,6 +1,7 @@
-"""A gradebook export as a template: its students, the column to fill, and the filled file."""
+"""An exported gradebook: its students, the column to fill, and the file to import."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from pydantic import AliasChoices, Field
 
 from grader.errors import UserError
 from grader.lms.comments import as_html, marked, split_comment
-from grader.lms.names import fold, group_key, name_key
+from grader.lms.names import fold, group_key, letters, name_key, words
 from grader.lms.sheet import read_maximum, write_csv
 
 NO_GRADE = ("", "-", "ex", "exempt", "n/a", "needs grading", "needs marking", "in progress")
@@ -59,7 +60,7 @@ class GradebookOptions:
         raise ColumnNeeded(f"{count} {called}. {note}".strip(), [header[i] for i in names])
 
     def maximum(self, cell: str, column: str) -> float:
-        """`--out-of` fills a gap in the file, and never overrules it."""
+        """Return the column's maximum. `--out-of` is used only if the file does not give one."""
         try:
             stated = read_maximum(cell)
         except UserError:
@@ -82,36 +83,48 @@ class GradebookOptions:
 
 @dataclass(frozen=True)
 class Row:
-    """One student."""
+    """One student, in a gradebook or in the list that an LMS's API gives."""
 
-    line: int  # or, from an LMS's API, the user's id
+    line: int  # the line in the file, or the user id if the row came from an API
     cells: list[str]
     key: str  # the id that the LMS matches on import
     person: str
     other_ids: tuple[str, ...] = ()
     group: str | None = None  # None where the gradebook has no groups
     closed: str = ""  # why no grade may be written here
-    comment: str = ""  # that the LMS holds, as HTML
+    comment: str = ""  # the feedback comment that the LMS has, as HTML
     submitted: datetime | None = None
     extension: datetime | None = None  # this student's own deadline
     hold_reason: HoldReason = ""  # why a person should look before a mark is sent
+    name_is_uncertain: bool = False  # the file's encoding may have changed letters of `person`
 
     @property
     def label(self) -> str:
         return f"{self.person} ({self.key})" if self.person else self.key
 
+    def has_name(self, name: str) -> bool:
+        """Return whether `name` can be this student's, in any word order and spacing."""
+        if letters(self.person) == letters(name):
+            return True
+        if not self.name_is_uncertain or name.isascii():
+            return False
+        intact = [w for w in re.split("[ ,]", self.person) if w.isascii() and "?" not in w]
+        return all(word in "".join(words(name)) for word in words(" ".join(intact)))
+
 
 @dataclass(frozen=True)
 class Gradebook:
+    """An export in which the column to fill has been chosen."""
+
     header: list[str]
     rows: list[Row]
     grade: int  # the column to fill
     maximum: float
-    columns: list[int]  # to write: who it is, and this assignment's. Any other could be stale
+    columns: list[int]  # the columns to write. Other grades are left out, since they may be stale
     preamble: list[list[str]] = field(default_factory=list)  # rows that are not students
-    column_id: str = ""  # tells it from other assignments' columns, where a file may have any
+    column_id: str = ""  # identifies the column, if the LMS exports all assignments in one file
     next_step: str = ""  # what the instructor must do after the import
-    comment: int | None = None
+    comment: int | None = None  # the column of feedback comments
     constants: dict[int, str] = field(default_factory=dict)  # cells that every written row needs
     decimal_mark: str = "."
     delimiter: str = ","
@@ -146,12 +159,12 @@ class Gradebook:
         return _index([(name_key(row.person), row) for row in self.rows])
 
     def points(self, share: float) -> str:
-        """Two decimals, and never above the maximum: Moodle skips such a grade."""
+        """Format a share of the maximum. It never rounds above that, which Moodle would skip."""
         ceiling = math.floor(round(self.maximum * 100, 6)) / 100
         return f"{min(share * self.maximum, ceiling):.2f}".replace(".", self.decimal_mark)
 
     def filled(self, marks: Mapping[int, tuple[float, str]]) -> bytes:
-        """The file to import, given a share of the maximum and a comment for some lines.
+        """Return the file to import, given a share of the maximum and a comment for some lines.
 
         Other students' rows are left out, since importing a row can clear or undo a grade.
         """
@@ -162,6 +175,8 @@ class Gradebook:
                 changes = {**self.constants, self.grade: self.points(share)}
                 if self.comment is not None:  # both systems that take one here store HTML
                     ours = as_html(marked(comment))
+                    if not self.encoding.startswith("utf"):
+                        ours = ours.encode("ascii", "xmlcharrefreplace").decode()
                     changes[self.comment] = split_comment(row.comment).replacing_ours(ours)
                 table.append([changes.get(index, cell) for index, cell in enumerate(row.cells)])
         kept = ([cells[index] for index in self.columns] for cells in table)
@@ -169,7 +184,7 @@ class Gradebook:
 
 
 def cell_at(cells: list[str], *columns: int | None) -> str:
-    """The text in those of the columns that the gradebook has."""
+    """Join the text of these columns, skipping any that is None."""
     return " ".join(cells[index].strip() for index in columns if index is not None).strip()
 
 

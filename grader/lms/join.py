@@ -1,28 +1,30 @@
-"""Which rows of a gradebook get which submission's mark. Ids decide, and nothing is guessed."""
+"""Match submissions to the rows of a gradebook, by id."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from grader.errors import UserError
 from grader.lms.gradebook import Gradebook, GradebookOptions, Row
-from grader.lms.names import fold
+from grader.lms.names import fold, letters
 from grader.lms.registry import read_gradebook
 from grader.lms.system import Handin, System, Unmatched
 
 SEPARATOR = re.compile(r"[-_. ]")
-SHORTEST_NUMBER = 4  # digits. The 7 of `team-7` is a count, and not the id of participant 7
+SHORTEST_NUMBER = 4  # in digits, so that the 7 of `team-7` is not taken for an id
 
 
 @dataclass(frozen=True)
 class Join:
+    """The result of matching submissions to rows."""
+
     system: System
     book: Gradebook
     rows: dict[str, list[Row]]  # by submission; each row is in one list at most
-    unmatched: dict[str, str]  # why, by submission
-    absent: list[Row]  # that no submission claims
+    unmatched: dict[str, str]  # the reason, by submission
+    absent: list[Row]  # the rows that no submission claims
 
 
 def join(
@@ -32,7 +34,11 @@ def join(
     handins: Sequence[Handin],
     chosen: Mapping[str, Sequence[str]],
 ) -> Join:
-    """`source` made the download. `chosen` has the ids that the instructor gave a submission."""
+    """Read a gradebook and match the submissions to its rows.
+
+    `source` is the LMS that the submissions came from. `chosen` has the ids that the instructor
+    gave for some of them.
+    """
     system, book = read_gradebook(gradebook, options)
     if source and source is not system:
         raise UserError(
@@ -40,7 +46,7 @@ def join(
             f"but the gradebook is from {system.name.title()}."
         )
     own_rows = partial(source.rows_of, book=book, options=options) if source else None
-    return assign(system, book, handins, chosen, own_rows)
+    return _check_names(assign(system, book, handins, chosen, own_rows), handins)
 
 
 def assign(
@@ -50,9 +56,9 @@ def assign(
     chosen: Mapping[str, Sequence[str]],
     own_rows: Callable[[Handin], list[Row]] | None,
 ) -> Join:
-    """`own_rows` finds the rows of work from an LMS. Without it, work goes by its name."""
+    """Match submissions to rows, by `own_rows` if it is given, or else by their names as ids."""
     ids = {h.name: chosen.get(h.name, [h.key]) for h in handins if h.name in chosen or not own_rows}
-    # Folders that are named by no id, such as `lab3-mtan`, may have one inside.
+    # A name that is not an id may contain one, as `lab3-mtan` does.
     inside = _distinct_parts(
         [h.key for h in handins if ids.get(h.name) == [h.key] and fold(h.key) not in book.by_any_id]
     )
@@ -79,8 +85,32 @@ def assign(
     return Join(system, book, rows, unmatched, [r for r in book.rows if r.line not in claims])
 
 
+def _check_names(joined: Join, handins: Sequence[Handin]) -> Join:
+    """Blank each uncertain name that its submission does not confirm, so none is passed on garbled.
+
+    Every LMS matches an imported row by its id, and does not need the name.
+    """
+    names = {row.line: h.person for h in handins for row in joined.rows.get(h.name, [])}
+
+    def check(row: Row) -> Row:
+        name = names.get(row.line, "")
+        if not row.name_is_uncertain or (name and letters(name) == letters(row.person)):
+            return row
+        parts = {cell for cell in row.cells if cell.strip() in row.person} - {row.key}
+        uncertain = {cell for cell in parts if "?" in cell or not cell.isascii()}
+        cells = ["" if cell in uncertain else cell for cell in row.cells]
+        return replace(row, cells=cells, person=name if row.has_name(name) else "")
+
+    return replace(
+        joined,
+        book=replace(joined.book, rows=list(map(check, joined.book.rows))),
+        rows={name: list(map(check, rows)) for name, rows in joined.rows.items()},
+        absent=list(map(check, joined.absent)),
+    )
+
+
 def _distinct_parts(names: list[str]) -> dict[str, list[str]]:
-    """What is left of each name without the first or last words that most of them share."""
+    """List each name's possible ids: what is left without the words that most names share."""
     cuts = {name: list(SEPARATOR.finditer(name)) for name in names}
     heads = Counter(name[: cut.end()] for name in cuts for cut in cuts[name])
     tails = Counter(name[cut.start() :] for name in cuts for cut in cuts[name])
@@ -90,7 +120,7 @@ def _distinct_parts(names: list[str]) -> dict[str, list[str]]:
         ends = [len(name), *(cut.start() for cut in own if tails[name[cut.start() :]] > most)]
         part = name[max(starts) : min(ends)]
         if part and not (part.isdecimal() and len(part) < SHORTEST_NUMBER):
-            # Ids may begin or end alike too, as addresses do, so each shared word may stay.
+            # A shared word may be part of the id, as in email addresses, so try it both ways.
             parts[name] = [name[start:end] for start in starts for end in ends]
     return parts
 

@@ -1,4 +1,4 @@
-"""The files of a download, zipped or unpacked. None is read until it is asked for."""
+"""List the files of a zipped or unpacked download, without reading them."""
 
 import io
 import os
@@ -24,7 +24,7 @@ _SYSTEM_FILES = ("thumbs.db", "desktop.ini")
 
 
 def list_download(path: Path, stack: ExitStack, without: Path | None = None) -> FileList:
-    """`stack` keeps a zip open. `without` is a folder to pass over, such as the output."""
+    """List a zip or folder. `stack` keeps a zip open, and `without` is a folder to skip."""
     budget = Budget(MAX_FILES, 4 * MAX_BYTES)  # a file is read a few times
     listing = FileList([], [])
     try:
@@ -59,7 +59,7 @@ def may_be_submission(name: str) -> bool:
 
 
 def may_hold_agent(name: str, member: Member, wanted: Wanted) -> bool:
-    """False for a report, a helper module or a course's other files. A guess, made unparsed."""
+    """Guess, without parsing, whether a file defines what the assignment asks for."""
     if not may_hold_code(name):
         return False
     if wanted.is_its_name(name) or member.size > LARGEST_SEARCHED:
@@ -72,12 +72,12 @@ def may_hold_agent(name: str, member: Member, wanted: Wanted) -> bool:
             inside = list_zip(io.BytesIO(member.read()), name, Budget(FILES, UPLOAD_BYTES)).members
             return any(may_hold_code(each.path) for each in inside)
         return re.search(definition.encode(), member.read(), re.MULTILINE) is not None
-    except (UserError, OSError):  # told when the submission is read
+    except (UserError, OSError):  # the error is reported when the submission is read
         return True
 
 
 def contents(files: dict[str, Member]) -> dict[str, bytes]:
-    """One student's files. A large one that holds no code, such as a video, is left empty."""
+    """Read one student's files. A large one that holds no code, such as a video, is left empty."""
     wanted = {name for name, file in files.items() if file.size <= MB or may_hold_code(name)}
     if sum(files[name].size for name in wanted) > UPLOAD_BYTES:
         raise UserError(f"The files are larger than the limit of {UPLOAD_BYTES // MB} MB.")
@@ -106,7 +106,7 @@ def _walk(
 
 
 def _readable_paths(paths: list[str]) -> dict[str, str]:
-    """Each path with its accents composed, unless that would make two files or folders one."""
+    """Map each path to one with composed accents, unless that would merge two files or folders."""
     decoded = {path: _decoded(path) for path in paths}
     tops = {path.partition("/")[0] for path in decoded.values()}
     spellings = Counter(map(composed, {*tops, *decoded.values()}))
@@ -119,7 +119,7 @@ def _readable_paths(paths: list[str]) -> dict[str, str]:
 
 
 def _decoded(path: str) -> str:
-    """macOS zips names as UTF-8, without the flag that says so."""
+    """Fix a name that macOS zipped as UTF-8 without setting the flag that says so."""
     with suppress(UnicodeError):
         return path.encode("cp437").decode()
     return path

@@ -1,19 +1,19 @@
-"""Names of people, groups and files: how they are compared, and made safe to save under."""
+"""Compare the names of people and groups, and turn names into safe file names."""
 
 import re
 import unicodedata
 from collections.abc import Container
 
-MAX_NAME_BYTES = 200  # a file's name may have 255
+MAX_NAME_BYTES = 200  # leaves room for a suffix, since file systems allow 255
 
 
 def fold(text: str) -> str:
-    """Equal for texts that differ only in case, spacing or how accents are composed."""
+    """Normalise letter case, spacing and accents, so that texts can be compared."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def composed(text: str) -> str:
-    """With accents as a keyboard types them. macOS keeps them apart from their letters."""
+    """Join accents to their letters. macOS stores them separately in file names."""
     return unicodedata.normalize("NFC", text)
 
 
@@ -22,24 +22,29 @@ def words(name: str) -> list[str]:
 
 
 def name_key(name: str) -> str:
-    """Equal for "Vell, Tamsin" and "Tamsin Vell"."""
+    """Return a key that is the same for "Vell, Tamsin" and "Tamsin Vell"."""
     return " ".join(sorted(words(name)))
 
 
+def letters(name: str) -> list[str]:
+    """Return a key that is the same for "Tamsin Vell" and Canvas's "velltamsin"."""
+    return sorted("".join(words(name)))
+
+
 def group_key(name: str) -> str:
-    """Equal for "O'B & co" and "OB amp; co", which is what a file's name makes of it."""
+    """Return a key that is the same for "O'B & co" and Moodle's file name "OB amp; co"."""
     return " ".join(words(re.sub(r"""(?:amp|lt|gt|quot);|[&<>"`|':\\/]""", "", name)))
 
 
 def file_name(name: str) -> str:
-    """`name`, changed as little as it takes to be a visible file's on any system."""
+    """Change `name` as little as needed to make a valid, visible file name on any system."""
     name = composed(name)
     safe = re.sub(r'[\\/:*?"<>|]|^\.', "_", "".join(c if c.isprintable() else "_" for c in name))
     return safe.encode()[:MAX_NAME_BYTES].decode(errors="ignore").strip() or "_"
 
 
 def free_name(name: str, taken: Container[str]) -> str:
-    """A file's name that stays apart even where letter case does not count. `taken` is folded."""
+    """Return a file name whose folded form is not in `taken`, adding a number if needed."""
     free = base = file_name(name)
     number = 1
     while fold(free) in taken:

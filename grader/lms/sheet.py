@@ -1,4 +1,4 @@
-"""A gradebook's cells, from a file as an LMS or a spreadsheet saved it."""
+"""Read and write CSV files, as an LMS exports them or a spreadsheet saves them."""
 
 import csv
 import io
@@ -14,25 +14,21 @@ MAX_BYTES = 50 * 2**20
 MAX_CELLS = 10_000_000
 MAX_TITLE_ROWS = 30
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-# What another script looks like when it is read as Windows-1252, and Western text never does:
-# a word with no ASCII letter, or one of the signs that start a Japanese character.
-GARBLED = re.compile(
-    r"(?<![A-Za-z\x80-\uffff])[^\x00-\x7f\s]{2,}(?![A-Za-z\x80-\uffff])"
-    r"|[\u0192\u02c6\u2030\u2039][^\s,]+"
-)
+# Latin-1 accepts any bytes. Every choice can be encoded back to the same bytes.
+ENCODINGS = ["utf-8", "cp1252", "latin-1"]
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """Every row is as long as the header. Title rows and empty rows and columns are gone."""
+    """A table without title rows, empty rows or untitled columns. All rows have one length."""
 
     header: list[str]
     rows: dict[int, list[str]]  # by their line in the file
     delimiter: str
-    utf16: bool
+    encoding: str
 
     def find(self, *titles: str) -> int | None:
-        """The column with one of these titles, which is then spelled as the LMS needs it."""
+        """Return the column with one of these titles, and respell its header as the LMS needs."""
         spelling = {fold(title): title for title in titles}
         found = [index for index, cell in enumerate(self.header) if fold(cell) in spelling]
         if len(found) > 1:
@@ -42,6 +38,7 @@ class Sheet:
         return found[0] if found else None
 
     def need(self, *titles: str) -> int:
+        """Like `find`, but raise UserError if there is no such column."""
         index = self.find(*titles)
         if index is None:
             raise UserError(f"The gradebook has no {titles[0]!r} column. Export it again.")
@@ -49,7 +46,7 @@ class Sheet:
 
 
 def read_sheet(data: bytes, is_header: Callable[[list[str]], bool]) -> Sheet | None:
-    """The sheet under the first row that `is_header` accepts, given its folded cells."""
+    """Return the table under the first row whose folded cells `is_header` accepts, if any."""
     if len(data) > MAX_BYTES:
         raise UserError(f"The gradebook is larger than {MAX_BYTES >> 20} MB.")
     if not data.strip():
@@ -58,7 +55,7 @@ def read_sheet(data: bytes, is_header: Callable[[list[str]], bool]) -> Sheet | N
         raise UserError("The gradebook is a workbook or a zip. Export or save it as CSV.")
     from bs4.dammit import UnicodeDammit  # slow to import, and only a gradebook needs it
 
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+    decoded = UnicodeDammit(data, user_encodings=ENCODINGS)
     csv.field_size_limit(MAX_BYTES)  # Moodle puts a student's whole online text in one cell
     lines = io.StringIO(decoded.unicode_markup, newline="").readlines()
     for delimiter in ",;\t|":
@@ -66,21 +63,9 @@ def read_sheet(data: bytes, is_header: Callable[[list[str]], bool]) -> Sheet | N
             header = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             if is_header([fold(cell) for cell in header]):
                 rows = _rows(lines, start, delimiter)
-                encoding = decoded.original_encoding or ""
-                if not encoding.startswith("utf"):
-                    _require_western(rows)
-                utf16 = encoding.startswith("utf-16")
-                return Sheet(*_rectangle(rows.pop(start + 1), rows), delimiter, utf16)
+                encoding = decoded.original_encoding or "utf-8"
+                return Sheet(*_rectangle(rows.pop(start + 1), rows), delimiter, encoding)
     return None
-
-
-def _require_western(rows: dict[int, list[str]]) -> None:
-    for line, cells in rows.items():
-        if garbled := GARBLED.search(",".join(cells)):
-            raise UserError(
-                f"The gradebook's encoding is neither UTF-8 nor Windows-1252: line {line} would "
-                f'read {garbled[0][:20]!r}. Export it again, or save it as "CSV UTF-8".'
-            )
 
 
 def _rows(lines: list[str], start: int, delimiter: str) -> dict[int, list[str]]:
@@ -100,6 +85,7 @@ def _rows(lines: list[str], start: int, delimiter: str) -> dict[int, list[str]]:
 def _rectangle(
     header: list[str], rows: dict[int, list[str]]
 ) -> tuple[list[str], dict[int, list[str]]]:
+    """Drop untitled columns and repeated headers, and pad short rows."""
     if not rows:
         raise UserError("The gradebook has a header but no students.")
     titled = [index for index, title in enumerate(header) if title.strip()]
@@ -118,7 +104,7 @@ def _rectangle(
 
 
 def read_maximum(cell: str) -> float | None:
-    """A column's maximum, with either decimal mark. None if the cell holds no number."""
+    """Read a column's maximum, with either decimal mark. Return None if it is not a number."""
     text = re.sub(r"[\s']", "", cell)
     if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text):
         raise UserError(

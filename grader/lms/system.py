@@ -1,4 +1,4 @@
-"""What qgrade needs to know about an LMS."""
+"""The interface to one LMS's files: its download, its gradebook and its feedback zip."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -25,7 +25,7 @@ FeedbackPath = Annotated[str, Field(validation_alias=AliasChoices("feedback_path
 
 @dataclass(frozen=True)
 class Entry:
-    """What the name of one file in a download says."""
+    """The facts in the name of one file in a download."""
 
     path: str
     key: str  # the student's id
@@ -33,43 +33,46 @@ class Entry:
     file: str | None  # the student's name for it; None for a receipt or for text typed in the LMS
     submitted: datetime | None = None
     late: bool | None = None
-    feedback_path: str = ""  # what the LMS needs to deliver a feedback file
+    feedback_path: str = ""  # what the LMS needs in a feedback file's path to deliver it
     title: str = ""  # the LMS's title or number for the assignment
     hold_reason: str = ""
 
 
 @dataclass(frozen=True)
 class Handin:
-    """All that one student or group handed in."""
+    """Who handed in a submission, and when. It may be from a student or a group."""
 
     name: str  # of the report
     key: str
     person: str
-    submitted: datetime | None = None  # with no zone in a download, as every LMS writes it there
+    submitted: datetime | None = None  # from a download it has no time zone
     late: bool | None = None  # by the LMS's own deadline
     feedback_path: FeedbackPath = ""
     hold_reason: HoldReason = ""  # why a person should look before this mark is sent
     remark: str = ""
 
-    # Only an LMS's API tells these.
+    # These are known only through an LMS's API.
     version: str = ""  # changes with the attempt and its files
     members: tuple[int, ...] = ()  # the user ids of those who get the mark
-    extension: datetime | None = None  # a deadline of their own
-    aliases: tuple[str, ...] = ()  # what a download or an earlier fetch may have known them by
+    extension: datetime | None = None  # their own deadline
+    aliases: tuple[str, ...] = ()  # other keys that a download or an earlier fetch may have used
 
     @property
     def is_ownerless(self) -> bool:
+        """Whether the API gave this work without saying whose it is."""
         return bool(self.version) and not self.members
 
 
 @dataclass(frozen=True)
 class Feedback:
+    """A student's feedback as text, and a function that returns it as an HTML page."""
+
     text: str
     page: Callable[[], bytes]
 
 
 class Unmatched(Exception):
-    """Says why a submission has no row in the gradebook."""
+    """A submission has no row in the gradebook. The message says why."""
 
 
 class Caution(Enum):
@@ -81,38 +84,41 @@ class Caution(Enum):
 
 
 class System(ABC):
+    """The file formats of one LMS."""
+
     name: SystemName
     how_to_import: str
-    takes_files = True  # of feedback, in a zip
+    takes_files = True  # whether it can import a zip of feedback files
 
     @abstractmethod
     def entry(self, path: str) -> Entry | None:
-        """None for a path that this system does not produce."""
+        """Parse a path in a download, or return None if this system does not produce it."""
 
     def refine(self, entries: list[Entry], read: Read) -> list[Entry]:
-        """Improve one student's entries, in the light of each other and of their content."""
+        """Complete one student's entries with facts that are not in the file names."""
         return entries
 
     def own_names(self, names: list[str], wanted: Wanted) -> list[str]:
-        """What one student called these files, before the LMS renamed any."""
+        """Return the names that one student gave these files, before the LMS renamed any."""
         return names
 
     def report_name(self, entry: Entry) -> str:
         return f"{entry.person}_{entry.key}" if entry.person else entry.key
 
     def identities(self, handin: Handin) -> tuple[str, ...]:
-        """What a student is known by, then what an earlier download may have known them by."""
+        """Return a student's key, followed by any that an earlier download may have used."""
         return (handin.key, *handin.aliases)
 
     @abstractmethod
     def is_header(self, cells: list[str]) -> bool:
-        """Whether these folded cells head one of this system's gradebooks."""
+        """Return whether these folded cells are the header of one of this system's gradebooks."""
 
     @abstractmethod
-    def gradebook(self, sheet: Sheet, options: GradebookOptions) -> Gradebook: ...
+    def gradebook(self, sheet: Sheet, options: GradebookOptions) -> Gradebook:
+        """Read the students, and choose the column to fill."""
 
     def rows_of(self, handin: Handin, book: Gradebook, options: GradebookOptions) -> list[Row]:
-        """The students that get this submission's mark. Raises Unmatched."""
+        """Return the rows that get this submission's mark, or raise Unmatched."""
         if rows := book.by_key.get(fold(handin.key)):
             return rows
         reason = f"no row has the id {handin.key}"
@@ -121,9 +127,9 @@ class System(ABC):
         raise Unmatched(reason)
 
     def cautions(self, handin: Handin, row: Row, points: float) -> Iterator[Caution]:
-        """What the instructor should check when `row` gets these points."""
+        """Yield what the instructor should check when `row` gets these points."""
         yield from ()
 
     def feedback_file(self, handin: Handin, feedback: Feedback) -> tuple[str, bytes] | None:
-        """An entry of the zip in which this system takes feedback, if it can take any."""
+        """Return a path and content for the feedback zip, or None if it cannot be delivered."""
         return None

@@ -3,6 +3,7 @@
 import csv
 import io
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -20,6 +21,7 @@ from tests.lms.classes import (
 )
 from tests.lms.importers import rows_of
 
+CASES = Path(__file__).parents[1] / "lms" / "cases"
 LAB_3 = ("--column", "Lab 3")
 OTHER_COLUMN = {
     "canvas": "Essay (5513)",
@@ -61,16 +63,65 @@ def test_a_name_in_another_order_is_no_mismatch(me):
     assert (me.sent("canvas"), me.listed("Named unlike")) == ({"4025": 9}, [])
 
 
+@pytest.mark.parametrize("column", [(), ("--column", "RL final score"), ("--column", "902")])
+def test_a_column_that_canvas_would_ignore_stops_the_export(me, column):
+    book = (CASES / "canvas_final_score.csv").read_bytes()
+    said = me.batch(download("canvas", {TAMSIN: agent(90)}), *column, book=book, status=2)
+    assert "'RL final score (902)' for a total" in said and "rename the assignment" in said
+    assert not list(me.out.glob("for-lms/gradebook.*"))
+
+
+def test_another_column_beside_it_can_still_be_named(me):
+    book = (CASES / "canvas_final_score.csv").read_bytes()
+    me.batch(download("canvas", {TAMSIN: agent(90)}), "--column", "Lab 2", book=book)
+    assert rows_of(me.filled.decode())[-1] == ["Vell, Tamsin", "4021", "s1", "tvell", "A", "9.00"]
+
+
+def test_a_worksheet_in_another_language_says_how_to_get_it_in_english(me):
+    files = {"Ana Ruiz Peña_731_assignsubmission_file/agent.py": agent(90)}
+    said = me.batch(files, book=(CASES / "moodle_spanish.csv").read_bytes(), status=2)
+    assert "choose English under Language" in said
+
+
 @pytest.mark.parametrize("system", SYSTEMS)
 @pytest.mark.parametrize(
     ("first", "last", "encoding"),
-    [("小明", "王", "gbk"), ("花子", "田中", "shift_jis"), ("Иван", "Петров", "cp1251")],
+    [
+        ("Zoë “Zo”", "Müller", "cp1252"),
+        ("Łucja", "Żółć", "cp1250"),
+        ("Anna", "Źrebiec", "cp1250"),  # with a byte that Windows-1252 does not have
+        ("Łucja", "Żółć", "cp1252"),  # in which Excel writes ? for most of these letters
+        ("Işıl", "Ağaoğlu", "cp1254"),  # noqa: RUF001
+        ("小明", "王", "gbk"),
+        ("花子", "田中", "shift_jis"),
+        ("Иван", "Петров", "cp1251"),
+    ],
 )
-def test_names_never_come_back_garbled(me, system, first, last, encoding):
-    person = Person(first, last, "4021", "u1")
-    files, text = download(system, {person: agent(90)}), table(gradebook_rows(system, [person]))
-    said = me.batch(files, book=text.encode(encoding), status=2)
-    assert "line" in said and "CSV UTF-8" in said
+def test_any_code_page_is_filled_and_no_name_comes_back_changed(me, system, first, last, encoding):
+    person, absent = Person(first, last, "4031", "u1"), Person(last, first, "4032", "u2")
+    text = table(gradebook_rows(system, [person, absent, TAMSIN]))
+    files = download(system, {person: agent(90), TAMSIN: agent(50)})
+    column = () if system == "blackboard" else LAB_3
+    me.batch(files, *column, book=text.encode(encoding, "replace"))
+    assert list(me.sent(system).values()) == [9, 5] and not me.listed("Named unlike")
+    written = me.filled.decode() + (me.out / "grades.csv").read_text("utf-8-sig")
+    written += "".join(me.listed("In the gradebook with no submission"))
+    assert {c for c in written if not c.isascii() or c == "?"} <= set(text + text.lower())
+    if first.startswith("Zoë") and system != "brightspace":  # whose import has no names
+        assert first in me.filled.decode()
+
+
+@pytest.mark.parametrize(
+    ("comment", "encoding"), [("See “my notes”…", "cp1252"), ("Źle, proszę przyjść", "cp1250")]
+)
+def test_a_comment_in_a_code_page_goes_back_as_the_same_bytes(me, comment, encoding):
+    rows = gradebook_rows("moodle", [TAMSIN])
+    rows[1][-1] = comment
+    me.override('students."Tamsin Vell_4021".comment = "ε is café"')
+    said = me.batch(download("moodle", {TAMSIN: agent(90)}), book=table(rows).encode(encoding))
+    filled = rows_of(me.filled.decode(encoding))[1][-1]
+    assert filled.startswith(comment) and "&#949; is caf&#233;" in filled
+    assert "keeps your file's encoding" in said
 
 
 def test_a_plain_text_comment_in_blackboard_stays_text(me):

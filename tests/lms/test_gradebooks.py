@@ -43,6 +43,7 @@ SAVED_AS = {
     "trimmed": lambda rows: "\n".join(line.rstrip(",") for line in table(rows).splitlines()),
     "upper case": lambda rows: table([[cell.upper() for cell in rows[0]], *rows[1:]]),
     "sorted": lambda rows: table([rows[0], *reversed(rows[1:])]),
+    "total": lambda rows: table([*rows, ["Total", *[""] * (len(rows[0]) - 1)]]),
     "columns moved": lambda rows: table([[*row[1:3], row[0], *row[3:]] for row in rows]),
 }
 
@@ -55,6 +56,16 @@ def test_a_saved_gradebook_gives_the_same_grades(system, form):
     grades = IMPORTERS[system](filled(book))
     assert grades == IMPORTERS[system](filled(clean))
     assert list(grades.values()) == [8.5] * len(PEOPLE)
+
+
+def test_canvas_ids_that_were_saved_as_floats():
+    book = read(canvas(b",4021,", b",4021.0,"))
+    assert IMPORTERS["canvas"](filled(book))["4021"] == 8.5
+
+
+def test_blackboards_comment_columns_may_move_if_there_is_one_grade_column():
+    book = read(table(row[::-1] for row in gradebook_rows("blackboard")))
+    assert len(IMPORTERS["blackboard"](filled(book))) == len(PEOPLE)
 
 
 def test_blackboard_gets_back_its_own_encoding_and_cells():

@@ -1,1 +1,1 @@
-"""Reading from and writing to a running Moodle or Canvas, through its API."""
+"""Read from and write to a running Moodle or Canvas, through its API."""

@@ -15,8 +15,7 @@ from grader.files import write_atomically
 from grader.intake.archive import Member, safe_path
 from grader.intake.names import is_clutter
 from grader.intake.wanted import Wanted
-from grader.lms.download import Download, with_file_names
-from grader.lms.folder import Work
+from grader.lms.download import Download, Work, with_file_names
 from grader.lms.listing import may_hold_code
 from grader.lms.names import composed
 from grader.lms.registry import SYSTEMS

@@ -33,7 +33,7 @@ PAGE = re.compile(r"feedback-[0-9a-f]{8}\.html")
 DEFAULT_GROUP = "Default group"
 UNMARKED = ("", "notmarked")  # states of the marking workflow
 JOINED_LATE = "joined the group after it handed in, so Moodle hides the grade; enter it there"
-REOPENED = "reopened in Moodle, where a grade for the empty attempt would {}; use the gradebook"
+REOPENED = "reopened, and a grade for the empty attempt would {}; enter it in Moodle's gradebook"
 
 
 class MoodleAssignment(RemoteAssignment):
