@@ -153,6 +153,21 @@ def test_a_forgotten_first_move_hides_no_other_mistake():
     assert (scores(report)["update"], report.needs_review) == (20, False)
 
 
+@pytest.mark.parametrize(
+    "recorded",
+    ["pass", "self.q_counts[self.s, self.a] += 1", "self.q_counts[self.s, self.a] = r"],
+    ids=["unused", "visits", "rewards"],
+)
+def test_the_table_is_told_from_another_array_by_how_it_learns(recorded):
+    files = upload("ml4t")
+    files["QLearner.py"] = (
+        files["QLearner.py"]
+        .replace("self.rewards", "self.q_counts")
+        .replace("after, r):", f"after, r):\n        {recorded}")
+    )
+    assert graded_files(files, preset("ml4t")).findings == []
+
+
 def test_python_2_is_called_so():
     report = graded_files({"QLearner.py": "class QLearner:\n    print 'hello'\n"}, preset("ml4t"))
     assert "Python 2" in report.findings[0].message

@@ -1,0 +1,54 @@
+"""Finds a QLearner's table of Q-values, to which the course gives no name."""
+
+import math
+
+REWARD, GAMMA = 1000, 0.5
+
+
+def table_name(learner_class, n_states, n_actions):
+    """Return the name of the attribute that holds the Q-values.
+
+    Visit counts and Dyna's rewards can have the same shape, so a new learner is paid the same
+    reward at every step. Only Q-values then grow to the discounted sum of those rewards.
+    """
+    learner = learner_class(
+        num_states=n_states,
+        num_actions=n_actions,
+        alpha=0.5,
+        gamma=GAMMA,
+        rar=0.0,
+        radr=1.0,
+        dyna=0,
+        verbose=False,
+    )
+    learner.querysetstate(0)
+    for step in range(1, 41):
+        learner.query(step % 2, REWARD)
+
+    def distance_from_sum(name):
+        ratio = largest(tables[name]) / (REWARD / (1 - GAMMA))
+        return abs(math.log(ratio)) if ratio else math.inf
+
+    attributes = vars(learner).items()
+    tables = {name: value for name, value in attributes if is_table(value, n_states, n_actions)}
+    assert tables, f"QLearner keeps no table of {n_states} states and {n_actions} actions"
+    return min(tables, key=distance_from_sum)
+
+
+def is_table(value, n_states, n_actions):
+    if isinstance(value, dict):
+        return len(value) > 0
+    if not isinstance(value, list) and getattr(value, "ndim", None) != 2:
+        return False
+    return len(value) == n_states and hasattr(value[0], "__len__") and len(value[0]) == n_actions
+
+
+def largest(value):
+    """Return the largest magnitude in nested dicts, lists and arrays, up to a limit."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list):
+        return max(map(largest, value), default=0)
+    return min(1e12, abs(value)) if isinstance(value, int | float) else 0
