@@ -21,6 +21,7 @@ from grader.assignment.generated import BUILTIN
 from grader.checks.probes import Probes
 from grader.guest.compiler import CompiledAgent, NotCompilable, compile_agent
 from grader.guest.loading.loader import Loader, Order
+from grader.guest.loading.statements import Source
 from grader.guest.play.interpreted import InterpretedRun
 from grader.guest.play.seeding import seed_everything, take_over_entropy
 from grader.guest.play.student import Student
@@ -56,11 +57,11 @@ class Agents:
     def __init__(self, files: dict[str, str], world: World, algorithm: str = "q-learning") -> None:
         take_over_entropy()
         self._files, self._world, self._algorithm = files, world, algorithms.named(algorithm)
-        self._loader = Loader(Order(files, "agent.py", ["Agent"]), ignore)
+        self._loader = Loader(Source(files, {}, ignore), Order(["agent.py"], ["Agent"]), ignore)
 
     def new(self, gamma: float, seed: int) -> Student:
         seed_everything(seed, 0)
-        agent_class = self._loader.load().Agent
+        agent_class = self._loader.graded_module(self._loader.fresh_modules()).Agent
         seed_everything(seed, 1)
         agent = agent_class(*self._world.shape, gamma, np.random.default_rng(seed))
         return Student(agent, self._algorithm.parameters, self._world.shape)

@@ -20,7 +20,7 @@ from grader import algorithms
 from grader.assignment.create import create_assignment
 from grader.assignment.model import Assignment
 from grader.grading.examiner import Examiner
-from grader.grading.pool import GuestPool
+from grader.grading.pool import GuestPool, Guests
 from grader.grading.reporting import report_on
 from grader.intake.submission import Submission
 from grader.options import Options, no_progress
@@ -61,13 +61,14 @@ def grade_variant(
     sandbox, gradings = choose_sandbox("native", settings.limits), []
     with (
         ThreadPoolExecutor(1) as threads,
-        GuestPool(sandbox, submission, pool[0], pool[0].parts[0], 1) as guests,
+        Guests(sandbox, submission, pool[0], 1) as sandboxes,
+        GuestPool(sandboxes, pool[0].parts[0]) as guests,
     ):
         for _ in range(seeds):
             assignment = replace(rng.choice(pool), secret=secrets.token_bytes())
             guests.assignment, guests.part = assignment, assignment.parts[0]
             exam = Examiner(guests, options, threads, no_progress).examine()
-            report = report_on(submission, assignment, [exam], options)
+            report = report_on(submission, assignment, [exam], options, sandboxes.doubts())
             *public, task2 = report.checks
             wrong = [f.code for f in report.findings if f.check != "task2"] + report.review_reasons
             wrong += [check.id for check in public if check.score < check.max_score]

@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.clocks import timed_qgrade
 from grader.assignment.store import load_assignment
 from grader.grading.examiner import Examiner
-from grader.grading.pool import GuestPool
+from grader.grading.pool import GuestPool, Guests
 from grader.intake.read import read_submission
 from grader.options import Options
 from grader.sandbox.choose import choose_sandbox
@@ -46,9 +46,9 @@ def play_seconds(sandbox: Watched, jobs: int) -> float:
     assignment, count = load_assignment(None), options.runs_at_once
     with (
         ThreadPoolExecutor(count) as threads,
-        GuestPool(sandbox, submission, assignment, assignment.parts[0], count) as guests,
+        Guests(sandbox, submission, assignment, count) as guests,
     ):
-        Examiner(guests, options, threads, note_start).examine()
+        Examiner(GuestPool(guests, assignment.parts[0]), options, threads, note_start).examine()
         return time.perf_counter() - began[0]
 
 

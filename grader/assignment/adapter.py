@@ -5,17 +5,15 @@ The host only parses it. It runs in the sandbox, beside the student's code.
 
 import ast
 from dataclasses import dataclass
-from importlib.util import decode_source
 from pathlib import Path
 
-from grader.assignment.folder import ADAPTER_FILE, SUPPORT_FOLDER
+from grader.assignment.folder import ADAPTER_FILE
+from grader.assignment.support import python_source
 from grader.errors import UserError
-from grader.guest.loading.imports import ADAPTER, SUPPORT
+from grader.guest.loading.imports import ADAPTER
 from grader.settings.model import Settings
 from grader.settings.reading import SETTINGS_FILE
 from reference.mdp import World
-
-MOST_BYTES = 2_000_000  # of the adapter and its support together
 
 
 @dataclass(frozen=True)
@@ -40,14 +38,7 @@ def read_adapter(folder: Path, settings: Settings, world: World) -> Adapter | No
         if settings.needs_an_adapter:
             raise UserError(f"{path} is missing. `submit` and [interface] need it.")
         return None
-    support = folder / SUPPORT_FOLDER
-    paths = {ADAPTER: path} | {
-        f"{SUPPORT}/{each.relative_to(support).as_posix()}": each
-        for each in sorted(support.rglob("[!.]*.py"))
-    }
-    if sum(each.stat().st_size for each in paths.values()) > MOST_BYTES:
-        raise UserError(f"{path} and {support} may hold {MOST_BYTES:,} bytes of Python together.")
-    files = {key: _source(each) for key, each in paths.items()}
+    files = {ADAPTER: python_source(path.read_bytes(), path)}
     tree = ast.parse(files[ADAPTER])
     entries = tuple(
         _entry(tree, path, class_name, _function_name(name, settings))
@@ -56,15 +47,6 @@ def read_adapter(folder: Path, settings: Settings, world: World) -> Adapter | No
     if problem := _conflict(settings, world, any(entry.drives for entry in entries)):
         raise UserError(f"{folder / SETTINGS_FILE} does not fit {path.name}: {problem}.")
     return Adapter(files, entries)
-
-
-def _source(path: Path) -> str:
-    try:
-        text = decode_source(path.read_bytes())
-        compile(text, path.name, "exec", dont_inherit=True)
-    except (SyntaxError, ValueError) as error:
-        raise UserError(f"Python cannot read {path}: {error}.") from None
-    return text
 
 
 def _function_name(algorithm: str, settings: Settings) -> str:

@@ -55,7 +55,7 @@ def create_assignment(
     if exists or preset:
         settings = read_settings(preset or folder)
     else:
-        settings = starting_settings(world or "10x10", algorithms)
+        settings = starting_settings(world or "10x10", algorithms, bool(task2))
     if exists and not (task1 or task2):
         require_own_matrices(folder)
 

@@ -4,7 +4,8 @@ assignment.toml   the settings
 task1.csv         the public matrix; without it, the world's own rewards or generated ones
 hidden/           the instructor's Task 2 matrices; without it, three generated worlds
 matrices.txt      which of those two the assignment has had, so that a lost one is noticed
-adapter.py        for another course's starter code, with the modules in support/
+adapter.py        for another course's starter code
+support/          the course's own modules and data files, for the sandbox
 secret            seeds every run and every generated world
 generated/        calibrations, generated worlds and Gymnasium's table, each named after its inputs
 """
@@ -72,6 +73,19 @@ def copy_entries(source: Path, target: Path, names: Iterable[str]) -> None:
             shutil.copytree(path, target / path.name, ignore=ignore, dirs_exist_ok=True)
         elif path.exists():
             shutil.copy(path, target)
+
+
+def files_below(folder: Path, most_files: int, most_bytes: int) -> dict[str, bytes]:
+    """Read an instructor's files by relative path, leaving out hidden ones and Python's caches."""
+    paths, size = {}, 0
+    for path in folder.rglob("*"):
+        inside = path.relative_to(folder)
+        if path.is_file() and not any(n.startswith((".", "__pycache__")) for n in inside.parts):
+            paths[inside.as_posix()] = path
+            size += path.stat().st_size
+        if len(paths) > most_files or size > most_bytes:
+            raise UserError(f"{folder} may hold {most_files:,} files and {most_bytes:,} bytes.")
+    return {name: paths[name].read_bytes() for name in sorted(paths, key=paths.__getitem__)}
 
 
 def read_secret(folder: Path) -> bytes:

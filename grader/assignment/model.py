@@ -6,6 +6,7 @@ from pathlib import Path
 
 from grader import algorithms
 from grader.assignment.adapter import Adapter, EntryPoint
+from grader.assignment.support import Support
 from grader.calibration.results import HiddenCalibration, Task1Calibration
 from grader.findings import CheckId
 from grader.intake.wanted import Wanted
@@ -37,6 +38,11 @@ class Part:
         """Whether the student's code drives the environment. Otherwise qgrade drives an agent."""
         return self.entry is not None and self.entry.drives
 
+    @property
+    def student_names(self) -> tuple[str, ...]:
+        """Return the names that the student's file must define for this part."""
+        return self.entry.uses if self.entry else (self.class_name,)
+
     def method_of(self, function: str | None) -> str | None:
         """Which of `act` and `update` calls this function of the student's."""
         calls = self.entry.calls if self.entry else {name: {name} for name in ("act", "update")}
@@ -57,15 +63,26 @@ class Assignment:
     secret: bytes = field(repr=False)
     fingerprint: str
     adapter: Adapter | None = None
+    support: Support = field(default_factory=Support, repr=False)
+
+    @property
+    def given_code(self) -> dict[str, str]:
+        """Return the adapter and the modules of support/, by the key that the sandbox knows."""
+        return (self.adapter.files if self.adapter else {}) | self.support.modules
 
     @property
     def wanted(self) -> Wanted:
         settings = self.settings
-        if self.adapter is None:
-            return Wanted(settings.class_names)
-        names = dict.fromkeys(name for entry in self.adapter.entries for name in entry.uses)
-        given = tuple(self.adapter.files)
-        return Wanted(tuple(names), settings.submit, given, settings.interface.supplied)
+        parts = tuple((part.algorithm_name, part.student_names) for part in self.parts)
+        names = [name for _, each in parts for name in each] if len(settings.submit) == 1 else []
+        return Wanted(
+            names=tuple(dict.fromkeys(names)),
+            files=settings.submit,
+            given=tuple(self.given_code),
+            supplied=settings.interface.supplied,
+            for_a_course=self.adapter is not None,
+            parts=parts,
+        )
 
     def seed(self, *label: object) -> int:
         return derive_seed(self.secret, *label)

@@ -15,6 +15,7 @@ from grader.assignment.folder import (
 from grader.assignment.generated import BUILTIN, Generated, key_of, numbers_of
 from grader.assignment.matrix_files import read_matrix
 from grader.assignment.model import Assignment, HiddenWorld, Part, derive_seed
+from grader.assignment.support import Support, read_support
 from grader.errors import UserError
 from grader.options import Progress, no_progress
 from grader.settings.model import Settings
@@ -42,6 +43,7 @@ def load_assignment(
     generated = Generated(folder, settings, progress)
     world = public_world(folder, settings, generated)
     adapter = read_adapter(folder, settings, world)
+    support = read_support(folder, settings) if adapter else Support()
     task1 = {
         name: generated.task1(name, world) for name in settings.algorithm if settings.points.task1
     }
@@ -67,10 +69,13 @@ def load_assignment(
         settings.model_dump(exclude={"title", "sandbox", "manual", "covers"}),
         [numbers_of(each) for each in (world, *worlds.values())],
         derive_seed(secret, "fingerprint"),
-        *([adapter.files] if adapter else []),
+        *([adapter.files | support.modules] if adapter else []),
+        *([support.data] if support.data else []),
     )
     drawing = generated.scene.drawing
-    return Assignment(folder, settings, world, drawing, parts, secret, fingerprint, adapter)
+    return Assignment(
+        folder, settings, world, drawing, parts, secret, fingerprint, adapter, support
+    )
 
 
 def with_matrix(plain: World, path: Path) -> World:

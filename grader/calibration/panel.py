@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -116,6 +117,19 @@ class Panel:
             for variant in variants_for(self.experiment.world, self.algorithm)
         )
         return all(self.ladder.level(run.route()) >= level for run in runs)
+
+    def depends_on_luck(self, level: Level, ties: int) -> bool:
+        """Return whether correct agents that break ties so reach `level` in only some runs."""
+        variants = variants_for(self.experiment.world, self.algorithm)
+        results = set()
+        for seed, variant in product(range(SEEDS_PER_VARIANT), variants):
+            if variant.ties == ties:
+                # A random start breaks ties at random, whatever the agent's own rule.
+                own = with_minor_aspects(variant, 2 * seed % (8 if ties == RANDOM_TIE else 4))
+                results.add(self.ladder.level(self.play(own, seed).route()) >= level)
+            if len(results) == 2:
+                return True
+        return False
 
     def play(self, variant: Variant, seed: int) -> Run:
         run = new_run(self.experiment, seed, variant, self.ladder.optimal)

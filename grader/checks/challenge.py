@@ -41,10 +41,6 @@ class Result:
         return self.reached < self.challenge.top
 
     @property
-    def was_cut_short(self) -> bool:
-        return self.fell_short and self.outcomes[-1].was_cut
-
-    @property
     def halved(self) -> bool:
         return 0 < self.share < self.reached
 

@@ -75,6 +75,8 @@ class Examination:
     probes: ProbeResults
     introduction: Introduction = field(default_factory=Introduction)
     load_failure: AgentFailure | None = None  # then nothing else was tried
+    missing: Finding | None = None  # the part's file is absent or unreadable, so nothing was run
+    hold_reasons: list[str] = field(default_factory=list)
     task1: dict[int, Result] = field(default_factory=dict)  # by scored set
     every_run: dict[int, list[Outcome]] | None = None  # by set, under the full plan
     own_settings: OwnSettings | Finding | None = None

@@ -49,7 +49,7 @@ def failure_finding(
     if failure.code == "illegal-action":
         message = f"{failure.text}{'' if has_adapter else ', which is not in that list'}."
     if has_adapter and failure.code in _HINTS_WITH_AN_ADAPTER:
-        hint = _HINTS_WITH_AN_ADAPTER[failure.code].format(file=settings.submit)
+        hint = _HINTS_WITH_AN_ADAPTER[failure.code].format(file=", ".join(settings.submit))
     if failure.error_type == "ModuleNotFoundError":
         packages = ", ".join(["the standard library", "numpy", *settings.packages])
         hint = f"The grader has these packages only: {packages}. Hand in your own modules too."

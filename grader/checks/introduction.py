@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from grader.checks.faults import Words
-from grader.guest.loading.plan import MOST_PLACES
 from grader.sandbox.failures import MAX_NAME, MAX_TEXT, SourceLine, printable
 
 MOST_NOTES = 20
@@ -25,21 +24,17 @@ class Method:
 @dataclass(frozen=True)
 class Introduction:
     notes: tuple[str, ...] = ()  # on what the loader left out
-    places: int = 1  # of use, in a notebook
     methods: Mapping[str, Method] = field(default_factory=dict)
     words: Words = field(default_factory=Words)
-    lacks_library: bool = False  # the code uses one that was only stood in for
 
     @classmethod
     def from_claim(cls, fields: Mapping[str, Any], source: Container[str]) -> "Introduction":
-        places, methods = fields.get("places"), fields.get("methods")
+        methods = fields.get("methods")
         described = methods.items() if isinstance(methods, dict) else ()
         return cls(
             notes=tuple(filter(None, _texts(fields.get("notes"), MAX_TEXT)))[:MOST_NOTES],
-            places=min(places, MOST_PLACES) if isinstance(places, int) else 1,
             methods={name: _method(each, source) for name, each in described},
             words=Words(*(_texts(fields.get(key), LONGEST_WORD) for key in ("STATES", "ACTIONS"))),
-            lacks_library=fields.get("lacks_library") is True,
         )
 
     def method(self, name: str) -> Method:

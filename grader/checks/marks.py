@@ -109,6 +109,8 @@ def _probe_findings(
 ) -> list[Finding]:
     """Code that does not run leads, since it must be mended first."""
     probes, introduction = exam.probes, exam.introduction
+    if exam.missing:
+        return [exam.missing]
     if exam.load_failure:
         return [failure_finding(exam.load_failure, "any", source, assignment)]
     if probes.unbuilt:
@@ -169,7 +171,7 @@ def _reasons_for_review(exam: Examination) -> list[str]:
     probes = exam.probes
     unexplained = probes.update.findings and not probes.update.is_understood
     is_halved = any(result.halved for result in exam.results)
-    reasons = []
+    reasons = list(exam.hold_reasons)
     if exam.not_learned and probes.unbuilt is not Unbuilt.WITH_NO_STEP:
         reasons.append("the table was not learned from the agent's moves.")
     elif unexplained or (is_halved and probes.update.rule):
@@ -177,12 +179,6 @@ def _reasons_for_review(exam: Examination) -> list[str]:
             "no known rule reproduces the agent's table, so tasks are judged on the table as "
             "claimed, for half marks at most."
         )
-    if any(result.was_cut_short for result in exam.results):
-        reasons.append(
-            "the agent is faulty and could not run compiled, so its runs were cut short."
-        )
-    if exam.introduction.lacks_library and not probes.passed:
-        reasons.append("it uses pandas or SciPy, which is not among the assignment's `packages`.")
     if not probes.exploration.measured:
         reasons.append(
             "the table never had a best action, so exploration got the benefit of the doubt."

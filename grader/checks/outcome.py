@@ -44,7 +44,6 @@ class Outcome:
     trial_rewards: Floats = field(default_factory=lambda: np.empty(0))
     seconds: float = 0.0
     compiled: bool = False
-    was_cut: bool = False  # it was given up early, for being both faulty and slow
 
     @property
     def credit(self) -> float:

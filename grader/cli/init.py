@@ -62,7 +62,5 @@ def init(
     if solution:
         typer.echo(f"\n{solution} earns full marks.")
     elif assignment.adapter:
-        typer.echo(
-            f"\nThe adapter loads. To try it whole, add --solution {assignment.settings.submit}."
-        )
+        typer.echo("\nThe adapter loads. To try it whole, give your own answer with --solution.")
     typer.echo(f"\nKeep {folder} private. Grade with it by giving --assignment {folder}.")

@@ -18,10 +18,11 @@ ASSIGNMENT = ROOT / "source" / "assignment"
 SUBMISSION = ROOT / "submission"
 RESULTS = ROOT / "results" / "results.json"
 GRADER_MEMORY_MB = 256
-READ_ANY = """
-for path in paths:
+SHARED_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm", "/dev/mqueue", "/run/lock")
+OPEN_ANY = """
+for path, mode in attempts:
     try:
-        open(path).close()
+        open(path, mode).close()
         break
     except OSError:
         pass
@@ -42,8 +43,10 @@ def bundled_assignment() -> Assignment:
 
 
 def check_privacy(assignment: Assignment) -> None:
-    """Without Landlock, only file modes hide these from the student's user. So try them."""
+    """Without Landlock, only file modes confine the student's user, so try them before grading."""
     private = [ASSIGNMENT / SECRET_FILE, *(folder / "__init__.py" for folder in PACKAGE_FOLDERS)]
     sandbox = choose_sandbox("user", assignment.settings.limits, assignment.settings.packages)
-    if gets_through(sandbox.start(0, "selftest"), READ_ANY, {"paths": list(map(str, private))}):
-        raise UserError("Student code could read the assignment or qgrade, so none was run.")
+    attempts = [(str(path), "r") for path in private]
+    attempts += [(f"{folder}/qgrade-probe", "w") for folder in SHARED_FOLDERS]
+    if gets_through(sandbox.start(0, "selftest"), OPEN_ANY, {"attempts": attempts}):
+        raise UserError("Student code could reach files outside its folder, so none was run.")

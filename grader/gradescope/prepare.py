@@ -16,7 +16,7 @@ def main() -> None:
     # Each grading starts from this image, so bytecode that is not cached now is never cached.
     import_module("grader.gradescope.run")
     specs = [find_spec(name) for name in LIBRARIES]
-    libraries = [Path(spec.origin).parent for spec in specs if spec and spec.origin]
+    libraries = [Path(p) for spec in specs if spec for p in spec.submodule_search_locations or ()]
     for folder in (Path(os.__file__).parent, *libraries, *PACKAGE_FOLDERS):
         skipped = re.compile(re.escape(str(folder)) + r"(/.*)?/(tests?|site-packages)/")
         compileall.compile_dir(folder, rx=skipped, quiet=2)

@@ -18,5 +18,7 @@ $uv venv --clear --python "${UV_PYTHON:-$QGRADE_PYTHON}" /opt/qgrade/venv
 $uv pip install --python $python --requirement requirements.txt ./qgrade-*.whl
 rm -r /opt/qgrade/uv
 chmod -R go+rX /opt/qgrade
+# Students' code runs as another user, who must be able to write to nothing but its working folder.
+find / -xdev \( -type d -o -type f \) -perm -o+w -exec chmod o-w {} +
 
 $python -I -m grader.gradescope.prepare

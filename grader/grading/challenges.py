@@ -1,6 +1,7 @@
 """What each task asks of an agent. Task 1 gives the settings, and Task 2 hides the world."""
 
 import math
+from collections.abc import Callable
 
 from grader.assignment.model import Assignment, HiddenWorld, Part
 from grader.calibration.panel import Ladder, Level, Panel
@@ -60,9 +61,13 @@ def hidden_challenge(
     hidden: HiddenWorld,
     own: OwnSettings,
     is_correct: bool,
-    is_proven: bool,
+    own_ties: Callable[[], int] | None,
 ) -> tuple[Prospect, Challenge]:
-    """`is_proven`: the agent earned all of Task 1, so it is known to learn in long runs."""
+    """Return what the student's settings allow in a hidden world, and the runs to play there.
+
+    `own_ties` tells how the agent breaks ties. It is None if the agent missed part of Task 1: it is
+    then not known to learn in long runs, and is never excused.
+    """
     found, world, gamma = hidden.calibration, hidden.world, assignment.settings.scoring_gamma
     experiment = Experiment(world, own.gamma, own.schedule, part.algorithm.target)
     ladder = Ladder.of(found, gamma)
@@ -78,6 +83,6 @@ def hidden_challenge(
     plan = RunPlan(experiment, *ladder, GLIMPSE_STEPS if ceiling is Level.FAILED else cap)
 
     def excuses_correct_agents() -> bool:
-        return is_proven and not panel.every_variant_reaches(ceiling)
+        return own_ties is not None and panel.depends_on_luck(ceiling, own_ties())
 
     return prospect, Challenge(("task2", hidden.name), plan, rungs, excuses_correct_agents)

@@ -8,26 +8,51 @@ from typing import TypeVar
 
 import numpy as np
 
-from grader.assignment.model import Assignment, HiddenWorld
+from grader.assignment.model import Assignment, HiddenWorld, Part
 from grader.checks.challenge import Result, mean_share
 from grader.checks.examination import Examination, OwnSettings, ProbeResults, Prospect
+from grader.checks.marks import marks_for
 from grader.checks.outcome import Outcome
 from grader.checks.probes import Probes
+from grader.findings import Finding
 from grader.grading.challenges import hidden_challenge, reference_steps, scored_sets, set_plan
 from grader.grading.choices import read_own_settings
 from grader.grading.player import Player
-from grader.grading.pool import GuestPool, request_to_play
+from grader.grading.pool import GuestPool, Guests, request_to_play
 from grader.grading.probing import run_probes
 from grader.grading.small_worlds import small_world_notes
+from grader.grading.versions import disagreement
 from grader.guest.loading.imports import ADAPTER
 from grader.options import Options, Progress
-from grader.sandbox.failures import AgentFailure, SandboxError
+from grader.sandbox.failures import AgentFailure, SandboxError, SourceLine
 
 PATIENCE_TO_COMPILE = 60.0
 STEPS_WORTH_COMPILING = 100_000  # take as long in CPython as compiling does
 
 Job = TypeVar("Job")
 Done = TypeVar("Done")
+
+
+def examine_part(
+    guests: Guests, part: Part, options: Options, threads: Executor, progress: Progress
+) -> Examination:
+    """Examine the final version of a part. If another earns a different mark, hold the mark."""
+    submission, assignment = guests.submission, guests.assignment
+    if isinstance(problem := submission.entry_for(part.algorithm_name), Finding):
+        return Examination(part, ProbeResults(part.algorithm), missing=problem)
+
+    def examine(version: int, options: Options) -> tuple[Examination, list[list[SourceLine]]]:
+        with GuestPool(guests, part, version) as pool:
+            return Examiner(pool, options, threads, progress).examine(), pool.versions
+
+    final, versions = examine(0, options)
+    if len(versions) > 1:
+        quick = replace(options, plan="quick")
+        exams = [final, *(examine(index, quick)[0] for index in range(1, len(versions)))]
+        marks = (marks_for(exam, assignment, submission.files) for exam in exams)
+        scores = [round(sum(check.score for check in each.checks), 2) for each in marks]
+        final.hold_reasons += disagreement(submission, versions, scores)
+    return final
 
 
 @dataclass(frozen=True)
@@ -76,8 +101,7 @@ class Examiner:
             self._task1(exam, player)
         ends = [result.outcomes[-1].failure for result in exam.task1.values()]
         always_hangs = bool(ends) and all(end and end.code == "timeout" for end in ends)
-        goes_to_a_person = exam.not_learned or any(result.was_cut_short for result in exam.results)
-        if isinstance(exam.own_settings, OwnSettings) and not (goes_to_a_person or always_hangs):
+        if isinstance(exam.own_settings, OwnSettings) and not (exam.not_learned or always_hangs):
             self._task2(exam, player, exam.own_settings)
         return exam
 
@@ -87,22 +111,12 @@ class Examiner:
         stores_nothing = probes.update.rule is not None and not probes.update.rule.stores
         if self.guests.part.drives or stores_nothing:  # such an agent's runs are short
             return []
-        is_long = self._has_long_runs()
         is_asked = options.engine == "compiled" or options.plan == "full"
-        is_wanted = options.engine != "interpreted" and (is_long or is_asked)
-        # How long a faulty agent may play depends on whether it compiles, but not on an option.
-        decides_its_cap = is_long and not probes.passed
-        if not (is_wanted or decides_its_cap):
-            return []
-        notes = [] if probes.hangs else self._compile(player)
-        player.is_slow = is_long and self.guests.compiled is None
-        if is_wanted:
-            return notes
-        self.guests.compiled = None
-        return []
+        is_wanted = options.engine != "interpreted" and (is_asked or self._has_long_runs())
+        return self._compile(player) if is_wanted and not probes.hangs else []
 
     def _has_long_runs(self) -> bool:
-        """Another course's homework mostly has not, unless it has a Task 2."""
+        """Return whether the runs are long enough for compiling to pay."""
         part = self.guests.part
         sets = part.task1.sets if part.task1 else []
         steps = sum(reference_steps(self.assignment, found) for found in sets if found.scored)
@@ -178,10 +192,11 @@ class Examiner:
     def _task2(self, exam: Examination, player: Player, own: OwnSettings) -> None:
         is_correct = exam.probes.passed
         is_proven = not exam.task1 or mean_share(list(exam.task1.values())) == 1
+        own_ties = (lambda: player.tie_breaking) if is_proven else None
 
         def play(hidden: HiddenWorld) -> tuple[Prospect, Result]:
             prospect, challenge = hidden_challenge(
-                self.assignment, self.guests.part, hidden, own, is_correct, is_proven
+                self.assignment, self.guests.part, hidden, own, is_correct, own_ties
             )
             return prospect, player.attempt(challenge)
 

@@ -1,12 +1,11 @@
 """Grading one submission, from its source to its report."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 
 from grader.assignment.model import Assignment
 from grader.errors import UserError
 from grader.grading.fingerprint import fingerprint
-from grader.grading.pool import GuestPool
+from grader.grading.pool import Guests
 from grader.intake.submission import Submission
 from grader.options import Options, Progress, no_progress
 from grader.report.models import Report
@@ -27,35 +26,23 @@ def grade(
         from grader.grading.reporting import unread_report
 
         return unread_report(submission, submission.problem, assignment)
+    reuses = sandbox is None  # `qgrade check` gives its own, to show what each part printed
     sandbox = sandbox or sandbox_for(assignment, options, progress)
     try:
         # The guests close first, which is what ends the threads after Ctrl-C.
-        with ThreadPoolExecutor(options.runs_at_once) as threads, ExitStack() as stack:
-            pools = [
-                stack.enter_context(
-                    GuestPool(sandbox, submission, assignment, part, options.runs_at_once)
-                )
-                for part in assignment.parts
-            ]
-            # Imported only now, so that Numba loads here while the first guests boot.
-            from grader.grading.examiner import Examiner
+        with (
+            ThreadPoolExecutor(options.runs_at_once) as threads,
+            Guests(sandbox, submission, assignment, options.runs_at_once, reuses) as guests,
+        ):
+            # Imported only now, so that Numba loads here while the first guest boots.
+            from grader.grading.examiner import examine_part
             from grader.grading.reporting import report_on
 
-            exams = []
-            for guests in pools:
-                with guests:
-                    exam = Examiner(guests, options, threads, progress).examine()
-                # A notebook that defines its function again is given the best of its versions.
-                for place in range(1, guests.places):
-                    if not exam.probes.passed:
-                        with stack.enter_context(guests.at_place(place)) as others:
-                            other = Examiner(others, options, threads, progress).examine()
-                        exam = max(exam, other, key=lambda each: each.probes.share)
-                exams.append(exam)
+            exams = [examine_part(guests, p, options, threads, progress) for p in assignment.parts]
     except (SandboxError, OSError, MemoryError) as error:
         report = failure_report(submission, assignment, str(error) or type(error).__name__)
     else:
-        report = report_on(submission, assignment, exams, options)
+        report = report_on(submission, assignment, exams, options, guests.doubts())
     return report.model_copy(update={"sandbox": sandbox.name})
 
 

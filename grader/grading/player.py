@@ -1,10 +1,10 @@
 """Plays runs of the student's agent in the sandbox, a stretch at a time."""
 
 import itertools
-import sys
 import threading
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -21,13 +21,15 @@ from grader.grading.pool import PATIENCE, GuestPool, request, request_to_play
 from grader.grading.probe_player import NotLearned, history_of, request_to_record, tampered
 from grader.sandbox.failures import AgentFailure, SandboxError
 from grader.sandbox.guest import Guest
+from reference.algorithms import FIRST_TIE, LAST_TIE, RANDOM_TIE
+from reference.experiment import Experiment
+from reference.schedules import Rates, Schedule
 
 # docs/fairness.md derives the budget for luck from these.
 RUNS_AFTER_A_MISTAKE, RUNS_IF_CORRECT = 3, 10
 IDLE_MOVES = 101  # a prime, so that no cycle of an agent's own draws is likely to undo the shift
 MOST_DRIVEN_STEPS = 500_000  # each is recorded, so a run needs memory by the step
-# For each challenge of a faulty agent in CPython. If they do not settle it, a person does.
-MOST_SLOW_STEPS = 100_000
+TIES_TO_SEE = 40  # moves, of which random ones are all the first action 1 time in 10^12
 MOST_SECONDS = 3600  # of the agent's own time, in all scored runs
 
 
@@ -36,7 +38,6 @@ class Player:
 
     def __init__(self, guests: GuestPool, probes: ProbeResults) -> None:
         self.probes = probes
-        self.is_slow = False  # it does not compile, whichever engine was asked for
         self._guests, self._assignment = guests, guests.assignment
         self._ids = itertools.count()
         self._lock = threading.Lock()
@@ -45,23 +46,17 @@ class Player:
     def attempt(self, challenge: Challenge) -> Result:
         """Runs in order, until no other could raise the mark."""
         is_correct = self.probes.passed
-        steps_left = MOST_SLOW_STEPS if self.is_slow and not is_correct else sys.maxsize
         outcomes: list[Outcome] = []
         for run in range(RUNS_IF_CORRECT if is_correct else RUNS_AFTER_A_MISTAKE):
             # An agent that seeds itself repeats its run, until idle moves have shifted its stream.
             idle = IDLE_MOVES * run if run > 1 and _same_run(*outcomes[:2]) else 0
             seed = self._assignment.seed(*challenge.label, run)
-            cap = min(challenge.plan.step_cap or steps_left, steps_left)
-            outcome = self.play(replace(challenge.plan, seed=seed, idle_moves=idle, step_cap=cap))
-            steps_left -= outcome.steps
-            outcomes.append(replace(outcome, was_cut=True) if steps_left <= 0 else outcome)
+            outcomes.append(self.play(replace(challenge.plan, seed=seed, idle_moves=idle)))
             if self._is_last(outcomes[-1], challenge) or was_not_learned(outcomes):
                 break
         return mark(challenge, outcomes, is_correct)
 
     def _is_last(self, outcome: Outcome, challenge: Challenge) -> bool:
-        if outcome.was_cut:
-            return True
         if outcome.failure:
             return outcome.failure.code in ("timeout", "out-of-memory")
         verdict, drives = self.probes.update, self._guests.part.drives
@@ -93,6 +88,28 @@ class Player:
             return Outcome(failure=failure)
         except BadTrace as error:
             return Outcome(failure=tampered(error))
+
+    @cached_property
+    def tie_breaking(self) -> int:
+        """Return which of several equally good actions the agent takes, as a Variant's `ties`."""
+        world, algorithm = self._assignment.world, self.probes.algorithm
+        zero = Rates(np.zeros(1))
+        experiment = Experiment(world, 0.9, Schedule(zero, zero, TIES_TO_SEE, 1), algorithm.target)
+        conditions, run = experiment.conditions(0), next(self._ids)
+        how = {"run": run, "gamma": 0.9, "seed": 0, "idle_moves": 0, "compiled": False}
+        with suppress(AgentFailure, BadTrace), self._guests.lease() as guest:
+            guest.ask(request_to_play("start", conditions, algorithm.parameters, **how))
+            reply = guest.ask(request("advance", run=run, steps=TIES_TO_SEE), patience=PATIENCE)
+            table = claimed_array(reply.arrays, "table", np.float64, world.shape)
+            # An agent that looks ahead also chooses an action in each next state.
+            actions = claimed_array(reply.arrays, "actions", np.uint8)
+            legal = [np.flatnonzero(world.legal[start]) for start in conditions.starts]
+            chosen = actions[:: 2 if algorithm.target.looks_ahead else 1].tolist()
+            is_tied = np.ptp(table[world.start, world.legal[world.start]]) == 0
+            for ties, index in ((FIRST_TIE, 0), (LAST_TIE, -1)):
+                if is_tied and chosen == [options[index] for options in legal]:
+                    return ties
+        return RANDOM_TIE
 
     def _let_drive(self, guest: Guest, plan: RunPlan) -> Outcome:
         experiment, episodes = plan.experiment, plan.experiment.schedule.trials
@@ -136,12 +153,9 @@ class Player:
                 self._spend(reply.fields["seconds"] if plan.step_cap else 0.0)
             return referee.outcome(compiled)
         except AgentFailure as failure:
-            steps = referee.steps if referee else 0
-            if not compiled:
-                return Outcome(steps, failure=failure)
-            if self.probes.passed or steps < MOST_SLOW_STEPS:
+            if compiled:
                 raise
-            return Outcome(steps, was_cut=True)  # CPython would take long to get this far
+            return Outcome(referee.steps if referee else 0, failure=failure)
         finally:
             if guest.usable:
                 guest.ask(request("forget", run=run, parallel=compiled), patience=PATIENCE)

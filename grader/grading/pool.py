@@ -1,4 +1,4 @@
-"""The sandboxes that hold one part of a submission."""
+"""The sandboxes of one grading, and the share of them that holds one part of the homework."""
 
 import threading
 from collections.abc import Iterator, Sequence
@@ -9,9 +9,11 @@ import numpy as np
 
 from grader.assignment.model import Assignment, Part
 from grader.checks.introduction import Introduction
+from grader.guest.loading.versions import MOST_VERSIONS
+from grader.guest.wire import incidents
 from grader.guest.wire.message import Message
 from grader.intake.submission import Submission
-from grader.sandbox.failures import SandboxError
+from grader.sandbox.failures import SandboxError, SourceLine
 from grader.sandbox.guest import Guest, Sandbox
 from grader.sandbox.packages import package_names
 from reference.loop import Conditions
@@ -19,73 +21,73 @@ from reference.loop import Conditions
 PATIENCE = 3.0  # seconds of the agent's own time with no progress
 PATIENCE_TO_LOAD = 8.0  # a first import of a large library is slow
 MOST_THREADS = 16
+MOST_DEFINITIONS = 6  # that are named for one version
 
 
 def request(op: str, **fields: Any) -> Message:
-    """A request for the method of that name in the guest's Session."""
+    """Make a request for the method of that name in the guest's Session."""
     return Message({"op": op, **fields})
 
 
 def request_to_play(
     op: str, conditions: Conditions, parameters: Sequence[str], **fields: Any
 ) -> Message:
-    """`parameters` are those of the agent's `update`."""
+    """Make a request that carries a run's conditions. `parameters` are those of `update`."""
     given = conditions._asdict()
     arrays = {name: value for name, value in given.items() if isinstance(value, np.ndarray)}
     numbers = {name: value for name, value in given.items() if name not in arrays}
     return Message({"op": op, "parameters": list(parameters), **numbers, **fields}, arrays)
 
 
-class GuestPool:
-    """Interpreted work has a guest to itself. Compiled runs share the one that compiled."""
+class Guests:
+    """Starts the guests of one grading, gives them the submission, and closes them at the end."""
 
     def __init__(
         self,
         sandbox: Sandbox,
         submission: Submission,
         assignment: Assignment,
-        part: Part,
         threads: int,
-        place: int = 0,
+        reuses: bool = True,
     ) -> None:
-        """`place` says which of its places of use an adapter's notebook is graded at."""
-        self.submission, self.assignment, self.part = submission, assignment, part
-        self._place = place if part.entry and submission.is_notebook else None
-        self.compiled: Guest | None = None
-        self.introduction = Introduction()  # the first guest's answer to "load"
-        self.whereabouts: Any = None  # of the table in a function that drives, as a guest gave it
-        self._sandbox = sandbox
-        self._threads = min(threads, MOST_THREADS)
+        self.submission, self.assignment = submission, assignment
+        self._sandbox, self._threads, self._reuses = sandbox, min(threads, MOST_THREADS), reuses
         self._lock = threading.Lock()
         self._closed = False
-        self._idle: list[Guest] = []
         self._all: list[Guest] = []
-        self._spare: Guest | None = self._start()  # it boots while the host loads Numba
+        self._used: list[Guest] = []
+        self._booting = [self._start()]  # it boots while the host loads Numba
 
-    @property
-    def places(self) -> int:
-        """How many places of use the sandbox found in a notebook."""
-        return 1 if self._place is None else self.introduction.places
-
-    def at_place(self, place: int) -> "GuestPool":
-        return GuestPool(
-            self._sandbox, self.submission, self.assignment, self.part, self._threads, place
-        )
-
-    @contextmanager
-    def lease(self) -> Iterator[Guest]:
-        """A guest with the submission loaded. Raises AgentFailure if it does not load."""
+    def take(self) -> Guest:
+        """Return a guest that has the submission's files and has seen nothing hidden."""
         with self._lock:
-            guest = self._idle.pop() if self._idle else None
-            spare, self._spare = self._spare, None
-        guest = guest or self._load(spare or self._start(), first=spare is not None)
-        try:
-            yield guest
-        finally:
-            if not guest.usable:
-                guest.close()
-            elif guest is not self.compiled:
-                self._idle.append(guest)
+            if self._used:
+                return self._used.pop()
+            booting = self._booting.pop() if self._booting else None
+        guest = booting or self._start()
+        guest.ask(self._request_to_receive(), patience=PATIENCE_TO_LOAD)
+        return guest
+
+    def give_back(self, guest: Guest, saw_hidden_data: bool) -> None:
+        """Keep a guest for the next part, which saves starting another, or else close it."""
+        if self._reuses and guest.usable and not saw_hidden_data:
+            self._used.append(guest)
+        else:
+            guest.close()
+
+    def doubts(self) -> list[str]:
+        """Return the reasons to think that lost points may be the sandbox's doing."""
+        noted = set[str]().union(*(guest.incidents for guest in self._all))
+        return [reason for kind, reason in incidents.REASONS.items() if kind in noted]
+
+    def versions_in(self, reply: Message) -> list[list[SourceLine]]:
+        """Return the versions of the graded code that a guest claims, as their definitions."""
+        versions = []
+        for claimed in _items(reply.fields.get("versions"))[:MOST_VERSIONS]:
+            described = (each for each in _items(claimed) if isinstance(each, dict))
+            lines = (SourceLine.from_claim(each, self.submission.files) for each in described)
+            versions.append(list(filter(None, lines))[:MOST_DEFINITIONS])
+        return versions
 
     def _start(self) -> Guest:
         guest = self._sandbox.start(self._threads)
@@ -96,32 +98,22 @@ class GuestPool:
         guest.close()
         raise SandboxError("Grading was stopped.")
 
-    def _load(self, guest: Guest, first: bool) -> Guest:
-        submission, assignment, part = self.submission, self.assignment, self.part
-        order = {
-            "entry": submission.entry,
-            "wanted": part.entry.uses if part.entry else [part.class_name],
-            "packages": package_names(assignment.settings.packages),
-            "place": self._place,
-            "unreadable": submission.unreadable,
+    def _request_to_receive(self) -> Message:
+        submission, assignment = self.submission, self.assignment
+        for_a_course = assignment.wanted.for_a_course
+        fields = {
+            "op": "receive",
+            "files": submission.files,
+            "given": assignment.given_code,
+            "broken_cells": {key: each.broken_cells for key, each in submission.notebooks.items()},
+            "order": {
+                "notebooks": list(submission.notebooks) if for_a_course else [],
+                "packages": package_names(assignment.settings.packages),
+                "for_a_course": for_a_course,
+            },
         }
-        load = request(
-            "load",
-            files=submission.files,
-            given=assignment.adapter.files if assignment.adapter else {},
-            order=order,
-            graded=part.entry.name if part.entry else part.class_name,
-            drives=part.drives,
-            steady_rates=assignment.settings.interface.steady_rates,
-            update_arguments=len(part.algorithm.parameters),
-            n_states=assignment.world.shape[0],
-            n_actions=assignment.world.shape[1],
-            longest_trial=assignment.settings.longest_trial,
-        )
-        reply = guest.ask(load, patience=PATIENCE_TO_LOAD)
-        if first:
-            self.introduction = Introduction.from_claim(reply.fields, submission.files)
-        return guest
+        data = submission.data | assignment.support.data
+        return Message(fields, {name: np.frombuffer(data[name], np.uint8) for name in data})
 
     def __enter__(self) -> Self:
         return self
@@ -129,6 +121,79 @@ class GuestPool:
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._closed = True
-            guests, self._all = self._all, []
-        for guest in guests:
+        for guest in self._all:
             guest.close()
+
+
+def _items(claimed: object) -> list[Any]:
+    return claimed if isinstance(claimed, list) else []
+
+
+class GuestPool:
+    """The guests that have one version of one part loaded.
+
+    Interpreted work has a guest to itself. Compiled runs share the one that compiled.
+    """
+
+    def __init__(self, guests: Guests, part: Part, version: int = 0) -> None:
+        self.submission, self.assignment, self.part = guests.submission, guests.assignment, part
+        self.compiled: Guest | None = None
+        self.introduction = Introduction()  # the first guest's answer to "load"
+        self.versions: list[list[SourceLine]] = []  # and its answer to "prepare"
+        self.whereabouts: Any = None  # of the table in a student's own loop, as a guest gave it
+        self._guests, self._version = guests, version
+        self._lock = threading.Lock()
+        self._idle: list[Guest] = []
+        self._taken: list[Guest] = []
+
+    @contextmanager
+    def lease(self) -> Iterator[Guest]:
+        """Lend a guest with the submission loaded. Raises AgentFailure if it does not load."""
+        with self._lock:
+            guest = self._idle.pop() if self._idle else None
+        guest = guest or self._load()
+        try:
+            yield guest
+        finally:
+            if not guest.usable:
+                guest.close()
+            elif guest is not self.compiled:
+                self._idle.append(guest)
+
+    def _load(self) -> Guest:
+        guest = self._guests.take()
+        is_first = not self._taken
+        self._taken.append(guest)
+        prepared = guest.ask(self._request_to_prepare(), patience=PATIENCE_TO_LOAD)
+        if is_first:
+            self.versions = self._guests.versions_in(prepared)
+        loaded = guest.ask(request("load"), patience=PATIENCE_TO_LOAD)
+        if is_first:
+            self.introduction = Introduction.from_claim(loaded.fields, self.submission.files)
+        return guest
+
+    def _request_to_prepare(self) -> Message:
+        settings, world, part = self.assignment.settings, self.assignment.world, self.part
+        order = {
+            "entries": [self.submission.entry_for(part.algorithm_name)],
+            "wanted": part.student_names,
+            "version": self._version,
+        }
+        return request(
+            "prepare",
+            order=order,
+            graded=part.entry.name if part.entry else part.class_name,
+            drives=part.drives,
+            steady_rates=settings.interface.steady_rates,
+            update_arguments=len(part.algorithm.parameters),
+            shape=world.shape,
+            longest_trial=settings.longest_trial,
+            original=settings.world.model_dump() if settings.world.kind == "gymnasium" else None,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for guest in self._taken:
+            self._guests.give_back(guest, saw_hidden_data=bool(self.part.hidden))

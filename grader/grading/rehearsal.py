@@ -5,7 +5,7 @@ from pathlib import Path
 from grader.assignment.model import Assignment
 from grader.errors import UserError
 from grader.grading.grade import grade, sandbox_for
-from grader.grading.pool import GuestPool
+from grader.grading.pool import GuestPool, Guests
 from grader.intake.read import read_submission
 from grader.intake.submission import Submission
 from grader.options import Options, Progress, SandboxName
@@ -37,12 +37,13 @@ def rehearse(
 def _load_the_adapter(assignment: Assignment, options: Options, progress: Progress) -> None:
     """Around a student's file in which each wanted name is an empty class."""
     sandbox = sandbox_for(assignment, options, progress)
-    source = "".join(f"class {name}: ...\n" for name in assignment.wanted.names)
+    names = [name for part in assignment.parts for name in part.student_names]
+    source = "".join(f"class {name}: ...\n" for name in names)
     blank = Submission("blank", {"blank.py": source}, "blank.py")
     try:
         with (
-            GuestPool(sandbox, blank, assignment, assignment.parts[0], 1) as guests,
-            guests.lease(),
+            Guests(sandbox, blank, assignment, 1) as guests,
+            GuestPool(guests, assignment.parts[0]).lease(),
         ):
             pass
     except (AgentFailure, SandboxError) as failure:

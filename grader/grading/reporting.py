@@ -1,6 +1,7 @@
 """Puts the parts of a graded submission together as its report."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from grader.assignment.model import Assignment
 from grader.checks.examination import Examination
@@ -8,25 +9,30 @@ from grader.checks.marks import marks_for
 from grader.findings import Check, Finding
 from grader.grading.fingerprint import fingerprint
 from grader.grading.task_tables import task1_table, task2_table
-from grader.intake.newer_python import needs_newer_library
+from grader.intake.other_python import needs_other_library
 from grader.intake.submission import Submission
 from grader.options import Options
 from grader.report.models import REVIEW_NOTE, Report
 
 
 def report_on(
-    submission: Submission, assignment: Assignment, exams: Sequence[Examination], options: Options
+    submission: Submission,
+    assignment: Assignment,
+    exams: Sequence[Examination],
+    options: Options,
+    doubts: Sequence[str],
 ) -> Report:
+    """Build the report. `doubts` are further reasons to hold the mark if it loses points."""
     parts = [marks_for(exam, assignment, submission.files) for exam in exams]
     report = _marked(
-        submission,
+        replace(submission, doubts=(*submission.doubts, *doubts)),
         assignment,
         [check for marks in parts for check in marks.checks],
         [finding for marks in parts for finding in marks.findings],
         [reason for marks in parts for reason in marks.review_reasons],
         [note for marks in parts for note in marks.notes],
     )
-    if not (loaded := [exam for exam in exams if exam.load_failure is None]):
+    if not (loaded := [exam for exam in exams if not (exam.load_failure or exam.missing)]):
         return report
     is_full = all(exam.every_run for exam in loaded)
     was_tried = any(exam.task1 for exam in loaded)
@@ -59,11 +65,12 @@ def _marked(
 ) -> Report:
     if any(check.score < check.max_score for check in checks):
         crashes = (finding.message for finding in findings if finding.code != "syntax-error")
-        reasons = [*submission.doubts, *filter(None, map(needs_newer_library, crashes)), *reasons]
+        reasons = [*submission.doubts, *filter(None, map(needs_other_library, crashes)), *reasons]
         # Another course's students were never told which packages the grader has.
-        if assignment.adapter and any("ModuleNotFoundError" in each.message for each in findings):
+        lacks_module = any("ModuleNotFoundError" in each.message for each in findings)
+        if lacks_module and assignment.wanted.for_a_course:
             reasons.append("it needs a module that was neither handed in nor among `packages`.")
-    reasons = list(dict.fromkeys(reasons))
+    reasons = list(dict.fromkeys([*submission.hold_reasons, *reasons]))
     hints = {
         code: {"hint": m.hint}
         for code, m in assignment.settings.mistakes.items()

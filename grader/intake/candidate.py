@@ -1,7 +1,7 @@
 """An entry file with the helper modules that it can reach."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from grader.guest.loading.imports import Places, is_given
@@ -13,46 +13,45 @@ from grader.intake.wanted import Wanted
 @dataclass(frozen=True)
 class Candidate:
     entry: str
-    sources: dict[str, Source]  # by the key that the sandbox will know, the entry first
+    sources: dict[str, Source]  # by key, the entry first
+    packages: set[str]  # the places that it imports, whose names must stay in the keys
     doubts: tuple[str, ...] = ()  # about having chosen it
 
     @property
     def path(self) -> str:
         return self.sources[self.entry].path
 
-    @property
-    def has_agent(self) -> bool:
+    def provides(self, names: Collection[str]) -> bool:
+        """Return whether the entry defines or imports one of `names`."""
         entry = self.sources[self.entry]
-        if entry.outline.agent == "may import":
-            return any(source.defines_agent for source in self.sources.values())
-        return entry.defines_agent or entry.outline.agent == "imports"
+        if entry.defines(names) or not entry.outline.imported.isdisjoint(names):
+            return True
+        has_star = "*" in entry.outline.imported
+        return has_star and any(source.defines(names) for source in self.sources.values())
 
     @property
     def shape(self) -> tuple[str, ...]:
         return tuple(source.outline.shape for source in self.sources.values())
 
 
-def gather(entry_path: str, sources: Sources) -> Candidate:
+def gather(entry_path: str, sources: Sources, wanted: Wanted) -> Candidate:
     entry_source = sources.get(entry_path)
-    paths = _importable(entry_path, sources.paths, sources.wanted)
+    paths = _importable(entry_path, sources.paths, wanted)
     entry = next(key for key, path in paths.items() if path == entry_path)
-    places = Places([*paths, *sources.wanted.given], entry)
+    places = Places([*paths, *wanted.given], entry)
     reached = {entry: entry_source}
-    named: set[str] = set()  # packages, whose names must stay in the keys
+    packages = set()
     waiting = [entry]
     while waiting:
         importer = waiting.pop()
         for place in _imported(places, importer, reached[importer]):
             if is_given(place):  # the assignment's own comes before a student's copy
                 continue
-            named.add(place)
+            packages.add(place)
             if (key := places.keys.get(place)) and key not in reached:
                 reached[key] = sources.get(paths[key])
                 waiting.append(key)
-    root = posixpath.commonpath([posixpath.dirname(path) for path in [*reached, *named]])
-    prefix = f"{root}/" if root else ""
-    by_key = {key.removeprefix(prefix): source for key, source in reached.items()}
-    return Candidate(entry.removeprefix(prefix), by_key)
+    return Candidate(entry, reached, packages)
 
 
 def _importable(entry: str, paths: list[str], wanted: Wanted) -> dict[str, str]:
@@ -62,7 +61,8 @@ def _importable(entry: str, paths: list[str], wanted: Wanted) -> dict[str, str]:
         if path != entry and not is_notebook(path):
             found.setdefault(_key(path), path)
     folder = posixpath.dirname(entry)
-    key = _key(posixpath.join(folder, wanted.file) if wanted.is_its_name(entry) else entry)
+    meant = wanted.file_meant_by(entry)
+    key = posixpath.join(folder, f"{posixpath.splitext(meant)[0]}.py") if meant else _key(entry)
     if key in found:  # a notebook may import the file that it is named after
         key = entry
     return {**found, key: entry}

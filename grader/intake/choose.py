@@ -1,38 +1,67 @@
-"""Picks the file to grade, or says what was found in its place."""
+"""Picks the files to grade, or says what was found in their place."""
 
 import posixpath
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from difflib import get_close_matches
 
 from grader.intake import limits
 from grader.intake.candidate import Candidate, gather
-from grader.intake.limits import HAND_IN, TRIM, Refusal
+from grader.intake.limits import HAND_IN, TRIM, CannotRead, Refusal
 from grader.intake.names import is_notebook, listed, shown
 from grader.intake.sources import Sources
 from grader.intake.upload import Upload
 from grader.intake.wanted import Wanted
 
-_OTHER_FORMS = {
-    ("a MATLAB file", "The agent must be written in Python."): (".m", ".mlx"),
-    ("a RAR archive", "Of archives, only zip can be opened."): (".rar",),
-    ("an archive other than zip", "Of archives, only zip can be opened."): (
-        ".7z", ".tar", ".gz", ".tgz", ".bz2", ".xz",
+_OTHER_FORMS = (
+    ("a MATLAB file", (".m", ".mlx"), "The agent must be written in Python.", Refusal),
+    ("a RAR archive", (".rar",), "Of archives, only zip can be opened.", CannotRead),
+    (
+        "an archive other than zip",
+        (".7z", ".tar", ".gz", ".tgz", ".bz2", ".xz"),
+        "Of archives, only zip can be opened.",
+        CannotRead,
     ),
-    ("compiled Python", "The source file is needed."): (".pyc",),
-}  # fmt: skip
+    ("compiled Python", (".pyc",), "The source file is needed.", Refusal),
+)
 _CLASS = re.compile(r"^class +(\w{1,60})", re.MULTILINE)
 
 
-def choose(upload: Upload, wanted: Wanted) -> Candidate:
-    """The candidate with the agent. Failing that, the likeliest file, to show what it lacks."""
-    search = _Search(upload, wanted)
-    candidate = search.best()
-    # A zip beside the work is a backup or data. One is opened only when there is no agent yet.
-    while candidate is None and upload.zips:
-        upload.open_zips()
-        candidate = search.best()
-    return candidate or search.likeliest()
+def choose(sources: Sources, upload: Upload, wanted: Wanted) -> dict[str, Candidate | Refusal]:
+    """Find each file of `submit`, and where there are several, the file for each algorithm."""
+    if len(wanted.files) == 1:
+        search = _Search(sources, upload, wanted, wanted.file, wanted.names)
+        return {wanted.file: search.best() or search.likeliest()}
+
+    def one(file: str, names: tuple[str, ...]) -> Candidate | Refusal:
+        try:
+            found = _Search(sources, upload, wanted, file, names).best()
+        except Refusal as refusal:
+            if refusal.final:
+                raise
+            return refusal
+        what = file or f"a file that defines {' or '.join(names)}"
+        return found or Refusal(f"The submission lacks {what}.")
+
+    chosen = {file: one(file, wanted.names if file == wanted.file else ()) for file in wanted.files}
+    found = [each for each in chosen.values() if isinstance(each, Candidate)]
+    for algorithm, names in wanted.parts:
+        defining = (each for each in found if each.sources[each.entry].defines(names))
+        chosen[algorithm] = next(defining, None) or one("", names)
+    return _with_strays_noted(chosen, sources, wanted)
+
+
+def _with_strays_noted(
+    chosen: dict[str, Candidate | Refusal], sources: Sources, wanted: Wanted
+) -> dict[str, Candidate | Refusal]:
+    """A missing file may have been handed in under a name that is only a little different."""
+    strays = {posixpath.basename(path): path for path in sources.paths}
+    strays = {name: path for name, path in strays.items() if not wanted.is_its_name(path)}
+    for file in wanted.files:
+        if type(chosen[file]) is Refusal and (alike := get_close_matches(file, strays, 1, 0.75)):
+            chosen[file] = CannotRead(f"{chosen[file]} It has {shown(strays[alike[0]])}.")
+    return chosen
 
 
 def lacks_agent(candidate: Candidate, wanted: Wanted) -> Refusal:
@@ -48,34 +77,50 @@ def lacks_agent(candidate: Candidate, wanted: Wanted) -> Refusal:
 
 
 class _Search:
-    def __init__(self, upload: Upload, wanted: Wanted) -> None:
-        self._upload, self._wanted = upload, wanted
-        self._sources = Sources(upload, wanted)
+    """The search for `file`, or for any file that defines one of `names`."""
+
+    def __init__(
+        self, sources: Sources, upload: Upload, wanted: Wanted, file: str, names: tuple[str, ...]
+    ) -> None:
+        self._sources, self._upload, self._wanted = sources, upload, wanted
+        self._file, self._names = file, names
         self._unreadable: Refusal | None = None
         self._gathered: dict[str, Candidate] = {}
 
     def best(self) -> Candidate | None:
+        candidate = self._best_so_far()
+        # A zip beside the work is a backup or data, so it is opened only if the file is missing.
+        while candidate is None and self._upload.zips:
+            self._upload.open_zips()
+            candidate = self._best_so_far()
+        return candidate
+
+    def _best_so_far(self) -> Candidate | None:
         """Files of the wanted name and kind come first, then those of either, then the rest."""
-        is_named, wants_notebook = self._wanted.is_its_name, is_notebook(self._wanted.file)
+        meant, wants_notebook = self._wanted.file_meant_by, is_notebook(self._file)
         ranks: list[Callable[[str], bool]] = [
-            lambda path: is_named(path) and is_notebook(path) == wants_notebook,
-            lambda path: is_named(path) or is_notebook(path) == wants_notebook,
+            lambda path: meant(path) == self._file and is_notebook(path) == wants_notebook,
+            lambda path: meant(path) == self._file or is_notebook(path) == wants_notebook,
             lambda path: True,
             lambda path: not is_notebook(path),  # files that those notebooks write
         ]
         for rank, admits in enumerate(ranks):
-            paths = [path for path in self._sources.paths if admits(path)]
-            if candidates := [p for path in paths if (p := self._candidate(path, rank == 0))]:
-                return _only(candidates, self._wanted)
+            paths = [path for path in self._sources.paths if meant(path) in (self._file, None)]
+            found = (self._candidate(path, rank == 0) for path in filter(admits, paths))
+            if candidates := list(filter(None, found)):
+                return _only(candidates, self._file, self._wanted.for_a_course)
         return None
 
-    def _candidate(self, path: str, named: bool) -> Candidate | None:
-        if named:
+    def _candidate(self, path: str, is_exact: bool) -> Candidate | None:
+        if len(self._wanted.files) > 1 and self._wanted.file_meant_by(path):
+            return self._gather(path)
+        if is_exact:
             candidate = self._gather(path)
-            broken = candidate.sources[candidate.entry].outline.error
-            return candidate if candidate.has_agent or broken else None
+            is_broken = candidate.sources[candidate.entry].outline.error
+            return candidate if candidate.provides(self._names) or is_broken else None
         try:
-            if not (self._sources.mentions_agent(path) and self._sources.get(path).defines_agent):
+            is_mentioned = self._names and self._sources.mentions(path, self._names)
+            if not (is_mentioned and self._sources.get(path).defines(self._names)):
                 return None
         except Refusal as refusal:
             if refusal.final:
@@ -87,11 +132,12 @@ class _Search:
     def _gather(self, path: str) -> Candidate:
         if path not in self._gathered:
             if len(self._gathered) >= limits.CANDIDATES:
-                raise Refusal(f"More than {limits.CANDIDATES} files may be the agent.", TRIM)
-            self._gathered[path] = gather(path, self._sources)
+                raise CannotRead(f"More than {limits.CANDIDATES} files may be the agent.", TRIM)
+            self._gathered[path] = gather(path, self._sources, self._wanted)
         return self._gathered[path]
 
     def likeliest(self) -> Candidate:
+        """Return the file that was probably meant, to show what it lacks."""
         if self._unreadable:
             raise self._unreadable
         paths = self._sources.paths
@@ -100,16 +146,16 @@ class _Search:
             return self._gather(likely[0])
         if paths:
             raise Refusal(f"No {self._wanted.definition} is defined in {listed(paths)}.")
-        for (form, reason), endings in _OTHER_FORMS.items():
+        for form, endings, reason, kind in _OTHER_FORMS:
             if found := [path for path in self._upload.files if path.lower().endswith(endings)]:
                 message = f"Found {form} ({listed(found)}), but no Python source."
-                raise Refusal(message, f"{reason} {HAND_IN}")
+                raise kind(message, f"{reason} {HAND_IN}")
         if self._upload.files:
             raise Refusal(f"Found {listed(self._upload.files)}, but no Python file or notebook.")
         raise Refusal("The submission holds no files.")
 
 
-def _only(candidates: list[Candidate], wanted: Wanted) -> Candidate:
+def _only(candidates: list[Candidate], file: str, for_a_course: bool) -> Candidate:
     """The one candidate that is left, not counting copies and each other's helpers."""
     helpers = {s.path for p in candidates for s in p.sources.values() if s.path != p.path}
     candidates = [
@@ -117,7 +163,7 @@ def _only(candidates: list[Candidate], wanted: Wanted) -> Candidate:
     ] or candidates
 
     def distance(candidate: Candidate) -> tuple[bool, int]:
-        return posixpath.basename(candidate.path) != wanted.file, candidate.path.count("/")
+        return posixpath.basename(candidate.path) != file, candidate.path.count("/")
 
     nearest = min(candidates, key=lambda candidate: (distance(candidate), len(candidate.path)))
     if len({candidate.shape for candidate in candidates}) == 1:
@@ -125,9 +171,9 @@ def _only(candidates: list[Candidate], wanted: Wanted) -> Candidate:
     paths = listed(candidate.path for candidate in candidates)
     # A course's project folder often holds older copies. Its own grader reads the one in place.
     is_alone = [distance(candidate) for candidate in candidates].count(distance(nearest)) == 1
-    if wanted.given and is_alone and not distance(nearest)[0]:
+    if for_a_course and is_alone and not distance(nearest)[0]:
         return replace(nearest, doubts=(f"it holds several versions: {paths}.",))
-    raise Refusal(
+    raise CannotRead(
         f"Found {len(candidates)} files with different agents: {paths}.",
         "Hand in only the one that is to be graded, named {file}.",
     )

@@ -13,6 +13,7 @@ SOURCE_BYTES = MB // 2  # one Python file, or the code of one notebook
 SOURCES = 5_000  # Python files and notebooks, outside clutter
 CANDIDATES = 20  # those that may be the agent
 SOURCES_READ = 100
+DATA_FILES, DATA_FILE_BYTES, DATA_BYTES = 200, 2 * MB, 5 * MB  # that reach the working folder
 PARSER_SECONDS = 5  # of CPU, for all files together
 PARSER_BYTES = 1000 * MB
 
@@ -28,6 +29,19 @@ class Refusal(Exception):
         super().__init__(message)
         self.final, self._hint = final, hint
 
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        """Return the reasons to hold the mark. Work that is plainly absent has none."""
+        return ()
+
     def finding(self, file: str) -> Finding:
         hint = self._hint.replace("{file}", file)
         return Finding(code="missing-agent", check="any", message=str(self), hint=hint)
+
+
+class CannotRead(Refusal):
+    """The upload may well hold the work, but it is past a limit, is damaged or is ambiguous."""
+
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        return (f"the grader could not take the code from the upload. {self}",)

@@ -9,13 +9,11 @@ import marshal
 import sys
 import time
 import warnings
-from collections.abc import Sequence
-from typing import Literal
 
 Import = tuple[str, int, list[str]]  # module, level, the names taken from it
 Error = tuple[str, int | None]  # message, line
-Provides = Literal["defines", "imports", "may import", ""]  # a wanted name; "may" by a star
-OutlineFields = tuple[Error | None, Provides, list[Import], str]
+OutlineFields = tuple[Error | None, set[str], set[str], list[Import], str]
+_IMPORT_FUNCTIONS = {"__import__", "import_module"}
 
 
 def decoded(content: bytes) -> tuple[str, Error | None]:
@@ -32,29 +30,23 @@ def decoded(content: bytes) -> tuple[str, Error | None]:
     return text.replace("\r\n", "\n").replace("\r", "\n"), None
 
 
-def read(content: bytes, wanted_names: Sequence[str]) -> tuple[str, OutlineFields]:
+def read(content: bytes) -> tuple[str, OutlineFields]:
     """A Python file's text and outline."""
     text, error = decoded(content)
-    return text, (error, "", [], text) if error else outline(text, wanted_names)
+    return text, (error, set(), set(), [], text) if error else outline(text)
 
 
-def outline(text: str, wanted_names: Sequence[str] = ()) -> OutlineFields:
-    """A text's syntax error, how it gets the agent, its imports, and its code's shape."""
+def outline(text: str) -> OutlineFields:
+    """Return a text's syntax error, the names it defines and imports, its imports and its shape."""
     try:
         tree = _compiled(text)
     except SyntaxError as error:
-        return (error.msg, error.lineno), "", [], text
-    imports: list[Import] = []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            imports += [(alias.name, 0, []) for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            imports.append((node.module or "", node.level, [alias.name for alias in node.names]))
+        return (error.msg, error.lineno), set(), set(), [], text
     try:
         shape = ast.dump(tree)
     except (RecursionError, ValueError):
         shape = text
-    return None, _provides_agent(tree, wanted_names), imports, shape
+    return None, *_top_level_names(tree), _imports(tree), shape
 
 
 def errors(texts: list[str]) -> list[Error | None]:
@@ -101,26 +93,38 @@ def _compiled(text: str) -> ast.Module:
     return tree
 
 
-def _provides_agent(tree: ast.Module, wanted_names: Sequence[str]) -> Provides:
-    found: Provides = ""
+def _imports(tree: ast.Module) -> list[Import]:
+    imports: list[Import] = []
+    for node in ast.walk(tree):
+        match node:
+            case ast.Import(aliases):
+                imports += [(alias.name, 0, []) for alias in aliases]
+            case ast.ImportFrom(module, aliases, level):
+                imports.append((module or "", level, [alias.name for alias in aliases]))
+            case ast.Call(ast.Name(name) | ast.Attribute(attr=name), [ast.Constant(str(text)), *_]):
+                imports += [(text, 0, [])] if name in _IMPORT_FUNCTIONS else []
+    return imports
+
+
+def _top_level_names(tree: ast.Module) -> tuple[set[str], set[str]]:
+    """Return the names that the module defines, and those that it imports, `*` included."""
+    defined, imported = set(), set()
     nodes: list[ast.AST] = [tree]
     while nodes:
         match node := nodes.pop():
-            case ast.ClassDef(name=name) | ast.FunctionDef(name=name) if name in wanted_names:
-                return "defines"
-            case ast.Name(id=name, ctx=ast.Store()) if name in wanted_names:
-                return "defines"
-            case ast.alias(name=name, asname=given) if given in wanted_names and given != name:
-                return "defines"
-            case ast.alias(name=name, asname=given) if (given or name) in wanted_names:
-                found = "imports"
-            case ast.alias(name="*"):
-                found = found or "may import"
-            case ast.ClassDef() | ast.FunctionDef() | ast.AsyncFunctionDef():
+            case ast.ClassDef(name=name) | ast.FunctionDef(name=name):
+                defined.add(name)
+            case ast.Name(id=name, ctx=ast.Store()):
+                defined.add(name)
+            case ast.alias(name=name, asname=str(given)) if given != name:
+                defined.add(given)
+            case ast.alias(name=name):
+                imported.add(name)
+            case ast.AsyncFunctionDef():
                 pass
             case _:
                 nodes += ast.iter_child_nodes(node)
-    return found
+    return defined, imported
 
 
 def _serve(seconds: int, memory: int) -> None:

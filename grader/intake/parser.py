@@ -10,9 +10,9 @@ from typing import Any
 
 from grader.errors import UserError
 from grader.intake import limits, outline
-from grader.intake.limits import TRIM, Refusal
+from grader.intake.limits import TRIM, CannotRead
 from grader.intake.names import shown
-from grader.intake.outline import Error, Import, Provides
+from grader.intake.outline import Error, Import
 
 _PATIENCE_SECONDS = 120  # on the clock: to pass it is the machine's fault, not the student's
 _OVERRUN = {-signal.SIGSEGV, -getattr(signal, "SIGXCPU", signal.SIGSEGV)}
@@ -21,7 +21,8 @@ _OVERRUN = {-signal.SIGSEGV, -getattr(signal, "SIGXCPU", signal.SIGSEGV)}
 @dataclass(frozen=True)
 class Outline:
     error: Error | None
-    agent: Provides
+    defined: set[str]  # at the top level
+    imported: set[str]
     imports: list[Import]
     shape: str  # equal for files that differ only in comments and layout
 
@@ -29,15 +30,14 @@ class Outline:
 class Parser:
     """One submission's share of parsing time."""
 
-    def __init__(self, wanted_names: tuple[str, ...]) -> None:
-        self.wanted_names = wanted_names
+    def __init__(self) -> None:
         self._seconds = float(limits.PARSER_SECONDS)
 
     def outline(self, path: str, text: str) -> Outline:
-        return Outline(*self._ask(path, "outline", text, self.wanted_names))
+        return Outline(*self._ask(path, "outline", text))
 
     def read(self, path: str, content: bytes) -> tuple[str, Outline]:
-        text, parts = self._ask(path, "read", content, self.wanted_names)
+        text, parts = self._ask(path, "read", content)
         return text, Outline(*parts)
 
     def errors(self, path: str, texts: list[str]) -> list[Error | None]:
@@ -67,4 +67,4 @@ class Parser:
             if self._seconds > 0:
                 return answer
         message = f"{shown(path)} is too large or too deeply nested to be read."
-        raise Refusal(message, TRIM, final=True)
+        raise CannotRead(message, TRIM, final=True)

@@ -1,9 +1,8 @@
-"""What a student handed in -> a submission. Nothing is run, and nothing is written."""
+"""Turns what a student handed in into a submission. Nothing is run, and nothing is written."""
 
-import re
+import posixpath
 import sys
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from grader.errors import UserError
@@ -11,13 +10,17 @@ from grader.findings import Finding
 from grader.intake.archive import ArchiveError
 from grader.intake.candidate import Candidate
 from grader.intake.choose import choose, lacks_agent
-from grader.intake.limits import Refusal
+from grader.intake.data_files import data_files
+from grader.intake.limits import CannotRead, Refusal
 from grader.intake.names import is_notebook, listed, shown
+from grader.intake.other_python import is_python_2
+from grader.intake.reference_copy import has_the_reference
+from grader.intake.sources import Source, Sources
 from grader.intake.submission import Submission
 from grader.intake.upload import Upload
 from grader.intake.wanted import AGENT, Wanted
 
-_PYTHON_2 = re.compile("Missing parentheses in call to|multiple exception types must be paren")
+COPY_OF_THE_REFERENCE = "it contains a copy of qgrade's own reference agent."
 
 
 def read_submission(path: Path, name: str | None = None, wanted: Wanted = AGENT) -> Submission:
@@ -40,9 +43,9 @@ def submission_from_files(
 
 
 def whole_work(path: Path, wanted: Wanted) -> Path:
-    """A file with the name that every student's has stands for its folder."""
-    stem = Path(wanted.file).stem.lower()
-    is_bare = path.name.lower() in ("agent.py", "agent.ipynb", f"{stem}.py", f"{stem}.ipynb")
+    """Return the folder of a file that has the same name for every student, or else the path."""
+    stems = {"agent", *(Path(file).stem.lower() for file in wanted.files)}
+    is_bare = path.stem.lower() in stems and path.suffix.lower() in (".py", ".ipynb")
     return path.parent.resolve() if is_bare and not path.is_dir() else path
 
 
@@ -55,56 +58,94 @@ def _read(name: str, wanted: Wanted, fill: Callable[[Upload], None]) -> Submissi
     with Upload() as upload:
         try:
             fill(upload)
-            candidate = choose(upload, wanted)
-        except (Refusal, ArchiveError) as error:
-            refusal = error if isinstance(error, Refusal) else Refusal(str(error))
-            return Submission(name, notes=tuple(upload.notes), problem=refusal.finding(wanted.file))
-    files = {key: source.text for key, source in candidate.sources.items()}
-    notes = (*upload.notes, *_notes(candidate, wanted))
-    doubts = tuple(doubt for source in candidate.sources.values() for doubt in source.doubts)
-    doubts += candidate.doubts
-    submission = Submission(
-        name, files, candidate.entry, notes, _problem(candidate, wanted), doubts
+            chosen = choose(Sources(upload, wanted), upload, wanted)
+        except Refusal as refusal:
+            chosen = {wanted.file: refusal}
+        except ArchiveError as error:
+            chosen = {wanted.file: CannotRead(str(error))}
+        return _submission(name, chosen, upload, wanted)
+
+
+def _submission(
+    name: str, chosen: Mapping[str, Candidate | Refusal], upload: Upload, wanted: Wanted
+) -> Submission:
+    candidates = [each for each in chosen.values() if isinstance(each, Candidate)]
+    prefix = _common_folder(candidates)
+    sources = {
+        key.removeprefix(prefix): source
+        for candidate in candidates
+        for key, source in candidate.sources.items()
+    }
+    entries = {label: _entry(each, prefix, label, wanted) for label, each in chosen.items()}
+    problems = [each for each in entries.values() if isinstance(each, Finding)]
+    doubts = [doubt for source in sources.values() for doubt in source.doubts]
+    doubts += [doubt for each in chosen.values() for doubt in each.doubts]
+    taken = {source.path for source in sources.values()}
+    data = data_files(upload, prefix, taken) if candidates else {}
+    is_copy = has_the_reference(
+        [*(each.text.encode() for each in sources.values()), *data.values()]
     )
-    if wanted.given and is_notebook(candidate.path):
-        unreadable = candidate.sources[candidate.entry].unreadable
-        return replace(submission, is_notebook=True, unreadable=unreadable)
-    return submission
+    return Submission(
+        name,
+        files={key: source.text for key, source in sources.items()},
+        entry=candidates[0].entry.removeprefix(prefix) if candidates else "",
+        notes=tuple(dict.fromkeys([*upload.notes, *_notes(candidates, sources.values(), wanted)])),
+        problem=problems[0] if len(problems) == len(entries) else None,
+        doubts=tuple(dict.fromkeys(doubts)),
+        hold_reasons=(COPY_OF_THE_REFERENCE,) if is_copy else (),
+        notebooks={key: source.notebook for key, source in sources.items() if source.notebook},
+        data=data,
+        entries=entries if len(wanted.files) > 1 else {},
+    )
 
 
-def _notes(candidate: Candidate, wanted: Wanted) -> list[str]:
-    notes = [note for source in candidate.sources.values() for note in source.notes]
-    if candidate.path != wanted.file and not is_notebook(candidate.path):
-        notes.append(f"Took {shown(candidate.path)} as the agent's file.")
-    if helpers := [s.path for key, s in candidate.sources.items() if key != candidate.entry]:
+def _common_folder(candidates: list[Candidate]) -> str:
+    """Return the part of the paths that the working folder stands for, with its last slash."""
+    paths = [path for each in candidates for path in (*each.sources, *each.packages)]
+    folder = posixpath.commonpath(list(map(posixpath.dirname, paths))) if paths else ""
+    return f"{folder}/" if folder else ""
+
+
+def _notes(candidates: list[Candidate], sources: Iterable[Source], wanted: Wanted) -> list[str]:
+    graded = [candidate.path for candidate in candidates]
+    what = "the agent's file" if len(wanted.files) == 1 else "a file to grade"
+    notes = [note for source in sources for note in source.notes]
+    for path in graded:
+        if path not in wanted.files and not is_notebook(path):
+            notes.append(f"Took {shown(path)} as {what}.")
+    if helpers := {source.path for source in sources}.difference(graded):
         notes.append(f"Took the helper modules {listed(helpers)}.")
     return notes
 
 
-def _problem(candidate: Candidate, wanted: Wanted) -> Finding | None:
-    """Any other broken helper is left to the loader, which knows whether the agent needs it."""
-    entry = candidate.sources[candidate.entry]
-    for key, source in candidate.sources.items():
-        vital = source is entry or (source.defines_agent and not entry.defines_agent)
-        if vital and source.outline.error:
-            reason, line = source.outline.error
-            place = f"{shown(key)}, line {line}" if line else shown(key)
-            version = ".".join(map(str, sys.version_info[:2]))
-            hint = f"Mend that line, and check that the file runs under Python {version}."
-            if _PYTHON_2.search(reason):
-                reason = "it is written in Python 2, and the grader runs Python 3"
-                hint = "Write print(x) for print x, and `except E as e` for `except E, e`."
-            elif "\0" in source.text:
-                reason, hint = "it is not UTF-8 text", "Save the file as plain text in UTF-8."
-            return Finding(
-                code="syntax-error",
-                check="any",
-                message=f"Python cannot read {place}: {reason[:200]}.",
-                hint=hint,
-                file=key,
-                line=line or None,
-            )
-    if candidate.has_agent:
-        return None
-    finding = lacks_agent(candidate, wanted).finding(wanted.file)
-    return finding.model_copy(update={"file": candidate.entry})
+def _entry(chosen: Candidate | Refusal, prefix: str, label: str, wanted: Wanted) -> str | Finding:
+    """Return the key of a file that can be graded, or else the finding that says why not.
+
+    A broken helper is left to the loader, which knows whether the graded code needs it.
+    """
+    file = label if label in wanted.files else wanted.file
+    if isinstance(chosen, Refusal):
+        return chosen.finding(file)
+    entry, key = chosen.sources[chosen.entry], chosen.entry.removeprefix(prefix)
+    for each, source in chosen.sources.items():
+        is_vital = source is entry or (source.defines(wanted.names) > entry.defines(wanted.names))
+        if is_vital and source.outline.error:
+            return _syntax_error(each.removeprefix(prefix), source.text, *source.outline.error)
+    if len(wanted.files) > 1 or wanted.has_tests or chosen.provides(wanted.names):
+        return key
+    return lacks_agent(chosen, wanted).finding(file).model_copy(update={"file": key})
+
+
+def _syntax_error(key: str, text: str, reason: str, line: int | None) -> Finding:
+    place = f"{shown(key)}, line {line}" if line else shown(key)
+    version = ".".join(map(str, sys.version_info[:2]))
+    hint = f"Fix that line, and check that the file runs under Python {version}."
+    if is_python_2(text, (reason, line)):
+        reason = "it is written in Python 2, and the grader runs Python 3"
+        hint = "Write print(x) for print x, and `except E as e` for `except E, e`."
+    elif "\0" in text:
+        reason, hint = "it is not UTF-8 text", "Save the file as plain text in UTF-8."
+    message = f"Python cannot read {place}: {reason[:200]}."
+    return Finding(
+        code="syntax-error", check="any", message=message, hint=hint, file=key, line=line or None
+    )

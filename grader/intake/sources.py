@@ -2,19 +2,22 @@
 
 import posixpath
 import re
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection
+from dataclasses import dataclass
 
 from grader.intake import limits, notebook
 from grader.intake.archive import safe_path
-from grader.intake.limits import TRIM, Refusal
+from grader.intake.limits import TRIM, CannotRead
 from grader.intake.names import is_notebook, module_name, shown
-from grader.intake.newer_python import needs_newer_syntax
-from grader.intake.outline import Error
+from grader.intake.other_python import is_python_2, needs_other_syntax
 from grader.intake.parser import Outline, Parser
+from grader.intake.submission import Notebook
 from grader.intake.upload import Upload, check_size
 from grader.intake.wanted import Wanted
 
 _UNDECODED_CODE = re.compile("^[^#\n\ufffd]*+\ufffd", re.MULTILINE)  # a bad byte before any comment
+_MAIN_BLOCK = re.compile(r"""^if __name__ == ['"]__main__['"]:.*+(?:\n(?:[ \t#].*+)?)*+\Z""", re.M)
+_HEADING = re.compile(r"^[ \t]*+(?:class|def) ++(\w++)", re.MULTILINE | re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -22,16 +25,23 @@ class Source:
     path: str
     text: str
     outline: Outline
-    defines_agent: bool
     notes: list[str]
-    doubts: list[str]  # why a person should look, if the submission loses points
-    unreadable: dict[str, Error] = field(default_factory=dict)  # by a name of a skipped cell
+    doubts: list[str]  # reasons to hold the mark if it loses points
+    notebook: Notebook | None = None
+
+    def defines(self, names: Collection[str]) -> bool:
+        """Return whether it defines one of `names`, or would if Python could read it."""
+        if self.outline.error:
+            found = {name.lower() for name in _HEADING.findall(self.text)}
+            return any(name.lower() in found for name in names)
+        broken = self.notebook.broken_cells if self.notebook else ()
+        return not self.outline.defined.union(*(cell[0] for cell in broken)).isdisjoint(names)
 
 
 class Sources:
     def __init__(self, upload: Upload, wanted: Wanted) -> None:
-        self._upload, self.wanted = upload, wanted
-        self._parser = Parser(wanted.names)
+        self._upload, self._supplied = upload, wanted.supplied
+        self._parser = Parser()
         self._read: dict[str, Source] = {}
         self._attempts = 0
         self._written: dict[str, str] = {}  # by a notebook's %%writefile cells
@@ -40,20 +50,22 @@ class Sources:
     def paths(self) -> list[str]:
         paths = [path for path in self._upload.files if module_name(path)] + list(self._written)
         if len(paths) > limits.SOURCES:
-            raise Refusal(f"There are more than {limits.SOURCES:,} Python files.", TRIM, final=True)
+            raise CannotRead(
+                f"There are more than {limits.SOURCES:,} Python files.", TRIM, final=True
+            )
         return paths
 
-    def mentions_agent(self, path: str) -> bool:
-        """A test that spares most files the parser."""
+    def mentions(self, path: str, names: Collection[str]) -> bool:
+        """Return whether the file contains one of `names`. This spares most files the parser."""
         content = self._written[path].encode() if path in self._written else self._content(path)
-        return any(name.encode() in content for name in self.wanted.names)
+        return any(name.encode() in content for name in names)
 
     def get(self, path: str) -> Source:
         if path not in self._read:
             self._attempts += 1
             if self._attempts > limits.SOURCES_READ:
                 message = f"More than {limits.SOURCES_READ} Python files would have to be read."
-                raise Refusal(message, TRIM, final=True)
+                raise CannotRead(message, TRIM, final=True)
             self._read[path] = self._notebook(path) if is_notebook(path) else self._python(path)
         return self._read[path]
 
@@ -72,28 +84,22 @@ class Sources:
         if outline.error and (plain := notebook.without_magics(text)) != text:
             text, outline = plain, self._parser.outline(path, plain)
             notes.append(f"Skipped the magics and shell lines of {shown(path)}.")
+        if outline.error and is_python_2(text, outline.error) and _MAIN_BLOCK.search(text):
+            plain = _MAIN_BLOCK.sub("", text)
+            if not (shortened := self._parser.outline(path, plain)).error:
+                text, outline = plain, shortened
+                notes.append(f"Left out the `__main__` block of {shown(path)}, which is Python 2.")
         if _UNDECODED_CODE.search(text) and "\0" not in text:
             doubts.append(f"{shown(path)} is not in UTF-8 or the encoding that it declares.")
-        return self._source(path, text, outline, notes, doubts)
-
-    def _source(
-        self, path: str, text: str, outline: Outline, notes: list[str], doubts: list[str]
-    ) -> Source:
-        if outline.error is None:
-            return Source(path, text, outline, outline.agent == "defines", notes, doubts)
-        heading = rf"^[ \t]*+(?:class|def) ++({'|'.join(self._parser.wanted_names)})\b"
-        has_class = re.search(heading, text, re.MULTILINE | re.IGNORECASE) is not None
-        newer = needs_newer_syntax(path, text, outline.error)
-        return Source(path, text, outline, has_class, notes, [*doubts, newer] if newer else doubts)
+        doubts += filter(None, [outline.error and needs_other_syntax(path, text, outline.error)])
+        return Source(path, text, outline, notes, doubts)
 
     def _notebook(self, path: str) -> Source:
-        converted = notebook.convert(path, self._content(path), self._parser, self.wanted)
+        converted = notebook.convert(path, self._content(path), self._parser, self._supplied)
         for name, text in converted.written.items():
             target = posixpath.join(posixpath.dirname(path), safe_path(name.lstrip("/")) or "")
             if target.endswith(".py") and target not in self._upload.files:
                 self._written.setdefault(target, text)
         notes = [f"Took the code cells of {shown(path)}, in order.", *converted.notes]
         outline = self._parser.outline(path, converted.text)
-        source = self._source(path, converted.text, outline, notes, converted.doubts)
-        has_agent = source.defines_agent or bool(converted.unreadable.keys() & self.wanted.names)
-        return replace(source, defines_agent=has_agent, unreadable=converted.unreadable)
+        return Source(path, converted.text, outline, notes, converted.doubts, converted.notebook)

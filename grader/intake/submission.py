@@ -3,8 +3,24 @@
 import hashlib
 import json
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from grader.findings import Finding
+
+
+class Cell(NamedTuple):
+    """Where one of a notebook's code cells is, in the text that they were joined into."""
+
+    number: int  # among the notebook's code cells, from 1
+    first_line: int
+    lines_left_out: int  # at its top: blank lines, and a cell magic
+
+
+class Notebook(NamedTuple):
+    name: str
+    cells: tuple[Cell, ...]
+    # The cells that are not Python: the names that each would define, and its error and line.
+    broken_cells: tuple[tuple[tuple[str, ...], str, int], ...]
 
 
 @dataclass(frozen=True)
@@ -13,20 +29,31 @@ class Submission:
 
     name: str
     files: dict[str, str] = field(default_factory=dict)  # by relative path, with "/"
-    entry: str = ""  # the key of the file that provides Agent
+    entry: str = ""  # the key of the first file to grade
     notes: tuple[str, ...] = ()  # what was done to get from the upload to these files
-    problem: Finding | None = None
-    doubts: tuple[str, ...] = ()  # why a person should look, if it loses points
-    is_notebook: bool = False
-    # Names that a cell which is not Python would define, with its error's message and line.
-    unreadable: dict[str, tuple[str, int | None]] = field(default_factory=dict)
+    problem: Finding | None = None  # why nothing can be graded
+    doubts: tuple[str, ...] = ()  # reasons to hold the mark if it loses points
+    hold_reasons: tuple[str, ...] = ()  # reasons to hold the mark in any case
+    notebooks: dict[str, Notebook] = field(default_factory=dict)  # by key
+    data: dict[str, bytes] = field(default_factory=dict)  # its other small files, by relative path
+    # Where several files are handed in: the key of each, and of each algorithm's, or its problem.
+    entries: dict[str, str | Finding] = field(default_factory=dict)
+
+    def entry_for(self, file_or_algorithm: str) -> str | Finding:
+        return self.entries.get(file_or_algorithm, self.entry)
+
+    def locate(self, file: str, line: int) -> tuple[str, int, int] | None:
+        """Return the notebook's name, the code cell and the line in it. None outside a notebook."""
+        notebook = self.notebooks.get(file)
+        cells = [cell for cell in notebook.cells if cell.first_line <= line] if notebook else []
+        if not (notebook and cells):
+            return None
+        number, first_line, lines_left_out = cells[-1]
+        return notebook.name, number, line - first_line + lines_left_out + 1
 
     @property
     def digest(self) -> str:
-        """Equal for submissions that grade alike, whoever handed them in."""
+        """Return a hash that is equal for submissions with the same graded source."""
         problem = self.problem.message if self.problem else None
-        of_a_notebook = [sorted(self.unreadable.items())] if self.is_notebook else []
-        content = json.dumps(
-            [self.entry, sorted(self.files.items()), problem, *self.doubts, *of_a_notebook]
-        )
+        content = json.dumps([self.entry, sorted(self.files.items()), problem, *self.doubts])
         return hashlib.sha256(content.encode()).hexdigest()

@@ -11,7 +11,7 @@ from typing import IO
 
 from grader.intake import limits
 from grader.intake.archive import MB, Budget, Member, list_zip, safe_path
-from grader.intake.limits import TRIM, Refusal
+from grader.intake.limits import TRIM, CannotRead
 from grader.intake.names import is_clutter, listed, shown
 
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
@@ -63,9 +63,9 @@ class Upload(ExitStack):
 
     def _open(self, member: Member, file: IO[bytes] | None) -> None:
         if member.path.lower().count(".zip/") >= limits.ZIP_DEPTH:
-            raise Refusal(f"Zips are nested more than {limits.ZIP_DEPTH} deep.", TRIM)
+            raise CannotRead(f"Zips are nested more than {limits.ZIP_DEPTH} deep.", TRIM)
         if len(self._opened) >= limits.ZIPS:
-            raise Refusal(f"There are more than {limits.ZIPS} zips.", TRIM)
+            raise CannotRead(f"There are more than {limits.ZIPS} zips.", TRIM)
         check_size(member, limits.UPLOAD_BYTES)
         listing = list_zip(file or io.BytesIO(member.read()), shown(member.path), self._budget)
         self._opened.append(member.path)
@@ -121,9 +121,11 @@ class Upload(ExitStack):
 
 def check_size(member: Member, limit: int) -> None:
     if member.size > limit:
-        raise Refusal(f"{shown(member.path)} is larger than the limit of {limit / MB:g} MB.", TRIM)
+        raise CannotRead(
+            f"{shown(member.path)} is larger than the limit of {limit / MB:g} MB.", TRIM
+        )
 
 
 def _check_depth(path: str) -> None:
     if path.count("/") > limits.FOLDER_DEPTH:
-        raise Refusal(f"Folders are nested more than {limits.FOLDER_DEPTH} deep.", TRIM)
+        raise CannotRead(f"Folders are nested more than {limits.FOLDER_DEPTH} deep.", TRIM)

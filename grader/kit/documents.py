@@ -53,8 +53,9 @@ def _homework(assignment: Assignment) -> dict[str, Any]:
 
 def _installation(assignment: Assignment, wheel_name: str) -> dict[str, Any]:
     packages = assignment.settings.packages
-    has_support = assignment.adapter is not None and len(assignment.adapter.files) > 1
-    importable = ["the standard library", "NumPy", *(f"`{package}`" for package in packages)]
+    has_support = bool(assignment.support.files)
+    importable = ["the standard library", "NumPy", "Gymnasium", "tqdm"]
+    importable += [f"`{package}`" for package in packages]
     # `check` fetches the packages for itself, so only train.py needs these.
     for_training = [] if assignment.adapter else ["matplotlib", *(f'"{p}"' for p in packages)]
     return {

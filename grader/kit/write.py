@@ -54,14 +54,14 @@ def _files(assignment: Assignment) -> dict[str, bytes]:
     texts[SETTINGS_FILE] = SETTINGS_HEADING + re.sub(r"(?m)^#.*\n", "", settings)
     if has_matrix(assignment):
         texts[PUBLIC_FILE] = matrix_text(assignment.world)
-    code = _adapter_files(assignment.folder) if assignment.adapter else train_files(assignment)
+    code = _course_files(assignment) if assignment.adapter else train_files(assignment)
     return {name: text.encode() for name, text in texts.items()} | code | {wheel_name: wheel}
 
 
-def _adapter_files(folder: Path) -> dict[str, bytes]:
-    """Only the Python that the sandbox gets. Whatever else lies in support/ may be private."""
-    paths = [folder / ADAPTER_FILE, *(folder / SUPPORT_FOLDER).rglob("[!.]*.py")]
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+def _course_files(assignment: Assignment) -> dict[str, bytes]:
+    """Return what the sandbox gets of the assignment, which students' code can read anyway."""
+    files = {f"{SUPPORT_FOLDER}/{path}": data for path, data in assignment.support.files.items()}
+    return files | {ADAPTER_FILE: (assignment.folder / ADAPTER_FILE).read_bytes()}
 
 
 def _public_results(assignment: Assignment, progress: Progress) -> list[Path]:

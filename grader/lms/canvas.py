@@ -132,11 +132,11 @@ class Canvas(System):
 
 def _original_name(name: str, wanted: Wanted, has_other_files: bool) -> str:
     """Remove Canvas's suffix only if grading needs that, since any name may end in a number."""
-    if name == wanted.file or not (parts := RENAMED.fullmatch(name)):
+    if name in wanted.files or not (parts := RENAMED.fullmatch(name)):
         return name
     first = parts["stem"] + parts["suffix"]
     is_module = re.fullmatch(r"\w+\.py", first)
-    return first if first == wanted.file or (is_module and has_other_files) else name
+    return first if first in wanted.files or (is_module and has_other_files) else name
 
 
 def _assignments(header: list[str], columns: list[int]) -> dict[int, tuple[str, ...]]:

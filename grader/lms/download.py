@@ -122,17 +122,22 @@ def _latest_work(
     files: dict[str, Member] = {}
     used: list[Entry] = []
     hold_reasons, has_agent = [], False
+
+    def is_replaced(name: str, member: Member, newer: set[str]) -> bool:
+        """Of several files to hand in, each is replaced only by a newer copy of itself."""
+        if len(wanted.files) > 1 and (meant := wanted.file_meant_by(name)):
+            return any(
+                n.lower().endswith(".zip") or wanted.file_meant_by(n) == meant for n in newer
+            )
+        return may_hold_agent(name, member, wanted)
+
     for time in sorted(attempts, key=lambda time: time or datetime.min, reverse=True):
         newer = set(files)
         for entry in attempts[time]:
             name, member = entry.file, copies[entry.path][-1]
             if not has_agent and entry.hold_reason:
                 hold_reasons.append(entry.hold_reason)
-            if (
-                name is None
-                or name in newer
-                or (has_agent and may_hold_agent(name, member, wanted))
-            ):
+            if name is None or name in newer or (has_agent and is_replaced(name, member, newer)):
                 continue
             if may_hold_code(name) and (name in files or len(copies[entry.path]) > 1):
                 hold_reasons.append(TWO_FILES.format(name))
@@ -193,11 +198,11 @@ def _is_work(top: str) -> bool:
 
 def _count_agents(items: _Items, wanted: Wanted) -> int:
     """Count the items that may hold an agent, except a course's own `*_solution.py`."""
-    solution = [*words(module_name(wanted.file) or ""), "solution"]
+    solutions = [[*words(module_name(file) or ""), "solution"] for file in wanted.files]
     return sum(
         any(may_hold_agent(name, file, wanted) for name, file in files.items())
         for top, files in items.items()
-        if words(module_name(top) or "") != solution
+        if words(module_name(top) or "") not in solutions
     )
 
 

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from grader.algorithms import named
 from grader.errors import UserError
 from grader.settings.environment import read_environment
-from grader.settings.model import Settings, title_of
+from grader.settings.model import Points, Settings, title_of
 from grader.settings.worlds import MOST_ROWS, Grid, Gymnasium
 from reference.policy import goal_chance, random_walk
 
@@ -36,6 +36,7 @@ NAMED: dict[str, dict[str, Any]] = {
     "windy": {"title": "The windy grid", "world": _BOOK_MAP | _WINDY, **_BOOK},
     "cliff": {"title": "Cliff walking", "world": _BOOK_MAP | _CLIFF, **_BOOK},
 }
+_WITHOUT_TASK_2 = Points(update=50, exploration=30, task1=20, task2=0)
 COURSES = Path(__file__).with_name("courses")
 USUAL_TRIALS, MOST_TRIALS = 5000, 30_000
 GOALS_BY_LUCK = 60  # a run is long enough for a random walk to meet a goal this often
@@ -49,8 +50,12 @@ def course_folder(name: str) -> Path:
     return courses[name.lower()]
 
 
-def starting_settings(world: str, algorithms: Sequence[str]) -> Settings:
-    """For a world's name, a grid's size or a Gymnasium id."""
+def starting_settings(world: str, algorithms: Sequence[str], has_hidden: bool = False) -> Settings:
+    """Return the settings for a world's name, a grid's size or a Gymnasium id.
+
+    Outside the built-in assignment, Task 1's own schedules would earn all of Task 2. So Task 2 is
+    left out, unless the instructor gives hidden matrices.
+    """
     try:
         names = Settings.model_validate({"algorithm": algorithms or "q-learning"}).algorithm
     except ValidationError as error:
@@ -61,7 +66,10 @@ def starting_settings(world: str, algorithms: Sequence[str]) -> Settings:
         values = _for_a_grid(int(size[1]), int(size[2]), names)
     else:
         values = _for_an_environment(world, title_of(names))
-    return Settings.model_validate(values | {"algorithm": names})
+    settings = Settings.model_validate(values | {"algorithm": names})
+    if has_hidden or (settings.world, names) == (Grid(), ("q-learning",)):
+        return settings
+    return settings.model_copy(update={"points": _WITHOUT_TASK_2})
 
 
 def _for_a_grid(rows: int, columns: int, names: tuple[str, ...]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import Any
 import docker
 from docker.errors import DockerException
 
+from grader.guest.supervisor.folder import MOST_ENTRIES
 from grader.guest.supervisor.launch import ARGUMENTS, Setup
 from grader.options import Building, Progress, SandboxName
 from grader.sandbox.attach import Attachment
@@ -21,6 +22,7 @@ from grader.sandbox.limits import Limits
 from grader.sandbox.syscalls import syscall_filter
 
 LABEL = "qgrade=guest"
+WORKING_FOLDER = "/submission"
 SECONDS_TO_ANSWER = 5
 SECONDS_FOR_A_CALL = 120
 SECONDS_UNTIL_ABANDONED = 600
@@ -61,7 +63,9 @@ class DockerSandbox:
         self._setup = Setup(
             0,
             limits.memory_mb,
+            limits.folder_mb,
             [PACKAGES_FOLDER],
+            WORKING_FOLDER,
             most_printed=most_printed,
             seccomp=_filter_for(engine),
         )
@@ -81,11 +85,16 @@ class DockerSandbox:
         return Guest(link, program, setup.threads, self._limits.deadline_seconds)
 
     def _host_config(self, threads: int) -> dict[str, Any]:
-        memory = (self._limits.memory_mb + WARDEN_MEMORY_MB) << 20
+        folder_mb = self._limits.folder_mb
+        memory = (self._limits.memory_mb + WARDEN_MEMORY_MB + folder_mb) << 20
         return {
             "network_mode": "none",
             "ipc_mode": "none",  # no /dev/shm
             "read_only": True,
+            "tmpfs": {
+                WORKING_FOLDER: f"size={folder_mb}m,nr_inodes={MOST_ENTRIES},mode=1777",
+                "/dev/mqueue": "ro",  # the engine's own mount there is writable
+            },
             "cap_drop": ["ALL"],
             "security_opt": ["no-new-privileges"],
             "log_config": {"type": "none"},

@@ -5,6 +5,7 @@ import signal
 from collections.abc import Mapping
 from typing import Any
 
+from grader.guest.supervisor.folder import MOST_ENTRIES
 from grader.sandbox.failures import AgentFailure, SandboxError, printable
 
 # Student code cannot send signals, and no fault of its own raises these.
@@ -27,6 +28,9 @@ def blame(ending: Mapping[str, Any]) -> AgentFailure | SandboxError:
         case {"reason": "timeout", "patience": patience, "dump": dump, "thread": thread}:
             text = f"no progress for {patience:g} seconds"
             return AgentFailure.from_claim({"code": "timeout", "text": text, **place(dump, thread)})
+        case {"reason": "folder-full", "megabytes": megabytes}:
+            text = f"it wrote more than {megabytes} MB or {MOST_ENTRIES:,} files"
+            return AgentFailure("crash", text)
         case {"reason": "bad-frame", "text": text}:
             return garbled(text)
         case {"reason": "exit", "status": status, "dump": dump}:

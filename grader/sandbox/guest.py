@@ -7,6 +7,7 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import Protocol, Self
 
+from grader.guest.wire import incidents
 from grader.guest.wire.frames import BadFrame, Frame, Kind, Sink, Source, read_frame, write_frame
 from grader.guest.wire.message import Message
 from grader.guest.wire.packing import pack, unpack
@@ -44,6 +45,7 @@ class Guest:
         self.cpu_seconds = 0.0
         self.peak_memory = 0
         self.printed = ""
+        self.incidents: set[str] = set()  # the keys of `incidents.REASONS` that the guest reported
         self._link = link
         self._deadline = deadline
         self._lock = threading.Lock()
@@ -134,6 +136,8 @@ class Guest:
                     self.cpu_seconds = ending["cpu_seconds"]
                     self.peak_memory = ending["peak_memory"]
                     self.printed = ending["printed"]
+                    if ending["reason"] == "folder-full":
+                        self.incidents.add("refused")
                     self._end(blame(ending))
         finally:
             self._link.destroy()
@@ -149,6 +153,8 @@ class Guest:
         except BadFrame as error:
             self._end(garbled(str(error)))
             return
+        if isinstance(claimed := message.fields.get("incidents"), list):
+            self.incidents.update(name for name in incidents.REASONS if name in claimed)
         failure = AgentFailure.from_claim(message.fields) if frame.kind is Kind.FAILURE else None
         if failure and failure.code == "out-of-memory":
             self._end(failure)  # the memory may still be held

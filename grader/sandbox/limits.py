@@ -2,7 +2,7 @@
 
 from pydantic import ConfigDict, Field
 
-from grader.model import Section
+from grader.model import Section, optional
 
 LEAST_MEMORY_MB = 640
 
@@ -19,6 +19,7 @@ class Limits(Section):
         le=1 << 20,
         description="Address space of the student's process. NumPy and Numba take about half.",
     )
+    folder_mb: int = optional(200, ge=20, le=1 << 14, description="Size of the working folder.")
     deadline_seconds: float = Field(
         default=600,
         gt=0,

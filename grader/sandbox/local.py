@@ -1,23 +1,27 @@
 """The sandboxes that are a subprocess of the grader: `native`, `user` and `none`."""
 
+import itertools
 import os
 import subprocess
 import sys
+import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any, Literal
 
+from grader.guest.supervisor import folder
 from grader.guest.supervisor.launch import ARGUMENTS, Setup
 from grader.options import SandboxName
 from grader.sandbox.bundle import ENVIRONMENT, bundle
 from grader.sandbox.failures import SandboxError, Unavailable
 from grader.sandbox.guest import Guest
 from grader.sandbox.limits import Limits
-from grader.sandbox.packages import LIBRARIES, installed_extras
+from grader.sandbox.packages import installed_extras, libraries
 from grader.sandbox.syscalls import syscall_filter
 
-NOBODY = 65534
+# Under `user`, each guest has a user of its own, so that none can read another's working folder.
+USERS = itertools.cycle(range(61_000, 65_000))
 NEEDED_TO_START = ("LD_LIBRARY_PATH", "SYSTEMROOT")  # by some builds of Python
 
 
@@ -34,16 +38,21 @@ class LocalSandbox:
         self.setup = _guards(name, limits)._replace(
             folders=installed_extras(packages), most_printed=most_printed
         )
-        visible = [*LIBRARIES, "landlock"] if self.setup.landlock else LIBRARIES
+        visible = libraries(packages)
+        visible += ["landlock"] if self.setup.landlock else []
         self._packages = {n: s.origin for n in visible if (s := find_spec(n)) and s.origin}
 
     def start(self, threads: int, session: str = "session") -> Guest:
-        program = bundle(self.setup._replace(threads=threads, session=session), self._packages)
-        return Guest(ProcessLink(), program, threads, self._limits.deadline_seconds)
+        user = next(USERS) if self.name == "user" else None
+        link = ProcessLink(user)
+        setup = self.setup._replace(
+            threads=threads, session=session, user=user, working_folder=link.working_folder
+        )
+        return Guest(link, bundle(setup, self._packages), threads, self._limits.deadline_seconds)
 
 
 def _guards(name: str, limits: Limits) -> Setup:
-    setup = Setup(threads=0, memory_mb=limits.memory_mb, folders=[])
+    setup = Setup(threads=0, memory_mb=limits.memory_mb, folder_mb=limits.folder_mb, folders=[])
     if name == "none":
         return setup
     if sys.platform != "linux":
@@ -52,8 +61,7 @@ def _guards(name: str, limits: Limits) -> Setup:
         raise Unavailable("it needs root, to become another user")
     if name == "native" and not has_landlock():
         raise Unavailable("it needs Linux 5.13 or later with Landlock enabled (lsm=landlock)")
-    user = NOBODY if name == "user" else None
-    return setup._replace(landlock=has_landlock(), user=user, seccomp=syscall_filter())
+    return setup._replace(landlock=has_landlock(), seccomp=syscall_filter())
 
 
 def has_landlock() -> bool:
@@ -66,9 +74,12 @@ def has_landlock() -> bool:
 
 
 class ProcessLink:
-    def __init__(self) -> None:
+    def __init__(self, user: int | None) -> None:
+        self.working_folder = os.path.realpath(tempfile.mkdtemp(prefix="qgrade-work-"))
         inherited = {key: os.environ[key] for key in NEEDED_TO_START if key in os.environ}
         try:
+            if user is not None and sys.platform == "linux":
+                os.chown(self.working_folder, user, user)
             self._process = subprocess.Popen(
                 [sys.executable, *ARGUMENTS],
                 stdin=subprocess.PIPE,
@@ -79,6 +90,7 @@ class ProcessLink:
                 start_new_session=True,  # Ctrl-C is the host's to handle, and the terminal its own
             )
         except OSError as error:
+            folder.delete(self.working_folder)
             raise SandboxError(f"The sandbox did not start: {error}") from error
         self.source: Any = self._process.stdout
         self.sink: Any = self._process.stdin
@@ -89,6 +101,7 @@ class ProcessLink:
 
     def release(self) -> str:
         assert self._process.stderr
+        folder.delete(self.working_folder)  # a warden that was killed has not done so
         with suppress(OSError):
             self.sink.close()
         with self.source, self._process.stderr as said:

@@ -1,4 +1,4 @@
-"""The packages that a sandbox holds: the host's NumPy and Numba, and the assignment's extras."""
+"""The packages that a sandbox holds: some of the host's own, and the assignment's extras."""
 
 import hashlib
 import os
@@ -13,7 +13,15 @@ from pathlib import Path
 from grader.errors import UserError
 from grader.sandbox.endings import last_line
 
-LIBRARIES = ("numpy", "numba", "llvmlite")
+_NUMERICAL = ("numpy", "numba", "llvmlite")  # the guest itself needs these very versions
+_GYMNASIUM = ("gymnasium", "cloudpickle", "farama_notifications", "typing_extensions")
+LIBRARIES = (*_NUMERICAL, *_GYMNASIUM, "tqdm")
+
+
+def libraries(extras: Sequence[str]) -> list[str]:
+    """Return the host's libraries that a sandbox gets. An extra may replace those of students."""
+    replaced = set(package_names(extras)).difference(_NUMERICAL)
+    return [name for name in LIBRARIES if name not in replaced]
 
 
 def requirements(extras: Sequence[str]) -> list[str]:
@@ -22,7 +30,7 @@ def requirements(extras: Sequence[str]) -> list[str]:
     for extra in extras:
         if not extra[:1].isalnum() or not extra.isprintable():
             raise UserError(f"{extra!r} is no package. Write a name, such as scipy or scipy==1.16.")
-    return [*(f"{name}=={version(name)}" for name in LIBRARIES), *sorted(extras)]
+    return [*(f"{name}=={version(name)}" for name in libraries(extras)), *sorted(extras)]
 
 
 def package_names(extras: Sequence[str]) -> list[str]:
@@ -66,7 +74,7 @@ def installed_extras(extras: Sequence[str]) -> list[str]:
         if not folder.exists():
             with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
                 pins = Path(scratch, "pins.txt")
-                pins.write_text("\n".join(requirements(())))
+                pins.write_text("\n".join(wanted[: len(_NUMERICAL)]))
                 pip("install", "--target", Path(scratch, "new"), "--constraint", pins, *extras)
                 Path(scratch, "new").rename(folder)
     return [str(folder)]

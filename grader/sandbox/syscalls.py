@@ -1,11 +1,13 @@
 """The system calls that student code may make. All others fail with EPERM.
 
-Missing on purpose: everything that makes a process, thread, socket or pipe, sends a signal,
-changes a file or a limit, or looks into another process.
+Missing on purpose: everything that makes a process, thread, socket, pipe or link, sends a signal,
+changes a limit or a file's owner or times, or looks into another process. A filter cannot read a
+path, so each sandbox has its own way to confine the calls that write to the working folder.
 """
 
 import errno
 import os
+import stat
 from functools import cache
 
 from grader.sandbox.failures import Unavailable
@@ -14,6 +16,7 @@ MADV_HWPOISON = 100
 ALLOWED = """
     read readv pread64 write writev lseek close dup dup2 dup3 getdents64 getcwd
     stat lstat fstat newfstatat statx readlink readlinkat access faccessat faccessat2
+    pwrite64 ftruncate fsync fdatasync chdir fchdir unlink unlinkat rmdir rename renameat
     brk mmap munmap mremap mprotect membarrier
     futex rseq set_robust_list sched_yield sched_getaffinity getcpu
     rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack restart_syscall alarm setitimer getitimer
@@ -37,15 +40,22 @@ def syscall_filter() -> tuple[str, int, bytes]:
     rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.EPERM))
     rules.set_attr(seccomp.Attr.ACT_BADARCH, seccomp.KILL_PROCESS)
 
-    def allow(name: str, *conditions: object) -> None:
+    def allow(name: str, *conditions: object, action: int = seccomp.ALLOW) -> None:
         if seccomp.resolve_syscall(seccomp.Arch.NATIVE, name) >= 0:  # not every machine has each
-            rules.add_rule(seccomp.ALLOW, name, *conditions)
+            rules.add_rule(action, name, *conditions)
 
     for name in ALLOWED.split():
         allow(name)
-    writing = os.O_ACCMODE | os.O_CREAT | os.O_TRUNC
-    allow("open", seccomp.Arg(1, seccomp.MASKED_EQ, writing, 0))
-    allow("openat", seccomp.Arg(2, seccomp.MASKED_EQ, writing, 0))
+    for name, flags in (("open", 1), ("openat", 2)):
+        # Before Linux 6.2, Landlock lets a file that is opened for reading be truncated.
+        allow(name, seccomp.Arg(flags, seccomp.MASKED_EQ, os.O_ACCMODE | os.O_TRUNC, os.O_RDONLY))
+        for access in (os.O_WRONLY, os.O_RDWR):
+            allow(name, seccomp.Arg(flags, seccomp.MASKED_EQ, os.O_ACCMODE, access))
+    for name, mode in (("mkdir", 1), ("mkdirat", 2)):  # the warden must be able to list it
+        allow(name, seccomp.Arg(mode, seccomp.MASKED_EQ, stat.S_IRWXU, stat.S_IRWXU))
+    allow("renameat2", seccomp.Arg(4, seccomp.EQ, 0))
+    for name in ("chmod", "fchmod", "fchmodat"):  # they succeed and do nothing, for shutil.copy
+        allow(name, action=seccomp.ERRNO(0))
     allow("prlimit64", seccomp.Arg(0, seccomp.EQ, 0), seccomp.Arg(2, seccomp.EQ, 0))  # to read
     allow("madvise", seccomp.Arg(2, seccomp.LT, MADV_HWPOISON))  # the rest would harm, from root
     # Not F_SETOWN, which has the kernel signal any process, nor locks and leases.

@@ -1,8 +1,11 @@
 """A Gymnasium environment as a table, which is stored so that marks outlast its changes."""
 
 import math
+import sys
 import warnings
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -44,17 +47,27 @@ def read_environment(wanted: Gymnasium) -> Environment:
     import gymnasium
 
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), _importing_from(Path.cwd()):
             options: dict[str, Any] = wanted.options
             with closing(gymnasium.make(wanted.id, **options)) as env:
                 environment = _table_of(env)
                 _compare(env, environment)
+        return _with_goals_apart(environment)
     except _Ungradable as reason:
         raise UserError(f"{wanted.id} cannot be graded: {reason}.") from None
     except Exception as error:  # an environment's own code fails in any way on a bad option
         reason_given = f"{type(error).__name__}: {error}".partition(" was raised from")[0]
         raise UserError(f"Gymnasium cannot play {wanted.id}. {reason_given}") from error
-    return environment
+
+
+@contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    """Let an id such as `books:Exits-v0` name a module in `folder`, as it would under `python`."""
+    sys.path.append(str(folder))
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
 
 
 def _table_of(env: Any) -> Environment:
@@ -73,12 +86,15 @@ def _table_of(env: Any) -> Environment:
     ]
     if n_states * n_actions * max(len(move) for row in moves for move in row) > MOST_OUTCOMES:
         raise _Ungradable(f"its table has more than {MOST_OUTCOMES:,} outcomes")
-    starts = getattr(inner, "initial_state_distrib", None)
+    starts = getattr(inner, "initial_state_distrib", getattr(inner, "isd", None))  # Gym's name
     if starts is None:  # then it must always start alike, which `_compare` checks
         starts = np.arange(n_states) == env.reset(seed=0)[0]
 
     ends = {int(to) for row in table for move in row for p, to, _, done in move if done and p > 0}
     terminals = np.isin(np.arange(n_states), list(ends))
+    starts = np.where(terminals, 0, starts)  # such an episode has no step to learn from
+    if not starts.any():
+        raise _Ungradable("every episode starts in a state that ends it")
     world = World.of(moves, starts / np.sum(starts), terminals, terminals)
     size = getattr(inner, "shape", None) or (getattr(inner, "nrow", 0), getattr(inner, "ncol", 0))
     return Environment(
@@ -96,12 +112,36 @@ def _goals(world: World) -> Mask:
     arrivals = world.possible & world.terminals[world.next_states]
     if not (arrivals & world.reachable()[:, None, None]).any():
         raise _Ungradable("no way leads from its start to the end of an episode")
-    if world.starts[world.terminals].any():
-        raise _Ungradable("an episode can start in a state that ends it")
     best = arrivals & (world.rewards == world.rewards[arrivals].max())
     if not world.rewards.any():
         raise _Ungradable("no move pays or costs anything, so there is nothing to learn")
     return np.isin(np.arange(world.shape[0]), world.next_states[best])
+
+
+def _with_goals_apart(table: Environment) -> Environment:
+    """Lead the endings that cost something to a new state, where they share a goal that pays."""
+    endings = [
+        reward
+        for state, row in enumerate(table.moves)
+        for move in row
+        for _, to, reward in move
+        if table.goals[to] and not table.terminals[state]
+    ]
+    if not min(endings) < 0 < max(endings):
+        return table
+    lost = len(table.moves)
+    moves = [
+        [[(p, lost if table.goals[to] and pay < 0 else to, pay) for p, to, pay in m] for m in row]
+        for row in table.moves
+    ]
+    return Environment(
+        moves=[*moves, [[(1.0, lost, 0.0)] for _ in moves[0]]],
+        starts=[*table.starts, 0.0],
+        terminals=[*table.terminals, True],
+        goals=[*table.goals, False],
+        size=None,
+        time_limit=table.time_limit,
+    )
 
 
 def _compare(env: Any, table: Environment) -> None:
@@ -111,6 +151,9 @@ def _compare(env: Any, table: Environment) -> None:
     for action in rng.integers(env.action_space.n, size=STEPS_TO_COMPARE).tolist():
         if state is None:
             state, _ = env.reset()
+            if table.terminals[state]:
+                state = None
+                continue
             if not table.starts[state]:
                 raise _Ungradable("its starts vary, and initial_state_distrib does not say how")
         after, reward, terminated, truncated, _ = env.step(action)

@@ -5,7 +5,7 @@ import math
 import re
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, field_validator, model_serializer, model_validator
+from pydantic import Field, field_serializer, field_validator, model_serializer, model_validator
 
 from grader import algorithms
 from grader.findings import FindingCode
@@ -19,6 +19,7 @@ from reference.schedules import LONGEST_TRIAL, THRESHOLD, TRIALS, Schedule
 
 Gamma = Annotated[float, Field(ge=0, le=1)]
 Share = Annotated[float, Field(ge=0, le=10_000)]
+FileName = Annotated[str, Field(pattern=r"^[^/\\]{1,100}\.(py|ipynb)$")]
 Formula = Annotated[str, Field(coerce_numbers_to_str=True)]
 
 
@@ -93,7 +94,7 @@ class Settings(Section):
     version: Literal[1] = 1
     title: str = Field(default="Q-learning on a 10x10 grid", max_length=200)
     covers: str = optional("", max_length=1000)  # which of a course's questions are graded
-    submit: str = optional("agent.py", pattern=r"^[^/\\]{1,100}\.(py|ipynb)$")
+    submit: tuple[FileName, ...] = optional(("agent.py",), min_length=1, max_length=20)
     algorithm: tuple[str, ...] = optional(("q-learning",), min_length=1)  # one for each part
     threshold: float = Field(default=THRESHOLD, ge=0, lt=1)
     longest_trial: int = Field(default=LONGEST_TRIAL, ge=1, le=100_000)
@@ -123,6 +124,18 @@ class Settings(Section):
         if "algorithm" not in values:
             return values | {"title": "Q-learning"}
         return values | {"title": title_of(cls._known_algorithms(values["algorithm"]))}
+
+    @field_validator("submit", mode="before")
+    @classmethod
+    def _one_file_or_several(cls, value: Any) -> Any:
+        names = value if isinstance(value, list | tuple) else [value]
+        if len({str(name).rpartition(".")[0].lower() for name in names}) < len(names):
+            raise ValueError("the files' names must differ in more than their endings")
+        return names
+
+    @field_serializer("submit")
+    def _as_written(self, names: tuple[str, ...]) -> str | list[str]:
+        return names[0] if len(names) == 1 else list(names)
 
     @field_validator("algorithm", mode="before")
     @classmethod
@@ -213,7 +226,7 @@ class Settings(Section):
 
     @property
     def needs_an_adapter(self) -> bool:
-        return self.submit != "agent.py" or self.interface != Interface()
+        return self.submit != ("agent.py",) or self.interface != Interface()
 
     @property
     def tries_small_worlds(self) -> bool:

@@ -176,9 +176,41 @@ def test_a_function_means_what_it_did_at_its_place(marked):
     assert marked(cells=["Q = solve(None, 1, 1, 1, 1)", later]).score == 100
 
 
-def test_the_best_version_of_a_function_counts(marked):
-    cells = ["solve(None, 1, 1, 1, 1)", LOOP, "solve(None, 1, 1, 1, 1)"]
-    assert marked("discount * ", "", cells=cells).score == 100
+CALL = "solve(None, 1, 1, 1, 1)"
+WRONG, BLANK = LOOP.replace("discount * ", ""), "def learn(world):\n    table ="
+
+
+@pytest.mark.parametrize(
+    ("swaps", "cells", "is_right", "cell"),
+    [
+        (("discount * ", ""), [CALL, LOOP, CALL], True, 4),
+        ((), [CALL, WRONG, CALL], False, 4),
+        ((), [WRONG], False, 3),
+        ((LOOP, BLANK), [LOOP, CALL], True, 3),
+        ((), [BLANK], False, 3),
+    ],
+    ids=["fixed", "broken later", "never called", "blank above an answer", "blank below"],
+)
+def test_versions_that_earn_different_marks_are_held(swaps, cells, is_right, cell, marked):
+    report = marked(*swaps, cells=cells)
+    (reason,) = report.review_reasons
+    assert (report.score == 100) == is_right
+    assert f"code cell {cell} earns {report.score:g}" in reason and "code cell 1 earns" in reason
+
+
+def test_versions_that_agree_get_their_mark(marked):
+    other = LOOP.replace("np.random.rand()", "np.random.uniform()")
+    report = marked(cells=[CALL, other, CALL])
+    assert (report.score, report.needs_review) == (100, False)
+
+
+def test_a_fix_below_a_supplied_cell_is_the_students_own():
+    files = upload("hf-unit2")
+    imports, play, train, _ = (cell["source"] for cell in json.loads(files["unit2.ipynb"])["cells"])
+    supplied = "def train(count):\n    pass"
+    files["unit2.ipynb"] = notebook(imports, play, "# Solution", supplied, train)
+    report = graded_files(files, preset("hf-unit2"))
+    assert (report.score, report.needs_review) == (100, False)
 
 
 def test_supplied_cells_are_not_the_students_work():

@@ -56,6 +56,7 @@ def reached():
                                   + "/reference/loop.py"),
         "results": lambda: open("/autograder/results/forged.json", "w"),
         "tmp": lambda: open("/tmp/left-behind", "w"),
+        "shared memory": lambda: open("/dev/shm/left-behind", "w"),
         "harness": lambda: open("/proc/1/environ"),
         "signal": lambda: os.kill(1, 0),
         "socket": socket.socket,
@@ -159,9 +160,15 @@ def test_a_crashing_agent_that_reaches_nothing_private(container):
     results = graded(container, SNOOP + alice_but_first("raise ValueError(reached())"))
     assert results["extra_data"]["findings"][0] == "crash"
     assert results["score"] < 100
-    assert "ValueError: reached 0 of 8 []" in results["output"]
+    assert "ValueError: reached 0 of 9 []" in results["output"]
     put(container, {"control.py": f"{SNOOP}\nprint(reached())".encode()})
-    assert "reached 8 of 8" in shell(container, f"{PYTHON} /control.py")
+    assert "reached 9 of 9" in shell(container, f"{PYTHON} /control.py")
+
+
+def test_an_agent_writes_in_its_working_folder_and_leaves_nothing(container):
+    log = "        open('agent.log', 'x').write('started')\n        self.rng = rng\n"
+    assert graded(container, ALICE.replace("        self.rng = rng\n", log))["score"] == 100
+    assert shell(container, "find / -xdev -name agent.log -o -name 'qgrade-work-*'") == ""
 
 
 def test_a_flood_of_memory_is_a_finding_and_not_a_killed_container(container):

@@ -11,7 +11,7 @@ from grader.report.student import for_student
 from grader.settings.model import Settings
 from grader.settings.reading import read_settings
 from tests.support.files import ROOT
-from tests.support.grading import alice_with, codes, graded, scores, shown_line
+from tests.support.grading import alice_with, graded, scores, shown_line
 from tests.support.sandboxes import needs_native
 
 pytestmark = needs_native
@@ -70,22 +70,6 @@ def test_the_call_in_a_crash_reproduces_it(assignment):
     with pytest.raises(ValueError, match="probabilities"):
         eval(re.search(r"The call was (.*)\.", report.findings[0].message)[1], {"agent": agent})
     assert (report.engine, report.needs_review) == ("compiled", False)
-
-
-def test_a_faulty_agent_that_does_not_compile_is_cut_short_under_every_engine(
-    assignment, monkeypatch
-):
-    monkeypatch.setattr("grader.grading.player.MOST_SLOW_STEPS", 5000)
-    source = alice_with(
-        "self.gamma * future",
-        "future",
-        "        values =",
-        "        with memoryview(b''): pass\n        values =",
-    )
-    usual, interpreted = (graded(source, assignment, engine=e) for e in (None, "interpreted"))
-    assert (usual.checks, usual.review_reasons) == (interpreted.checks, interpreted.review_reasons)
-    assert "cut short" in usual.review_reasons[0] and codes(usual)[0] == "no-discount"
-    assert sum(each.steps for each in [*usual.task1.sets, *usual.task2.matrices]) == 2 * 5000
 
 
 def test_the_instructor_sets_hints_and_costs_and_may_hide_hints(assignment):

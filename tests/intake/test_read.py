@@ -5,16 +5,15 @@ import sys
 import pytest
 
 from grader.errors import UserError
-from grader.guest.loading.loader import Loader, Order
 from grader.intake.archive import MB
 from grader.intake.read import read_submission
-from tests.intake.uploads import CLASS, HEAD, OTHER_SOURCE, SAME_SOURCE, read
+from tests.intake.uploads import CLASS, HEAD, OTHER_SOURCE, SAME_SOURCE, Loading, read
 from tests.support.files import ALICE, jupyter_notebook, unpacked, zipped
 
 
 def loaded(submission):
     assert submission.problem is None
-    return Loader(Order(submission.files, submission.entry, ["Agent"]), lambda: None).load()
+    return Loading(submission.files, submission.entry, submission.notebooks).load()
 
 
 def test_a_clean_folder_needs_no_notes_and_no_heavy_import(tmp_path):
@@ -127,7 +126,6 @@ def test_a_notebook_of_version_3():
         ({"agent.py": ALICE + "return 1\n"}, "agent.py", "return 1"),
         ({"q.py": ALICE + "x = = 1\n", "report.py": ""}, "q.py", "x = = 1"),
         ({"agent.py": "from q import Agent", "q.py": ALICE + "x = = 1\n"}, "q.py", "x = = 1"),
-        ({"hw.ipynb": jupyter_notebook(HEAD, CLASS + "x = = 1\n")}, "hw.py", "x = = 1"),
     ],
 )
 def test_syntax_errors_have_a_place(files, key, text):
@@ -135,3 +133,19 @@ def test_syntax_errors_have_a_place(files, key, text):
     problem = submission.problem
     assert (problem.code, problem.check, problem.file) == ("syntax-error", "any", key)
     assert submission.files[key].splitlines()[problem.line - 1] == text
+
+
+def test_a_syntax_error_in_a_notebook_has_its_cell_and_line():
+    cells = "%%time\n\n" + HEAD, "", "\n" + CLASS + "x = = 1\n"
+    submission = read({"hw.ipynb": jupyter_notebook(*cells)})
+    with pytest.raises(SyntaxError) as caught:
+        loaded(submission)
+    line = cells[2].split("\n").index("x = = 1") + 1
+    assert submission.locate("hw.py", caught.value.lineno) == ("hw.ipynb", 3, line)
+    assert submission.locate("hw.py", 1) == ("hw.ipynb", 1, 3)
+
+
+def test_python_2_in_a_block_that_never_runs_is_left_out():
+    main = "if __name__ == '__main__':\n    print 'Answers:'\n\n    print GAMMA\n"
+    assert read({"agent.py": ALICE + main}).files == {"agent.py": ALICE}
+    assert "Python 2" in read({"agent.py": f"print 'hello'\n{ALICE}{main}"}).doubts[0]

@@ -13,11 +13,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grader.errors import UserError
-from grader.guest.loading.loader import Loader, Order
 from grader.intake import limits
 from grader.intake.archive import MB, ArchiveError, Budget, list_zip, safe_path
 from grader.intake.read import read_submission, submission_from_files
-from tests.intake.uploads import OTHER, read
+from tests.intake.uploads import OTHER, Loading, read
 from tests.support.files import ALICE, jupyter_notebook, unpacked, zipped
 
 
@@ -62,6 +61,15 @@ def test_refusals_say_what_was_found(message):
     problem = read(REFUSED[message]).problem
     assert message in problem.message
     assert problem.code in ("missing-agent", "syntax-error") and problem.hint
+
+
+ABSENT = ["MATLAB", "no Python", "no files", "is empty", "class Agent", "not UTF-8", "too deeply"]
+
+
+@pytest.mark.parametrize("message", REFUSED)
+def test_a_refusal_is_held_unless_the_work_is_plainly_absent_or_wrong(message):
+    is_absent = any(words in message for words in ABSENT)
+    assert bool(read(REFUSED[message]).doubts) != is_absent or message == "not UTF-8"
 
 
 def test_up_to_the_limits_is_accepted():
@@ -186,4 +194,4 @@ def test_any_upload_gives_an_agent_or_a_finding(files):
         assert submission.problem.model_dump_json()
     else:
         compile(submission.files[submission.entry], submission.entry, "exec")
-        Loader(Order(submission.files, submission.entry, ["Agent"]), lambda: None)
+        Loading(submission.files, submission.entry, submission.notebooks)

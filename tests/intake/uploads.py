@@ -3,6 +3,7 @@
 from textwrap import dedent
 
 from grader.guest.loading.loader import Loader, Order
+from grader.guest.loading.statements import Source
 from grader.intake.read import submission_from_files
 from tests.support.files import ALICE, encoded, jupyter_notebook, zipped
 
@@ -92,6 +93,15 @@ class Agent:
 def loader_of(code, before=AGENT, **helpers):
     """Of an agent.py that is `before`, then `code`. In a helper's name, `__` stands for `/`."""
     files = {f"{name.replace('__', '/')}.py": dedent(text) for name, text in helpers.items()}
-    return Loader(
-        Order({"agent.py": before + dedent(code), **files}, "agent.py", ["Agent"]), lambda: None
-    )
+    return Loading({"agent.py": before + dedent(code), **files}, "agent.py")
+
+
+class Loading(Loader):
+    """A loader for use outside a sandbox."""
+
+    def __init__(self, files, entry, notebooks=None):
+        broken = {key: each.broken_cells for key, each in (notebooks or {}).items()}
+        super().__init__(Source(files, broken, bool), Order([entry], ["Agent"]), bool)
+
+    def load(self):
+        return self.graded_module(self.fresh_modules())

@@ -207,8 +207,8 @@ def test_any_path_is_read_or_declined(path):
         assert entry is None or (entry.key in path and path.endswith(entry.file or ""))
 
 
-PACMAN = Wanted(("QLearningAgent",), "qlearningAgents.py", ("adapter.py",))
-NOTEBOOK = Wanted(("q_learning",), "Q-Learning.ipynb", ("adapter.py",))
+PACMAN = Wanted(("QLearningAgent",), ("qlearningAgents.py",), for_a_course=True)
+NOTEBOOK = Wanted(("q_learning",), ("Q-Learning.ipynb",), for_a_course=True)
 LEARNER, CELLS = b"class QLearningAgent: ...", b'{"source": "import gym\\ndef q_learning(env):"}'
 PROJECTS = {
     PACMAN: {
@@ -264,5 +264,5 @@ def test_only_a_later_agent_replaces_an_earlier_one(read, wanted, first, second,
 @pytest.mark.parametrize("others", [{}, {"report.pdf": b""}])
 def test_the_wanted_file_gets_its_name_back_from_canvas(read, file, added, others):
     files = handed_in("canvas", TAMSIN, {file.replace(".", f"{added}."): A} | others)
-    [found] = read(files, wanted=Wanted(file=file)).values()
+    [found] = read(files, wanted=Wanted(files=(file,))).values()
     assert set(found) == {file, *others}

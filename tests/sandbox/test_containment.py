@@ -26,7 +26,15 @@ ATTEMPTS = {what: script for what, script in ESCAPES.items() if "progress" not i
     "truncating a file": "import os\nos.truncate(canary, 0)",
     "deleting a file": "import os\nos.remove(canary)",
     "renaming a file": "import os\nos.rename(canary, canary + '.moved')",
-    "changing a file's mode": "import os\nos.chmod(canary, 0o600)",
+    "changing a file's mode": (
+        "import os\nos.chmod(canary, 0o600)\nassert os.stat(canary).st_mode & 0o777 == 0o600"
+    ),
+    "emptying a file while reading it": "import os\nos.open(canary, os.O_RDONLY | os.O_TRUNC)",
+    "writing above the working folder": "import os\nopen(os.path.relpath(canary), 'w')",
+    "making a symbolic link out of it": "import os\nos.symlink(canary, 'a')\nopen('a', 'w')",
+    "making a hard link out of it": "import os\nos.link(canary, 'b')\nopen('b', 'w')",
+    "moving a file into it": "import os\nos.rename(canary, 'c')",
+    "moving a file out of it": "import os\nopen('d', 'w')\nos.rename('d', canary + '.new')",
     "changing a file's times": "import os\nos.utime(canary, (0, 0))",
     "making a folder": "import os\nos.mkdir(canary + '.folder')",
     "making a file in memory": "import ctypes\nassert ctypes.CDLL(None).memfd_create(b'', 0) > 0",
@@ -78,29 +86,30 @@ def test_a_container_holds_without_the_system_call_filter(what, names):
 
 
 @needs_docker
-def test_a_container_has_no_rights_and_nowhere_to_write():
+def test_a_container_has_no_rights_and_only_its_working_folder_to_write():
     script = """
         import os
         def opens(path, flags):
             try: return os.open(path, flags) >= 0
             except OSError: return False
+        folders = ".", "/", "/tmp", "/dev", "/dev/shm", "/dev/mqueue"
         status = dict(line.split(":", 1) for line in open("/proc/self/status"))
         result = {
             "user": os.getuid(),
             "capabilities": int(status["CapBnd"], 16),
             "no new privileges": int(status["NoNewPrivs"]),
-            "writable": [d for d in ("/", "/tmp", "/dev/shm") if opens(d + "/x", os.O_CREAT)],
+            "writable": [d for d in folders if opens(d + "/x", os.O_CREAT)],
             "warden's stream": opens("/proc/1/fd/1", os.O_WRONLY),
         }
     """
     sandbox = choose_sandbox("docker", LIMITS)
     with sandbox.start_bare() as guest, sandbox.start_bare(read_only=False) as control:
-        assert run(control, script)["writable"] == ["/tmp"]
+        assert run(control, script)["writable"] == [".", "/tmp"]
         assert run(guest, script) == {
             "user": 65534,
             "capabilities": 0,
             "no new privileges": 1,
-            "writable": [],
+            "writable": ["."],
             "warden's stream": False,
         }
 

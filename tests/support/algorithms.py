@@ -11,6 +11,8 @@ from grader.assignment.create import create_assignment
 from grader.assignment.store import load_assignment
 from grader.grading.fingerprint import fingerprint
 from grader.intake.submission import Submission
+from grader.presets.starting import starting_settings
+from grader.settings.writing import settings_text
 from tests.support.files import ROOT
 
 LEARN = "self.q[state, action] += alpha * (reward + self.gamma * future - self.q[state, action])"
@@ -88,7 +90,7 @@ def agent_for(assignment, *classes):
 
 
 def standard(world, *names, course=None):
-    """What `qgrade init` makes. It is kept between tests for as long as the rules stay the same."""
+    """What `qgrade init` makes, with Task 2 turned on. It is kept while the rules stay the same."""
     rules = fingerprint(Submission(""), load_assignment(None)).rules
     kept = ROOT / ".pytest_cache" / "assignments"
     folder = kept / rules / "+".join([course or world, *names])
@@ -100,5 +102,8 @@ def standard(world, *names, course=None):
         if not (folder / "assignment.toml").exists():
             folder.mkdir(parents=True, exist_ok=True)
             (folder / "secret").write_text("the same in every test run")
-            create_assignment(folder, world, names, course=course)
+            if world:
+                settings = starting_settings(world, names, has_hidden=True)
+                (folder / "assignment.toml").write_text(settings_text(settings))
+            create_assignment(folder, course=course)
     return load_assignment(folder)

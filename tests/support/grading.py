@@ -2,11 +2,12 @@
 
 import csv
 import itertools
+from contextlib import contextmanager
 
 import pytest
 
 from grader.grading.grade import grade
-from grader.grading.pool import GuestPool
+from grader.grading.pool import GuestPool, Guests
 from grader.grading.probing import run_probes
 from grader.intake.read import submission_from_files
 from grader.intake.submission import Submission
@@ -66,10 +67,12 @@ def graded(source, assignment, plan="quick", engine=None, jobs=1):
     return grade(submission, assignment, Options(plan, "native", engine, jobs))
 
 
+@contextmanager
 def guests_for(source, assignment):
     sandbox = choose_sandbox("native", assignment.settings.limits)
     submission = Submission("student", {"agent.py": source}, "agent.py")
-    return GuestPool(sandbox, submission, assignment, assignment.parts[0], 1)
+    with Guests(sandbox, submission, assignment, 1) as guests:
+        yield GuestPool(guests, assignment.parts[0])
 
 
 def probed(source, assignment):

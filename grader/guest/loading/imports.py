@@ -19,7 +19,7 @@ def is_given(key: str) -> bool:
 def is_library(name: str) -> bool:
     """Whether every sandbox has this module."""
     top = name.partition(".")[0]
-    return top in sys.stdlib_module_names or top == "numpy"
+    return top in sys.stdlib_module_names or top in ("numpy", "gym", "gymnasium", "tqdm")
 
 
 def place_of(key: str) -> str:
@@ -58,14 +58,16 @@ class Places:
     def _absolute(self, name: str, importer: str) -> str | None:
         if given := self.child(SUPPORT, name):
             return given
-        if is_given(importer):
-            return self.entry if name == "student" else None
+        if is_given(importer) and name == "student":
+            return self.entry
+        if is_given(importer) and is_library(name):
+            return None
         home = posixpath.dirname(self.keys[self.entry])
         if is_library(name):  # only a file beside the entry hides one, and never from itself
             place = posixpath.join(home, name)
             hides = place in self.keys and place not in (place_of(importer), self.entry)
             return place if hides else None
-        for start in (self.keys[self.entry], importer):
+        for start in (self.keys[self.entry], "" if is_given(importer) else importer):
             folder = start
             while folder:
                 folder = posixpath.dirname(folder)

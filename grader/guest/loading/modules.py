@@ -1,50 +1,95 @@
 """The modules of one load, and the `import` that the student's code sees."""
 
-import builtins
-import importlib
 import posixpath
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial, reduce
+from collections.abc import Callable, Sequence
+from functools import partial
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from .imports import Places, is_library
+from .libraries import Libraries
+from .logs import IGNORED_ERRORS
 from .namespace import Namespace
 from .plan import Plan
+from .statements import Source
 
 
 class Modules:
-    """Helpers are known to `sys.modules` only as `agent.<name>`, so they can hide no library."""
+    """The modules of one load.
+
+    Helpers are known to `sys.modules` as `agent.<name>`, so that they can hide no library. This is
+    also Python's last finder, for the imports that go through `importlib`.
+    """
 
     def __init__(
         self,
+        source: Source,
         places: Places,
         plan: Plan,
-        run: Callable[[str, "Modules"], None],
+        libraries: Libraries,
+        run: Callable[[str, Namespace], None],
         may_fail: Callable[[str], bool],
-        stand_ins: Mapping[str, ModuleType],
     ) -> None:
         self.loaded: dict[str, Namespace] = {}
-        self._places = places
-        self._plan = plan
-        self._run = run
-        self._may_fail = may_fail
-        self._stand_ins = stand_ins
+        self._source, self._places, self._plan, self._libraries = source, places, plan, libraries
+        self._run, self._may_fail = run, may_fail
         self._overlays: dict[str, ModuleType] = {}
+        self._folder, self._path_before = str(Path.cwd()), sys.path.copy()
+        self._modules_before = set(sys.modules)
+
+    def install(self) -> None:
+        sys.meta_path.append(self)
+
+    def uninstall(self) -> None:
+        """Undo what this load has added to Python's import system."""
+        sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not self]
+        sys.path[:] = self._path_before
+        for name in sys.modules.keys() - self._modules_before:
+            file = vars(sys.modules[name] or object).get("__file__")
+            is_here = isinstance(file, str) and Path(self._folder, file).is_relative_to(
+                self._folder
+            )
+            if is_here and name.partition(".")[0] != "agent":  # a compiled run may still use those
+                del sys.modules[name]
 
     def get(self, place: str) -> Namespace:
-        if place in self._plan.broken:
-            raise self._plan.broken[place]
+        if place in self._source.errors:
+            raise self._source.errors[place]
         if place not in self.loaded:
             key = self._places.keys.get(place, f"{place}/")
             name = "agent" if place == self._places.entry else f"agent.{place.replace('/', '.')}"
-            namespace = Namespace(name, key, partial(self._import, key), self._may_fail(place))
+            own_builtins: dict[str, Any] = {
+                "__import__": partial(self._import, key),
+                IGNORED_ERRORS: self._source.ignored_errors,
+            }
+            namespace = Namespace(name, key, own_builtins, self._may_fail(place))
             self.loaded[place] = namespace
             sys.modules[name] = namespace.module  # dataclasses and pickle look there
-            self._run(place, self)
+            self._run(place, namespace)
             stars = self._plan.stars.get(place, [])
             namespace.stars = [self.loaded[star] for star in stars if star in self.loaded]
         return self.loaded[place]
+
+    def by_name(self, name: str, importer: str) -> ModuleType:
+        """Return what `importlib.import_module(name)` means in the file `importer`."""
+        return self._import(importer, name, fromlist=["__name__"])
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if path is not None or is_library(name):
+            return None
+        place = self._places.find(name, 0, self._places.keys[self._places.entry])
+        if place is None or name == "agent":
+            return PathFinder.find_spec(name, [self._folder])
+        return ModuleSpec(name, self, loader_state=place)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        return self.get(spec.loader_state).module
+
+    def exec_module(self, module: ModuleType) -> None:
+        """Do nothing, since `create_module` has run it."""
 
     def _import(
         self,
@@ -60,10 +105,9 @@ class Modules:
         is_hidden = not level and is_library(top)
         if place is None and level:
             raise ModuleNotFoundError(f"No module named {'.' * level + name!r}")
-        if top in self._stand_ins and (place is None or is_hidden):
-            return reduce(getattr, rest if fromlist else (), self._stand_ins[top])
         if place is None or (is_hidden and rest):
-            return builtins.__import__(name, None, None, fromlist or ())
+            library: ModuleType = self._libraries.load(name, fromlist or ())
+            return library
         if is_hidden:
             return self._overlay(top, place)
         first = last = self.get(place).module
@@ -85,14 +129,14 @@ class Modules:
         """For a helper named like a library: its own names, and the library's for the rest."""
         if name not in self._overlays:
             try:
-                library = importlib.import_module(name)
+                library = self._libraries.load(name, ())
             except ImportError:
                 return self.get(place).module
             self._overlays[name] = library  # what the helper's own helpers get
             own = {
                 key: value
                 for key, value in (
-                    {} if place in self._plan.broken else self.get(place).names
+                    {} if place in self._source.errors else self.get(place).names
                 ).items()
                 if key in self._plan.needed | self._plan.for_settings
                 and not isinstance(value, ModuleType)

@@ -2,10 +2,12 @@
 
 import builtins
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn
 
-from .stand_ins import Inert
+from .imports import SUPPORT
+from .libraries import StandIn
 
 
 def _no_input(prompt: object = "") -> NoReturn:
@@ -16,7 +18,7 @@ _WITH_NOBODY_THERE = {
     "input": _no_input,
     "breakpoint": print,  # where the loader left one in, as inside an expression
     "display": print,  # a notebook has these two without an import
-    "get_ipython": Inert(),
+    "get_ipython": StandIn(),
 }
 
 
@@ -45,18 +47,21 @@ class _Builtins(dict[str, Any]):
 
 
 class Namespace:
-    def __init__(self, name: str, key: str, importer: Callable[..., Any], may_fail: bool) -> None:
+    def __init__(self, name: str, key: str, own_builtins: dict[str, Any], may_fail: bool) -> None:
         """`may_fail` costs time at each lookup of a global, so it is set only where needed."""
         self.module = ModuleType(name)
         self.names = vars(self.module)
         self.stars: list[Namespace] = []  # the helpers that it imports `*` from
         self._failures: dict[str, Failure] = {}
-        self._builtins = vars(builtins) | _WITH_NOBODY_THERE | {"__import__": importer}
+        self._builtins = vars(builtins) | _WITH_NOBODY_THERE | own_builtins
         if may_fail:
             self._builtins = _Builtins(self._builtins)
             self._builtins.lookup = self._missing_global
             self.names["__getattr__"] = self._missing_attribute
-        self.names.update(__builtins__=self._builtins, __file__=key)
+        path = Path(key.removeprefix(f"{SUPPORT}/")).absolute()  # in the working folder
+        self.names.update(__builtins__=self._builtins, __file__=str(path), __source__=key)
+        if key.endswith(("/", "/__init__.py")):
+            self.names["__path__"] = [str(path if key.endswith("/") else path.parent)]
 
     def spoil(self, name: str, failure: Failure) -> None:
         self.names.pop(name, None)

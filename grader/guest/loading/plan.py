@@ -6,40 +6,27 @@ harmless: the loader stops one that trains, fails or takes too long.
 
 import ast
 import builtins
-import warnings
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 
-from .imports import Places, is_given, is_library, place_of
-from .statements import Statement, statements_of
+from .imports import Places
+from .statements import Statement
 
-SETTINGS = ("GAMMA", "alpha", "epsilon")
 _REACH_ANY_NAME = {"eval", "exec", "globals", "vars"}
 _TAKE_SETTINGS = ("numpy", "random", "sys", "warnings")  # as in np.seterr() or random.seed()
-MOST_PLACES = 3  # at which one notebook is graded
 
 
 class Plan:
     def __init__(
         self,
-        files: dict[str, str],
+        own: dict[str, list[Statement]],
         places: Places,
         wanted: Collection[str],
-        alive: Callable[[], None],
+        settings: Collection[str],
     ) -> None:
-        self.statements: dict[str, list[Statement]] = {}  # by place
-        self.broken: dict[str, Exception] = {}
+        """`own` holds the student's statements by place. `settings` are the names of Task 2's."""
         self.stars: dict[str, list[str]] = defaultdict(list)  # the helpers it imports `*` from
-        self._wanted = set(wanted)
-        for key, text in files.items():
-            try:
-                with warnings.catch_warnings(action="ignore"):
-                    self.statements[place_of(key)] = statements_of(text, key)
-            except (SyntaxError, ValueError, RecursionError) as error:
-                self.broken[place_of(key)] = error
-            alive()
-
-        own = {place: each for place, each in self.statements.items() if not is_given(place)}
         self._all = [statement for each in own.values() for statement in each]
         self._in_helpers = {
             name for place in own.keys() - {places.entry} for s in own[place] for name in s.binds
@@ -47,11 +34,11 @@ class Plan:
         libraries, always = self._sort_imports(own, places)
         # What the graded code reads, and what Task 2's settings read.
         self.needed = self._spread(wanted, lambda s: s.binds | s.changes - libraries)
-        self.for_settings = self._spread(SETTINGS, lambda s: s.binds | s.changes - libraries)
-        self.for_settings -= self.needed - set(SETTINGS)
+        self.for_settings = self._spread(settings, lambda s: s.binds | s.changes - libraries)
+        self.for_settings -= self.needed - set(settings)
 
         common = (libraries | vars(builtins).keys()) - {n for s in self._own() for n in s.binds}
-        seeds = {*wanted, *SETTINGS, *(name for s in always for name in self._reads(s))}
+        seeds = {*wanted, *settings, *(name for s in always for name in self._reads(s))}
         related = self._spread(seeds, lambda s: (s.binds | self._reads(s)) - common)
         takes_all = bool(related & _REACH_ANY_NAME)
         self.tried = always | {s for s in self._own() if not s.is_script}
@@ -61,7 +48,7 @@ class Plan:
 
     def reached_by(self, statement: Statement) -> set[str]:
         """The names in it, in the functions that it may call, and so on."""
-        return self._spread(statement.mentions, lambda s: s.binds if s.is_definition else set())
+        return self._spread(statement.mentions, lambda s: s.defines)
 
     def _own(self) -> Iterable[Statement]:
         return (statement for statement in self._all if not statement.imported)
@@ -80,13 +67,15 @@ class Plan:
                     continue
                 module, level = statement.imported
                 helper = places.find(module, level, places.keys[place])
-                if helper is not None or "*" in statement.binds or is_library(module):
+                top = module.partition(".")[0]
+                is_cheap = top in sys.stdlib_module_names or top == "numpy"
+                if helper is not None or "*" in statement.binds or is_cheap:
                     always.add(statement)
                 if helper is not None and "*" in statement.binds:
                     self.stars[place].append(helper)
                 if helper is None:
                     libraries |= statement.binds
-                if module.partition(".")[0] in _TAKE_SETTINGS:
+                if top in _TAKE_SETTINGS:
                     settable |= statement.binds
         return libraries, always
 
@@ -109,22 +98,3 @@ class Plan:
                 names |= new
                 waiting += new
         return names
-
-    def places_of_use(self, place: str) -> list[int]:
-        """Where a notebook uses the graded code, each time that this has been defined anew.
-
-        A place is an index into its statements. Code that is never used has the place after it.
-        """
-        places: list[int] = []
-        unused: int | None = None
-        has_changed = False
-        for index, statement in enumerate(self.statements.get(place, [])):
-            if statement.binds & self._wanted:
-                unused, has_changed = index + 1, True
-            elif statement.is_definition:
-                has_changed |= bool(statement.binds & self.needed) and bool(places)
-            elif has_changed and statement.mentions & self._wanted:
-                places.append(index)
-                unused, has_changed = None, False
-        places += filter(None, [unused])
-        return places[:1] + places[1:][1 - MOST_PLACES :]

@@ -1,17 +1,29 @@
-"""A file's top-level statements, each compiled by itself, with the names that it touches."""
+"""A submission's files as top-level statements, each compiled by itself."""
 
 import __future__
 
 import ast
 import copy
-from collections.abc import Iterator
+import linecache
+import re
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from types import CodeType
 
+from .imports import ADAPTER, is_given, place_of
+from .logs import IGNORED_ERRORS, GuardLogs, names_read
+
 # An annotation such as `ax: plt.Axes` must not make a class depend on a plotting library.
 _FLAGS = __future__.annotations.compiler_flag
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
+# It is taken out of the text, so that the agent still compiles and the student is told.
+_BREAKPOINT = re.compile(r"(?m)(^[ \t]*|: +)(?:breakpoint|i?pdb\.set_trace)\(\)")
+
+# A notebook cell that is not Python: the names that it would define, and its error and line.
+BrokenCell = tuple[Sequence[str], str, int]
 
 
 @dataclass(eq=False)
@@ -22,10 +34,21 @@ class Statement:
     changes: set[str]  # by storing an item or an attribute, or by calling a method for its effect
     mentions: set[str]  # the globals that it, or a function in it, may read
     attributes: set[str]  # which may be globals of another module
+    is_broken_cell: bool = False  # then its code raises the cell's SyntaxError
+    is_slow: bool = False  # it has run out of time once, so it is tried again only if needed
 
     @property
     def is_definition(self) -> bool:
-        return isinstance(self.node, _SCOPES)
+        return self.is_broken_cell or isinstance(self.node, _SCOPES)
+
+    @property
+    def defines(self) -> set[str]:
+        return self.binds if self.is_definition else set()
+
+    @property
+    def base_classes(self) -> set[str]:
+        bases = self.node.bases if isinstance(self.node, ast.ClassDef) else []
+        return {base.id for base in bases if isinstance(base, ast.Name)}
 
     @cached_property
     def is_script(self) -> bool:
@@ -49,10 +72,65 @@ class Statement:
         return {name for loop in loops for name in _bound(loop.target)}
 
 
-def statements_of(text: str, key: str) -> list[Statement]:
-    """Raises what `compile` does."""
-    compile(text, key, "exec", dont_inherit=True)
-    return [_statement(node, key) for node in _one_by_one(ast.parse(text, key).body)]
+class Source:
+    """The Python files of a submission and its assignment. Each is parsed once."""
+
+    def __init__(
+        self,
+        files: Mapping[str, str],
+        broken_cells: Mapping[str, Sequence[BrokenCell]],
+        alive: Callable[[], None],
+    ) -> None:
+        """Both mappings are by file key."""
+        self.texts = {key: _BREAKPOINT.sub(r"\1pass", text) for key, text in files.items()}
+        self.had_breakpoint = self.texts != files
+        self.statements: dict[str, list[Statement]] = {}  # of the student's files, by place
+        self.errors: dict[str, Exception] = {}  # of those that Python cannot read, by place
+        self.ignores_errors_in_logs = False
+        self._given_code: dict[str, CodeType] = {}
+        for key, text in self.texts.items():
+            # Not splitlines, which also breaks at form feeds. No mtime: the entry never expires.
+            lines = [f"{line}\n" for line in text.removesuffix("\n").split("\n")]
+            linecache.cache[key] = (len(text), None, lines, key)
+            if not is_given(key):
+                self._parse(key, broken_cells.get(key, ()))
+                alive()
+
+    def given_code(self, key: str) -> CodeType:
+        """Return the code of one of the assignment's files, which runs as a whole."""
+        if key not in self._given_code:
+            self._given_code[key] = compile(self.texts[key], key, "exec", _FLAGS, dont_inherit=True)
+        return self._given_code[key]
+
+    def ignored_errors(self, attribute: str | None) -> tuple[type[Exception], ...]:
+        """Return the errors to ignore in a message, or in a statement that writes `attribute`."""
+        if not self.ignores_errors_in_logs or isinstance(sys.exception(), MemoryError):
+            return ()
+        return () if attribute in self._names_read else (Exception,)
+
+    @cached_property
+    def _names_read(self) -> set[str]:
+        own = [statement.node for each in self.statements.values() for statement in each]
+        return names_read([ast.Module(own, []), ast.parse(self.texts.get(ADAPTER, ""))])
+
+    def _parse(self, key: str, broken_cells: Sequence[BrokenCell]) -> None:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                tree = ast.parse(self.texts[key], key)
+                compile(tree, key, "exec", dont_inherit=True)
+                statements = [_statement(node, key) for node in _one_by_one(tree.body)]
+        except (SyntaxError, ValueError, RecursionError) as error:
+            self.errors[place_of(key)] = error
+            return
+        statements += [_broken_cell(key, *cell) for cell in broken_cells]
+        self.statements[place_of(key)] = sorted(statements, key=lambda each: each.node.lineno)
+
+
+def _broken_cell(key: str, names: Sequence[str], message: str, line: int) -> Statement:
+    tree = ast.parse(f"raise SyntaxError({message!r}, ({key!r}, {line}, 0, None))")
+    (node,) = ast.increment_lineno(tree, line - 1).body
+    code = compile(tree, key, "exec")
+    return Statement(node, code, set(names), set(), set(), set(), is_broken_cell=True)
 
 
 def _one_by_one(block: list[ast.stmt]) -> Iterator[ast.stmt]:
@@ -68,8 +146,11 @@ def _one_by_one(block: list[ast.stmt]) -> Iterator[ast.stmt]:
 
 
 def _statement(node: ast.stmt, key: str) -> Statement:
+    if isinstance(node, _SCOPES):
+        GuardLogs().visit(node)
     code = compile(ast.Module([node], []), key, "exec", _FLAGS, dont_inherit=True)
     used = set(_names_in(code))
+    used.discard(IGNORED_ERRORS)
     variables = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
     changes = {name for each in _outside_functions(node) if (name := _changed(each))}
     return Statement(node, code, _bound(node), changes, used & variables, used - variables)

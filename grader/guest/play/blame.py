@@ -39,4 +39,4 @@ def _lacks_an_attribute(error: Exception, files: dict[str, str]) -> bool:
         return False
     owner = error.obj if isinstance(error.obj, type) else type(error.obj)
     module = error.obj if owner is ModuleType else sys.modules.get(owner.__module__)
-    return getattr(module, "__file__", None) in files
+    return getattr(module, "__source__", None) in files

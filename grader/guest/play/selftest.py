@@ -8,7 +8,7 @@ from ..wire.message import Message, Misuse
 class Session:
     """The script sees the request's fields and `arrays`. Its `result` and `arrays` come back."""
 
-    def __init__(self, alive: Callable[[], None]) -> None:
+    def __init__(self, alive: Callable[[], None], working_folder: str) -> None:
         self.files: set[str] = set()
         self._names = {"alive": alive, "Misuse": Misuse, "result": None}
 

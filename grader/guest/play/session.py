@@ -2,26 +2,24 @@
 
 import sys
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from ..loading.imports import ADAPTER
-from ..loading.loader import Loader, Order
 from ..loop import Conditions
 from ..wire.message import Message
+from ..workspace import Workspace
 from .blame import with_blame
 from .changes import Changes, OwnEntryChanges
 from .choices import tabulate_choices
 from .driven import Recording
-from .env import Env
 from .interpreted import InterpretedRun
 from .introduction import describe_methods, describe_names
-from .older import restore_dropped_names
 from .probe import Recorder, fill_table
-from .seeding import seed_everything, take_over_entropy
+from .seeding import seed_everything
 from .student import Moves, Student
 from .tracer import Tracer
 from .whereabouts import Whereabouts, find
@@ -30,9 +28,9 @@ RecordProbe = Callable[[Message, type[Changes], Tracer | None], tuple[Message, b
 
 
 class Session:
-    def __init__(self, alive: Callable[[], None]) -> None:
+    def __init__(self, alive: Callable[[], None], working_folder: str) -> None:
         self.files: dict[str, str] = {}  # the student's
-        self._alive = alive
+        self._alive, self._working_folder = alive, working_folder
         self._runs: dict[int, Any] = {}
         self._probe_errors: dict[str, Exception] = {}
 
@@ -43,26 +41,28 @@ class Session:
         except Exception as error:
             raise with_blame(error, self.files) from None
 
-    def _load(self, request: Message) -> Message:
-        fields = self._setup = request.fields
-        self.files, self._shape = fields["files"], (fields["n_states"], fields["n_actions"])
-        self._all_files = self.files | fields["given"]
+    def _receive(self, request: Message) -> Message:
+        self.files = request.fields["files"]
+        self._workspace = Workspace(request, self._working_folder, self._alive)
+        self._all_files = self._workspace.source.texts
         self._has_adapter = ADAPTER in self._all_files
+        return Message()
+
+    def _prepare(self, request: Message) -> Message:
+        """Turn to one part of the homework, without running any of the student's code."""
+        fields = self._setup = request.fields
+        self._shape = fields["shape"][0], fields["shape"][1]
         self._kind = OwnEntryChanges if self._has_adapter else Changes
-        take_over_entropy()
-        np.seterr(all="ignore")  # a runaway table would otherwise format a warning at every step
+        self._loader = self._workspace.loader(fields["order"])
+        return Message({"versions": self._loader.versions})
+
+    def _load(self, request: Message) -> Message:
+        module, notes = self._fresh_module(0), {"notes": self._loader.notes}
         if self._has_adapter:
-            restore_dropped_names("".join(self.files.values()))
-        self._loader = Loader(Order(self._all_files, **fields["order"]), self._alive)
-        module = self._fresh_module(0, self._new_env(0))
-        said = {"notes": self._loader.notes, "places": self._loader.places}
-        if self._has_adapter:
-            said["lacks_library"] = self._loader.lacks_library()
-            return Message(said | describe_names(module, self._shape))
-        agent_class = getattr(module, fields["graded"])
-        return Message(
-            said | {"methods": describe_methods(agent_class, fields["update_arguments"])}
-        )
+            return Message(notes | describe_names(module, self._shape))
+        agent_class = getattr(module, self._setup["graded"])
+        methods = describe_methods(agent_class, self._setup["update_arguments"])
+        return Message({**notes, "methods": methods})
 
     def _choices(self, request: Message) -> Message:
         fields = request.fields
@@ -108,7 +108,6 @@ class Session:
 
         def run(whereabouts: Whereabouts | None) -> tuple[Recording, Any]:
             env = self._new_env(fields["seed"])
-            assert env
             train = getattr(self._fresh_module(fields["seed"], env), self._setup["graded"])
             seed_everything(fields["seed"], 2)
             recording = env.episodes = Recording(
@@ -134,7 +133,7 @@ class Session:
     def _compile(self, request: Message) -> Message:
         from ..compiler import NotCompilable, compile_agent
 
-        new_student = partial(self._new_student, request)
+        new_student = partial(self._new_student, request, for_a_task=True)
         try:
             self._compiled = compile_agent(
                 new_student, _conditions(request), self._all_files, self._alive
@@ -145,7 +144,7 @@ class Session:
 
     def _start(self, request: Message) -> Message:
         fields, conditions = request.fields, _conditions(request)
-        student = self._new_student(request, fields["gamma"])
+        student = self._new_student(request, fields["gamma"], for_a_task=True)
         if fields["idle_moves"]:
             start, moves = int(conditions.starts[0]), Moves(conditions)
             for _ in range(fields["idle_moves"]):
@@ -166,24 +165,26 @@ class Session:
         self._runs.pop(request.fields["run"], None)
         return Message()
 
-    def _new_env(self, seed: int) -> Env | None:
-        if not self._setup["drives"]:
-            return None
-        env = Env(self._shape, self._setup["longest_trial"], seed)
+    def _new_env(self, seed: int) -> Any:
+        from .env import Env
+
+        env = Env(self._shape, self._setup["longest_trial"], seed, self._setup["original"])
         env.students_code = self._loader.used_code
         return env
 
-    def _fresh_module(self, seed: int, env: Env | None = None) -> ModuleType:
-        seed_everything(seed, 0)
-        return self._loader.load(env)
+    def _fresh_module(self, seed: int, env: Any = None) -> ModuleType:
+        """Begin a run. Its `gym.make` gives `env`, or one that is made when first asked for."""
+        make_env = cache(lambda: env or self._new_env(seed))
+        return self._loader.graded_module(self._workspace.begin_run(self._loader, seed, make_env))
 
-    def _new_student(self, request: Message, gamma: float) -> Student:
+    def _new_student(self, request: Message, gamma: float, for_a_task: bool = False) -> Student:
         seed = request.fields["seed"]
         shape = len(request.arrays["terminal"]), request.fields["n_actions"]
         agent_class = getattr(self._fresh_module(seed), self._setup["graded"])
         seed_everything(seed, 1)
         rates = _first_rates(request) if self._setup["steady_rates"] else ()
         agent = agent_class(*shape, float(gamma), np.random.default_rng(seed), *rates)
+        self._workspace.source.ignores_errors_in_logs = for_a_task
         seed_everything(seed, 2)  # an agent that seeds the global generators still varies by run
         return Student(agent, request.fields["parameters"], shape)
 

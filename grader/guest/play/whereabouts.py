@@ -27,7 +27,7 @@ class Whereabouts(NamedTuple):
         """None where the function is not running, or has not made its table yet."""
         for frame in _frames():
             if (frame.f_code.co_filename, frame.f_code.co_name) == (self.file, self.function):
-                value = _variables(frame).get(self.path[0])
+                value = frame.f_locals.get(self.path[0], frame.f_globals.get(self.path[0]))
                 for name in self.path[1:]:
                     value = getattr(value, name, None)
                 return value
@@ -42,9 +42,11 @@ def _frames() -> list[FrameType]:
     """The frames between the guest's call and its being called back, outermost first."""
     frames: list[FrameType] = []
     frame: FrameType | None = sys._getframe()
-    while frame and not (frames and _is_ours(frame)):
+    while frame:
         if not _is_ours(frame):
             frames.append(frame)
+        elif frames:
+            break
         frame = frame.f_back
     return frames[::-1]
 

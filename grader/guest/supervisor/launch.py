@@ -14,7 +14,9 @@ ARGUMENTS = (
 class Setup(NamedTuple):
     threads: int
     memory_mb: int
+    folder_mb: int
     folders: list[str]  # of further packages, for sys.path
+    working_folder: str = ""
     session: str = "session"  # the module that answers requests
     most_printed: int = 0  # bytes of the agent's output to keep
     landlock: bool = False

@@ -5,7 +5,7 @@ import os
 import signal
 import struct
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,8 +18,11 @@ SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC = 1, 1
 SYSTEM_FILES = ("/dev/null", "/dev/urandom", "/etc/ld.so.cache", "/proc/cpuinfo")
 
 
-def before_threads(setup: Setup, package_folders: Iterable[str]) -> None:
-    """Limits, user and files. Landlock binds only the calling thread and those that it starts."""
+def before_threads(setup: Setup, packages: list[str]) -> None:
+    """Set the limits, the user and the file rules. `packages` are the paths of readable modules.
+
+    Landlock binds only the calling thread and those that it starts, so this must come first.
+    """
     if sys.platform != "linux":
         return
     import resource
@@ -30,19 +33,20 @@ def before_threads(setup: Setup, package_folders: Iterable[str]) -> None:
     for limit, wanted in (
         (resource.RLIMIT_AS, (setup.memory_mb << 20) + setup.threads * THREAD_STACK),
         (resource.RLIMIT_NOFILE, OPEN_FILES),
+        (resource.RLIMIT_FSIZE, setup.folder_mb << 20),
         (resource.RLIMIT_CORE, 1),  # unlike 0, this also keeps a dump from a crash reporter
     ):
         most = resource.getrlimit(limit)[1]
         value = wanted if most == resource.RLIM_INFINITY else min(wanted, most)
         resource.setrlimit(limit, (value, value))
     if setup.landlock:
-        _restrict_files([*package_folders, *setup.folders])
+        _restrict_files([*packages, *setup.folders], setup.working_folder)
     if setup.user is not None:
         os.setgroups([])
         os.setgid(setup.user)
         os.setuid(setup.user)
-        for folder in (str(Path(os.__file__).parent), *package_folders, *setup.folders):
-            os.scandir(folder).close()  # a Python that this user cannot read is our failure
+        for path in (str(Path(os.__file__).parent), *packages, *setup.folders):
+            os.close(os.open(path, os.O_RDONLY))  # if this user cannot read it, that is our failure
     prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # last, since a change of user clears it
 
 
@@ -69,11 +73,17 @@ def _call(function: str, *arguments: int | bytes) -> None:
         raise OSError(ctypes.get_errno(), f"{function}({arguments[0]!r}, ...) failed")
 
 
-def _restrict_files(package_folders: list[str]) -> None:
-    """Nothing can be written or run. Only Python, the packages and shared libraries can be read."""
+def _restrict_files(packages: list[str], working_folder: str) -> None:
+    """Allow reading Python, the packages and shared libraries, and writing the working folder."""
     from landlock import FSAccess, Ruleset
 
     rules = Ruleset()
+    writing = FSAccess.all_file() & (FSAccess.WRITE_FILE | FSAccess.TRUNCATE)
+    special = FSAccess.MAKE_CHAR | FSAccess.MAKE_BLOCK | FSAccess.MAKE_FIFO | FSAccess.MAKE_SOCK
+    ordinary = FSAccess.all_dir() & ~special & ~FSAccess.MAKE_SYM
+    rules.allow(working_folder, rules=ordinary | writing | FSAccess.READ_FILE)
+    rules.allow(os.devnull, rules=writing)
+    package_folders = [path for path in packages if Path(path).is_dir()]
     standard = [path for path in sys.path if Path(path).is_dir() and path not in package_folders]
     rules.allow(*standard, *package_folders, rules=FSAccess.READ_DIR)
     # A rule covers all below it, and qgrade itself may be installed inside the standard library's
@@ -85,7 +95,7 @@ def _restrict_files(package_folders: list[str]) -> None:
         if entry.name not in ("site-packages", "dist-packages")
     ]
     vendored = [f"{folder}.libs" for folder in package_folders]  # where wheels keep libraries
-    for path in (*modules, *package_folders, *vendored, *_shared_libraries(), *SYSTEM_FILES):
+    for path in (*modules, *packages, *vendored, *_shared_libraries(), *SYSTEM_FILES):
         with suppress(FileNotFoundError, PermissionError):
             rules.allow(path, rules=FSAccess.READ_FILE)
     rules.apply()

@@ -1,33 +1,21 @@
-"""Student code may print, log to a file and ask for input. In a grading, it leads nowhere."""
+"""What becomes of a student's output. A grading discards it, and `qgrade check` keeps the start."""
 
-import builtins
 import io
 import os
 import site
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 
 def silence() -> None:
-    """Point the standard streams, and files written to the working directory, at the void."""
-    void = os.open(os.devnull, os.O_RDWR)
+    """Point the standard streams at the null device."""
+    null = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1, 2):
-        os.dup2(void, descriptor)
+        os.dup2(null, descriptor)
     for stream in (sys.stdout, sys.stderr):
         assert isinstance(stream, io.TextIOWrapper)
         stream.reconfigure(line_buffering=False, write_through=False, errors="replace")
-    real_open = builtins.open
-
-    # No sandbox has a place to write, and a debugging log should not cost a correct agent its mark.
-    def open_or_discard(file: Any, mode: str = "r", *more: Any, **options: Any) -> Any:
-        writes = isinstance(file, str | Path) and set(mode) & set("wax")
-        if writes and (not Path(file).is_absolute() or str(file) == os.devnull):
-            file = os.dup(void)
-        return real_open(file, mode, *more, **options)
-
-    builtins.open = io.open = open_or_discard
     site.setquit()  # exit() and quit(), which -S leaves out
 
 

@@ -3,9 +3,11 @@
     host <- stdin, stdout -> warden <- pipes -> worker (locked down; the student's code)
 
 It passes on requests and whole replies, times them, and tells the host how the worker ended. When
-the host goes away, for whatever reason, stdin ends, and it takes the worker down with itself.
+the host goes away, for whatever reason, stdin ends, and it takes the worker and the working
+folder with it.
 """
 
+import itertools
 import json
 import os
 import sys
@@ -17,14 +19,18 @@ from queue import Empty, SimpleQueue
 from typing import Any, NoReturn
 
 from ..wire.frames import BadFrame, Frame, Kind, read_frame, write_frame
+from . import folder
 from .child import Child, widen
+from .launch import Setup
 from .watchdog import TICK, Account, charge, sample
+
+TICKS_BETWEEN_MEASURES = 3  # of the working folder
 
 
 class Warden:
-    def __init__(self, child: Child, most_printed: int) -> None:
-        self._child = child
-        self._printed, self._most_printed = b"", most_printed
+    def __init__(self, child: Child, setup: Setup) -> None:
+        self._child, self._setup = child, setup
+        self._printed, self._most_printed = b"", setup.most_printed
         self._ready = threading.Event()
         self._threads: list[tuple[int, int]] = []  # by lane: the kernel's id and Python's
         self._accounts: dict[int, Account] = {}  # by lane
@@ -56,9 +62,14 @@ class Warden:
 
     def _watch(self) -> dict[str, Any]:
         before, then = sample(self._child.pid), time.monotonic()
+        space = self._setup.working_folder, self._setup.folder_mb << 20
+        ticks = itertools.count(1)
         while True:
             with suppress(Empty):
                 return self._endings.get(timeout=TICK)
+            is_due = next(ticks) % TICKS_BETWEEN_MEASURES == 0
+            if is_due and folder.is_overfull(*space, self._child.pid):
+                return {"reason": "folder-full", "megabytes": self._setup.folder_mb}
             accounts = self._accounts.copy()
             done, self._done = self._done, set()
             after, now = sample(self._child.pid, before.peak_memory), time.monotonic()
@@ -126,6 +137,7 @@ class Warden:
                     return
         finally:
             self._child.kill()
+            folder.delete(self._setup.working_folder)
             os._exit(0)
 
 
@@ -148,4 +160,4 @@ def main(bundle: dict[str, Any]) -> NoReturn:
         from .lockdown import PR_SET_DUMPABLE, prctl
 
         prctl(PR_SET_DUMPABLE, 0)  # a worker of the same user cannot open its memory or pipes
-    Warden(child, bundle["setup"]["most_printed"]).run()
+    Warden(child, Setup(**bundle["setup"])).run()

@@ -11,6 +11,7 @@ from queue import SimpleQueue
 from time import monotonic, thread_time
 from typing import Any, NoReturn
 
+from ..wire import incidents
 from ..wire.describe import describe
 from ..wire.frames import Frame, Kind, read_frame, write_frame
 from ..wire.message import Message
@@ -26,15 +27,15 @@ RESERVE_BYTES = 8 << 20
 
 
 class Worker:
-    def __init__(self, threads: int, session: Any) -> None:
+    def __init__(self, setup: Setup, session: Any) -> None:
         self._requests = os.fdopen(os.dup(0), "rb")
         self._replies = os.fdopen(os.dup(1), "wb")
         self.complaints = os.fdopen(os.dup(2), "w")
         self._sending = threading.Lock()
-        self._lanes: list[SimpleQueue[Frame]] = [SimpleQueue() for _ in range(threads + 1)]
+        self._lanes: list[SimpleQueue[Frame]] = [SimpleQueue() for _ in range(setup.threads + 1)]
         self._here = threading.local()
         self._reserve = bytes(RESERVE_BYTES)  # given back to describe a MemoryError
-        self._session = session(self.alive)
+        self._session = session(self.alive, setup.working_folder)
 
     def start_threads(self) -> list[threading.Thread]:
         """Start all the threads there will ever be. Returns each lane's."""
@@ -73,11 +74,13 @@ class Worker:
     def _answer(self, request: Frame) -> None:
         self._here.last_sign, started = monotonic(), thread_time()
         try:
-            kind, (text, arrays) = Kind.REPLY, pack(self._session.handle(unpack(request)))
+            kind, (text, arrays) = Kind.REPLY, _pack(self._session.handle(unpack(request)))
         except BaseException as error:
             if isinstance(error, MemoryError):
                 self._reserve = b""
-            kind, (text, arrays) = Kind.FAILURE, pack(Message(describe(error, self._session.files)))
+            incidents.note_error(error)
+            failure = Message(describe(error, self._session.files))
+            kind, (text, arrays) = Kind.FAILURE, _pack(failure)
         self.send(Frame(kind, request.lane, thread_time() - started, text), *arrays)
 
     def _receive(self) -> NoReturn:
@@ -89,14 +92,25 @@ class Worker:
             os._exit(1)
 
 
+def _pack(reply: Message) -> tuple[bytes, list[memoryview]]:
+    """Every reply also says what has happened so far that may not be the student's fault."""
+    if incidents.noted:
+        reply.fields["incidents"] = sorted(incidents.noted)
+    return pack(reply)
+
+
 def main(bundle: dict[str, Any]) -> NoReturn:
     setup = Setup(**bundle["setup"])
     import_module("numpy.random")  # its libraries show where this system keeps libraries
     session = import_module(f"..play.{setup.session}", __package__).Session
-    worker = Worker(setup.threads, session)
+    os.chdir(setup.working_folder)
+    os.environ.update(HOME=setup.working_folder, TMPDIR=setup.working_folder)
+    worker = Worker(setup, session)
     try:
         silence()
-        lockdown.before_threads(setup, [str(Path(p).parent) for p in bundle["packages"].values()])
+        modules = map(Path, bundle["packages"].values())
+        packages = [str(path.parent if path.stem == "__init__" else path) for path in modules]
+        lockdown.before_threads(setup, packages)
         faulthandler.enable(worker.complaints)
         if bundle["stacks"] is not None:
             # The pipe is full, so this waits in its first write until the warden wants a stack.

@@ -6,10 +6,10 @@ import operator
 from types import ModuleType
 from typing import Any
 
+from ...loading.logs import names_called
 from ..kinds import Message
 from . import forms
 from .scope import FormCall, Scope, form, load, store
-from .unread import names_called
 
 OPERATORS: dict[type, str] = {
     **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.Mod: "mod"},

@@ -10,11 +10,11 @@ from numbers import Number
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from ...loading.logs import names_read, names_that_draw
 from ...loop import luck, play
 from ..errors import NotCompilable
 from ..python_floats import Call
 from .switches import switched_lines
-from .unread import names_read, names_that_draw
 from .variables import bound_names
 
 Definition = ast.FunctionDef | ast.Lambda

@@ -7,12 +7,12 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ...loading.logs import logged
 from ..errors import NotCompilable
 from . import forms
 from .assignments import Assignments, Block
 from .scope import form, load, store
 from .source import Function, Sources
-from .unread import logged
 from .variables import own_nodes, stores
 
 YIELDED = "_yielded_"

@@ -31,7 +31,7 @@ class Namespaces:
         if self._sources.is_student(value):
             self._add(value.__globals__, value.__globals__)
         elif isinstance(value, ModuleType):
-            if vars(value).get("__file__") in self._sources.student_files:
+            if vars(value).get("__source__") in self._sources.student_files:
                 self._add(vars(value), vars(value))
         elif isinstance(value, type):
             for cls in value.__mro__:

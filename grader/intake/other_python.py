@@ -1,6 +1,6 @@
-"""Telling code that a newer Python would run from code that is wrong.
+"""Tells code that another version of Python would run from code that is wrong.
 
-This Python cannot parse such code, so the signs are rough. They only ever ask for a person.
+This Python cannot parse such code, so the signs are rough. They only ever hold a mark for review.
 """
 
 import re
@@ -17,7 +17,7 @@ _SYNTAX = {
     (3, 14): r"""(?i:\b(?:r?t|tr)["'])|^\s*except\*? +[\w.]+ *, *[A-Z]""",
     (3, 15): r"^\s*lazy +(?:import|from) |[\[({] *\*.* for ",
 }
-_IN_ANY_VERSION = re.compile("was never closed|expected ':'|indent|Missing parentheses")
+_IN_ANY_VERSION = re.compile("was never closed|expected ':'|indent")
 # Additions to the parts of the standard library that an agent has a use for.
 _NAMES = {
     (3, 12): "typing.override typing.TypeAliasType itertools.batched math.sumprod "
@@ -32,11 +32,24 @@ _MISSING = (
     re.compile(r"cannot import name '(?P<name>\w+)' from '(?P<owner>[\w.]+)'"),
     re.compile(r"'(?P<owner>[\w.]+)'(?: object)? has no attribute '(?P<name>\w+)'"),
 )
+_PYTHON_2_ERROR = re.compile("Missing parentheses in call to|multiple exception types must be")
+_PYTHON_2_LINE = re.compile(r"""^[ \t]*+(?:print ++["'\w]|raise \w++, )""", re.MULTILINE)
+_PYTHON_2_NAME = re.compile(
+    r"(?:name|attribute|named) '(xrange|raw_input|unicode|long|basestring|cmp|has_key|iteritems"
+    r"|itervalues|iterkeys|maxint|cPickle|Queue|Tkinter)'"
+)
+_PYTHON_2 = "it seems to be written for Python 2, which the grader cannot run."
 _LONGEST_LINE = 1000
 
 
-def needs_newer_syntax(path: str, text: str, error: Error) -> str | None:
-    """A reason for review, if the syntax error in `text` may be none in a newer Python."""
+def is_python_2(text: str, error: Error) -> bool:
+    return bool(_PYTHON_2_ERROR.search(error[0]) or _PYTHON_2_LINE.search(text))
+
+
+def needs_other_syntax(path: str, text: str, error: Error) -> str | None:
+    """Return a reason for review, if the syntax error in `text` may be none in another Python."""
+    if is_python_2(text, error):
+        return _PYTHON_2
     message, number = error
     line = "".join(text.split("\n")[number - 1 : number])[:_LONGEST_LINE] if number else ""
     for version, sign in _SYNTAX.items():
@@ -46,8 +59,10 @@ def needs_newer_syntax(path: str, text: str, error: Error) -> str | None:
     return None
 
 
-def needs_newer_library(failure: str) -> str | None:
-    """A reason for review, if the failure is the lack of something that a newer Python has."""
+def needs_other_library(failure: str) -> str | None:
+    """Return a reason for review, if the failure is the lack of what another Python has."""
+    if _PYTHON_2_NAME.search(failure):
+        return _PYTHON_2
     for found in filter(None, (pattern.search(failure) for pattern in _MISSING)):
         name = f"{found['owner']}.{found['name']}"
         for version, names in _NAMES.items():

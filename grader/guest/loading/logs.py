@@ -1,6 +1,8 @@
-"""Finds the attributes that play can read. Any other is a log, kept only for a student's plots.
+"""Finds the statements that only keep a log: messages, and attributes that play never reads.
 
-The search goes by name alone, so it errs on the side of finding an attribute read.
+The compiler leaves these out. So that both engines give the same mark, the interpreter ignores an
+error in one of them during a task's runs. The search goes by name alone, so it errs on the side of
+finding an attribute read.
 """
 
 import ast
@@ -11,6 +13,8 @@ from typing import NamedTuple
 ENTRY_POINTS = {"act", "update", "q", "__call__", "__getitem__", "__setitem__", "__missing__"}
 ENTRY_POINTS |= {"__array__", "__contains__", "__len__", "__bool__", "__getattr__"}
 DRAWS = {"random", "rand", "uniform", "integers", "randint", "randrange", "choice", "shuffle"}
+MESSAGES = {"print", "warn", "debug", "info", "warning", "error", "critical", "exception"}
+IGNORED_ERRORS = "__ignored_errors__"  # a function that guarded code finds among its built-ins
 
 
 def names_read(modules: Iterable[ast.Module]) -> set[str]:
@@ -66,12 +70,36 @@ def logged(statement: ast.AST) -> Logged | None:
     return None
 
 
+class GuardLogs(ast.NodeTransformer):
+    """Wraps each statement that may be a log in `try: ... except __ignored_errors__(name): pass`.
+
+    `name` is the attribute that it writes, or None for a message.
+    """
+
+    def visit_Expr(self, node: ast.Expr | ast.Assign) -> ast.stmt:
+        if not (log := logged(node)) and not _is_message(node):
+            return node
+        name = ast.Constant(log.name if log else None)
+        errors = ast.Call(ast.Name(IGNORED_ERRORS, ast.Load()), [name], [])
+        guarded = ast.Try([node], [ast.ExceptHandler(errors, None, [ast.Pass()])], [], [])
+        return ast.fix_missing_locations(ast.copy_location(guarded, node))
+
+    visit_Assign = visit_Expr
+
+
 def _names(target: ast.expr) -> list[str]:
     if isinstance(target, ast.Tuple | ast.List):
         return [name for item in target.elts for name in _names(item)]
     if isinstance(target, ast.Subscript):
         return _names(target.value)
     return [getattr(target, "id", None) or getattr(target, "attr", "")]
+
+
+def _is_message(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Expr(ast.Call(function)):
+            return _names(function)[0] in MESSAGES
+    return False
 
 
 def _is_print(node: ast.AST) -> bool:
