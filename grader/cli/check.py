@@ -81,8 +81,8 @@ def check(
     }
     notes = [*(note for note, holds in applies.items() if holds), *report.notes]
     printed = own_sandbox.printed(len(practice.parts))
-    shown = {"findings": for_student(report).findings, "notes": notes, "printed": printed}
-    feedback = PracticeReport(**dict(report) | shown)
+    only_in_practice = {"task2": report.task2, "notes": notes, "printed": printed}
+    feedback = PracticeReport(**dict(for_student(report)) | only_in_practice)
     if page:
         from grader.report.pages import practice_page
 

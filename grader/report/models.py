@@ -15,6 +15,7 @@ from grader.options import Engine, Plan, SandboxName
 from grader.world_map import WorldMap
 
 REVIEW_NOTE = "For review: "  # how a note that gives a reason for review begins
+NOT_FOR_STUDENTS = "Null in a student's report."
 
 
 class Fingerprint(Model):
@@ -59,19 +60,23 @@ class Task1Set(Model):
     values: list[float | None] | None = Field(default=None, description="Its best Q by state.")
     steps_per_trial: Curve | None = Field(default=None, description="Its trial lengths; k: trial.")
     reward_per_trial: Curve | None = Field(default=None, description="Undiscounted, as it learned.")
-    optimum_loops: bool = Field(description="The exact optimum at this gamma is a dead loop.")
-    optimal_total_reward: float | None = Field(default=None, description="At this gamma.")
+    optimum_loops: bool | None = Field(
+        description=f"The exact optimum at this gamma is a dead loop. {NOT_FOR_STUDENTS}"
+    )
+    optimal_total_reward: float | None = Field(
+        default=None, description=f"At this gamma. {NOT_FOR_STUDENTS}"
+    )
     bar: float | None = Field(default=None, description="What a functional run earns, if random.")
     longest_trial: int
     rates: Curve = Field(description="Alpha, and epsilon too unless `epsilons` is given.")
     epsilons: Curve | None = None
-    reference: ReferenceResult
+    reference: ReferenceResult | None = Field(description=NOT_FOR_STUDENTS)
 
 
 class Task1(Model):
     world: WorldMap
-    optimal_total_reward: float
-    optimal_path: list[int]
+    optimal_total_reward: float | None = Field(description=NOT_FOR_STUDENTS)
+    optimal_path: list[int] | None = Field(description=NOT_FOR_STUDENTS)
     runs_per_set: int
     trials_per_run: int
     sets: list[Task1Set]

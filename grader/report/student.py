@@ -63,4 +63,15 @@ def for_student(report: Report) -> StudentReport:
         fields["findings"] = [each.model_copy(update={"hint": ""}) for each in report.findings]
     if report.task2:
         fields["task2"] = Task2Choices(**dict(report.task2))
+    if report.task1:
+        fields["task1"] = _own_results(report.task1)
     return StudentReport(**fields)
+
+
+def _own_results(task: Task1) -> Task1:
+    """Remove the reference's results and the optimum, which a written report may ask for."""
+    of_a_set = dict.fromkeys(("reference", "optimum_loops", "optimal_total_reward"))
+    sets = [result.model_copy(update=of_a_set) for result in task.sets]
+    return task.model_copy(
+        update={"optimal_total_reward": None, "optimal_path": None, "sets": sets}
+    )

@@ -71,15 +71,11 @@ def _checks(report: Viewable) -> list[str]:
 def _task1_table(task: Task1) -> list[str]:
     if all(result.played == "not" for result in task.sets):
         return [heading("Task 1"), f"  {wording.NOT_PLAYED}"]
-    columns = [
-        "gamma",
-        wording.rates_heading(task),
-        "goal-reached",
-        "functional",
-        "time",
-        "reference",
-    ]
-    legend = "* scored. Time is the mean of functional runs. Reference: its functional runs."
+    columns = ["gamma", wording.rates_heading(task), "goal-reached", "functional", "time", ""]
+    legend = "* scored. Time is the mean of functional runs."
+    if task.sets[0].reference:
+        columns[-1] = "reference"
+        legend += " Reference: its functional runs."
     if task.world.is_random:
         legend += f"\n{wording.AT_THE_BAR}"
     if any(result.played == "partly" for result in task.sets):
@@ -92,7 +88,7 @@ def _task1_table(task: Task1) -> list[str]:
 
 
 def _task1_row(result: Task1Set) -> list[str]:
-    played = result.played != "not"
+    played, reference = result.played != "not", result.reference
     remarks = [] if result.bar is None else [f"bar {wording.number(result.bar)}"]
     remarks += ["in part"] if result.played == "partly" else []
     return [
@@ -101,7 +97,7 @@ def _task1_row(result: Task1Set) -> list[str]:
         wording.out_of(result.goal_reached, result.runs) if played else wording.NOT_PLAYED,
         wording.out_of(result.functional, result.runs) if played else "",
         wording.seconds(result.mean_seconds) if played else "",
-        wording.out_of(result.reference.functional, result.reference.runs),
+        wording.out_of(reference.functional, reference.runs) if reference else "",
         ", ".join(remarks),
     ]
 

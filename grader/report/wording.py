@@ -85,7 +85,9 @@ def out_of(count: int | None, runs: int) -> str:
     return "-" if count is None else f"{count}/{runs}"
 
 
-def against_optimum(total: float, optimum: float) -> str:
+def against_optimum(total: float, optimum: float | None) -> str:
+    if optimum is None:
+        return number(total)
     if total == optimum or math.isclose(total, optimum):
         return f"{number(total)}, the optimum"
     if not 0 < total < optimum:
@@ -103,13 +105,15 @@ def route(states: Sequence[int], world: WorldMap | None = None) -> str:
     return " -> ".join(state_name(state, world) for state in states)
 
 
-def optimum_for(result: Task1Set, task: Task1) -> float:
+def optimum_for(result: Task1Set, task: Task1) -> float | None:
     """At the set's own gamma, where that is known."""
     own = result.optimal_total_reward
     return task.optimal_total_reward if own is None else own
 
 
-def ending(result: Task1Set | Task2Matrix, optimum: float, world: WorldMap | None = None) -> str:
+def ending(
+    result: Task1Set | Task2Matrix, optimum: float | None, world: WorldMap | None = None
+) -> str:
     """Where the best run's greedy policy leads."""
     if result.goal_chance is not None:
         # Rounded down, so that only a sure thing reads as 100%.
@@ -127,7 +131,9 @@ def ending(result: Task1Set | Task2Matrix, optimum: float, world: WorldMap | Non
 
 
 def loop_is_expected(result: Task1Set) -> bool:
-    """A correct agent loops here too."""
+    """Return whether a correct agent loops here too. A student's report does not say."""
+    if result.reference is None:
+        return False
     mostly_loops = 2 * result.reference.functional < result.reference.runs
     return not result.scored and (result.optimum_loops or mostly_loops)
 

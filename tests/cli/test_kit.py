@@ -75,6 +75,8 @@ def test_the_skeleton_gets_findings_and_a_finished_agent_passes(kit, tmp_path):
     leading = [finding["code"] for finding in skeleton["findings"][:3]]
     assert leading == ["update-not-stored", "not-greedy", "never-explores"]
     assert skeleton["printed"] == []
+    assert skeleton["task1"]["optimal_path"] is None
+    assert not any(each["reference"] for each in skeleton["task1"]["sets"])
 
     chatty = alice_with("        target =", "        print('\\u03b1 is', alpha)\n        target =")
     (folder / "agent.py").write_text(chatty)
@@ -95,6 +97,7 @@ def test_the_skeleton_gets_findings_and_a_finished_agent_passes(kit, tmp_path):
     assert any("--full" in note for note in report["notes"])
     page = (folder / "check.html").read_text("utf-8")
     assert report["printed"][0] in page
+    assert "The reference" not in page and "optimal path" not in page
     assert 'download="task2-practice-3-path.svg"' in page
 
 

@@ -1,6 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
+from grader.calibration.results import ReferenceResult
 from grader.report.pages import report_page, student_page
 from grader.report.student import StudentReport, for_student
 from grader.report.terminal import print_report
@@ -43,9 +44,32 @@ def test_the_students_template_leaves_out_the_hidden_part_of_any_report():
 def test_what_is_safe_is_kept():
     report = reports.wrong()
     student = for_student(report)
-    for field in ("score", "checks", "findings", "notes", "task1", "source"):
+    for field in ("score", "checks", "findings", "notes", "source"):
         assert getattr(student, field) == getattr(report, field)
     assert student.task2.alpha == report.task2.alpha
+    own = {"path", "loop", "total_reward", "functional", "policy", "steps_per_trial", "bar"}
+    for seen, whole in zip(student.task1.sets, report.task1.sets, strict=True):
+        assert seen.model_dump(include=own) == whole.model_dump(include=own)
+
+
+def test_the_reference_and_the_optimum_do_not_change_what_a_student_sees():
+    task = reports.right().task1
+    reference = ReferenceResult(runs=77, goal_reached=7, functional=7, mean_steps_per_trial=777)
+    sets = [
+        reports.changed(
+            each,
+            reference=reference,
+            optimum_loops=not each.optimum_loops,
+            optimal_total_reward=7777,
+        )
+        for each in task.sets
+    ]
+    task = reports.changed(task, optimal_total_reward=7777, optimal_path=[1, 11, 21], sets=sets)
+    other = reports.right(task1=task)
+    assert student_views(other) == student_views(reports.right())
+    for view in (report_page(other), printed(print_report, other)):
+        assert "7/77" in view
+        assert "7,777" in view
 
 
 def test_text_gives_the_mark_each_check_and_each_finding():
