@@ -171,9 +171,10 @@ def test_an_endless_loop_is_a_timeout_with_its_line(swaps, line, marked):
     assert (codes(report), shown_line(report, report.findings[0])) == (["timeout"], line)
 
 
-def test_a_function_means_what_it_did_at_its_place(marked):
-    later = "def learn(other, parameters):\n    pass"
-    assert marked(cells=["Q = solve(None, 1, 1, 1, 1)", later]).score == 100
+def test_a_later_exercise_may_reuse_a_helpers_name(marked):
+    later = "def learn(other, parameters):\n    pass\ndef exercise():\n    learn(1, 2)"
+    report = marked(cells=["Q = solve(None, 1, 1, 1, 1)", later])
+    assert (report.score, report.needs_review) == (100, False)
 
 
 CALL = "solve(None, 1, 1, 1, 1)"

@@ -63,7 +63,7 @@ def test_the_trial_loop_is_the_references_own(guest):
     assert run(guest, script) == "qgrade_guest.loop"
 
 
-def test_output_and_logs_are_discarded(guest):
+def test_output_is_discarded_and_a_log_is_written(guest):
     script = """
         import os, pathlib, sys
         for _ in range(20):
@@ -73,9 +73,9 @@ def test_output_and_logs_are_discarded(guest):
         with open("log.txt", "a") as log, open(os.devnull, "w") as void:
             log.write("step"), void.write("step")
         pathlib.Path("table.txt").write_text("q")
-        result = os.path.exists("log.txt"), sys.stdin.read()
+        result = open("log.txt").read(), sys.stdin.read()
     """
-    assert run(guest, script) == [False, ""]
+    assert run(guest, script) == ["step", ""]
 
 
 def test_an_exception_has_its_place(guest):

@@ -65,8 +65,9 @@ def _ends(statements: Sequence[Statement], wanted: Set[str], needed: Set[str]) -
         if is_call and has_changed:
             ends.add(index)
             has_changed = False
-        used = statement.mentions if is_call else statement.mentions - wanted - statement.defines
-        for name in used | statement.base_classes:
+        # The graded code's own definitions use nothing until they are called.
+        used = set() if statement.defines & needed else statement.mentions
+        for name in (used if is_call else used - wanted) | statement.base_classes:
             unused.pop(name, None)
         for name in statement.defines & needed:
             if name in unused:

@@ -131,7 +131,8 @@ class Recording:
         except TypeError:
             if np.size(action) == 1 and np.ravel(action)[0] in range(self.shape[1]):
                 return int(np.ravel(action)[0])  # as choice(..., size=1) gives
-        text = f"env.step was given {action!r:.60}. Actions go from 0 to {self.shape[1] - 1}"
+        shown = action.item() if isinstance(action, np.generic) else action
+        text = f"env.step was given {shown!r:.60}. Actions go from 0 to {self.shape[1] - 1}"
         raise Misuse("illegal-action", text)
 
     def _count_idle_call(self, what: str) -> None:
