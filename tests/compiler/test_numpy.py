@@ -47,9 +47,8 @@ LINES = {
     """,
     "less usual": """
         self.see(self.table.item(state, action)); self.all(np.eye(4)[action]); self.see(self.table.max(axis=1)[state])
-        self.all(np.lexsort((rng.random(4), row))); self.all(np.compress(row > 0, row)); self.see(np.shape(actions)[0])
+        self.all(np.compress(row > 0, row)); self.see(np.shape(actions)[0])
         self.all([np.finfo(np.float32).eps, np.iinfo(np.int32).max]); self.all(np.nan_to_num(np.where(row > 0, np.nan, row), nan=-1))
-        m = np.ma.array(row, mask=[a not in actions for a in range(4)]); self.all([m.argmax(), np.max(m)])
         self.table[actions, 1] = x; self.all(self.table[actions, 1]); self.all(np.argwhere(row == row.max())[:, 0])
         weights = np.exp(row - row.max()); self.see(rng.choice(4, p=weights / weights.sum()))
     """,

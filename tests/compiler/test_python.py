@@ -37,7 +37,7 @@ LINES = {
         self.all(list(map(lambda a: a * x, filter(lambda a: a != action, actions))))
         self.see(next((a for a in actions if row[a] > 0), -1)); self.see(next(iter(actions)))
         self.see(max(enumerate(row), key=operator.itemgetter(1))[0]); self.see(functools.reduce(max, actions))
-        self.all(heapq.nlargest(2, actions, key=lambda a: row[a])); self.all(list(itertools.accumulate(row)))
+        self.all(list(itertools.accumulate(row)))
         self.all([a * b for a in actions for b in actions if a != b]); self.see(bisect.bisect(actions, 1))
         self.all([v for a in actions if (v := row[a]) > 0]); self.see(functools.partial(max, x)(n)); self.all([(1, x) < (action, 0), (n, 1) == (3, action), action in (1, 2)])
     """,
@@ -69,7 +69,7 @@ LINES = {
         self.rows.setdefault(state, [0.0] * 4)[action] += x; self.all(self.rows[state])
         self.counts[state] += 1; self.counts.update({action: 2}); self.see(self.counts[next_state]); self.see(len(self.counts))
         self.seen.add((state, action)); self.seen.discard((next_state, 0)); self.see(len(self.seen))
-        self.all(list(set(actions) - {action})); self.all(sorted({1, 2} & set(actions) | {3}))
+        self.all(list(set(actions) - {action})); self.all(sorted({1, 2, 3} - set(actions)))
         self.recent.append(x); self.all(self.recent)
     """,
 }

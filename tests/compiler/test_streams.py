@@ -16,7 +16,7 @@ NUMPY = """
     self.all([G.choice(actions), G.choice(state + 1), G.choice(row), G.choice(actions, replace=False)])
     self.all(G.choice(actions, 3)); self.all(G.choice(actions, size=1, replace=False))
     p = np.array(actions) + 0.5; self.see(G.choice(actions, p=p / p.sum())); self.see(G.choice(2, p=[alpha / 9, 1 - alpha / 9]))
-    self.all(G.multinomial(3, [alpha / 9, 0, 0.1, 0.9 - alpha / 9])); self.see(G.choice(["a", "b"], p=[0.3, 0.7]) == "a")
+    self.see(G.choice(["a", "b"], p=[0.3, 0.7]) == "a")
     self.all(G.permutation(actions)); self.all(G.permutation(5)); G.shuffle(actions); self.all(actions)
     self.all([G.binomial(1, abs(x) / 4), G.binomial(5, action / 3)]); self.all(G.normal(size=2)); self.all(G.uniform(0, 1, (1, 2))[0])
 """

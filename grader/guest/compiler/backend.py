@@ -69,7 +69,7 @@ class Typing(context.BaseContext):  # type: ignore[misc]
         return common(*kinds)
 
     def _for_now(self, function: Callable[..., Any], *args: Any) -> Any:
-        """Numba tries again as types widen, and gives up only if its TypingError lasts."""
+        """Raise a TypingError, so that Numba tries again once types have widened."""
         try:
             return function(*args)
         except NotCompilable as error:
@@ -86,7 +86,7 @@ class LoweringContext(base.BaseContext):  # type: ignore[misc]
         self.install_registry(mathimpl.registry)
 
     def codegen(self) -> None:
-        """None: machine code is made once, for the whole module."""
+        """Return None, since machine code is made once, for the whole module."""
 
     def add_linking_libs(self, libraries: Any) -> None:
         pass
@@ -110,7 +110,7 @@ def target() -> LoweringContext:
 
 class Interpreter(interpreter.Interpreter):  # type: ignore[misc]
     def _remove_unused_temporaries(self) -> None:
-        """Numba would also remove the value of a `:=` that goes on into a call."""
+        """Keep them. Numba would also remove the value of a `:=` that is passed to a call."""
 
 
 class Body:
@@ -132,7 +132,7 @@ class Body:
         self.flat = PreLowerStripPhis()._strip_phi_nodes(self.ssa.copy())
 
     def _fill_unset_variables(self) -> None:
-        """A variable that may be unset counts as None, so that using it ends the run."""
+        """Treat a variable that may be unset as None, so that using it ends the run."""
         first = self.ssa.blocks[min(self.ssa.blocks)]
         unset = ir.Var(first.scope, "$unset", first.loc)
         first.prepend(

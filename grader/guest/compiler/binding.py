@@ -11,7 +11,7 @@ from .kinds import LITERALS, Static, Struct, Tuple, Type
 
 
 def blank(kind: Type) -> Plan:
-    """A value of which only the type matters."""
+    """Plan a value of which only the type matters."""
     return Plan(kind, lambda code, *_: code.null(kind))
 
 
@@ -29,7 +29,7 @@ def constant(value: Any) -> Plan:
 
 
 def gather(plans: Sequence[Plan], tag: Any = None) -> Plan:
-    """A tuple of what each plan makes of the same arguments."""
+    """Plan a tuple of the results of `plans`, which all get the same arguments."""
     kind = Tuple([plan.result for plan in plans], tag)
     return Plan(kind, lambda code, *args: code.pack(kind, [p.emit(code, *args) for p in plans]))
 
@@ -49,7 +49,7 @@ def feed(plan: Plan, inputs: Sequence[Plan]) -> Plan:
 
 
 def spread(args: Sequence[Type], index: int) -> list[Plan]:
-    """The parts of one argument."""
+    """Return a plan for each part of one argument."""
 
     def part(i: int) -> Plan:
         return Plan(args[index].parts[i], lambda code, *values: code.part(values[index], i))
@@ -60,7 +60,7 @@ def spread(args: Sequence[Type], index: int) -> list[Plan]:
 def bind(
     signature: inspect.Signature, inputs: Sequence[Plan], keywords: Sequence[str], guarded: bool
 ) -> list[Plan] | None:
-    """One input for each parameter, or None if the call misfits the signature or its guards."""
+    """Return one input for each parameter, or None if the call fails the signature or a guard."""
     split = len(inputs) - len(keywords)
     try:
         given = signature.bind(*inputs[:split], **dict(zip(keywords, inputs[split:], strict=True)))

@@ -57,7 +57,7 @@ class Plan(NamedTuple):
 
 
 class Code:
-    """The place in a function where instructions are being added."""
+    """The point in a function at which instructions are being added."""
 
     def __init__(self, context: Any, builder: Any, arena: Value = None) -> None:
         self.context = context
@@ -130,7 +130,7 @@ class Code:
         self.store(BOOL if word == Arena.KEPT else ADDRESS, value, self.arena, "arena", word)
 
     def allocate(self, count: Value, size: int = WORD) -> Value:
-        """Room for `count` items of `size` bytes, until the step ends."""
+        """Allocate `count` items of `size` bytes, which last until the step ends."""
         build = self.builder
         self.fail_if(build.icmp_unsigned(">", count, I64(MOST_ITEMS)))
         words = build.udiv(build.add(build.mul(count, I64(size)), I64(WORD - 1)), I64(WORD))
@@ -141,7 +141,7 @@ class Code:
         return start
 
     def keep_for(self, holder: Value) -> None:
-        """`holder` was given a pointer. If it outlives this step, so must the step's values."""
+        """Keep this step's values if `holder`, which now points to one, outlives the step."""
         older = self.builder.icmp_unsigned("<", holder, self.get(Arena.BASE))
         self.set(Arena.KEPT, self.builder.or_(self.get(Arena.KEPT), older))
 

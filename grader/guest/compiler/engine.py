@@ -1,4 +1,4 @@
-"""Compiles an agent once, proves it on a warm-up, and plays its runs."""
+"""Compiles an agent once, checks it against CPython in a warm-up, and plays its runs."""
 
 import gc
 from collections.abc import Callable, Collection, Iterator
@@ -87,17 +87,17 @@ class CompiledAgent:
 
 
 class CompiledRun:
-    """As `InterpretedRun`. One thread at a time may use it, and `advance` releases the GIL."""
+    """A run like `InterpretedRun`. One thread at a time may use it. `advance` releases the GIL."""
 
     def __init__(
-        self, native: Native, heap: Heap, student: Student, moves: entry.Moves, trials: int
+        self, native: Native, heap: Heap, student: Student, moves: entry.Moves, episodes: int
     ) -> None:
         self._native, self._heap, self._student = native, heap, student
-        self._cursor, self._trace, self._trials = moves.cursor, moves.trace, trials
+        self._cursor, self._trace, self._episodes = moves.cursor, moves.trace, episodes
 
     def advance(self, steps: int) -> NDArray[np.uint8]:
         cursor, actions = self._cursor, bytearray()
-        while steps and cursor[entry.TRIAL] < self._trials:
+        while steps and cursor[entry.EPISODE] < self._episodes:
             self._heap.collect_if_crowded()
             cursor[entry.STEPS], cursor[entry.TRACED] = min(steps, STEPS_PER_CALL), 0
             self._native(self._heap.arena, self._heap.arguments)
@@ -111,7 +111,7 @@ class CompiledRun:
 
 
 def _arguments(student: Student, conditions: Conditions) -> tuple[Any, ...]:
-    """For `entry.advance`."""
+    """Return the arguments of `entry.advance`."""
     cursor = np.array([*START, 0, 0], np.int64)
     trace = np.empty(2 * STEPS_PER_CALL, np.uint8)  # a step that looks ahead may choose twice
     moves = entry.moves_of(conditions, cursor, trace)
@@ -131,7 +131,7 @@ def _or_not_compilable(reason: str) -> Iterator[None]:
 
 @contextmanager
 def _no_collection() -> Iterator[None]:
-    """Compiling makes many objects that all stay alive, so looking for cycles is wasted time."""
+    """Pause garbage collection, since the many objects that compiling makes all stay alive."""
     was_on = gc.isenabled()
     gc.disable()
     try:

@@ -1,4 +1,4 @@
-"""The function that is compiled: the trial loop, with the `moves` that it needs."""
+"""The function that is compiled: the episode loop, with the `moves` that it needs."""
 
 import operator
 from typing import Any, NamedTuple
@@ -8,20 +8,20 @@ import numpy as np
 from ..loop import NO_ACTION, Conditions, Position, Step, play
 from ..play.student import Student, legal_moves
 from .kinds import Static
-from .library.memory import at, has_room, list_from_row, put, start_step
+from .library.memory import at, has_space, list_from_row, put, start_step
 from .library.memory import position as row_index
 from .library.values import picked, value_of
 
-STEPS_BETWEEN_CHECKS = 256  # of the arena's room
+STEPS_BETWEEN_CHECKS = 256  # of the arena's free space
 ILLEGAL = -(2**63)
 # The fields of Conditions that `advance` passes on as they are.
 OTHER_FIELDS = Static(tuple(range(4, len(Conditions._fields))))
 # A run's cursor: its Position, the steps wanted and then played, and the actions traced.
-TRIAL, STEP, STATE, ACTION, STEPS, TRACED = range(6)
+EPISODE, STEP, STATE, ACTION, STEPS, TRACED = range(6)
 
 
 class Moves(NamedTuple):
-    """As `student.Moves`. A row holds a state's count of legal actions, then the actions."""
+    """The compiled `student.Moves`. A row holds a state's count of legal actions, then those."""
 
     rows: Any
     actions: Any  # by move: its action, or ILLEGAL
@@ -34,7 +34,7 @@ class Moves(NamedTuple):
         return list_from_row(self.rows, row_index(self.rows, state), self.n_actions)
 
     def take(self, state: int, action: Any) -> int:
-        """A search, so that the processor predicts the action and need not wait for the table."""
+        """Find the action by a search, so that the processor can predict it without waiting."""
         index, first = operator.index(action), state * value_of(self.n_actions)
         for move in range(first, first + value_of(self.n_actions)):
             if at(self.actions, move) == index:  # `legal` has checked the state
@@ -46,10 +46,10 @@ class Moves(NamedTuple):
 
 
 class Learner(NamedTuple):
-    """As `student.Student`."""
+    """The compiled `student.Student`."""
 
     agent: Any
-    places: Any
+    indices: Any
 
     def act(self, state: int, actions: Any, epsilon: float) -> Any:
         return self.agent.act(state, actions, epsilon)
@@ -58,7 +58,7 @@ class Learner(NamedTuple):
         state, action, reward, next_state, next_actions, next_action, alpha, epsilon = step
         chosen = None if next_action == NO_ACTION else next_action
         offered = state, action, reward, next_state, next_actions, chosen, alpha, epsilon
-        self.agent.update(*picked(offered, self.places))
+        self.agent.update(*picked(offered, self.indices))
 
 
 def moves_of(conditions: Conditions, cursor: Any, trace: Any) -> Moves:
@@ -70,13 +70,13 @@ def moves_of(conditions: Conditions, cursor: Any, trace: Any) -> Moves:
 
 
 def fixed_in(student: Student, conditions: Conditions) -> tuple[Any, ...]:
-    """What the machine code is made for, so that it holds no branch that its runs never take."""
-    return Static(student.places), Static(conditions.n_outcomes), Static(conditions.looks_ahead)
+    """Return the facts that the machine code is specialised for."""
+    return Static(student.indices), Static(conditions.n_outcomes), Static(conditions.looks_ahead)
 
 
 def advance(agent: Any, moves: Any, fixed: Any, given: Any) -> None:
     """Play until the cursor's steps are played, the run ends or the arena is crowded."""
-    cursor, (places, n_outcomes, looks_ahead) = moves.cursor, fixed
+    cursor, (indices, n_outcomes, looks_ahead) = moves.cursor, fixed
     conditions = Conditions(
         value_of(moves.n_actions),
         value_of(n_outcomes),
@@ -84,13 +84,13 @@ def advance(agent: Any, moves: Any, fixed: Any, given: Any) -> None:
         value_of(looks_ahead),
         *picked(given, OTHER_FIELDS),
     )
-    position = Position(cursor[TRIAL], cursor[STEP], cursor[STATE], cursor[ACTION])
-    trials, wanted, done = len(conditions.starts), cursor[STEPS], 0
-    while done < wanted and position.trial < trials and has_room():
+    position = Position(cursor[EPISODE], cursor[STEP], cursor[STATE], cursor[ACTION])
+    episodes, wanted, done = len(conditions.starts), cursor[STEPS], 0
+    while done < wanted and position.trial < episodes and has_space():
         steps = wanted - done if wanted - done < STEPS_BETWEEN_CHECKS else STEPS_BETWEEN_CHECKS
         played, _, position = play(
-            Learner(agent, places), moves, conditions, position, trials, steps
+            Learner(agent, indices), moves, conditions, position, episodes, steps
         )
         done += played
-    cursor[TRIAL], cursor[STEP], cursor[STATE], cursor[ACTION] = position
+    cursor[EPISODE], cursor[STEP], cursor[STATE], cursor[ACTION] = position
     cursor[STEPS] = done

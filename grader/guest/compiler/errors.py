@@ -12,7 +12,7 @@ class NotCompilable(Exception):
 
 
 class NoRule(NotCompilable):
-    """An operation has no rule for its types. The student's own call is named in its place."""
+    """An operation has no rule for its types. The error names the student's own call instead."""
 
 
 class Revised(Exception):

@@ -31,7 +31,7 @@ def is_sequence(kind: Type) -> bool:
 
 
 def is_numeric(kind: Type) -> bool:
-    """Whether NumPy would make a 1-D array of it."""
+    """Return whether NumPy would make a 1-D array of it."""
     if isinstance(kind, kinds.Tuple):
         return all(part in NUMBERS for part in kind.parts)
     return is_sequence(kind) and kind.item in NUMBERS
@@ -50,7 +50,7 @@ def is_counter(kind: Type) -> bool:
 
 
 def has_dtype(kind: Type) -> bool:
-    """Whether it is a dtype that compiled code knows, a number, or nested sequences of numbers."""
+    """Return whether it is a known dtype, a number, or nested sequences of numbers."""
     if isinstance(kind, kinds.Static):
         named = isinstance(kind.value, type | str | np.dtype)
         return named and np.dtype(kind.value).name in kinds.DTYPES
@@ -62,7 +62,7 @@ def holding(item: Type) -> Callable[[Type], bool]:
 
 
 def holds_floats(kind: Type) -> bool:
-    """Whether they could be Python's own, as those of an array are not."""
+    """Return whether its items could be Python's own floats, which an array's are not."""
     if isinstance(kind, kinds.Tuple):
         return FLOAT in kind.parts and {*kind.parts} <= {INT, FLOAT}
     return isinstance(kind, kinds.List | kinds.View) and kind.item == FLOAT
@@ -93,7 +93,6 @@ Single = Annotated[Any, among(SINGLE)]
 Number = Annotated[Any, among(*NUMBERS)]
 
 Tuple = Annotated[Any, of(kinds.Tuple)]
-Named = Annotated[Any, lambda kind: isinstance(kind, kinds.Tuple) and kind.tag is not None]
 Empty = Annotated[Any, sized(0)]
 One = Annotated[Any, sized(1)]
 Pair = Annotated[Any, sized(2)]

@@ -112,7 +112,7 @@ class Range(Struct):
 
 @dataclass(eq=False)
 class Site:
-    """A place that makes a container, and the best guess so far at the type of its items."""
+    """An expression that makes a container, and the best guess so far at the type of its items."""
 
     owner: object = None
     item: Type = INT
@@ -210,7 +210,7 @@ TEXTS: dict[str, int] = {}
 
 
 def as_text(value: Any) -> str:
-    """A member of an enumeration needs only to be told from others, so it counts as a string."""
+    """Return the type of a string, or of an enumeration member, which is treated as one."""
     return str.__str__(value) if isinstance(value, str) else repr(value)
 
 
@@ -224,7 +224,7 @@ def is_text(kind: Type) -> bool:
 
 @cache
 def leaves(kind: Type) -> tuple[Type, ...]:
-    """The numbers and addresses that a value consists of. In memory each takes a word."""
+    """Return the numbers and pointers that a value consists of. Each takes one word of memory."""
     if isinstance(kind, Struct):
         return tuple(leaf for part in kind.parts for leaf in leaves(part))
     return () if kind == NONE else (kind,)

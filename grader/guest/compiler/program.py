@@ -50,13 +50,13 @@ class Program:
                 self.shapes.forget()
         raise NotCompilable("The types of the agent's values do not settle.")
 
-    def site(self, place: Hashable) -> Site:
-        """The guess for a container made at `place` in the function that is being typed."""
+    def site(self, origin: Hashable) -> Site:
+        """Return the guess for a container made at `origin` in the function being typed."""
         owner = self._stack[-1]
-        return self._sites.setdefault((owner, place), Site(owner))
+        return self._sites.setdefault((owner, origin), Site(owner))
 
     def plan(self, target: Any, *args: Type, keywords: Sequence[str] = ()) -> Plan:
-        """How to call `target`: a callable, a method's name, or `operator.call` for any value."""
+        """Plan a call of `target`: a callable, a method's name, or `operator.call` for a value."""
         return self.apply(target, [argument(args, i) for i in range(len(args))], keywords)
 
     def apply(self, target: Any, inputs: Sequence[Plan], keywords: Sequence[str] = ()) -> Plan:
@@ -154,7 +154,7 @@ class Program:
             raise failure from error
 
     def give_up(self, failure: NotCompilable, result: Type = NEVER) -> Plan:
-        """End the run in place of what cannot be compiled."""
+        """Plan to end the run, as a replacement for code that cannot be compiled."""
 
         def emit(code: Code, *args: Value) -> None:
             self.left_out.append(failure)
@@ -164,7 +164,7 @@ class Program:
 
 
 def _plan_primitive(program: Program, primitive: Primitive, kinds: list[Type]) -> Plan:
-    """Keyword-only parameters go by name, and `*args` goes as one tuple."""
+    """Plan a primitive, passing keyword-only parameters by name and `*args` as one tuple."""
     parameters = signature_of(primitive).parameters.values()
     args: list[Type] = []
     keywords = {}

@@ -16,7 +16,7 @@ WATCHED = (round, sum) if sys.version_info >= (3, 12) else (round,)
 
 @contextmanager
 def noting_python_floats(calls: set[Call], modules: Iterable[dict[str, Any]]) -> Iterator[None]:
-    """Meanwhile, add to `calls` each one from `modules` that gives a Python float."""
+    """While active, add to `calls` each call in `modules` that is given a Python float."""
 
     def noting(builtin: Callable[..., Any]) -> Callable[..., Any]:
         def call(*arguments: Any, **keywords: Any) -> Any:

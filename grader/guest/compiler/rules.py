@@ -62,7 +62,7 @@ def rule(*targets: Any) -> Callable[[F], F]:
 
 
 def each(*targets: Any) -> dict[Any, Any]:
-    """For a rule that takes its own target as the first argument."""
+    """Map targets to themselves, for a rule that takes its target as the first argument."""
     return {target: target for target in targets}
 
 

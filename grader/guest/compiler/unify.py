@@ -56,11 +56,11 @@ def unify(a: Type, b: Type) -> Type | None:
 
 
 def common(*kinds: Type) -> Type:
-    """As `unify`, for values that have to share a type."""
+    """Unify the types of values that have to share one, or raise NotCompilable."""
     result = NEVER
     for kind in kinds:
         if (wider := unify(result, kind)) is None:
-            raise NotCompilable(f"One place holds both {describe(result)} and {describe(kind)}.")
+            raise NotCompilable(f"A value is both {describe(result)} and {describe(kind)}.")
         result = wider
     return result
 
@@ -81,7 +81,7 @@ def admit(container: List, value: Type) -> None:
 
 
 def same_layout(a: Type, b: Type) -> bool:
-    """Whether two types differ at most in which sites their lists came from."""
+    """Return whether two types differ at most in which sites their lists came from."""
     if isinstance(a, List) and isinstance(b, List):
         return a.maxlen == b.maxlen and same_layout(a.item, b.item)
     if isinstance(a, Tuple | Dict | Set | Maybe) and type(a) is type(b):

@@ -46,8 +46,8 @@ class Student:
 
     def __init__(self, agent: Any, parameters: Sequence[str], shape: tuple[int, int]) -> None:
         self.agent, self.shape = agent, shape
-        self.places = tuple(map(Step._fields.index, parameters))
-        self._arguments = operator.itemgetter(*self.places)
+        self.indices = tuple(map(Step._fields.index, parameters))
+        self._arguments = operator.itemgetter(*self.indices)
         self._wants_next_action = "next_action" in parameters
 
     def act(self, state: int, actions: list[int], epsilon: float) -> Any:

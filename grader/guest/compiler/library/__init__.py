@@ -16,7 +16,6 @@ from . import (  # noqa: F401
     failures,
     indexing,
     lists,
-    masked,
     memory,
     numbers,
     objects,

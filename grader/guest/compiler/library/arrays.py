@@ -74,7 +74,7 @@ def _ravel(array: g.Matrix) -> Any:
 
 
 def flat(values: Any) -> Any:
-    """The numbers of an array or other sequence, in a row."""
+    """Return the numbers of an array or other sequence, in one dimension."""
     return np.ravel(values)
 
 

@@ -1,7 +1,6 @@
 """Python's built-in functions over iterables. Those that are lazy in Python give lists here."""
 
 import functools
-import heapq
 import itertools
 import math
 import operator
@@ -120,11 +119,6 @@ def _sorted(iterable: g.Iterable, *, key: Any = None, reverse: Any = False) -> A
     return items
 
 
-@rule({heapq.nlargest: True, heapq.nsmallest: False})
-def _first_few(reverse: Any, n: g.Int, iterable: g.Iterable, key: Any = None) -> Any:
-    return sorted(iterable, key=key, reverse=reverse)[: max(n, 0)]
-
-
 @rule(reversed)
 def _reversed(iterable: g.Iterable) -> Any:
     return list(iterable)[::-1]
@@ -138,7 +132,7 @@ def _enumerate(iterable: g.Iterable, start: g.Int = 0) -> Any:
 
 @Primitive
 def _map_parts(program: Program, function: g.Static, items: g.Tuple, *more: Any) -> Plan:
-    """A tuple of `function(item, *more)` for each item."""
+    """Plan a tuple of `function(item, *more)` for each item."""
     args = function, items, Tuple(more)
     return gather([program.apply(function.value, [p, *spread(args, 2)]) for p in spread(args, 1)])
 

@@ -1,4 +1,4 @@
-"""Dicts, and what sets share with them: keys in a list, found through a hash index once many."""
+"""Dicts, and what sets share with them. Keys are in a list, with a hash index if it is long."""
 
 import copy
 import operator
@@ -22,9 +22,9 @@ FEW = 8  # keys that are searched in order
 GOLDEN = 0x1E3779B97F4A7C15  # odd, with well-mixed bits
 
 
-def _new(program: Program, cls: Any, place: Any, factory: Plan) -> Plan:
+def _new(program: Program, cls: Any, origin: Any, factory: Plan) -> Plan:
     def guessed(role: str) -> Plan:
-        return program.apply(forms.new_list, [constant(Static((place, role)))])
+        return program.apply(forms.new_list, [constant(Static((origin, role)))])
 
     def fixed(item: Any) -> Plan:
         return feed(list_like.plan(program, kinds.List(item), INT), [constant(0), constant(0)])
@@ -36,8 +36,8 @@ def _new(program: Program, cls: Any, place: Any, factory: Plan) -> Plan:
 
 @rule({forms.new_dict: kinds.Dict, forms.new_set: kinds.Set, dict: kinds.Dict, set: kinds.Set})
 @Primitive
-def new_keyed(program: Program, cls: Any, place: g.Static = "called") -> Plan:
-    return _new(program, cls.value, place, constant(None))
+def new_keyed(program: Program, cls: Any, origin: g.Static = "called") -> Plan:
+    return _new(program, cls.value, origin, constant(None))
 
 
 @rule(defaultdict)
@@ -71,7 +71,7 @@ def _digest_tuple(key: g.Tuple) -> Any:
 
 
 def _probe(keys: Any, slots: Any, key: Any) -> int:
-    """The slot that holds the key's index, or the free one (-1) where it belongs."""
+    """Return the slot that holds the key's index, or the free one (-1) where it belongs."""
     mask = len(slots) - 1
     slot = (digest(key) * GOLDEN >> 32) & mask
     while at(slots, slot) >= 0 and at(keys, at(slots, slot)) != key:
@@ -91,7 +91,7 @@ def _build_index(keys: Any, slots: Any) -> None:
 
 
 def locate(table: Any, given: Any) -> int:
-    """The key's index among the keys, or -1. The index is built when first needed."""
+    """Return the key's position among the keys, or -1. The hash index is built on first use."""
     keys, _, slots, _ = parts(table)
     key = as_item(keys, given)
     if len(keys) <= FEW:

@@ -16,13 +16,11 @@ from ..state import streams
 from .draws import call_with, next_double, repeated
 
 SPARE = Maybe([BOOL, FLOAT])
-# From NumPy 2.5, RandomState's multinomial uses up a number even for a chance of 0.
-DRAWS_FOR_NO_CHANCE = np.lib.NumpyVersion(np.__version__) >= "2.5.0"
 
 
 @Primitive
 def _swap_spare(program: Program, stream: g.Stream, spare: Any) -> Plan:
-    """Normal deviates are made in pairs. Store one or None, and give what was stored before."""
+    """Store the second of a pair of normal deviates, or None, and return the previous one."""
 
     def emit(code: Code, value: Value, new: Value) -> Value:
         address = code.part(value, 0)
@@ -35,7 +33,7 @@ def _swap_spare(program: Program, stream: g.Stream, spare: Any) -> Plan:
 
 @cache
 def _ziggurat() -> int:
-    """NumPy's own C function, which its module exports for use from outside."""
+    """Return the address of NumPy's own C function, which its module exports."""
     function = ctypes.CDLL(np.random._generator.__file__).random_standard_normal
     return ctypes.cast(function, ctypes.c_void_p).value or 0
 
@@ -50,7 +48,7 @@ def _ziggurat_normal(program: Program, stream: g.Generator) -> Plan:
 
 
 def _deviate(stream: Any) -> Any:
-    """A standard normal number. This is CPython's `gauss`."""
+    """Draw a standard normal number, as CPython's `gauss` does."""
     if (spare := _swap_spare(stream, None)) is not None:
         return float(spare)
     angle = next_double(stream) * math.tau
@@ -103,7 +101,7 @@ def _binomial(stream: g.NumPyStream, n: g.Int, p: g.Number, size: Any = None) ->
 
 
 def _successes(stream: Any, n: int, p: float) -> Any:
-    """By inversion, which NumPy uses while few successes or few failures are expected."""
+    """Draw by inversion, as NumPy does while few successes or few failures are expected."""
     if (n == 0 or p == 0) and isinstance(stream, np.random.Generator):
         return 0
     rare = p if p <= 0.5 else 1.0 - p
@@ -120,17 +118,3 @@ def _successes(stream: Any, n: int, p: float) -> Any:
             left -= chance
             chance = (n - count + 1) * rare * chance / (count * other)
     return count if p <= 0.5 else n - count
-
-
-@rule("multinomial")
-def _multinomial(stream: g.NumPyStream, n: g.Int, pvals: g.Numeric) -> Any:
-    counts, left, chance_left = np.zeros(len(pvals), int), n, 1.0
-    for i in range(len(pvals) - 1):
-        if not 0 <= pvals[i] <= chance_left + 1e-12:
-            raise NotImplementedError
-        if left > 0 and (pvals[i] > 0 or DRAWS_FOR_NO_CHANCE):
-            counts[i] = _successes(stream, left, pvals[i] / chance_left)
-            left -= counts[i]
-            chance_left -= pvals[i]
-    counts[-1] = left
-    return counts

@@ -50,7 +50,7 @@ def bit_length(program: Program, number: g.Int) -> Plan:
 
 
 def masked(stream: Any, top: int) -> int:
-    """From 0 to `top`, by rejection: what NumPy's shuffles and old `randint` use."""
+    """Draw from 0 to `top` by rejection, as NumPy's shuffles and old `randint` do."""
     if top == 0:
         return 0
     mask = (1 << bit_length(top)) - 1
@@ -60,7 +60,7 @@ def masked(stream: Any, top: int) -> int:
 
 
 def below(stream: Any, count: int) -> int:
-    """From 0 to `count - 1`. This is CPython's way."""
+    """Draw from 0 to `count - 1`, as CPython does."""
     _check_count(count)
     shift = 32 - bit_length(count)
     while (value := next_word(stream) >> shift) >= count:
@@ -94,7 +94,7 @@ def _check_count(count: int) -> None:
 
 
 def repeated(size: Any, draw: Any) -> Any:
-    """An array of draws, or with no size, one draw."""
+    """Return an array of draws, or one draw if there is no size."""
     result = empty(size, _example(draw))
     items = flat(result)
     for i in range(len(items)):

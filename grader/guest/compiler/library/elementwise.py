@@ -33,7 +33,7 @@ def _flatten(program: Program, operands: g.Tuple) -> Plan:
 
 @Primitive
 def _common_length(program: Program, operands: g.Tuple) -> Plan:
-    """The length of those that are no scalars. Broadcasting between arrays is not supported."""
+    """Plan the length that the array operands share. Broadcasting is not supported."""
     lengths = [program.apply(len, [p]) for p in spread([operands], 0) if p.result not in NUMBERS]
 
     def emit(code: Code, first: Value, *others: Value) -> Value:
@@ -61,7 +61,7 @@ def _apply_at(program: Program, function: g.Static, operands: g.Tuple, index: An
 
 @Primitive
 def _example(program: Program, function: g.Static, operands: g.Tuple) -> Plan:
-    """A value of the type that `_apply_at` gives, without calling anything."""
+    """Plan a value of the type that `_apply_at` gives, without calling anything."""
     return blank(_apply_at.plan(program, function, operands, INT).result)
 
 
@@ -95,7 +95,7 @@ def _array_power(base: g.Array, exponent: g.Real) -> Any:
 
 
 def _power(base: Any, exponent: Any) -> Any:
-    """With the short cuts that NumPy takes for arrays."""
+    """Raise to a power, with the short cut that NumPy takes for arrays."""
     return base * base if exponent == 2 else base**exponent
 
 

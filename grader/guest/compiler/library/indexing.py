@@ -103,7 +103,7 @@ def _by_coordinates(array: g.Vector, index: g.Matrix) -> Any:
 
 
 def _selected(array: Any, index: Any) -> Any:
-    """The indices that a slice, mask or list selects."""
+    """Return the indices that a slice, mask or list selects."""
     return sequence(index)
 
 

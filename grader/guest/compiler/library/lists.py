@@ -141,7 +141,7 @@ def _order_lists(compare: Any, a: g.List, b: g.List) -> Any:
 
 
 def _matching(a: Any, b: Any) -> int:
-    """How many items are equal from the start."""
+    """Return how many items are equal from the start."""
     i = 0
     while i < len(a) and i < len(b) and at(a, i) == at(b, i):
         i += 1
@@ -149,7 +149,7 @@ def _matching(a: Any, b: Any) -> int:
 
 
 def find(items: Any, value: Any) -> int:
-    """The index of the first match, or -1."""
+    """Return the index of the first match, or -1."""
     for i in range(len(items)):
         if at(items, i) == value:
             return i
@@ -203,9 +203,9 @@ def _remove(items: g.List, value: Any) -> None:
 
 @rule("insert")
 def _insert(items: g.List, index: g.Int, value: Any) -> None:
-    i, place = len(items), clamp(index, len(items), 0, len(items))
+    i, target = len(items), clamp(index, len(items), 0, len(items))
     push(items, value)
-    while i > place:
+    while i > target:
         swap(items, i, i - 1)
         i -= 1
 
@@ -229,7 +229,7 @@ def _reverse(items: g.List) -> None:
 
 @rule("sort")
 def sort(items: g.Flat, *, key: Any = None, reverse: Any = False) -> None:
-    """By insertion, which is stable and quick for a handful of items."""
+    """Sort by insertion, which is stable and quick for a handful of items."""
     keys = [keyed(key, item) for item in items]
     for end in range(1, len(items)):
         i = end

@@ -29,7 +29,7 @@ def length(program: Program, items: g.Sequence) -> Plan:
 
 
 def _size(kind: Type) -> int:
-    """The bytes that each item takes."""
+    """Return the bytes that each item takes."""
     return int(kind.dtype.itemsize) if isinstance(kind, Array) else WORD * len(leaves(kind.item))
 
 
@@ -71,7 +71,7 @@ def at(program: Program, items: g.Sequence, index: Any) -> Plan:
 
 @Primitive
 def as_item(program: Program, items: g.List, value: Any) -> Plan:
-    """The value as the list holds it."""
+    """Convert the value to the list's item type."""
     unwrap = isinstance(value, kinds.Maybe) and not isinstance(items.item, kinds.Maybe)
     admit(items, value.parts[1] if unwrap and items.site is None else value)
     return Plan(items.item, lambda code, _, given: code.cast(given, value, items.item))
@@ -108,7 +108,7 @@ def _put_number(program: Program, items: g.Vector, index: Any, value: g.Number) 
 
 @Primitive
 def position(program: Program, items: g.Sequence, index: g.Int) -> Plan:
-    """An index counted from the start. The check for a negative one is off the usual path."""
+    """Turn an index that may be negative into one counted from the start."""
 
     def emit(code: Code, value: Value, given: Value) -> Value:
         build, i = code.builder, code.cast(given, index, INT)
@@ -135,8 +135,8 @@ def get_item(program: Program, items: g.Sequence, index: g.Int) -> Plan:
 @Primitive
 def set_item(program: Program, items: g.Flat, index: g.Int, value: Any) -> Plan:
     args = items, index, value
-    place = program.apply(position, [argument(args, 0), argument(args, 1)])
-    return program.apply(put, [argument(args, 0), place, argument(args, 2)])
+    offset = program.apply(position, [argument(args, 0), argument(args, 1)])
+    return program.apply(put, [argument(args, 0), offset, argument(args, 2)])
 
 
 def _make_list(code: Code, kind: Type, count: Value, capacity: Value) -> Value:
@@ -151,8 +151,8 @@ def _make_list(code: Code, kind: Type, count: Value, capacity: Value) -> Value:
 
 @rule(forms.new_list)
 @Primitive
-def new_list(program: Program, place: g.Static, *items: Any) -> Plan:
-    site = program.site(place)
+def new_list(program: Program, origin: g.Static, *items: Any) -> Plan:
+    site = program.site(origin)
     kind = List(site.item, site)
     puts = [put.plan(program, kind, INT, item) for item in items]
 
@@ -167,7 +167,7 @@ def new_list(program: Program, place: g.Static, *items: Any) -> Plan:
 
 @Primitive
 def list_like(program: Program, items: g.Sequence, count: Any) -> Plan:
-    """A list of `count` items, not yet set, of the type that `items` holds."""
+    """Make a list of `count` unset items, of the type that `items` holds."""
     kind = List(items.item, getattr(items, "site", None))
     return Plan(kind, lambda code, _, n: _make_list(code, kind, n, n))
 
@@ -181,9 +181,9 @@ def push(program: Program, items: g.List, value: Any) -> Plan:
         is_full = build.icmp_signed("==", count, code.header(target, CAPACITY))
         with build.if_then(is_full, likely=False):
             capacity = build.add(build.add(count, count), I64(FIRST_CAPACITY))
-            room = code.allocate(capacity, _size(items))
-            code.copy(room, code.header(target, ITEMS), build.mul(count, I64(_size(items))))
-            code.set_header(target, ITEMS, room)
+            memory = code.allocate(capacity, _size(items))
+            code.copy(memory, code.header(target, ITEMS), build.mul(count, I64(_size(items))))
+            code.set_header(target, ITEMS, memory)
             code.set_header(target, CAPACITY, capacity)
             code.keep_for(code.part(target, 0))
         store.emit(code, target, count, given)
@@ -208,7 +208,7 @@ def drop_first(program: Program, items: g.List) -> Plan:
 
 
 def dtype_of(like: Type) -> Any:
-    """The dtype that a dtype, number, array or nested list stands for."""
+    """Return the dtype that a dtype, number, array or nested list stands for."""
     if isinstance(like, Array):
         return like.dtype
     if isinstance(like, kinds.Static):
@@ -218,7 +218,7 @@ def dtype_of(like: Type) -> Any:
 
 @Primitive
 def new_array(program: Program, like: g.Typed, *shape: g.Ints) -> Plan:
-    """An array whose items are not yet set."""
+    """Make an array whose items are not yet set."""
     kind = Array(dtype_of(like), len(shape))
 
     def emit(code: Code, _: Value, given: Value) -> Value:
@@ -233,7 +233,7 @@ def new_array(program: Program, like: g.Typed, *shape: g.Ints) -> Plan:
 
 @Primitive
 def view(program: Program, array: g.Array, start: Any, *shape: g.Ints) -> Plan:
-    """The array's memory from its `start`th number on, in another shape. Nothing is checked."""
+    """View the array's memory from index `start` on, in another shape. Nothing is checked."""
     kind = Array(array.dtype, len(shape))
 
     def emit(code: Code, value: Value, first: Value, extents: Value) -> Value:
@@ -258,7 +258,7 @@ def start_step(program: Program) -> Plan:
 
 
 @Primitive
-def has_room(program: Program) -> Plan:
+def has_space(program: Program) -> Plan:
     def emit(code: Code) -> Value:
         return code.builder.icmp_unsigned("<", code.get(Arena.BASE), code.get(Arena.CROWDED))
 
@@ -267,15 +267,15 @@ def has_room(program: Program) -> Plan:
 
 @Primitive
 def list_from_row(program: Program, rows: g.Matrix, index: Any, capacity: g.Static) -> Plan:
-    """A list from a row of its length and then its items. A copy of fixed size needs no loop."""
-    kind, room = List(INT), capacity.value
+    """Make a list from a row of its length and its items. A copy of fixed size needs no loop."""
+    kind, size = List(INT), capacity.value
 
     def emit(code: Code, table: Value, i: Value, _: Value) -> Value:
-        row = code.offset(code.part(table, 0), i, WORD * (1 + room))
+        row = code.offset(code.part(table, 0), i, WORD * (1 + size))
         count = code.load(INT, row, "moves")
-        count.set_metadata("range", code.builder.module.add_metadata([I64(0), I64(room + 1)]))
-        result = _make_list(code, kind, count, I64(room))
-        for slot in range(room):
+        count.set_metadata("range", code.builder.module.add_metadata([I64(0), I64(size + 1)]))
+        result = _make_list(code, kind, count, I64(size))
+        for slot in range(size):
             item = code.load(INT, row, "moves", 1 + slot)
             code.store(INT, item, code.part(result, 0), "item", HEADER + slot)
         return result

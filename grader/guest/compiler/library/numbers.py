@@ -29,7 +29,7 @@ LARGEST_WITH_HALVES = 2.0**52  # every larger float is a whole number
 @rule(each(*ARITHMETIC, *COMPARISONS))
 @Primitive
 def arithmetic(program: Program, function: Any, a: g.Real, b: g.Real) -> Plan:
-    """Numba's own, which follows CPython's in rounding and in raising on a zero divisor."""
+    """Use Numba's arithmetic, which rounds and raises on a zero divisor as CPython's does."""
     kind = FLOAT if FLOAT in (a, b) or function.value is op.truediv else INT
     types = signature(BOOL if function.value in COMPARISONS else kind, kind, kind)
 
@@ -58,7 +58,7 @@ def bitwise(program: Program, function: Any, a: g.Int, b: g.Int) -> Plan:
 
 @Primitive
 def call_c(program: Program, name: g.Static, *args: Any) -> Plan:
-    """A function of doubles from the C library, which is what CPython's `math` calls too."""
+    """Call a function of doubles in the C library, as CPython's `math` does."""
 
     def emit(code: Code, _: Value, given: Value) -> Value:
         values = [code.cast(*each, FLOAT) for each in zip(code.parts(given), args, strict=True)]
@@ -141,7 +141,7 @@ def _power(base: g.Real, exponent: g.Real) -> Any:
 
 @rule(each(*ARITHMETIC, op.pow))
 def _single_arithmetic(function: Any, a: g.Number, b: g.Number) -> Any:
-    """A Python number gives way to a float32. Rounding a float64 result again changes nothing."""
+    """Compute in float32 if an operand is one. Rounding the float64 result gives the same value."""
     if is_narrow(a) or is_narrow(b):
         return narrowed(function(float(narrowed(a)), float(narrowed(b))))
     return function(float(a), float(b))
@@ -225,7 +225,7 @@ def _round_digits(number: g.Number, ndigits: g.Int) -> Any:
 
 @rule(forms.exact_round)
 def _round_exactly(number: g.Number, ndigits: g.Int) -> Any:
-    """Scaling may make a half of what lay just beyond one, as of 0.15 times 10."""
+    """Round as Python does, correcting for scaling that makes an exact half, as in 0.15 * 10."""
     scale = 10.0**ndigits
     scaled = float(number) * scale
     if ndigits < 0 or LARGEST_WITH_HALVES < abs(scaled) < math.inf:
@@ -279,7 +279,7 @@ def _is_close(a: g.Number, b: g.Number, *, rel_tol: Any = 1e-9, abs_tol: Any = 0
 
 @rule(op.index)
 def _whole_number(value: g.Float) -> Any:
-    """An integer that shared a list or variable with floats, as in `[action, value]`."""
+    """Recover an integer that shared a list or variable with floats, as in `[action, value]`."""
     if value != int(value):
         raise TypeError
     return int(value)

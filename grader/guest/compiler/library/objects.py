@@ -61,7 +61,7 @@ def _bound(target: Any, *leading: Plan) -> Plan:
 
 
 def _defined(classes: Any, name: str) -> tuple[Any, Any]:
-    """The first class that defines `name`, and what it holds there."""
+    """Return the first class that defines `name`, and the value there."""
     return next(((c, vars(c)[name]) for c in classes if name in vars(c)), (None, ABSENT))
 
 
@@ -72,7 +72,7 @@ def _global(program: Program, holder: Any, name: str, value: Any) -> Plan:
 
 
 def _class_member(program: Program, classes: Any, name: str, this: Plan | None) -> Plan:
-    """What a class gives for `name`, asked through the instance `this` or directly."""
+    """Plan a class's attribute `name`, read through the instance `this` or directly."""
     owner, member = _defined(classes, name)
     if isinstance(member, property) and this:
         return program.apply(member.fget, [this])

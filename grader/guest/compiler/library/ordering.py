@@ -20,7 +20,7 @@ TABULATED = 5  # the longest array whose ties are ordered by asking NumPy
 
 @cache
 def _orders(dtype: Any) -> NDArray[np.int8]:
-    """NumPy's argsort of each short array of ranks, by length and the ranks read as digits."""
+    """Tabulate NumPy's argsort of short arrays, by length and by their ranks read as digits."""
     table = np.zeros((TABULATED + 1, TABULATED**TABULATED, TABULATED), np.int8)
     for length in range(1, TABULATED + 1):
         ranks = np.indices((TABULATED,) * length).reshape(length, -1).T
@@ -41,7 +41,7 @@ def _order_table(program: Program, like: g.Vector) -> Plan:
 
 @rule(np.argsort, "argsort")
 def _argsort(a: g.Numeric, axis: g.Int = -1, kind: g.Nothing = None) -> Any:
-    """The default sort is not stable, and how it orders ties depends on the processor."""
+    """Sort as NumPy's default does, whose order of ties depends on the processor."""
     values = np.asarray(a)
     if len(values) > TABULATED:
         if len(np.unique(values)) < len(values):
@@ -89,18 +89,6 @@ def _set_difference(array: g.Numeric, other: g.Operand) -> Any:
     return items[~np.isin(items, other)]
 
 
-@rule(np.intersect1d)
-def _intersection(array: g.Numeric, other: g.Numeric) -> Any:
-    items = np.unique(array)
-    return items[np.isin(items, other)]
-
-
 @rule(np.isin)
 def _is_in(array: g.Numeric, other: g.Operand, *, invert: g.Bool = False) -> Any:
     return to_array([np.any(item == np.asarray(other)) != invert for item in array])
-
-
-@rule(np.lexsort)
-def _sort_by_keys(keys: g.Pair) -> Any:
-    minor, major = keys
-    return to_array(sorted(range(len(major)), key=lambda i: (major[i], minor[i])))

@@ -41,7 +41,7 @@ def _stepping(start: g.Int, stop: g.Int, step: g.Int) -> Any:
 
 
 def indices(bounds: Any, count: int) -> Any:
-    """The range that a slice selects."""
+    """Return the range that a slice selects."""
     start, stop, given_step = parts(bounds)
     step = given(given_step, 1)
     low, high = (0, count) if step > 0 else (-1, count - 1)

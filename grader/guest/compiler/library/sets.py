@@ -15,7 +15,7 @@ SMALLEST_TABLE = 8
 
 @rule(forms.sequence)
 def _in_order(items: g.Set) -> Any:
-    """CPython gives small integers in order. For others, its order depends on the set's history."""
+    """Return small integers in order, as CPython does. Its order of other items is not copied."""
     ordered = sorted(parts(items)[0])
     if ordered and not 0 <= ordered[0] <= operator.index(ordered[-1]) < SMALLEST_TABLE:
         raise NotImplementedError
@@ -36,7 +36,7 @@ def _update(items: g.Set, more: g.Iterable) -> Any:
 
 
 def _members(items: Any) -> Any:
-    """In any order."""
+    """Return the items in any order."""
     return items
 
 
@@ -78,23 +78,3 @@ def _take_out(items: g.Set, other: g.Iterable) -> Any:
 @rule(operator.sub, "difference")
 def _difference(items: g.Set, other: g.Iterable) -> Any:
     return {item for item in _members(items) if item not in other}
-
-
-@rule(operator.and_, "intersection")
-def _intersection(items: g.Set, other: g.Iterable) -> Any:
-    return {item for item in _members(items) if item in other}
-
-
-@rule(operator.or_, "union")
-def _union(items: g.Set, other: g.Iterable) -> Any:
-    return _update(set(items), other)
-
-
-@rule(operator.le, "issubset")
-def _is_subset(items: g.Set, other: g.Iterable) -> Any:
-    return len(items & set(other)) == len(items)
-
-
-@rule(operator.eq)
-def _sets_equal(a: g.Set, b: g.Set) -> Any:
-    return len(a) == len(b) and a <= b

@@ -15,7 +15,7 @@ from ..rules import Primitive, each, rule
 
 
 def retyped(kind: Type) -> Plan:
-    """The first argument, as a type with the same parts."""
+    """Plan the first argument as another type with the same parts."""
     return Plan(kind, lambda code, value, *_: value)
 
 
@@ -54,19 +54,19 @@ def value_of(program: Program, number: g.Static) -> Plan:
 
 @Primitive
 def rest(program: Program, items: g.Tuple) -> Plan:
-    """All but the first."""
+    """Plan all items but the first."""
     return gather(spread([items], 0)[1:])
 
 
 @Primitive
-def picked(program: Program, items: g.Tuple, places: g.Static) -> Plan:
-    """The items at those places."""
-    return gather([spread([items], 0)[place] for place in places.value])
+def picked(program: Program, items: g.Tuple, indices: g.Static) -> Plan:
+    """Plan the items at these indices."""
+    return gather([spread([items], 0)[index] for index in indices.value])
 
 
 @Primitive
 def given(program: Program, value: Any, default: Any) -> Plan:
-    """`default` if `value` is None, decided when compiling so that their types may differ."""
+    """Plan `default` if `value` is None. This is decided when compiling, so types may differ."""
     return argument([value, default], 1 if value == NONE else 0)
 
 

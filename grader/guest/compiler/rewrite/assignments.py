@@ -29,7 +29,7 @@ class Assignments(Expressions):
         return block + [statement for each in targets for statement in self._assign(each, held)]
 
     def _is_only_tested(self, name: str) -> bool:
-        """Whether only a variable's truth is used, so that `a and b` may mix types."""
+        """Return whether only a variable's truth is used, so that `a and b` may mix types."""
         nodes = list(ast.walk(self.function.node))
         tests = [n.test for n in nodes if isinstance(n, ast.If | ast.IfExp | ast.While)]
         tests += [n.operand for n in nodes if isinstance(n, ast.UnaryOp) and type(n.op) is ast.Not]
@@ -49,8 +49,8 @@ class Assignments(Expressions):
                 field = self.static(self.private(name))
                 return [ast.Expr(self.call(setattr, self.expression(holder), field, value))]
             case ast.Subscript(holder, index):
-                place = self.expression(holder), self.expression(index)
-                return [ast.Expr(self.call(operator.setitem, *place, value))]
+                item = self.expression(holder), self.expression(index)
+                return [ast.Expr(self.call(operator.setitem, *item, value))]
             case ast.Tuple(items) | ast.List(items):
                 return self._unpack(items, value)
         raise self.refuse("This assignment")
@@ -82,7 +82,7 @@ class Assignments(Expressions):
         return block + self._assign(target, self.apply(in_place, target, node.value))
 
     def _check_captures(self, node: ast.FunctionDef | ast.Lambda) -> None:
-        """A closure takes its variables' values at once, so none may change afterwards."""
+        """Refuse a variable that changes after a closure has captured its value."""
         captured = free_names(node)
         for name in stores(self.function.node):
             if name.id in captured and name.lineno > node.lineno:

@@ -35,7 +35,7 @@ class Expressions(Scope):
     def _expression(self, node: ast.expr) -> ast.expr:
         match node:
             case FormCall(target=forms.new_list | forms.new_dict | forms.new_set):
-                return self.call(node.target, self.place())
+                return self.call(node.target, self.origin())
             case FormCall():
                 return self.apply(node.target, *node.args)
             case ast.Constant(value):
@@ -90,13 +90,13 @@ class Expressions(Scope):
         raise self.refuse(f"This kind of expression ({type(node).__name__})")
 
     def test(self, node: ast.expr) -> ast.expr:
-        """An expression of which only the truth matters, so its branches need no common type."""
+        """Rewrite an expression that is only tested, so its branches need no common type."""
         if isinstance(node, ast.BoolOp):
             return ast.BoolOp(node.op, [self.call(bool, self.test(each)) for each in node.values])
         return self.expression(node)
 
     def _in_place_of(self, message: ast.expr, result: ast.expr) -> ast.expr:
-        """A message is left out, unless making it would move a random stream on."""
+        """Leave out a message, unless making it would draw a random number."""
         if names_called(message) & self.sources.names_that_draw:
             failure = self.refuse("Drawing random numbers for a message")
             return self.call(forms.give_up, self.static(failure))
@@ -151,7 +151,7 @@ class Expressions(Scope):
         target = self.known(callee)
         if target in (list, dict, set) and not node.args and not node.keywords:
             empty = {list: forms.new_list, dict: forms.new_dict, set: forms.new_set}[target]
-            return self.call(empty, self.place())
+            return self.call(empty, self.origin())
         if target is print:
             return self._in_place_of(node, ast.Constant(None))
         for builtin, on_floats in ((sum, forms.compensated_sum), (round, forms.exact_round)):
@@ -182,15 +182,15 @@ class Expressions(Scope):
 
     def _list(self, items: list[ast.expr]) -> ast.expr:
         if not any(isinstance(item, ast.Starred) for item in items):
-            return self.call(forms.new_list, self.place(), *map(self.expression, items))
-        result = self.call(forms.new_list, self.place())
+            return self.call(forms.new_list, self.origin(), *map(self.expression, items))
+        result = self.call(forms.new_list, self.origin())
         for item in items:
             more = item.value if isinstance(item, ast.Starred) else ast.List([item], ast.Load())
             result = self.call(operator.iadd, result, self.expression(more))
         return result
 
     def _dict(self, node: ast.Dict) -> ast.expr:
-        result = self.call(forms.new_dict, self.place())
+        result = self.call(forms.new_dict, self.origin())
         for key, value in zip(node.keys, node.values, strict=True):
             if key is None:
                 raise self.refuse("Unpacking with **")
@@ -198,7 +198,7 @@ class Expressions(Scope):
         return result
 
     def _comprehension(self, node: Any) -> ast.expr:
-        """A loop in a function of its own. A generator is run to its end at once, as a list."""
+        """Rewrite it as a loop in its own function. A generator is run at once, into a list."""
         for each in ast.walk(node):
             if isinstance(each, ast.NamedExpr) and each.target.id in self.locals:
                 raise self.refuse("Setting an outer variable in a comprehension")

@@ -31,7 +31,7 @@ class Scope:
         return self.function.blame(NotCompilable(f"{what} is not supported."), self.line)
 
     def temporary(self) -> str:
-        """A variable that no function around or inside this one uses."""
+        """Return a variable name that no function around or inside this one uses."""
         while (name := f"_t{next(self._serial)}_") in self.locals:
             pass
         self.locals.add(name)
@@ -48,7 +48,7 @@ class Scope:
         return ast.Constant(value) if type(value) in LITERALS else self.static(value)
 
     def known(self, node: ast.expr) -> Any:
-        """The value of a rewritten expression if it is static, else None."""
+        """Return the value of a rewritten expression if it is static, and otherwise None."""
         kind = self.constants.get(node.id) if isinstance(node, ast.Name) else None
         return kind.value if isinstance(kind, Static) else None
 
@@ -64,12 +64,12 @@ class Scope:
         call.lineno = call.end_lineno = self.line
         return call
 
-    def place(self) -> ast.expr:
-        """Names a place that makes a container."""
+    def origin(self) -> ast.expr:
+        """Return a constant that identifies an expression that makes a container."""
         return self.static(next(self._serial))
 
     def private(self, name: str) -> str:
-        """The name as Python mangles it within a class."""
+        """Return the name as Python mangles it within a class."""
         owner = self.function.class_name
         if owner and name.startswith("__") and not name.endswith("__"):
             return f"_{owner.lstrip('_')}{name}"
@@ -108,7 +108,7 @@ class Scope:
         return self.call(forms.closure, self.static(lifted), *map(load, captured))
 
     def define(self, name: str, parameters: Sequence[str], body: list[ast.stmt]) -> ast.FunctionDef:
-        """A function of source statements, placed at the current line."""
+        """Make a function of these statements, located at the current line."""
         node: Any = ast.parse(f"def f({', '.join(parameters)}): pass").body[0]
         node.name, node.body = name, body
         node.lineno = node.end_lineno = self.line

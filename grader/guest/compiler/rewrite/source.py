@@ -64,7 +64,7 @@ class Function:
         return switched_lines(self.node, variables) if self.is_student else set()
 
     def blame(self, error: NotCompilable, line: int | None) -> NotCompilable:
-        """Place an error at the innermost line of the student's that led to it."""
+        """Locate an error at the innermost of the student's lines that led to it."""
         if error.line is None and self.is_student:
             error.file, error.line = self.file, line or self.node.lineno
         return error
@@ -122,7 +122,7 @@ class Sources:
 
 
 def is_fixed(value: Any) -> bool:
-    """Whether a global is code, and so the same in every run, rather than a run's own state."""
+    """Return whether a global is code, which is the same in every run, and not a run's state."""
     if isinstance(value := uncached(value), FunctionType):
         return not cells(value)
     if isinstance(value, type | ModuleType):
@@ -132,12 +132,12 @@ def is_fixed(value: Any) -> bool:
 
 
 def uncached(function: Any) -> Any:
-    """The function behind `functools.lru_cache`. Computing its result again does no harm."""
+    """Return the function behind `functools.lru_cache`. Computing its result again is harmless."""
     return function.__wrapped__ if isinstance(function, CACHED) else function
 
 
 def cells(function: FunctionType) -> dict[str, Any]:
-    """The variables that a live function has captured."""
+    """Return the variables that a live function has captured."""
     pairs = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
     return {name: cell.cell_contents for name, cell in pairs if name != "__class__"}
 

@@ -19,7 +19,7 @@ YIELDED = "_yielded_"
 
 
 def rewrite(function: Function, sources: Sources) -> Callable[..., Any]:
-    """The function with only positional parameters, and nothing but calls for operations."""
+    """Return the function with only positional parameters, and a call for every operation."""
     scope = Statements(function, sources)
     node = function.node
     statements = [ast.Return(node.body)] if isinstance(node, ast.Lambda) else node.body
@@ -110,7 +110,7 @@ class Statements(Assignments):
         return name not in self.sources.names_read and name not in self.locals and not has_setter
 
     def _effects(self, value: ast.expr) -> Block:
-        """What is left of an unused value: its calls, which may draw numbers or change state."""
+        """Keep only the calls of an unused value, since they may draw numbers or change state."""
         if isinstance(value, ast.Tuple | ast.List | ast.Dict):
             items = value.values if isinstance(value, ast.Dict) else value.elts
             return [statement for item in items for statement in self._effects(item)]

@@ -8,7 +8,7 @@ SCOPES = (ast.FunctionDef, ast.Lambda, *COMPREHENSIONS)
 
 
 def own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
-    """The nodes in a scope, down to and including the scopes nested in it."""
+    """Yield the nodes in a scope, including nested scopes but not their contents."""
     for child in ast.iter_child_nodes(scope):
         yield child
         if not isinstance(child, SCOPES):
@@ -16,7 +16,7 @@ def own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
 
 
 def stores(scope: ast.AST) -> list[ast.Name]:
-    """Each place where a scope assigns to a variable."""
+    """Find each assignment to a variable in a scope."""
     names = [node for node in own_nodes(scope) if isinstance(node, ast.Name)]
     return [name for name in names if isinstance(name.ctx, ast.Store)]
 

@@ -16,7 +16,7 @@ from .streams import StreamCopy
 
 SMALLEST = 2**20  # words; pages that are never touched cost nothing
 LARGEST = 2**23
-SLACK = 4  # garbage is collected with this much room left, as a list may double at any step
+SLACK = 4  # garbage is collected with this much space left, as a list may double at any step
 
 
 class Heap:
@@ -40,7 +40,7 @@ class Heap:
         start = self._memory.ctypes.data
         image = Image(self._shapes, start, self._streams, self._long)
         self._words = image.encode(self._values, self._kind)
-        self.arguments = image.place(self._words)
+        self.arguments = image.store(self._words)
         used = len(image.words)
         if 2 * SLACK * used > size:
             if size >= LARGEST:
@@ -60,7 +60,7 @@ class Heap:
         Reading(self._memory, self._originals, self._long).value(self._kind, iter(self._words))
 
     def collect_if_crowded(self) -> None:
-        """Garbage is what a trip through Python objects leaves behind."""
+        """Collect garbage by reading a crowded arena into Python objects and rewriting it."""
         if self._arena[Arena.TOP] >= self._arena[Arena.CROWDED]:
             self.read_back()
             self._write(len(self._memory))

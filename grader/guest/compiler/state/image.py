@@ -36,7 +36,7 @@ class Image:
         self._long = long
         self._written: dict[int, tuple[Any, Type, list[int]]] = {}
 
-    def place(self, words: Sequence[int]) -> int:
+    def store(self, words: Sequence[int]) -> int:
         address = self._start + WORD * len(self.words)
         self.words += words or [0]  # each object needs an address of its own
         return address
@@ -107,7 +107,7 @@ class Image:
         own_names = value if isinstance(value, dict) else getattr(value, "__dict__", ())
         _require(layout.absent.isdisjoint(own_names), value, kind)
         first = len(self.words)
-        words = [self.place([0] * layout.offset())]
+        words = [self.store([0] * layout.offset())]
         self._written[id(value)] = value, kind, words  # its fields may lead back to it
         fields = [member(value, name) for name in layout.fields]
         encoded = self._encode_all(fields, list(layout.fields.values()))
@@ -123,8 +123,8 @@ class Image:
         else:
             words = [word for item in items for word in self.encode(item, kind.item)]
         if id(items) in self._long.headers or self._long.adopt(items, kind, words):
-            return self.place(self._long.headers[id(items)])
-        return self.place([len(items), len(items), self.place(words)])
+            return self.store(self._long.headers[id(items)])
+        return self.store([len(items), len(items), self.store(words)])
 
 
 def _encode_scalar(value: Any, kind: Type) -> list[int]:

@@ -12,7 +12,7 @@ from ..emit import ITEMS
 from ..kinds import ADDRESS, Type, leaves
 
 LONG = 2**18  # words; more than the largest table has
-ROOM = 2**24  # words; pages that are never touched cost nothing
+CAPACITY = 2**24  # words; pages that are never touched cost nothing
 
 
 class LongLists:
@@ -24,9 +24,13 @@ class LongLists:
         """Take over the items' words if there are many. The Python list is left empty."""
         if type(items) is not list or len(words) < LONG or ADDRESS in leaves(kind.item):
             return False
-        memory = np.empty(ROOM, dtype=np.int64)
+        memory = np.empty(CAPACITY, dtype=np.int64)
         memory[: len(words)] = words
-        self.headers[id(items)] = [len(items), ROOM // len(leaves(kind.item)), memory.ctypes.data]
+        self.headers[id(items)] = [
+            len(items),
+            CAPACITY // len(leaves(kind.item)),
+            memory.ctypes.data,
+        ]
         self._held[id(items)] = items, memory
         items.clear()
         return True

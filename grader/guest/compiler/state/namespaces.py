@@ -9,7 +9,7 @@ from ..rewrite.source import Sources
 
 
 def name_of(holder: Any) -> str:
-    """The name of a class, a module or a module's dict."""
+    """Return the name of a class, a module or a module's dict."""
     if isinstance(holder, type):
         return f"{holder.__module__}:{holder.__qualname__}"
     return str((holder if isinstance(holder, dict) else vars(holder))["__name__"])
@@ -47,16 +47,16 @@ class Namespaces:
 
     def __getattr__(self, key: str) -> Any:
         """`key` is a holder's name, a space and a member's name."""
-        place, _, name = key.partition(" ")
-        holder = self.holders.get(place) or sys.modules.get(place)
+        owner, _, name = key.partition(" ")
+        holder = self.holders.get(owner) or sys.modules.get(owner)
         members = holder if isinstance(holder, dict) else getattr(holder, "__dict__", {})
         if name not in members:
             raise AttributeError(name)
         return members[name]
 
     def assign(self, key: str, value: Any) -> None:
-        place, _, name = key.partition(" ")
-        if isinstance(holder := self.holders[place], dict):
+        owner, _, name = key.partition(" ")
+        if isinstance(holder := self.holders[owner], dict):
             holder[name] = value
         else:
             setattr(holder, name, value)

@@ -37,12 +37,12 @@ def scalar_type(cls: type) -> Type | None:
 
 
 def member(holder: Any, name: str) -> Any:
-    """A field's value. One that is not set yet counts as None."""
+    """Return a field's value, or None if it is not set yet."""
     return holder.get(name) if isinstance(holder, dict) else getattr(holder, name, None)
 
 
 def bound_parts(value: Any) -> list[Any]:
-    """What a closure has captured, or the object that a method is bound to."""
+    """Return what a closure has captured, or the object that a method is bound to."""
     return list(cells(value).values()) if isinstance(value, FunctionType) else [value.__self__]
 
 
@@ -57,18 +57,18 @@ class Layout:
     absent: set[str] = field(default_factory=set)  # names that no instance may have
 
     def offset(self, name: str | None = None) -> int:
-        """The words before a field, or in all."""
+        """Return the number of words before a field, or in the whole object."""
         names = list(self.fields)
         before = names if name is None else names[: names.index(name)]
         return sum(len(leaves(self.fields[each])) for each in before)
 
     def sampled(self, name: str) -> bool:
-        """Whether any sample has the field, if only as None."""
+        """Return whether any sample has the field, even as None."""
         has = operator.contains if self.cls is dict else hasattr
         return any(has(sample, name) for sample in self.samples.values())
 
     def width(self, name: str) -> int | None:
-        """The length of a table's rows, if all samples agree and no code replaces the table."""
+        """Return the length of a table's rows, if all samples agree and no code replaces it."""
         kind = self.fields[name]
         if not isinstance(kind, kinds.Array) or kind.ndim == 1 or name in self.stored:
             return None
@@ -92,7 +92,7 @@ class Shapes:
         return name_of(holder) in self._own
 
     def first(self, holder: Any) -> Any:
-        """A class or module of any load, as the first load has it."""
+        """Return the first load's version of a class or module."""
         return self._own.get(name_of(holder), holder)
 
     def layout(self, cls: type, samples: Sequence[Any] = (), key: Hashable = None) -> Layout:
@@ -108,7 +108,7 @@ class Shapes:
         return layout.fields[name]
 
     def assign(self, layout: Layout, name: str, value: Type) -> Type:
-        """The type of a field that is given `value`."""
+        """Return the type of a field once it is given `value`."""
         known = name in layout.fields
         held = self.field(layout, name)
         wider = layout.stored[name] = common(held, kinds.TEXT if kinds.is_text(value) else value)
@@ -119,7 +119,7 @@ class Shapes:
         return layout.fields[name]
 
     def type_of(self, values: Sequence[Any], path: Path) -> Type:
-        """The type that holds all of `values`, which were found in the same place."""
+        """Return the type that holds all of `values`, which are samples of one field."""
         groups = defaultdict(list)
         for value in values:
             groups[type(value)].append(value)
@@ -197,5 +197,5 @@ class Shapes:
 
 
 def factory_of(mapping: Any) -> Any:
-    """What gives a dict's missing values. A Counter, which stores none of them, is its own."""
+    """Return the factory of a dict's missing values. For a Counter, that is the class itself."""
     return Counter if type(mapping) is Counter else getattr(mapping, "default_factory", None)

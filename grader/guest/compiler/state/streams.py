@@ -12,7 +12,7 @@ STATE, NEXT_64, NEXT_32, NEXT_DOUBLE, NEXT_RAW, HAS_SPARE, SPARE = range(7)
 
 
 def source_of(generator: Any) -> Any:
-    """The object that holds the state. Generators that share it share their stream."""
+    """Return the object that holds the state. Generators that share it share their stream."""
     return getattr(generator, "_bit_generator", generator)
 
 
