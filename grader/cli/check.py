@@ -54,7 +54,7 @@ def check(
     from grader.report.student import PracticeReport, for_student
     from grader.report.terminal import print_report
     from grader.report.wording import code_alone
-    from grader.sandbox.own_code import OwnCodeSandbox
+    from grader.sandbox.choose import OwnCodeSandbox
 
     options = options_from(quick, full, sandbox, engine, jobs)
     kit = assignment or _kit_near(path)

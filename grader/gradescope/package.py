@@ -1,4 +1,4 @@
-"""The autograder zip."""
+"""Builds the autograder zip."""
 
 import sys
 from pathlib import Path
@@ -14,7 +14,7 @@ SPARE_SECONDS = 30
 
 
 def autograder_zip(assignment: Assignment, minutes: int, memory_mb: int) -> bytes:
-    """For an autograder that Gradescope gives so many `minutes` and so much memory."""
+    """Return the zip, for an autograder with this time limit and memory."""
     if required := assignment.settings.sandbox:
         raise UserError(
             f'The assignment sets sandbox = "{required}", which Gradescope cannot promise: there, '

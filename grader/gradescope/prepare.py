@@ -1,4 +1,4 @@
-"""The last step of setup.sh: does once what every grading would repeat, and hides qgrade."""
+"""The last step of setup.sh. It caches what every grading needs, and makes qgrade private."""
 
 import compileall
 import os
@@ -7,7 +7,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
-from grader.gradescope.container import bundled_assignment
+from grader.gradescope.run import bundled_assignment
 from grader.kit.wheel import PACKAGE_FOLDERS
 from grader.sandbox.packages import LIBRARIES, installed_extras
 

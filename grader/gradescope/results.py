@@ -1,4 +1,4 @@
-"""Gradescope's results.json. It is made from the student's report, so it holds nothing hidden."""
+"""Builds Gradescope's results.json from the student's report, which holds nothing hidden."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,7 +11,7 @@ from grader.report.wording import check_title, code_alone
 def results(
     report: StudentReport, seconds: float, manual: Mapping[str, float] | None = None
 ) -> dict[str, Any]:
-    """The `manual` parts are questions in Gradescope's outline, which adds their points itself."""
+    """Return the file's content. Gradescope adds the `manual` parts' points itself."""
     if report.score is None:
         raise ValueError("a report without a mark has no results")
     if note := code_alone(manual or {}):

@@ -1,7 +1,7 @@
-"""The first code in a sandbox: it makes the guest importable from the bundle that the host sent.
+"""The first code to run in a sandbox. It makes the guest importable from the host's bundle.
 
-Its text is run with `bundle` as a global. The guest never lies on the sandbox's disk, so no image
-or cache can hold a stale copy, and the host's own packages need not be readable.
+Its text is run with `bundle` as a global. The guest is never on the sandbox's disk, so no image or
+cache can hold a stale copy, and the host's own packages need not be readable.
 """
 
 import gc

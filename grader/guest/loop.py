@@ -1,4 +1,4 @@
-"""Stands for the trial loop. In the sandbox, `reference/loop.py` itself takes this file's place."""
+"""A placeholder for the episode loop. In the sandbox, `reference/loop.py` replaces this file."""
 
 from reference.loop import NO_ACTION, START, Conditions, Position, Step, luck, play
 

@@ -1,1 +1,1 @@
-"""Folders, zips and notebooks -> a submission."""
+"""Reads folders, zips and notebooks into a submission."""

@@ -1,4 +1,4 @@
-"""Reading zips in memory, within limits. Nothing here writes to the disk."""
+"""Reads zips in memory, within limits. Nothing here writes to the disk."""
 
 import re
 import stat
@@ -23,7 +23,7 @@ class ArchiveError(UserError):
 
 @dataclass
 class Budget:
-    """What may be listed and unpacked. Nested archives share one, so that limits add up."""
+    """How much may be listed and unpacked. Nested archives share one budget."""
 
     max_files: int
     max_bytes: int
@@ -57,7 +57,7 @@ class FileList:
 
 
 def safe_path(name: str) -> str | None:
-    """`name` as a plain relative path, or None if it is absolute or leads upward."""
+    """Return `name` as a plain relative path, or None if it is absolute or contains `..`."""
     name = name.replace("\\", "/")
     parts = [part for part in name.split("/") if part not in ("", ".")]
     if not parts or ".." in parts or re.match("/|[A-Za-z]:/", name):
@@ -66,7 +66,7 @@ def safe_path(name: str) -> str | None:
 
 
 def list_zip(file: IO[bytes], label: str, budget: Budget) -> FileList:
-    """The files of a zip. `file` must stay open while they are read; `label` is for messages."""
+    """List a zip. `file` must stay open while its members are read. `label` is for messages."""
     # zipfile builds its whole index at once, whatever count the archive declares.
     file.seek(0)
     for block in iter(partial(file.read, MB), b""):

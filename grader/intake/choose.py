@@ -1,16 +1,16 @@
-"""Picks the files to grade, or says what was found in their place."""
+"""Picks the files to grade and their helper modules, or says what was found instead."""
 
 import posixpath
 import re
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
+from grader.guest.loading.imports import Places, is_given
 from grader.intake import limits
-from grader.intake.candidate import Candidate, gather
 from grader.intake.limits import HAND_IN, TRIM, CannotRead, Refusal
-from grader.intake.names import is_notebook, listed, shown
-from grader.intake.sources import Sources
+from grader.intake.names import is_notebook, listed, module_name, shown
+from grader.intake.sources import Source, Sources
 from grader.intake.upload import Upload
 from grader.intake.wanted import Wanted
 
@@ -26,6 +26,85 @@ _OTHER_FORMS = (
     ("compiled Python", (".pyc",), "The source file is needed.", Refusal),
 )
 _CLASS = re.compile(r"^class +(\w{1,60})", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A file that could be graded, with the helper modules that it imports."""
+
+    entry: str
+    sources: dict[str, Source]  # by key, the entry first
+    packages: set[str]  # the places that it imports, whose names must stay in the keys
+    doubts: tuple[str, ...] = ()  # about having chosen it
+
+    @property
+    def path(self) -> str:
+        return self.sources[self.entry].path
+
+    def provides(self, names: Collection[str]) -> bool:
+        """Return whether the entry defines or imports one of `names`."""
+        entry = self.sources[self.entry]
+        if entry.defines(names) or not entry.outline.imported.isdisjoint(names):
+            return True
+        has_star = "*" in entry.outline.imported
+        return has_star and any(source.defines(names) for source in self.sources.values())
+
+    @property
+    def shape(self) -> tuple[str, ...]:
+        return tuple(source.outline.shape for source in self.sources.values())
+
+
+def gather(entry_path: str, sources: Sources, wanted: Wanted) -> Candidate:
+    """Follow the imports of a file, and return it as a candidate."""
+    entry_source = sources.get(entry_path)
+    paths = _importable(entry_path, sources.paths, wanted)
+    entry = next(key for key, path in paths.items() if path == entry_path)
+    places = Places([*paths, *wanted.given], entry)
+    reached = {entry: entry_source}
+    packages = set()
+    waiting = [entry]
+    while waiting:
+        importer = waiting.pop()
+        for place in _imported(places, importer, reached[importer]):
+            if is_given(place):  # the assignment's own comes before a student's copy
+                continue
+            packages.add(place)
+            if (key := places.keys.get(place)) and key not in reached:
+                reached[key] = sources.get(paths[key])
+                waiting.append(key)
+    return Candidate(entry, reached, packages)
+
+
+def _importable(entry: str, paths: list[str], wanted: Wanted) -> dict[str, str]:
+    """Return paths by key. `utils (1).py` gets the key `utils.py` if no file has that name."""
+    found: dict[str, str] = {}
+    for path in sorted(paths, key=lambda path: (path != _key(path), path)):
+        if path != entry and not is_notebook(path):
+            found.setdefault(_key(path), path)
+    folder = posixpath.dirname(entry)
+    meant = wanted.file_meant_by(entry)
+    key = posixpath.join(folder, f"{posixpath.splitext(meant)[0]}.py") if meant else _key(entry)
+    if key in found:  # a notebook may import the file that it is named after
+        key = entry
+    return {**found, key: entry}
+
+
+def _key(path: str) -> str:
+    return posixpath.join(posixpath.dirname(path), f"{module_name(path)}.py")
+
+
+def _imported(places: Places, importer: str, source: Source) -> Iterator[str]:
+    for module, level, names in source.outline.imports:
+        parts = module.split(".")
+        place = None
+        for length in range(1, len(parts) + 1):
+            place = places.find(".".join(parts[:length]), level, importer)
+            if place is None:
+                break
+            if module:
+                yield place
+        if place is not None:
+            yield from filter(None, (places.child(place, name) for name in names))
 
 
 def choose(sources: Sources, upload: Upload, wanted: Wanted) -> dict[str, Candidate | Refusal]:
@@ -55,7 +134,7 @@ def choose(sources: Sources, upload: Upload, wanted: Wanted) -> dict[str, Candid
 def _with_strays_noted(
     chosen: dict[str, Candidate | Refusal], sources: Sources, wanted: Wanted
 ) -> dict[str, Candidate | Refusal]:
-    """A missing file may have been handed in under a name that is only a little different."""
+    """Hold the mark if a missing file may have been handed in under a similar name."""
     strays = {posixpath.basename(path): path for path in sources.paths}
     strays = {name: path for name, path in strays.items() if not wanted.is_its_name(path)}
     for file in wanted.files:
@@ -96,7 +175,7 @@ class _Search:
         return candidate
 
     def _best_so_far(self) -> Candidate | None:
-        """Files of the wanted name and kind come first, then those of either, then the rest."""
+        """Search files of the wanted name and kind first, then those of either, then the rest."""
         meant, wants_notebook = self._wanted.file_meant_by, is_notebook(self._file)
         ranks: list[Callable[[str], bool]] = [
             lambda path: meant(path) == self._file and is_notebook(path) == wants_notebook,
@@ -156,7 +235,7 @@ class _Search:
 
 
 def _only(candidates: list[Candidate], file: str, for_a_course: bool) -> Candidate:
-    """The one candidate that is left, not counting copies and each other's helpers."""
+    """Return the one candidate that is neither a copy nor another's helper. Raises CannotRead."""
     helpers = {s.path for p in candidates for s in p.sources.values() if s.path != p.path}
     candidates = [
         candidate for candidate in candidates if candidate.path not in helpers

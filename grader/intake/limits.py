@@ -4,7 +4,7 @@ from grader.findings import Finding
 from grader.intake.archive import MB
 
 UPLOAD_BYTES = 250 * MB  # one zip; and all that is unpacked or read, together
-FILES = 50_000  # room for a zipped virtual environment
+FILES = 50_000  # enough for a zipped virtual environment
 FOLDER_DEPTH = 20
 ZIP_DEPTH = 3
 ZIPS = 20

@@ -1,4 +1,4 @@
-"""What a file's name tells."""
+"""Interprets file names, and formats them for messages."""
 
 import posixpath
 import re
@@ -15,7 +15,7 @@ _LONGEST_NAME = 255
 
 
 def is_clutter(name: str) -> bool:
-    """Whether a file or folder of this name is a tool's rather than the student's."""
+    """Return whether a file or folder of this name belongs to a tool and not to the student."""
     return name.startswith(".") or name.lower() in _CLUTTER
 
 
@@ -24,14 +24,14 @@ def is_notebook(path: str) -> bool:
 
 
 def module_name(path: str) -> str | None:
-    """`agent` for `agent (1).py` or `agent.py.py`; None for what is not Python or a notebook."""
+    """Return `agent` for `agent (1).py` or `agent.py.py`, and None if the file is not source."""
     name = posixpath.basename(path)
     match = _SOURCE.fullmatch(name) if len(name) <= _LONGEST_NAME else None
     return (_COPY_MARKS.sub("", match[1]) or match[1] or None) if match else None
 
 
 def shown(path: str) -> str:
-    """A path, fit for a message."""
+    """Return a path in a short, printable form for a message."""
     text = "".join(c if c.isprintable() else "_" for c in path[-100:])
     return text if len(path) <= 100 else f"...{text}"
 

@@ -34,7 +34,7 @@ class Converted:
 
 
 def without_magics(text: str) -> str:
-    """`text` with IPython's own lines made harmless. Line numbers stay."""
+    """Replace IPython's magics and shell lines by `pass`, keeping the line numbers."""
     return _IPYTHON_LINE.sub(r"\1pass  # \2", _TIMED_LINE.sub(r"\1", text))
 
 
@@ -118,7 +118,7 @@ def _code_cells(
 
 
 def _cell_body(cell: str, written: dict[str, str]) -> str:
-    """What a cell runs as Python, given the cell magic that it may start with."""
+    """Return what a cell runs as Python, given the cell magic that it may start with."""
     magic = _CELL_MAGIC.match(cell)
     if not magic:
         return cell

@@ -1,4 +1,4 @@
-"""Tells code that another version of Python would run from code that is wrong.
+"""Recognises code that another version of Python would run.
 
 This Python cannot parse such code, so the signs are rough. They only ever hold a mark for review.
 """

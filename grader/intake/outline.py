@@ -17,7 +17,7 @@ _IMPORT_FUNCTIONS = {"__import__", "import_module"}
 
 
 def decoded(content: bytes) -> tuple[str, Error | None]:
-    """A file's text, in the encoding that it declares. Python allows bad bytes in comments."""
+    """Decode a file in the encoding that it declares. Python allows bad bytes in comments."""
     import io
     import tokenize
 
@@ -31,7 +31,7 @@ def decoded(content: bytes) -> tuple[str, Error | None]:
 
 
 def read(content: bytes) -> tuple[str, OutlineFields]:
-    """A Python file's text and outline."""
+    """Return a Python file's text and outline."""
     text, error = decoded(content)
     return text, (error, set(), set(), [], text) if error else outline(text)
 
@@ -50,7 +50,7 @@ def outline(text: str) -> OutlineFields:
 
 
 def errors(texts: list[str]) -> list[Error | None]:
-    """The syntax error of each text."""
+    """Return the syntax error of each text, if it has one."""
     found: dict[str, Error | None] = dict.fromkeys(texts)
     for text in found:
         try:
@@ -61,7 +61,7 @@ def errors(texts: list[str]) -> list[Error | None]:
 
 
 def without_outputs(notebook: bytes) -> str | None:
-    """A notebook's JSON without outputs, or None. A text cell keeps only its last heading."""
+    """Return a notebook's JSON without outputs, keeping the last heading of each text cell."""
     import json
 
     def slim(fields: dict[str, object]) -> dict[str, object]:

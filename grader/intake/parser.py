@@ -28,7 +28,7 @@ class Outline:
 
 
 class Parser:
-    """One submission's share of parsing time."""
+    """Parses one submission's files, which share one time limit."""
 
     def __init__(self) -> None:
         self._seconds = float(limits.PARSER_SECONDS)

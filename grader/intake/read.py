@@ -3,24 +3,26 @@
 import posixpath
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from pathlib import Path
 
 from grader.errors import UserError
 from grader.findings import Finding
 from grader.intake.archive import ArchiveError
-from grader.intake.candidate import Candidate
-from grader.intake.choose import choose, lacks_agent
-from grader.intake.data_files import data_files
+from grader.intake.choose import Candidate, choose, lacks_agent
 from grader.intake.limits import CannotRead, Refusal
 from grader.intake.names import is_notebook, listed, shown
 from grader.intake.other_python import is_python_2
-from grader.intake.reference_copy import has_the_reference
 from grader.intake.sources import Source, Sources
 from grader.intake.submission import Submission
-from grader.intake.upload import Upload
+from grader.intake.upload import Upload, data_files
 from grader.intake.wanted import AGENT, Wanted
 
 COPY_OF_THE_REFERENCE = "it contains a copy of qgrade's own reference agent."
+_REFERENCE = Path(__file__).parents[2] / "reference"
+_SOLUTIONS = ("agent.py", "algorithms.py", "actions.py")  # a kit's train.py uses some of the rest
+_SHORTEST_LINE = 35  # a shorter one could be anybody's
+_ENOUGH_LINES = 6
 
 
 def read_submission(path: Path, name: str | None = None, wanted: Wanted = AGENT) -> Submission:
@@ -137,7 +139,7 @@ def _entry(chosen: Candidate | Refusal, prefix: str, label: str, wanted: Wanted)
 
 
 def _syntax_error(key: str, text: str, reason: str, line: int | None) -> Finding:
-    place = f"{shown(key)}, line {line}" if line else shown(key)
+    location = f"{shown(key)}, line {line}" if line else shown(key)
     version = ".".join(map(str, sys.version_info[:2]))
     hint = f"Fix that line, and check that the file runs under Python {version}."
     if is_python_2(text, (reason, line)):
@@ -145,7 +147,27 @@ def _syntax_error(key: str, text: str, reason: str, line: int | None) -> Finding
         hint = "Write print(x) for print x, and `except E as e` for `except E, e`."
     elif "\0" in text:
         reason, hint = "it is not UTF-8 text", "Save the file as plain text in UTF-8."
-    message = f"Python cannot read {place}: {reason[:200]}."
+    message = f"Python cannot read {location}: {reason[:200]}."
     return Finding(
         code="syntax-error", check="any", message=message, hint=hint, file=key, line=line or None
     )
+
+
+def has_the_reference(contents: Iterable[bytes]) -> bool:
+    """Return whether these files share many lines with the reference, or are an archive of it."""
+    shared: set[bytes] = set()
+    for content in contents:
+        if content.startswith(b"PK") and b"reference/agent.py" in content:
+            return True
+        shared |= _reference_lines().intersection(_lines(content))
+    return len(shared) >= _ENOUGH_LINES
+
+
+@cache
+def _reference_lines() -> set[bytes]:
+    lines = (line for name in _SOLUTIONS for line in _lines((_REFERENCE / name).read_bytes()))
+    return {line for line in lines if len(line) >= _SHORTEST_LINE}
+
+
+def _lines(content: bytes) -> Iterable[bytes]:
+    return (line.partition(b"#")[0] for line in content.translate(None, b" \t").splitlines())

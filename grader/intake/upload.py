@@ -3,22 +3,27 @@
 import io
 import os
 import posixpath
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO
 
 from grader.intake import limits
-from grader.intake.archive import MB, Budget, Member, list_zip, safe_path
+from grader.intake.archive import MB, ArchiveError, Budget, Member, list_zip, safe_path
 from grader.intake.limits import TRIM, CannotRead
 from grader.intake.names import is_clutter, listed, shown
 
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+# Written work, pictures and packed code: no graded code reads these.
+_NOT_DATA = {
+    ".pdf", ".doc", ".docx", ".odt", ".pptx", ".html", ".md", ".ipynb",
+    ".png", ".jpg", ".jpeg", ".gif", ".svg", ".mp4", ".pyc", ".whl", ".egg",
+}  # fmt: skip
 
 
 class Upload(ExitStack):
-    """Files by relative path, read only on demand. A zip stands as a folder of the same name."""
+    """Files by relative path, read only on demand. A zip is listed as a folder of the same name."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -117,6 +122,25 @@ class Upload(ExitStack):
                 return stream.read(size)
 
         return Member(path, size, read)
+
+
+def data_files(upload: Upload, prefix: str, taken: Collection[str]) -> dict[str, bytes]:
+    """Read the small files whose paths start with `prefix`, nearest first, up to the limits."""
+    members = [
+        member
+        for path, member in upload.files.items()
+        if path.startswith(prefix) and path not in taken
+        if member.size <= limits.DATA_FILE_BYTES
+        if posixpath.splitext(path)[1].lower() not in _NOT_DATA
+    ]
+    members.sort(key=lambda member: (member.path.count("/"), member.size))
+    files, total = {}, 0
+    for member in members[: limits.DATA_FILES]:
+        if total + member.size <= limits.DATA_BYTES:
+            total += member.size
+            with suppress(ArchiveError):  # code that needs it then fails, and is held for review
+                files[member.path.removeprefix(prefix)] = member.read()
+    return files
 
 
 def check_size(member: Member, limit: int) -> None:

@@ -1,1 +1,1 @@
-"""Where student code runs, and the stream that leads there."""
+"""The sandboxes in which student code runs, and the connection to them."""

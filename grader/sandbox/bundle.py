@@ -1,4 +1,4 @@
-"""The guest program and its settings, as the first bytes that a sandbox reads."""
+"""Packs the guest program and its settings into the first bytes that a sandbox reads."""
 
 import marshal
 from collections.abc import Mapping
@@ -31,7 +31,7 @@ Module = tuple[str, str, bytes]  # file name in the sandbox, source, bytecode
 
 
 def bundle(setup: Setup, packages: Mapping[str, str]) -> bytes:
-    """`packages` gives the `__init__.py` of each installed package that the guest may import."""
+    """Return those bytes. `packages` maps each importable package to its `__init__.py`."""
     modules = guest_modules()
     return marshal.dumps(
         {

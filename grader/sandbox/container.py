@@ -1,4 +1,4 @@
-"""The `docker` sandbox: a container for each guest, with nothing of the host's in it."""
+"""The `docker` sandbox, which runs each guest in a container without any of the host's files."""
 
 import time
 from collections.abc import Sequence
@@ -11,11 +11,9 @@ from docker.errors import DockerException
 from grader.guest.supervisor.folder import MOST_ENTRIES
 from grader.guest.supervisor.launch import ARGUMENTS, Setup
 from grader.options import Building, Progress, SandboxName
-from grader.sandbox.attach import Attachment
 from grader.sandbox.bundle import ENVIRONMENT, bundle
-from grader.sandbox.endings import last_line
-from grader.sandbox.engine import ENGINE_ERRORS
-from grader.sandbox.failures import SandboxError, Unavailable
+from grader.sandbox.engine import ENGINE_ERRORS, Attachment
+from grader.sandbox.failures import SandboxError, Unavailable, last_line
 from grader.sandbox.guest import Guest
 from grader.sandbox.image import PACKAGES_FOLDER, ensure_image
 from grader.sandbox.limits import Limits
@@ -50,8 +48,8 @@ class DockerSandbox:
             engine = self.client.version()
         except ENGINE_ERRORS as error:
             denied = "Permission denied" in str(error)
-            mend = "add this user to the docker group" if denied else "install Docker and start it"
-            raise Unavailable(f"no engine answers; {mend}") from error
+            advice = "add this user to the docker group" if denied else "install and start Docker"
+            raise Unavailable(f"no engine answers; {advice}") from error
         if engine["Os"] != "linux":
             raise Unavailable("the engine runs Windows containers; switch it to Linux containers")
         self.client.api.timeout = SECONDS_FOR_A_CALL
@@ -74,7 +72,7 @@ class DockerSandbox:
         return self._start(self._setup._replace(threads=threads, session=session), {})
 
     def start_bare(self, **host_config: object) -> Guest:
-        """A self-test guest without the system call filter, to try the container's own walls."""
+        """Start a self-test guest without the system call filter, to test the container alone."""
         return self._start(self._setup._replace(session="selftest", seccomp=None), host_config)
 
     def _start(self, setup: Setup, changes: dict[str, object]) -> Guest:
@@ -108,7 +106,7 @@ class DockerSandbox:
         }
 
     def _remove_abandoned(self) -> None:
-        """A container removes itself, unless its host was killed between making and starting it."""
+        """Remove the containers whose host was killed before it could start them."""
         never_started = {"label": LABEL, "status": "created"}
         for container in self.client.api.containers(all=True, filters=never_started):
             if time.time() - container["Created"] > SECONDS_UNTIL_ABANDONED:
@@ -117,7 +115,7 @@ class DockerSandbox:
 
 
 def _filter_for(engine: dict[str, Any]) -> tuple[str, int, bytes] | None:
-    """The native sandbox's filter, as a second wall, where this host can make one that fits."""
+    """Return the native sandbox's system call filter, if this host can make one for the engine."""
     with suppress(Unavailable):
         if syscall_filter()[0] == MACHINES.get(engine["Arch"]):
             return syscall_filter()
@@ -149,7 +147,7 @@ class ContainerLink:
             environment=ENVIRONMENT,
             working_dir="/",
             labels=dict([LABEL.split("=")]),
-            use_config_proxy=False,  # proxy addresses can hold passwords
+            use_config_proxy=False,  # proxy URLs can hold passwords
             host_config=self._api.create_host_config(**host_config),
         )["Id"]
         streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}

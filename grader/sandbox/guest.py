@@ -1,4 +1,4 @@
-"""The host's end of the stream: one running sandbox."""
+"""The host's connection to one running sandbox."""
 
 import copy
 import threading
@@ -12,14 +12,13 @@ from grader.guest.wire.frames import BadFrame, Frame, Kind, Sink, Source, read_f
 from grader.guest.wire.message import Message
 from grader.guest.wire.packing import pack, unpack
 from grader.options import SandboxName
-from grader.sandbox.endings import blame, garbled, last_line
-from grader.sandbox.failures import AgentFailure, SandboxError
+from grader.sandbox.failures import AgentFailure, SandboxError, blame, garbled, last_line
 
 SECONDS_TO_CLOSE = 3.0
 
 
 class Link(Protocol):
-    """The way to a warden: a subprocess's pipes, or a container's socket."""
+    """The connection to a warden: a subprocess's pipes, or a container's socket."""
 
     source: Source
     sink: Sink
@@ -28,18 +27,21 @@ class Link(Protocol):
         """End the sandbox by force, if it is still there. Reads and writes then end too."""
 
     def release(self) -> str:
-        """Close the stream, once nothing uses it. Returns what the warden wrote to stderr."""
+        """Close the stream, once nothing uses it, and return what the warden wrote to stderr."""
 
 
 class Sandbox(Protocol):
     name: SandboxName
 
     def start(self, threads: int, session: str = "session") -> "Guest":
-        """A new guest, with `threads` threads for parallel requests. It may still be starting."""
+        """Start a guest with `threads` threads for parallel requests, without waiting for it."""
 
 
 class Guest:
-    """Thread-safe. `cpu_seconds`, `peak_memory` (bytes) and `printed` are known after its end."""
+    """One running sandbox, which any thread may use.
+
+    `cpu_seconds`, `peak_memory` (in bytes) and `printed` are known once it has ended.
+    """
 
     def __init__(self, link: Link, bundle: bytes, threads: int, deadline: float) -> None:
         self.cpu_seconds = 0.0
@@ -67,9 +69,10 @@ class Guest:
         return self._failure is None
 
     def ask(self, request: Message, *, patience: float = 4.0) -> Message:
-        """The reply, with the agent's own time as "seconds". Raises AgentFailure or SandboxError.
+        """Send a request and return the reply, with the agent's own time as "seconds".
 
-        `patience` is how much of its own time the agent may use between two signs of life.
+        `patience` is how many seconds of its own time the agent may use without showing progress.
+        Raises AgentFailure or SandboxError.
         """
         text, arrays = pack(request)
         lanes = self._parallel_lanes if request.fields.get("parallel") else self._main_lane
@@ -107,7 +110,7 @@ class Guest:
         self.close()
 
     def _end(self, failure: AgentFailure | SandboxError) -> None:
-        """Fail all requests, now and later, and ask the warden to stop. The first cause stands."""
+        """Fail all requests, now and later, and ask the warden to stop. The first cause is kept."""
         with self._lock:
             if self._failure:
                 return

@@ -1,4 +1,4 @@
-"""The docker sandbox's image, built on first use."""
+"""Builds the docker sandbox's image on first use."""
 
 import json
 import os
@@ -14,9 +14,8 @@ from docker.credentials import StoreError
 from docker.errors import DockerException, ImageNotFound
 
 from grader.options import Building, Progress
-from grader.sandbox.endings import last_line
 from grader.sandbox.engine import ENGINE_ERRORS
-from grader.sandbox.failures import Unavailable
+from grader.sandbox.failures import Unavailable, last_line
 from grader.sandbox.packages import PipFailed, cache_folder, digest, pip, requirements
 
 DOCKERFILE = Path(__file__).with_name("Dockerfile")
@@ -33,7 +32,7 @@ DESCRIBE_PYTHON = (
 
 
 def ensure_image(client: Any, extras: Sequence[str], progress: Progress, building: Building) -> str:
-    """The image's tag. Raises Unavailable."""
+    """Build the image if it is missing, and return its tag. Raises Unavailable."""
     own_base = os.environ.get("QGRADE_BASE_IMAGE")
     base = own_base or DEFAULT_BASE
     base_id = _image_id(client, own_base) if own_base else None
@@ -105,7 +104,7 @@ def _failure_to_pull(client: Any, base: str) -> str | None:
 
 
 def _forget_credentials(client: Any) -> None:
-    """A public image and a local build need none, and the user's helper for them may be missing."""
+    """Stop using the user's credential helper, which may be missing and is not needed here."""
     with tempfile.TemporaryDirectory() as folder:
         config = Path(folder, "config.json")
         # Not empty, or docker-py would read the user's again.
@@ -137,9 +136,10 @@ def _build(client: Any, base: str, wanted: list[str], tag: str) -> None:
 
 
 def download_wheels(client: Any, base: str, wanted: list[str], folder: Path) -> bool:
-    """Fetch wheels for the image's Python with the host's pip, which knows the site's mirror.
+    """Download wheels for the image's Python, and return whether that worked.
 
-    Where that cannot be done, the image's own pip has to reach an index.
+    The host's pip is used, because it knows the site's mirror. If it fails, the image's own pip has
+    to reach an index.
     """
     answer = client.containers.run(
         base,

@@ -35,7 +35,7 @@ class LocalSandbox:
     ) -> None:
         self.name: SandboxName = name
         self._limits = limits
-        self.setup = _guards(name, limits)._replace(
+        self.setup = _setup_for(name, limits)._replace(
             folders=installed_extras(packages), most_printed=most_printed
         )
         visible = libraries(packages)
@@ -51,7 +51,7 @@ class LocalSandbox:
         return Guest(link, bundle(setup, self._packages), threads, self._limits.deadline_seconds)
 
 
-def _guards(name: str, limits: Limits) -> Setup:
+def _setup_for(name: str, limits: Limits) -> Setup:
     setup = Setup(threads=0, memory_mb=limits.memory_mb, folder_mb=limits.folder_mb, folders=[])
     if name == "none":
         return setup

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from grader.errors import UserError
-from grader.sandbox.endings import last_line
+from grader.sandbox.failures import last_line
 
 _NUMERICAL = ("numpy", "numba", "llvmlite")  # the guest itself needs these very versions
 _GYMNASIUM = ("gymnasium", "cloudpickle", "farama_notifications", "typing_extensions")
@@ -34,7 +34,7 @@ def requirements(extras: Sequence[str]) -> list[str]:
 
 
 def package_names(extras: Sequence[str]) -> list[str]:
-    """In lower case, and with no version: `SciPy>=1.11` is `scipy`."""
+    """Return the names in lower case and without versions: `SciPy>=1.11` gives `scipy`."""
     return [re.split(r"[^\w.-]", extra)[0].lower().replace("-", "_") for extra in extras]
 
 
@@ -52,7 +52,7 @@ def digest(*parts: object) -> str:
 
 
 class PipFailed(UserError):
-    """A package cannot be had. That says nothing of whether this machine has a sandbox."""
+    """A package could not be installed. The sandbox itself may still work."""
 
 
 def pip(*arguments: str | Path) -> None:
@@ -63,7 +63,7 @@ def pip(*arguments: str | Path) -> None:
 
 
 def installed_extras(extras: Sequence[str]) -> list[str]:
-    """The folders that hold `extras` for a local sandbox. They are installed on first use."""
+    """Install `extras` for a local sandbox on first use, and return the folders that hold them."""
     if not extras:
         return []
     from filelock import FileLock

@@ -29,7 +29,7 @@ ALLOWED = """
 
 @cache
 def syscall_filter() -> tuple[str, int, bytes]:
-    """The filter for this machine, as `Setup.seccomp` holds it."""
+    """Return the filter for this machine, in the form of `Setup.seccomp`."""
     try:
         import fcntl
 

@@ -14,10 +14,9 @@ from grader.cli.app import app
 from grader.errors import UserError
 from grader.options import no_progress
 from grader.sandbox import choose, image, local
-from grader.sandbox.choose import choose_sandbox
+from grader.sandbox.choose import OwnCodeSandbox, choose_sandbox
 from grader.sandbox.container import DockerSandbox
-from grader.sandbox.escapes import ESCAPES
-from grader.sandbox.own_code import OwnCodeSandbox
+from grader.sandbox.doctor import ESCAPES
 from tests.sandbox.scripts import LIMITS, failure_of, run, start
 from tests.support.files import offer_package
 from tests.support.sandboxes import needs_docker, needs_native

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from grader.sandbox.choose import choose_sandbox
-from grader.sandbox.doctor import is_killed_for_memory, is_throttled
-from grader.sandbox.escapes import ESCAPES, gets_through, targets
+from grader.sandbox.doctor import ESCAPES, gets_through, is_killed_for_memory, is_throttled, targets
 from grader.sandbox.limits import Limits
+from grader.sandbox.packages import LIBRARIES
 from tests.sandbox.scripts import LIMITS, failure_of, run, start
 from tests.support.sandboxes import SANDBOXES, needs_docker, needs_native
 
@@ -146,7 +146,7 @@ def test_nothing_beside_numpy_or_the_interpreter_is_readable():
         str(path)
         for folder in beside
         for path in folder.glob("*")
-        if path.is_file() and ".so" not in path.name
+        if path.is_file() and ".so" not in path.name and path.stem not in LIBRARIES
     ]
     script = """
         def reads(path):

@@ -12,7 +12,7 @@ import docker
 import pytest
 
 from grader.sandbox import image
-from grader.sandbox.attach import HEADER, Attachment
+from grader.sandbox.engine import HEADER, Attachment
 from grader.sandbox.failures import SandboxError, Unavailable
 from grader.sandbox.guest import Guest
 from tests.support.sandboxes import needs_docker

@@ -13,8 +13,7 @@ from grader.checks.introduction import Introduction
 from grader.guest.wire.frames import MAGIC, PREFIX, BadFrame, Frame, Kind, read_frame, write_frame
 from grader.guest.wire.message import Message
 from grader.guest.wire.packing import DTYPES, TWO_BITS, pack, unpack
-from grader.sandbox.endings import place
-from grader.sandbox.failures import MAX_TEXT, AgentFailure
+from grader.sandbox.failures import MAX_TEXT, AgentFailure, location_in
 
 LEAVES = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
 JSON = st.recursive(
@@ -126,4 +125,4 @@ def test_any_claim_gives_a_printable_introduction(claim, update):
 @given(st.text(), st.text())
 def test_any_dump_gives_a_place_or_none(file, function):
     dump = f'Thread 0x01 (most recent call first):\n  File "{file}", line 3 in {function}\n'
-    assert set(place(dump, 1)) in ({"file", "line", "function"}, set())
+    assert set(location_in(dump, 1)) in ({"file", "line", "function"}, set())

@@ -3,7 +3,7 @@
 import pytest
 
 from grader.options import no_progress
-from grader.sandbox.own_code import MOST_BYTES, OwnCodeSandbox
+from grader.sandbox.choose import MOST_BYTES, OwnCodeSandbox
 from tests.sandbox.scripts import LIMITS, failure_of, run, start
 from tests.support.sandboxes import SANDBOXES
 

@@ -1,4 +1,4 @@
-"""The worker process, as the warden holds it."""
+"""Starts, inspects and kills the worker process on the warden's behalf."""
 
 import marshal
 import os
@@ -44,17 +44,17 @@ class Child:
             self.requests.flush()
 
     def stacks(self) -> str:
-        """Samples of where each thread is now. This is the last thing to ask of a worker."""
+        """Return samples of the stack of each thread. The worker cannot be used afterwards."""
         if self._stacks is not None:  # this way needs neither the GIL nor a signal
             return _read_dumps(self._stacks)
         # At the end of its requests the worker dumps its stacks and exits, if it can get the GIL.
         threading.Timer(SECONDS_FOR_A_DUMP, self.kill).start()
         with suppress(OSError):
             self.requests.close()
-        return self.complaints()
+        return self.stderr()
 
-    def complaints(self) -> str:
-        """Why it could not start, or its stacks at its end. To be read once it is going."""
+    def stderr(self) -> str:
+        """Return its stderr once it is ending: why it could not start, or its last stacks."""
         assert self._process.stderr
         return _read_dumps(self._process.stderr.fileno())
 
@@ -72,7 +72,7 @@ class Child:
 
 
 def widen(*pipes: int) -> None:
-    """Let a large frame pass in one go, not in 64 kB turns."""
+    """Enlarge the pipes, so that a large frame passes in one write."""
     if sys.platform == "linux":
         import fcntl
 
@@ -82,10 +82,10 @@ def widen(*pipes: int) -> None:
 
 
 def _full_pipe() -> tuple[int, int]:
-    """A pipe on which the next write waits for a read.
+    """Return a pipe on which the next write blocks until there is a read.
 
-    faulthandler's thread writes a heading before it walks the stacks, so this holds it back. Left
-    to walk running threads unasked, it could crash a correct agent.
+    faulthandler's thread writes a heading before it walks the stacks, so this holds it back. If it
+    walked running threads all the time, it could crash a correct agent.
     """
     reading, writing = os.pipe()
     os.set_blocking(writing, False)

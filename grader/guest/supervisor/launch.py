@@ -1,4 +1,4 @@
-"""How a guest process is started, and what it is told."""
+"""The command line and the settings with which a guest process starts."""
 
 from typing import NamedTuple
 

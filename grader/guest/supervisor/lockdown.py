@@ -1,4 +1,4 @@
-"""The worker gives up its rights, for good, before any student code arrives."""
+"""Permanently drops the worker's rights, before any student code arrives."""
 
 import ctypes
 import os
@@ -51,7 +51,7 @@ def before_threads(setup: Setup, packages: list[str]) -> None:
 
 
 def after_threads(setup: Setup) -> None:
-    """System calls, for all threads at once. After this no thread or process can be made."""
+    """Filter the system calls of all threads. After this, no thread or process can be started."""
     if setup.seccomp is None:
         return
     machine, number, program = setup.seccomp
@@ -102,7 +102,7 @@ def _restrict_files(packages: list[str], working_folder: str) -> None:
 
 
 def _shared_libraries() -> Iterator[str]:
-    """Those that lie beside the ones loaded so far, wherever this system keeps them."""
+    """Yield the shared libraries in the folders of those that are loaded so far."""
     maps = Path("/proc/self/maps").read_text().splitlines()
     loaded = {line.split(maxsplit=5)[-1] for line in maps if ".so" in line}
     for folder in filter(Path.is_dir, {Path(path).parent for path in loaded}):

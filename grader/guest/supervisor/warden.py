@@ -42,16 +42,16 @@ class Warden:
         self._endings: SimpleQueue[dict[str, Any]] = SimpleQueue()
 
     def run(self) -> NoReturn:
-        for job in (self._hear_host, self._tell_worker, self._hear_worker, self._tell_host):
+        for job in (self._read_host, self._write_worker, self._read_worker, self._write_host):
             threading.Thread(target=self._guarded, args=(job,), daemon=True).start()
         ending = self._watch()
         self._child.kill()
         if ending["reason"] == "exit":
-            ending["dump"] = self._child.complaints()
+            ending["dump"] = self._child.stderr()
         printed = self._printed.decode(errors="replace")
         ending |= {"ready": self._ready.is_set(), "printed": printed, **_usage()}
         self._to_host.put(Frame(Kind.END, json=json.dumps([ending, []]).encode()))
-        time.sleep(60)  # _tell_host exits long before, unless the host has stopped reading
+        time.sleep(60)  # _write_host exits long before, unless the host has stopped reading
         os._exit(1)
 
     def _guarded(self, job: Callable[[], None]) -> None:
@@ -82,24 +82,24 @@ class Warden:
     def _overdue(self, lane: int, account: Account) -> dict[str, Any]:
         if self._mid_frame:
             return {"reason": "bad-frame", "text": "a frame was cut short"}
-        place = {"thread": self._threads[lane][1], "dump": self._child.stacks()}
-        return {"reason": "timeout", "patience": account.patience, **place}
+        stacks = {"thread": self._threads[lane][1], "dump": self._child.stacks()}
+        return {"reason": "timeout", "patience": account.patience, **stacks}
 
-    def _hear_host(self) -> None:
+    def _read_host(self) -> None:
         stdin: Any = sys.stdin.buffer
         with suppress(BadFrame, OSError):
             while (frame := read_frame(stdin, trusted=True)) and frame.kind is Kind.REQUEST:
                 self._to_worker.put(frame)
         self._endings.put({"reason": "closed"})
 
-    def _tell_worker(self) -> None:
+    def _write_worker(self) -> None:
         self._ready.wait()
         with suppress(OSError):  # a worker that no longer reads has died, or will time out
             while frame := self._to_worker.get():
                 self._accounts[frame.lane] = Account(self._threads[frame.lane][0], frame.seconds)
                 write_frame(self._child.requests, frame)
 
-    def _hear_worker(self) -> None:
+    def _read_worker(self) -> None:
         try:
             while self._child.replies.peek(1):
                 self._mid_frame = True
@@ -129,7 +129,7 @@ class Warden:
         else:
             raise BadFrame("a frame answers no request")
 
-    def _tell_host(self) -> None:
+    def _write_host(self) -> None:
         try:
             while True:
                 write_frame(sys.stdout.buffer, frame := self._to_host.get())

@@ -35,7 +35,7 @@ def sample(pid: int, peak_memory: int = 0) -> Sample:
 
 
 class Account:
-    """One request in flight."""
+    """The time used by one request that has not been answered yet."""
 
     def __init__(self, thread: int, patience: float) -> None:
         self.thread = thread
@@ -48,7 +48,10 @@ class Account:
 def charge(
     accounts: list[Account], done: set[int], before: Sample, after: Sample, elapsed: float
 ) -> None:
-    """Share out the time between two samples. The threads in `done` answered a request in it."""
+    """Divide the time between two samples among the requests.
+
+    `done` holds the threads that answered a request in that time.
+    """
     used = {thread: cpu - before.cpu.get(thread, 0.0) for thread, cpu in after.cpu.items()}
     total = sum(used.values())
     # Work on a thread that serves no request (a signal handler, say) holds up every request.

@@ -2,9 +2,13 @@
 
 import faulthandler
 import gc
+import io
 import json
 import os
+import site
+import sys
 import threading
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from queue import SimpleQueue
@@ -18,7 +22,6 @@ from ..wire.message import Message
 from ..wire.packing import pack, unpack
 from . import lockdown
 from .launch import Setup
-from .quiet import overhear, silence
 
 SECONDS_BETWEEN_SIGNS_OF_LIFE = 0.05
 SECONDS_BETWEEN_STACKS = 0.01
@@ -30,7 +33,7 @@ class Worker:
     def __init__(self, setup: Setup, session: Any) -> None:
         self._requests = os.fdopen(os.dup(0), "rb")
         self._replies = os.fdopen(os.dup(1), "wb")
-        self.complaints = os.fdopen(os.dup(2), "w")
+        self.stderr = os.fdopen(os.dup(2), "w")
         self._sending = threading.Lock()
         self._lanes: list[SimpleQueue[Frame]] = [SimpleQueue() for _ in range(setup.threads + 1)]
         self._here = threading.local()
@@ -38,7 +41,7 @@ class Worker:
         self._session = session(self.alive, setup.working_folder)
 
     def start_threads(self) -> list[threading.Thread]:
-        """Start all the threads there will ever be. Returns each lane's."""
+        """Start every thread that the worker will have, and return the thread of each lane."""
         threading.stack_size(lockdown.THREAD_STACK)
         lanes = range(1, len(self._lanes))
         threads = [threading.Thread(target=self.serve, args=(lane,), daemon=True) for lane in lanes]
@@ -87,16 +90,57 @@ class Worker:
         try:
             while frame := read_frame(self._requests, trusted=True):
                 self._lanes[frame.lane].put(frame)
-            faulthandler.dump_traceback(self.complaints)  # see `Child.stacks`
+            faulthandler.dump_traceback(self.stderr)  # see `Child.stacks`
         finally:
             os._exit(1)
 
 
 def _pack(reply: Message) -> tuple[bytes, list[memoryview]]:
-    """Every reply also says what has happened so far that may not be the student's fault."""
+    """Pack a reply, with the incidents so far that may not be the student's fault."""
     if incidents.noted:
         reply.fields["incidents"] = sorted(incidents.noted)
     return pack(reply)
+
+
+def discard_output() -> None:
+    """Point the standard streams at the null device."""
+    null = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1, 2):
+        os.dup2(null, descriptor)
+    for stream in (sys.stdout, sys.stderr):
+        assert isinstance(stream, io.TextIOWrapper)
+        stream.reconfigure(line_buffering=False, write_through=False, errors="replace")
+    site.setquit()  # exit() and quit(), which -S leaves out
+
+
+class _Capture(io.RawIOBase):
+    """A stream that sends on the first bytes written to it, and discards the rest."""
+
+    def __init__(self, send: Callable[[bytes], None], most: int) -> None:
+        self._send, self._left = send, most
+
+    def write(self, data: Any, /) -> int:
+        if self._left:
+            piece = bytes(data[: self._left])
+            self._left -= len(piece)
+            self._send(piece)
+        return len(data)
+
+    def writable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return 1
+
+    def close(self) -> None:
+        """Stay open, since a student's wrapper around stdout closes it when it is collected."""
+
+
+def capture_output(send: Callable[[bytes], None], most: int) -> None:
+    """Send the first `most` bytes of output, unbuffered, since the agent may hang next."""
+    capture: Any = _Capture(send, most)
+    sys.stdout = io.TextIOWrapper(capture, "utf-8", "replace", "\n", write_through=True)
+    sys.stderr = io.TextIOWrapper(capture, "utf-8", "replace", "\n", write_through=True)
 
 
 def main(bundle: dict[str, Any]) -> NoReturn:
@@ -107,18 +151,18 @@ def main(bundle: dict[str, Any]) -> NoReturn:
     os.environ.update(HOME=setup.working_folder, TMPDIR=setup.working_folder)
     worker = Worker(setup, session)
     try:
-        silence()
+        discard_output()
         modules = map(Path, bundle["packages"].values())
         packages = [str(path.parent if path.stem == "__init__" else path) for path in modules]
         lockdown.before_threads(setup, packages)
-        faulthandler.enable(worker.complaints)
+        faulthandler.enable(worker.stderr)
         if bundle["stacks"] is not None:
             # The pipe is full, so this waits in its first write until the warden wants a stack.
             faulthandler.dump_traceback_later(SECONDS_BETWEEN_STACKS, True, bundle["stacks"])
         threads = worker.start_threads()
         lockdown.after_threads(setup)
     except Exception as error:
-        print(f"{type(error).__name__}: {error}", file=worker.complaints, flush=True)
+        print(f"{type(error).__name__}: {error}", file=worker.stderr, flush=True)
         os._exit(1)
     gc.freeze()
     gc.set_threshold(50_000)  # importing Numba makes many objects, and none is garbage
@@ -126,5 +170,5 @@ def main(bundle: dict[str, Any]) -> NoReturn:
     ids = [(thread.native_id, thread.ident) for thread in threads]
     worker.send(Frame(Kind.READY, json=json.dumps(ids).encode()))
     if setup.most_printed:
-        overhear(worker.send_printed, setup.most_printed)
+        capture_output(worker.send_printed, setup.most_printed)
     worker.serve(0)

@@ -1,1 +1,1 @@
-"""What crosses the sandbox's wall: messages, and the frames that carry them."""
+"""The messages between the host and a sandbox, and the frames that carry them."""

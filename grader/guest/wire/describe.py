@@ -1,4 +1,4 @@
-"""An exception, as the fields of a failure."""
+"""Turns an exception into the fields of a failure."""
 
 from collections.abc import Container
 from traceback import walk_tb
@@ -10,7 +10,7 @@ MAX_TEXT = 1000
 
 
 def describe(error: BaseException, files: Container[str]) -> dict[str, Any]:
-    """What went wrong, and where in the student's `files`."""
+    """Return what went wrong, and where in the student's `files`."""
     frames = [
         (frame.f_code.co_filename, line, frame.f_code.co_name)
         for frame, line in walk_tb(error.__traceback__)
@@ -32,8 +32,8 @@ def describe(error: BaseException, files: Container[str]) -> dict[str, Any]:
 def _fields(
     code: str, text: str, kind: str | None, file: str | None, line: int | None, function: str | None
 ) -> dict[str, Any]:
-    place = {"file": file, "line": line, "function": function}
-    return {"code": code, "text": text[:MAX_TEXT], "error_type": kind, **place}
+    location = {"file": file, "line": line, "function": function}
+    return {"code": code, "text": text[:MAX_TEXT], "error_type": kind, **location}
 
 
 def _text(error: BaseException) -> str:

@@ -33,7 +33,7 @@ class Frame(NamedTuple):
 
 
 class BadFrame(Exception):
-    """The other side sent something that is no frame, or stopped in the middle of one."""
+    """The other side sent bytes that are not a frame, or stopped in the middle of one."""
 
 
 class Source(Protocol):
@@ -46,7 +46,7 @@ class Sink(Protocol):
 
 
 def read_frame(source: Source, *, trusted: bool = False) -> Frame | None:
-    """The next frame, or None at the stream's end. Sizes are checked before any is allocated."""
+    """Return the next frame, or None at the end. Sizes are checked before memory is allocated."""
     prefix = bytearray(PREFIX.size)
     received = fill(source, prefix)
     if received == 0:
@@ -74,7 +74,7 @@ def write_frame(sink: Sink, frame: Frame, more_data: Sequence[memoryview] = ()) 
 
 
 def fill(source: Source, buffer: bytearray) -> int:
-    """Read until `buffer` is full or the stream ends. Returns the number of bytes read."""
+    """Read until `buffer` is full or the stream ends, and return the number of bytes read."""
     view, filled = memoryview(buffer), 0
     while filled < len(view) and (count := source.readinto(view[filled:])):
         filled += count

@@ -1,4 +1,4 @@
-"""What crosses the sandbox's wall, in either direction."""
+"""The messages that the host and a sandbox exchange."""
 
 from dataclasses import dataclass, field
 from typing import Any

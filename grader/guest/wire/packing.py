@@ -1,4 +1,4 @@
-"""A message as a frame's JSON and data, and back."""
+"""Converts between a message and a frame's JSON and data."""
 
 import json
 import math
@@ -23,7 +23,7 @@ MAX_FOLDED = MAX_DATA // 4  # so that a frame unfolds to no more than the larges
 
 
 def pack(message: Message) -> tuple[bytes, list[memoryview]]:
-    """The JSON, and views of the arrays' own memory."""
+    """Return the JSON, and views of the arrays' own memory."""
     layout, parts = [], []
     may_fold = sum(array.nbytes + ALIGNMENT for array in message.arrays.values()) <= MAX_FOLDED
     for name, array in message.arrays.items():
@@ -37,7 +37,7 @@ def pack(message: Message) -> tuple[bytes, list[memoryview]]:
 
 
 def unpack(frame: Frame) -> Message:
-    """The message in a frame that anyone may have written."""
+    """Return the message in an untrusted frame. Raises BadFrame."""
     try:
         content = json.loads(frame.json.decode())
     except (ValueError, RecursionError):
@@ -63,7 +63,7 @@ def _folded(values: NDArray[np.uint8]) -> NDArray[np.uint8]:
 
 
 def _array(entry: object, data: bytes | bytearray, offset: int) -> tuple[str, NDArray[Any], int]:
-    """Its name, its values, and how many bytes of `data` they took."""
+    """Return an array's name, its values, and how many bytes of `data` they took."""
     try:
         match entry:
             case [str(name), str(dtype), list(shape)] if _is_shape(shape):
