@@ -18,12 +18,12 @@ from benchmarks.clocks import CORES, QGRADE, measure
 from grader.assignment.model import Assignment
 from grader.assignment.store import load_assignment
 from grader.batch import grading
-from grader.batch.store import Store
 from grader.cli.app import main as qgrade
 from grader.grading.fingerprint import fingerprint
 from grader.intake.submission import Submission
 from grader.options import Options
 from grader.report.models import Report
+from grader.report.stored import read_report
 
 AGENTS = Path(__file__).resolve().parent.parent / "tests" / "agents"
 # In place of `qgrade`. It takes a folder of reports and their number, then a command's arguments.
@@ -57,10 +57,12 @@ def outputs(folder: Path) -> list[str | Path]:
 
 
 def play_back(
-    store: Store, period: int, submission: Submission, assignment: Assignment, options: Options
+    reports: Path, period: int, submission: Submission, assignment: Assignment, options: Options
 ) -> Report:
-    report = store.report(f"student_{int(submission.name.partition('_')[2]) % period}")
-    assert report
+    report = read_report(
+        reports / f"student_{int(submission.name.partition('_')[2]) % period}.json"
+    )
+    assert isinstance(report, Report)
     own = {"submission": submission.name, "source": submission.files}
     return report.model_copy(update={**own, "fingerprint": fingerprint(submission, assignment)})
 
@@ -113,7 +115,7 @@ def main() -> None:
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["play"]:
-        grade = partial(play_back, Store(Path(sys.argv[2])), int(sys.argv[3]))
+        grade = partial(play_back, Path(sys.argv[2]), int(sys.argv[3]))
         vars(grading)["Grader"] = partial(grading.Grader, grade=grade)
         del sys.argv[1:4]
         qgrade()

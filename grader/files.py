@@ -1,6 +1,7 @@
 """Writing files so that a crash never leaves half of one."""
 
 import os
+import secrets
 import tempfile
 from pathlib import Path
 
@@ -29,3 +30,13 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def read_token(path: Path) -> str:
+    """Return the access token in a file, which is first created if it is missing."""
+    if not path.exists():
+        write_atomically(path, secrets.token_urlsafe(32) + "\n")
+    token = path.read_text("utf-8-sig", errors="replace").strip()
+    if len(token) < 20 or not token.isascii():
+        raise UserError(f"{path} needs 20 or more ASCII characters. Delete it for a new one.")
+    return token

@@ -1,4 +1,4 @@
-"""What the instructor should know before importing: everything that was left out or changed."""
+"""attention.txt: everything that was held, left out or changed, by topic."""
 
 from collections import defaultdict
 from enum import Enum
@@ -25,12 +25,12 @@ class Topic(Enum):
     GROUP = "Named unlike their gradebook row; for a group, give all its `ids` in overrides.toml"
     COMMENT = "Your comments, which come back as the LMS exported them: without links or styles"
     ADJUSTED = "Marks that differ from the score"
-    OUTDATED = "Overrides that still apply, though the files changed after they were written"
+    OUTDATED = "Points that still apply, since only the code changed after they were given"
     BY_HAND = "Graded on files that you gave, until the student's files in the LMS change"
     RESUBMITTED = "Handed in more than once"
     IDENTICAL = "The same code, or nearly, but for names, comments and layout; it costs nothing"
     NO_FEEDBACK = "Feedback that the LMS cannot take; the pages are in feedback/"
-    KEPT = "Exports that had been edited, of which a copy is kept"
+    FOLDER = "Kept or restored in this folder"
 
 
 class Attention:

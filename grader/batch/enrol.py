@@ -1,78 +1,189 @@
-"""Telling whose work is whose: adding a download, or one submission, to a class record."""
+"""Adding a download or one submission to a class: whose work it is, and which files count."""
 
 from collections import Counter, defaultdict
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from grader.batch import work
+from grader.batch.folder import hash_of
 from grader.batch.identity import RememberedPath
-from grader.batch.record import Record, Student
-from grader.batch.store import Store
-from grader.intake.submission import Submission
+from grader.batch.state import Listing, State, StoredFile, Student
+from grader.batch.work import Files, FileStore, StoredFiles
+from grader.intake.wanted import Wanted
 from grader.lms.download import Download
+from grader.lms.listing import is_large, may_hold_agent, may_hold_code
 from grader.lms.names import file_name, fold, free_name
 from grader.lms.registry import SYSTEMS
 from grader.lms.system import Handin, System
+from grader.options import Progress
+from grader.report.models import Report
+
+NOT_FETCHED = "Large files are fetched only for an assignment with [manual] parts."
 
 
-def foreign_sign(record: Record, download: Download) -> str:
-    """What shows that a download is of another assignment than the record, if anything does."""
-    if not (record.system and download.system):
+def sign_of_another_assignment(state: State, download: Download) -> str:
+    """Return what shows that a download is of another assignment, if anything does."""
+    if not (state.system and download.system):
         return ""
-    if record.system != download.system.name:
-        return f"is from {download.system.name.title()}, not {record.system.title()}"
-    if record.address and record.address != download.url:
-        return f"is not from {record.address}"
-    if record.lms_title and download.lms_title not in ("", record.lms_title):
-        return f"is of the LMS's assignment {download.lms_title!r}, not {record.lms_title!r}"
-    if not record.address and _renumbered(record, [handin for handin, _ in download.work]):
+    if state.system != download.system.name:
+        return f"is from {download.system.name.title()}, not {state.system.title()}"
+    if state.url and state.url != download.url:
+        return f"is not from {state.url}"
+    if state.lms_title and download.lms_title not in ("", state.lms_title):
+        return f"is of the LMS's assignment {download.lms_title!r}, not {state.lms_title!r}"
+    if not state.url and _is_renumbered(state, [handin for handin, _ in download.work]):
         return "has the same students under other ids, as another assignment's would"
     return ""
 
 
-def _renumbered(record: Record, handins: list[Handin]) -> bool:
-    """Moodle numbers a class afresh for each assignment. One such name may be a namesake's."""
-    keys = {student.handin.key for student in record.students}
+def _is_renumbered(state: State, handins: list[Handin]) -> bool:
+    """Moodle numbers a class afresh for each assignment. A single match may be a namesake."""
+    keys = {student.handin.key for student in state.students.values()}
     if any(keys & {handin.key, *handin.aliases} for handin in handins):
         return False
-    known = Counter(student.handin.person for student in record.students)
+    known = Counter(student.handin.person for student in state.students.values())
     return len({h.person for h in handins if h.person and known[h.person] == 1}) > 1
 
 
-def enrol_download(record: Record, download: Download) -> list[Student]:
-    """The student of each piece of work, in order. Those not in the download stay as they are."""
-    system, handins = download.system, [handin for handin, _ in download.work]
-    matches = _match(record.students, handins, system)
-    taken = {fold(name) for name in record.names()}
-    for student in record.students:
-        student.in_latest_download = False
-    students = []
-    for handin in handins:
-        if (found := matches.get(handin.name)) is None:
-            found = Student(handin=replace(handin, name=free_name(handin.name, taken)))
-            record.students.append(found)
-        elif system or not found.system:  # a folder's name does not replace what an LMS said
-            found.handin = replace(handin, name=_name_for(found, handin, taken))
-            found.former_names = [name for name in found.former_names if name != found.name]
+@dataclass
+class Enrolment:
+    """Changes `state` in memory. Nothing is written."""
+
+    state: State
+    store: FileStore
+    wanted: Wanted
+    report: Callable[[str], Report | None]
+
+    def add_download(self, download: Download, progress: Progress) -> tuple[dict[str, str], int]:
+        """Return the new name of each renamed student, and how many handed in other files."""
+        state, system = self.state, download.system
+        matches = _match(list(state.students.values()), [h for h, _ in download.work], system)
+        taken, present = set(map(fold, state.names())), set()
+        renamed, resubmitted = {}, 0
+        for done, (handin, files) in enumerate(download.work):
+            progress("Reading", done, len(download.work))
+            before = matches.get(handin.name) or Student(
+                handin=replace(handin, name=free_name(handin.name, taken))
+            )
+            student = self._receive(before, files, download)
+            if system or not before.system:  # a folder's name does not replace what an LMS said
+                student = _identified(student, handin, system, taken)
+            if download.url:
+                student = student.changed(listing=Listing(extension=handin.extension))
+            if student.name != before.name:
+                renamed[state.students.pop(before.name).name] = student.name
+            resubmitted += before.downloaded not in ("", student.downloaded)
+            taken.add(fold(student.name))
+            present.add(state.put(student).name)
+        for student in list(state.students.values()):
+            if student.in_latest_download != (student.name in present):
+                state.put(student, in_latest_download=student.name in present)
+        state.has_download, state.strays = True, download.strays
+        state.download_title = download.title
+        if download.url:
+            state.absent = download.absent
         if system:
-            found.system = system.name
-        found.in_latest_download = True
-        taken.add(fold(found.name))
-        students.append(found)
-    record.students.sort(key=lambda student: fold(student.name))
-    record.has_download, record.strays = True, download.strays
-    record.download_title = download.title
-    if system or not record.address:  # else these are late files, and the LMS's list stands
-        record.absent = download.absent
-    if system:
-        record.system, record.lms_title = system.name, download.lms_title or record.lms_title
-        record.address = download.url
-    return students
+            state.system, state.url = system.name, download.url
+            state.lms_title = download.lms_title or state.lms_title
+        return renamed, resubmitted
+
+    def add_submission(self, name: str, files: Files, source: Path | None, root: Path) -> Student:
+        """Add the work of one student. `source` is its path, unless the instructor named them.
+
+        If work from another path has the name, it is lengthened: src, and then bob-src.
+        """
+        students, name = self.state.students.values(), file_name(name)
+        stored = self.store.add_all(files, lambda _: None)
+        by_name = {fold(s.handin.key): s for s in students if s.system}
+        by_name |= {fold(n): s for s in students for n in (*s.former_names, s.name)}
+        student = by_name.get(fold(name))
+        if source:
+            earlier = (s for s in students if s.origin and source in s.origin.candidates(root))
+            if found := next(earlier, None):
+                student = found
+            elif student and student.origin and not student.downloaded:
+                has_moved = student.files == stored and not student.origin.find(root)
+                if not has_moved:
+                    student, name = None, free_name(f"{source.parent.name}-{name}", by_name)
+        before = student or Student(handin=Handin(name, name, ""))
+        student = self._with_attempt(before, stored, from_lms=False)
+        is_replaced = student.work != before.work and bool(before.downloaded or before.system)
+        return self.state.put(
+            student,
+            by_hand=before.by_hand or is_replaced,
+            origin=RememberedPath.of(source, root) if source else None,
+        )
+
+    def _receive(self, student: Student, files: Files, download: Download) -> Student:
+        """Take a student's files from a download, unless files given by hand still stand."""
+
+        def unread(path: str) -> StoredFile | None:
+            if self.state.assignment and self.state.assignment.manual:
+                return None
+            known, size = (student.files or {}).get(path), files[path].size
+            if known and known.size == size:
+                return known
+            return StoredFile(hash="", size=size, problem=NOT_FETCHED) if download.url else None
+
+        stored, from_lms = self.store.add_all(files, unread), download.system is not None
+        if student.system and not from_lms:
+            return self._with_attempt(student, stored, from_lms).changed(by_hand=True)
+        digest = work.download_hash(stored)
+        is_new = digest != student.downloaded
+        if student.by_hand:
+            if any(file.problem and not is_large(p, file.size) for p, file in stored.items()):
+                return student
+            if not (is_new and student.downloaded):
+                return student.changed(downloaded=digest)
+        after = self._with_attempt(student, stored, from_lms, is_known=not is_new)
+        if is_new and after.work != student.work:
+            after = after.changed(
+                listing=Listing(person=student.listing.person), is_newer_than_gradebook=True
+            )
+        return after.changed(
+            downloaded=digest, by_hand=student.by_hand and bool(after.code_attempt)
+        )
+
+    def _with_attempt(
+        self, student: Student, new: StoredFiles, from_lms: bool, is_known: bool = False
+    ) -> Student:
+        """Replace a student's files, keeping the earlier code or report if `new` has none.
+
+        `is_known` says that these are the files that the student's report was made from.
+        """
+        if new == student.files:
+            return student.changed(code_attempt=None) if student.code_attempt else student
+
+        def has_code(files: StoredFiles) -> bool:
+            if from_lms:
+                return any(may_hold_agent(*f, self.wanted) for f in self.store.open(files).items())
+            return any(map(may_hold_code, files))
+
+        earlier, report, code_attempt = student.files, self.report(student.name), None
+        if earlier is None and report and report.fingerprint == student.fingerprint:
+            if is_known or work.has_source(self.store.open(new), report.source):
+                return student.with_first_copies(new, self.store.hashes(new))
+            earlier = self.store.add_all(work.from_source(report.source), lambda _: None)
+        if earlier and not has_code(new) and has_code(earlier):
+            submitted = student.handin.submitted or student.listing.submitted
+            code_attempt = student.code_attempt or replace(student.handin, submitted=submitted)
+            new = earlier | new
+        elif earlier and not any(work.is_document(p) or p.lower().endswith(".zip") for p in new):
+            new = {path: file for path, file in earlier.items() if work.is_document(path)} | new
+        hashes = student.work if new == student.files else self.store.hashes(new)
+        if hashes.code != student.work.code:
+            old_report = hash_of(report.model_dump_json()) if report else ""
+            student = student.changed(fingerprint=None, old_report=old_report, error="")
+        return student.changed(
+            files=new, work=hashes, code_attempt=code_attempt, is_absent=False, is_lost=False
+        )
 
 
 def _match(
     known: list[Student], handins: list[Handin], system: System | None
 ) -> dict[str, Student]:
-    """The known student of each hand-in that has one, by the hand-in's name."""
+    """Return the known student of each hand-in that has one, by the hand-in's name."""
 
     def own_ids(student: Student) -> tuple[str, ...]:
         """An API knows a group by an id that no download has, so there its files count too."""
@@ -100,50 +211,15 @@ def _match(
     return matches
 
 
-def _name_for(student: Student, handin: Handin, taken: set[str]) -> str:
-    """The report follows a student's new name in the LMS, and the old one still means them."""
-    if student.handin.person == handin.person or fold(student.name) == fold(handin.name):
-        return student.name
-    student.former_names.append(student.name)
-    return handin.name if handin.name in student.former_names else free_name(handin.name, taken)
-
-
-def enrol_file(
-    record: Record, store: Store, source: Path, submission: Submission, named: bool
+def _identified(
+    student: Student, handin: Handin, system: System | None, taken: set[str]
 ) -> Student:
-    """The student whose work is at `source`. `named` says that the instructor gave the name.
-
-    Without that, a name that work from another path has is lengthened: `src`, then `bob-src`.
-    """
-    name = file_name(submission.name)
-    by_name = {fold(s.handin.key): s for s in record.students if s.system}
-    by_name |= {fold(n): s for s in record.students for n in (*s.former_names, s.name)}
-    student = by_name.get(fold(name))
-    if not named:
-        earlier = [s for s in record.students if s.origin and s.origin.find(store.root) == source]
-        if earlier:
-            student = earlier[0]
-        elif student and _is_someone_else(student, submission, store):
-            student, name = None, free_name(f"{source.parent.name}-{name}", by_name)
-    if student is None:
-        student = Student(handin=Handin(name, name, ""))
-        record.students.append(student)
-        record.students.sort(key=lambda student: fold(student.name))
-    # With --name, one path may serve for many students.
-    student.origin = None if named else RememberedPath.of(source, store.root)
-    student.read_as = ""
-    if student.downloaded is not None and not _has_files(student, submission):
-        student.by_hand = True
-    return student
-
-
-def _is_someone_else(namesake: Student, submission: Submission, store: Store) -> bool:
-    """Whether work from a new path is another's. A name in a download is one student's only."""
-    if namesake.origin is None or namesake.downloaded is not None:
-        return False
-    has_moved = _has_files(namesake, submission) and namesake.origin.find(store.root) is None
-    return not has_moved
-
-
-def _has_files(student: Student, submission: Submission) -> bool:
-    return student.fingerprint is not None and student.fingerprint.submission == submission.digest
+    """Give a student the download's name and id. Overrides may still use their former name."""
+    name, former = student.name, student.former_names
+    if student.handin.person != handin.person and fold(name) != fold(handin.name):
+        name = handin.name if handin.name in former else free_name(handin.name, taken)
+        former = tuple(each for each in (*former, student.name) if each != name)
+    own_system = system.name if system else student.system
+    return student.changed(
+        handin=replace(handin, name=name), former_names=former, system=own_system
+    )

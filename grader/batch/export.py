@@ -1,35 +1,45 @@
-"""A class record -> grades.csv, feedback, the filled gradebook and what needs attention."""
+"""A class's marks as grades.csv, a filled gradebook, a zip of feedback and a list for attention.
 
-from dataclasses import dataclass, replace
+Everything here is computed from the record. `ClassRecord.export` writes the result.
+"""
+
+import io
+import zipfile
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from grader.batch.attention import Attention, Topic
-from grader.batch.feedback import FeedbackWriter
-from grader.batch.filling import Filling
-from grader.batch.grades import Line, grades_csv, line_for
 from grader.batch.identical import Lookalikes
-from grader.batch.joining import GradebookFile, open_marks
-from grader.batch.marks import Mark, Marks, is_unreadable
-from grader.batch.opening import open_record
-from grader.batch.outputs import Outputs, announce, log_moves
-from grader.batch.overrides import TEMPLATE
-from grader.batch.record import Listing, Record, Student
-from grader.batch.standing import Standing
-from grader.batch.store import UPLOAD_NAMES, Store
-from grader.errors import UserError
-from grader.files import write_atomically
+from grader.batch.marked import MarkedWork
+from grader.batch.marks import Mark, checks_of, is_unreadable
+from grader.batch.state import State, Student
+from grader.lms.gradebook import NO_GRADE
 from grader.lms.join import Join
+from grader.lms.names import fold
 from grader.lms.registry import SYSTEMS
-from grader.lms.system import NO_OWNER
-from grader.options import Progress, no_progress
-from grader.report.models import Report
+from grader.lms.sheet import write_csv
+from grader.lms.system import NO_OWNER, Caution, Feedback
+from grader.report.escaping import one_line
+from grader.report.student import StudentReport
+from grader.report.text import student_text
 
+GRADES, ATTENTION, FEEDBACK_ZIP = "grades.csv", "attention.txt", "for-lms/feedback.zip"
+GRADEBOOKS = ("for-lms/gradebook.csv", "for-lms/gradebook.xls")
+WITH_MARKS = (*GRADEBOOKS, FEEDBACK_ZIP, GRADES)  # the exports that a changed mark makes stale
+COLUMNS = [
+    *("submission", "id", "student", "status", "mark", "score", "max_score"),
+    *("update", "exploration", "task1", "task2", "finding", "late_percent", "note", "identical_to"),
+]
+_BUILT_IN_CHECKS = COLUMNS[7:11]
 _TOPICS = {
     "needs-review": Topic.REVIEW,
     "unmarked": Topic.UNMARKED,
     "grader-error": Topic.FAILED,
     "not-graded": Topic.FAILED,
 }
+Line = dict[str, str | float | None]
+WritePage = Callable[[Student, StudentReport], Path]
 
 
 @dataclass(frozen=True)
@@ -41,138 +51,178 @@ class Delivery:
     page: Path | None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Exports:
-    lines: list[Line]  # of grades.csv
-    attention: Attention
-    uploads: list[Path]  # for the LMS
-    how_to_import: str
-    filled: int | None  # rows of the gradebook
-    deliveries: dict[str, Delivery]  # by name
-    can_push: bool
-    regraded: int = 0
+    attention: Attention = field(default_factory=Attention)
+    lines: list[Line] = field(default_factory=list)  # of grades.csv
+    deliveries: dict[str, Delivery] = field(default_factory=dict)  # by student
+    files: dict[str, bytes] = field(default_factory=dict)  # by path in the folder
+    filled: int | None = None  # how many rows of the gradebook got a grade, if there is one
+    how_to_import: str = ""
 
     @property
     def failed(self) -> bool:
         return Topic.FAILED in self.attention.sections()
 
 
-def export_folder(
-    store: Store, gradebook: GradebookFile | None = None, progress: Progress = no_progress
+def build_exports(
+    state: State, everyone: Iterable[MarkedWork], joined: Join | None, write_page: WritePage | None
 ) -> Exports:
-    """Write all the exports of a folder again, without grading."""
-    with store.locked(progress):
-        record = open_record(store)
-        if not record.students:
-            raise UserError(f"There are no reports in {store.root}.")
-        if record.assignment is None:
-            raise UserError(
-                f"{store.root} holds reports on several assignments, which `qgrade view` lists. "
-                "Move each assignment's reports to a folder of their own."
-            )
-        Outputs(store, record).require_room()
-        return export(*open_marks(store, record, gradebook), progress)
+    """Build all the exports, with one report in memory at a time.
 
-
-def export(marks: Marks, joined: Join | None, progress: Progress = no_progress) -> Exports:
-    """The caller holds the store's lock. One report is in memory at a time."""
-    store, record = marks.store, marks.record
-    marks.note_rulings()
-    attention, lookalikes = Attention(), Lookalikes()
-    # A class that was read through the API gets its feedback by `qgrade push`, and no zip.
-    system = SYSTEMS[record.system] if record.system and not record.address else None
-    feedback = FeedbackWriter(store, system, attention)
-    filling = Filling(joined, attention, marks.overrides.chosen_ids) if joined else None
-    lines: dict[str, Line] = {}
-    deliveries = {}
-    for done, student in enumerate(record.students):
-        progress("Exporting", done, len(record.students))
-        if joined and not record.address and (rows := joined.rows.get(student.name)):
-            student.listing = Listing.of(rows)
-        stored = store.report(student.name)
-        report, mark = marks.current(student, stored), marks.final(student, stored)
-        comment, page = mark.message, None
-        if report:
-            lookalikes.add(student.name, report.source.values(), bool(report.score))
-            if seen := Standing(student, report, mark).for_student():
-                comment = feedback.add(student.handin, seen)
-                page = store.feedback / f"{student.name}.html"
-        deliveries[student.name] = Delivery(mark, comment, page)
-        if filling and mark.share is not None:
-            filling.add(student.handin, mark.share, comment)
-        lines[student.name] = line_for(student, report, mark)
-        announce(student, mark, attention)
-        mention(attention, student, report, mark)
-        if student.handin.is_ownerless and not joined and marks.override(student).ids is None:
-            attention.add(Topic.UNMATCHED, student.name, NO_OWNER)
-    _mention_lookalikes(attention, lookalikes, lines)
-    if joined and not record.address:  # for `qgrade mark`, which has no gradebook
-        record.absent = [replace(row, cells=[], comment="") for row in joined.absent]
-    for row in [] if joined else record.unenrolled():
+    Without `write_page` the summary is the same, but the zip's pages are empty.
+    """
+    exports, lookalikes = Exports(), Lookalikes()
+    attention, lines, shares = exports.attention, dict[str, Line](), dict[int, tuple[float, str]]()
+    # A class that was read by URL gets its feedback from `qgrade push`, and needs no zip.
+    system = SYSTEMS[state.system] if state.system and not state.url else None
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for marked in everyone:
+            student, comment, page = marked.student, marked.message, None
+            if seen := marked.for_student():
+                comment, page = (
+                    student_text(seen),
+                    write_page(student, seen) if write_page else None,
+                )
+                if system and system.takes_files:
+                    feedback = Feedback(comment, page.read_bytes if page else bytes)
+                    if file := system.feedback_file(student.handin, feedback):
+                        archive.writestr(*file)
+                    else:
+                        attention.add(Topic.NO_FEEDBACK, student.name)
+            if report := marked.report:
+                lookalikes.add(student.name, report.source.values(), bool(report.score))
+            exports.deliveries[student.name] = Delivery(marked.mark, comment, page)
+            lines[student.name] = _line(marked)
+            _mention(marked, attention)
+            if joined:
+                shares |= _rows_to_fill(marked, comment, joined, attention)
+            elif student.handin.is_ownerless and marked.override.ids is None:
+                attention.add(Topic.UNMATCHED, student.name, NO_OWNER)
+    for first, *others in lookalikes.groups():
+        attention.add(Topic.IDENTICAL, ", ".join([first, *others]))
+        if first in lines:  # otherwise it is one of qgrade's samples
+            lines[first]["identical_to"] = others[0]
+        for name in others:
+            lines[name]["identical_to"] = first
+    for row in joined.absent if joined else state.not_enrolled():
         attention.add(Topic.ABSENT, row.label)
-    for path in record.strays:
+    for path in state.strays:
         attention.add(Topic.STRAY, path)
-    for name in sorted(set(store.report_names()) - lines.keys()):
-        attention.add(Topic.OTHER_REPORT, name)
-    files = {"feedback.zip": feedback.finish()}
-    if filling:
-        files[f"gradebook{filling.book.suffix}"] = filling.finish()
-        record.column = filling.book.column_id
-    uploads = _write(store, record, list(lines.values()), attention, files)
-    if filling and filling.count:
-        how = filling.how_to_import
-    else:
-        how = system.how_to_import if system and uploads else ""
-    filled = filling.count if filling else None
-    can_push = bool(record.address)
-    return Exports(list(lines.values()), attention, uploads, how, filled, deliveries, can_push)
+    if system and archive.filelist:
+        exports.how_to_import = system.how_to_import
+    if joined:
+        _fill(joined, shares, exports)
+    if archive.filelist:
+        exports.files[FEEDBACK_ZIP] = packed.getvalue()
+    columns = dict.fromkeys([*COLUMNS, *(title for line in lines.values() for title in line)])
+    exports.lines = [columns | line for line in lines.values()]
+    text = write_csv([list(columns), *(list(map(cell, line.values())) for line in exports.lines)])
+    exports.files[GRADES] = text.encode("ascii" if text.isascii() else "utf-8-sig")  # for Excel
+    return exports
 
 
-def mention(attention: Attention, student: Student, report: Report | None, mark: Mark) -> None:
-    """List what the instructor should know of one student's mark."""
-    name = student.name
+def describe_move(student: Student, mark: Mark) -> str:
+    """Say how the mark has moved since it was last given out, if it has."""
+    if not student.announced or student.last_mark == mark.value:
+        return ""
+    old, new = ("no mark" if v is None else f"{v:g}" for v in (student.last_mark, mark.value))
+    return one_line(f"{student.name}: {old} becomes {new}")
+
+
+def cell(value: str | float | None) -> str:
+    """Format a cell of grades.csv, with an apostrophe before what a spreadsheet would run."""
+    if not isinstance(value, str):
+        return "" if value is None else f"{round(value, 4):.10g}"
+    return ";".join(  # some spreadsheets start a new cell at each semicolon
+        f"'{part}" if part.lstrip(' "').startswith(tuple("=+-@")) else part
+        for part in one_line(value).split(";")
+    )
+
+
+def _line(marked: MarkedWork) -> Line:
+    student, mark = marked.student, marked.mark
+    line: Line = {"submission": student.name, "id": student.handin.key, "student": student.person}
+    line |= {"status": mark.status, "mark": mark.value, "note": mark.why}
+    line["late_percent"] = mark.late_percent or None
+    if mark.manual:
+        line["out_of"] = mark.out_of
+        line |= {f"manual_{part.name}": part.score for part in mark.manual}
+    if report := marked.report:
+        line |= {"score": report.score, "max_score": report.max_score}
+        for id_, check in checks_of(report).items():
+            line[id_ if id_ in _BUILT_IN_CHECKS else f"test_{id_}"] = check.score
+        line["finding"] = report.findings[0].code if report.findings else None
+    return line
+
+
+def _mention(marked: MarkedWork, attention: Attention) -> None:
+    """List what the instructor should know about one student's mark."""
+    student, mark, name = marked.student, marked.mark, marked.student.name
+    if move := describe_move(student, mark):
+        attention.add(Topic.MOVED, move)
     if mark.status in _TOPICS:
         attention.add(_TOPICS[mark.status], name, mark.why)
-    elif mark.told:
+    elif mark.explanation:
         attention.add(Topic.ADJUSTED, name, f"{mark.value:g} ({mark.why})")
     if mark.outdated:
         attention.add(Topic.OUTDATED, name)
-    if report and is_unreadable(report) and mark.status != "overridden":
-        attention.add(Topic.UNREADABLE, name, report.findings[0].message)
+    if marked.report and is_unreadable(marked.report) and mark.status != "overridden":
+        attention.add(Topic.UNREADABLE, name, marked.report.findings[0].message)
     if student.by_hand:
         attention.add(Topic.BY_HAND, name)
+    elif student.code_attempt:
+        detail = "the latest attempt has no code, so the earlier code and its time count"
+        attention.add(Topic.RESUBMITTED, name, detail)
     elif student.handin.remark:
         attention.add(Topic.RESUBMITTED, name, student.handin.remark)
 
 
-def _mention_lookalikes(
-    attention: Attention, lookalikes: Lookalikes, lines: dict[str, Line]
-) -> None:
-    for first, *others in lookalikes.groups():
-        attention.add(Topic.IDENTICAL, ", ".join([first, *others]))
-        if first in lines:  # and not a sample
-            lines[first]["identical_to"] = others[0]
-        for name in others:
-            lines[name]["identical_to"] = first
+def _rows_to_fill(
+    marked: MarkedWork, comment: str, joined: Join, attention: Attention
+) -> dict[int, tuple[float, str]]:
+    """Return the share and the comment for each of a student's rows that takes a grade."""
+    handin, share, book = marked.student.handin, marked.mark.share, joined.book
+    if share is None:
+        return {}
+    rows = {}
+    for row in joined.rows.get(handin.name, []):
+        if row.closed:
+            attention.add(Topic.CLOSED, row.label, row.closed)
+            continue
+        rows[row.line] = share, comment
+        old, new = row.cells[book.grade].strip(), book.points(share)
+        if fold(old) not in NO_GRADE and _number(old) != _number(new):
+            attention.add(Topic.REPLACED, row.label, f"{old} becomes {new}")
+        for caution in joined.system.cautions(handin, row, _number(new) or 0):
+            if caution is not Caution.GROUP:
+                attention.add(Topic[caution.name], row.label)
+            elif marked.override.ids is None:
+                attention.add(Topic.GROUP, handin.name, f"only {row.label} gets the mark")
+    return rows
 
 
-def _write(
-    store: Store,
-    record: Record,
-    lines: list[Line],
-    attention: Attention,
-    files: dict[str, bytes | None],
-) -> list[Path]:
-    """An upload that is not in `files` is removed: it would hold old marks."""
-    outputs = Outputs(store, record)
-    contents = {store.upload / name: files.get(name) for name in UPLOAD_NAMES}
-    for path, content in (contents | {store.grades: grades_csv(lines)}).items():
-        outputs.replace(path, content)
-    while record.kept:
-        attention.add(Topic.KEPT, record.kept.pop(0))
-    outputs.replace(store.attention, (attention.text() or "Nothing needs attention.\n").encode())
-    if not store.overrides.exists():
-        write_atomically(store.overrides, TEMPLATE)
-    log_moves(store, attention)
-    record.save(store)
-    return [path for path, content in contents.items() if content]
+def _fill(joined: Join, shares: dict[int, tuple[float, str]], exports: Exports) -> None:
+    book, attention, exports.filled = joined.book, exports.attention, len(shares)
+    for name, reason in joined.unmatched.items():
+        attention.add(Topic.UNMATCHED, name, reason)
+    if not shares:
+        return
+    if book.comment is None and not joined.system.takes_files:
+        detail = "download the grade column on its own, with its comments, to have it filled"
+        attention.add(Topic.NO_FEEDBACK, "everyone", detail)
+    if book.next_step:
+        attention.add(Topic.NEXT_STEP, book.next_step)
+    exports.files[f"for-lms/gradebook{book.suffix}"] = book.filled(shares)
+    exports.how_to_import = (
+        f"Filled {book.header[book.grade]!r}, out of {book.maximum:g}, in {len(shares)} of "
+        f"{len(book.rows)} rows. {joined.system.how_to_import} {book.next_step}"
+    ).rstrip()
+
+
+def _number(text: str) -> float | None:
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return None

@@ -1,8 +1,8 @@
 """Which assignment a folder of marks belongs to: the same one edited, or the next lab?
 
 The next lab may be a copy of the last one's folder, secret included, so the secret alone cannot
-tell. Where an assignment has stayed in its place, it is the same unless both its title and its
-content have changed. Anywhere else, it is the same only if neither has.
+tell. An assignment that is still in its folder is the same unless both its title and its content
+have changed. In any other folder, it is the same only if neither has.
 """
 
 import os
@@ -11,14 +11,12 @@ from pathlib import Path
 from typing import Self
 
 from grader.assignment.model import Assignment
+from grader.assignment.store import load_assignment
 from grader.errors import UserError
+from grader.options import Progress
 from grader.report.models import Report
 from grader.settings.model import ManualSettings
 from grader.settings.reading import SETTINGS_FILE
-
-WHAT_TO_DO = (
-    "For another assignment, give another --out. If it is the same one, add --same-assignment."
-)
 
 
 @dataclass(frozen=True)
@@ -34,90 +32,118 @@ class RememberedPath:
         same_drive = path.anchor == root.anchor
         return cls(str(path), os.path.relpath(path, root) if same_drive else str(path))
 
+    def candidates(self, root: Path) -> tuple[Path, Path]:
+        """Return where it may be now. A copy that moved with the folder comes first."""
+        return (root.resolve() / self.relative).resolve(), Path(self.absolute)
+
     def find(self, root: Path, holding: str = "") -> Path | None:
-        """Where it is now, if it still exists, with the file `holding` inside."""
-        candidates = Path(self.absolute), (root.resolve() / self.relative).resolve()
-        return next((path for path in candidates if (path / holding).exists()), None)
+        """Return the first candidate that exists, with the file `holding` inside."""
+        return next((path for path in self.candidates(root) if (path / holding).exists()), None)
 
 
 @dataclass(frozen=True)
 class AssignmentId:
+    """What a folder stores about its assignment. It is enough to view and export the marks."""
+
     title: str
     points: float  # of the checks
     fingerprint: str
-    lineage: int | None = None  # follows from the secret. None if known only from a report
-    place: RememberedPath | None = None  # None for the built-in one, too
+    lineage: int | None = None  # derived from the secret; None if known only from a report
+    place: RememberedPath | None = None  # its folder; None for the built-in one
     manual: dict[str, ManualSettings] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, assignment: Assignment, built_in: bool, root: Path) -> Self:
-        return cls(
-            assignment.settings.title,
-            assignment.settings.points.total,
-            assignment.fingerprint,
-            assignment.seed("class record"),
-            None if built_in else RememberedPath.of(assignment.folder, root),
-            assignment.settings.manual,
-        )
+    covers: str = ""
 
     @classmethod
     def of_report(cls, report: Report) -> Self:
         return cls(report.title, report.max_score, report.fingerprint.assignment)
 
-    def folder(self, root: Path) -> Path | None:
-        """The assignment's folder, for a command that names none. None for the built-in one."""
-        if self.place is None:
-            return None
-        if folder := self.place.find(root, SETTINGS_FILE):
-            return folder
-        raise UserError(
-            f"{root} holds the marks of {self.label}, which is no longer there. "
-            "Give its new place with --assignment."
-        )
-
     @property
-    def label(self) -> str:
+    def is_built_in(self) -> bool:
+        return self.place is None and self.lineage is not None
+
+    def __str__(self) -> str:
         if self.place:
             return f"{self.title!r} in {self.place.absolute}"
-        return repr(self.title) if self.lineage is None else f"the built-in {self.title!r}"
+        return f"the built-in {self.title!r}" if self.is_built_in else repr(self.title)
 
 
-def continued(
-    known: AssignmentId | None, given: AssignmentId, root: Path, confirmed: bool
-) -> AssignmentId:
-    """What `root` should remember from now on. Raises UserError if `given` is another assignment.
+@dataclass(frozen=True)
+class ChosenAssignment:
+    """The assignment that a command grades on."""
 
-    `confirmed` is the instructor's word that it is the same.
-    """
-    if known is None or confirmed:
-        return given
-    if known.lineage is None:
-        if known.fingerprint == given.fingerprint:
-            return given
-        difference = (
-            "Its settings, matrices or secret differ, and the reports do not say where their "
-            "own assignment is: name that with --assignment"
+    assignment: Assignment
+    is_built_in: bool = True
+    is_confirmed: bool = False  # by --same-assignment
+
+    @classmethod
+    def load(
+        cls,
+        folder: Path | None,
+        known: AssignmentId | None,
+        root: Path,
+        is_confirmed: bool,
+        progress: Progress,
+    ) -> Self:
+        """Load the assignment in `folder`, or else `known`, which is that of the folder `root`."""
+        if folder is None and known and known.place:
+            folder = known.place.find(root, SETTINGS_FILE)
+            if folder is None:
+                raise UserError(
+                    f"{root} holds the marks of {known}, which is no longer there. "
+                    "Give its new folder with --assignment."
+                )
+        return cls(load_assignment(folder, progress), folder is None, is_confirmed)
+
+    def refuse_unless_confirmed(self, sign: str) -> None:
+        """Stop at a sign that the output folder is another assignment's."""
+        if not self.is_confirmed:
+            raise UserError(
+                f"{sign}\nFor another assignment, give another --out. "
+                "If it is the same one, add --same-assignment."
+            )
+
+    def following(self, known: AssignmentId | None, root: Path) -> AssignmentId:
+        """Return what `root` should store from now on, or refuse if it is not `known` edited."""
+        assignment, settings = self.assignment, self.assignment.settings
+        given = AssignmentId(
+            settings.title,
+            settings.points.total,
+            assignment.fingerprint,
+            assignment.seed("class record"),
+            None if self.is_built_in else RememberedPath.of(assignment.folder, root),
+            settings.manual,
+            settings.covers,
         )
-    elif known.lineage != given.lineage:
-        difference = "Its secret differs, and so do its runs and any generated matrices"
-        if known.place is None and given.place is None:
-            difference += ". Each machine has a built-in assignment of its own, in QGRADE_HOME"
-    else:
-        retitled, edited = known.title != given.title, known.fingerprint != given.fingerprint
-        old_folder = known.place and known.place.find(root, SETTINGS_FILE)
-        stayed = old_folder == Path(given.place.absolute) if given.place else known.place is None
-        if stayed and not (retitled and edited):
+        if known is None or self.is_confirmed:
             return given
-        if not (retitled or edited):
-            # A copy may yet be edited into the next lab, so the original stays the folder's own.
-            moved = known.place and not old_folder
-            return given if moved else replace(given, place=known.place)
-        if stayed:
-            difference = "Both its title and its settings or matrices have changed"
+        if known.place and given.place:
+            has_stayed = Path(given.place.absolute) in known.place.candidates(root)
         else:
-            what = "settings or matrices" if edited else "title"
-            difference = f"It is in another folder, and differs in its {what}"
-    raise UserError(
-        f"{root} holds the marks of {known.label}, and {given.label} is another assignment. "
-        f"{difference}.\n{WHAT_TO_DO}"
-    )
+            has_stayed = known.place == given.place
+        if difference := _difference(known, given, has_stayed):
+            self.refuse_unless_confirmed(
+                f"{root} holds the marks of {known}, and {given} is another assignment. "
+                f"{difference}."
+            )
+        has_moved = known.place and not known.place.find(root, SETTINGS_FILE)
+        if has_stayed or has_moved or known.lineage is None:
+            return given
+        return replace(given, place=known.place)  # the copy may yet be made into the next lab
+
+
+def _difference(known: AssignmentId, given: AssignmentId, has_stayed: bool) -> str:
+    """Say what makes `given` another assignment, if anything does."""
+    is_retitled, is_edited = known.title != given.title, known.fingerprint != given.fingerprint
+    if known.lineage is None:
+        unknown = "Its settings, matrices or secret differ. Name the reports' own with --assignment"
+        return unknown if is_edited else ""
+    if known.lineage != given.lineage:
+        if known.is_built_in and given.is_built_in:
+            return "Each machine has a built-in assignment of its own, in QGRADE_HOME"
+        return "Its secret differs, and so do its runs and any generated matrices"
+    if has_stayed and is_retitled and is_edited:
+        return "Both its title and its settings or matrices have changed"
+    if not has_stayed and (is_retitled or is_edited):
+        what = "settings or matrices" if is_edited else "title"
+        return f"It is in another folder, and differs in its {what}"
+    return ""

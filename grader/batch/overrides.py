@@ -1,18 +1,17 @@
-"""overrides.toml: the instructor's say. It is applied at export, and never changes a report."""
+"""overrides.toml: the instructor's changes to the marks. They never change a report."""
 
-import difflib
 import math
-import tomllib
-from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
-from typing import Annotated, Literal, Self
+from functools import cached_property, lru_cache
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, Strict, ValidationError, model_validator
+from pydantic import Field, JsonValue, Strict, ValidationError, model_validator
+from pydantic_core import PydanticSerializationError
 
+from grader.batch.toml_editing import Keys, edited, parse_toml
 from grader.errors import UserError
-from grader.lms.names import composed
 from grader.model import Section
 
 TEMPLATE = """\
@@ -37,14 +36,23 @@ version = 1
 # ids = ["4021", "4022"]        # the gradebook rows that get this mark
 """
 
-_IF_ABSENT = " For a student who handed in nothing, write their id, and give the gradebook."
 LONGEST_COMMENT = 20_000
+Fields = dict[str, JsonValue]  # by their keys in one table, such as `points.report`
 Time = Annotated[datetime, Strict()]  # a date alone would be taken as the start of that day
 Points = Annotated[float, Field(ge=0, strict=True)]
 Percent = Annotated[float, Field(ge=0, le=100, strict=True)]
 
 
-class LatePolicy(Section):
+class Table(Section):
+    @cached_property
+    def fields(self) -> Fields:
+        """Return the values that are set, as the marking form and the record hold them."""
+        fields = self.model_dump(mode="json", exclude_unset=True)
+        fields |= {f"points.{part}": value for part, value in fields.pop("points", {}).items()}
+        return {key: value for key, value in fields.items() if not is_blank(value)}
+
+
+class LatePolicy(Table):
     deadline: Time
     timezone: ZoneInfo
     percent_per_day: Percent
@@ -52,7 +60,7 @@ class LatePolicy(Section):
     grace_minutes: int = Field(default=0, ge=0, le=10**6)
 
     def days_late(self, submitted: datetime, extension: datetime | None) -> int:
-        """Days begun, counted by the local clock, so that one may have 23 or 25 hours."""
+        """Count the days begun by the local clock, on which a day may have 23 or 25 hours."""
         submitted, deadline = self._local(submitted), self._local(extension or self.deadline)
         if submitted - deadline <= timedelta(minutes=self.grace_minutes):
             return 0
@@ -67,7 +75,7 @@ class LatePolicy(Section):
         return min(self.max_percent, days * self.percent_per_day)
 
 
-class Override(Section):
+class Override(Table):
     points: dict[str, Points] = Field(default_factory=dict)
     comment: str = Field(default="", max_length=LONGEST_COMMENT)
     mark: Points | None = None
@@ -83,84 +91,71 @@ class Override(Section):
             raise ValueError("a mark needs a reason")
         return self
 
-    @property
-    def wording(self) -> str:
-        """What the instructor ruled on the work itself. A change to it is a new ruling."""
-        return repr((self.mark, self.reason, self.reviewed))
-
-    def wording_of(self, part: str) -> str:
-        return repr((self.points[part], self.reason))
-
 
 class Overrides(Section):
     version: Literal[1] = 1
     late: LatePolicy | None = None
-    students: dict[str, Override] = Field(default_factory=dict)
+    students: dict[str, Override] = Field(default_factory=dict)  # by the names as written
 
     @property
-    def chosen_ids(self) -> dict[str, list[str]]:
-        return {name: own.ids for name, own in self.students.items() if own.ids is not None}
+    def deadline(self) -> datetime | None:
+        """Return the deadline of [late], with its time zone."""
+        if (late := self.late) is None:
+            return None
+        return late.deadline.replace(tzinfo=late.deadline.tzinfo or late.timezone)
 
 
-def read_overrides(
-    path: Path, names: Mapping[str, str], text: str | None = None, strict: bool = True
-) -> Overrides:
-    """The overrides in `text`, or else in the file, under the students' present names.
-
-    `names` gives those by every name that may be used. Any other is an error, if `strict`.
-    """
-    overrides = written_overrides(path, text)
-    names = {composed(name): present for name, present in names.items()}
-    students: dict[str, Override] = {}
-    for name, own in overrides.students.items():
-        if (present := names.get(composed(name))) is None:
-            if not strict:
-                continue
-            close = difflib.get_close_matches(name, names, n=1)
-            hint = f" Did you mean {close[0]!r}?" if close else _IF_ABSENT
-            raise UserError(f"{path.name} names {name!r}, but no submission is called that.{hint}")
-        if present in students:
-            raise UserError(
-                f"{path.name} has two entries for {present!r}, one under an earlier name. "
-                "Make them one."
-            )
-        students[present] = own
-    return overrides.model_copy(update={"students": students})
-
-
-def written_overrides(path: Path, text: str | None = None) -> Overrides:
-    """The overrides in `text`, or else in the file, under the names as they are written there."""
-    return parse_overrides(overrides_text(path) if text is None else text, path.name)
-
-
-def overrides_text(path: Path) -> str:
+@lru_cache(maxsize=8)
+def parse_overrides(text: str) -> Overrides:
+    """Parse and check the file. The marking form asks for the same text many times."""
     try:
-        return path.read_text("utf-8-sig")
-    except (FileNotFoundError, NotADirectoryError):
-        return ""
-    except UnicodeDecodeError:
-        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
-
-
-def parse_overrides(text: str, path: str) -> Overrides:
-    """`path` is for messages."""
-    try:
-        overrides = Overrides.model_validate(tomllib.loads(text))
+        overrides = Overrides.model_validate(parse_toml(text))
     except ValidationError as error:
         problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-        raise UserError("\n  ".join([f"{path} needs mending:", *problems])) from None
+        raise UserError("\n  ".join(["overrides.toml has errors:", *problems])) from None
     except (ValueError, RecursionError) as error:
-        raise UserError(f"{path} is not valid TOML: {error}.") from None
+        raise UserError(f"overrides.toml is not valid TOML: {error}.") from None
     for name, own in overrides.students.items():
         if overrides.late is None and (own.deadline or own.days_late):
-            raise UserError(f"{path} gives {name!r} a deadline or days late, but has no [late].")
+            raise UserError(
+                f"overrides.toml gives {name!r} a deadline or days late, but no [late]."
+            )
     return overrides
 
 
-def class_deadline(path: Path) -> datetime | None:
-    """That of [late], with its zone."""
-    if (late := written_overrides(path).late) is None:
-        return None
-    return late.deadline.replace(tzinfo=late.deadline.tzinfo or late.timezone)
+def with_fields(text: str, table: Keys, changes: Fields) -> str:
+    """Return the file's text with fields of one table set. A blank value removes its field."""
+    values = {(*table, *key.split(".", 1)): _in_toml(key, value) for key, value in changes.items()}
+    return edited(text or TEMPLATE, values)
+
+
+def check_fields(model: type[Table], fields: Fields) -> None:
+    """Refuse a bad value in the marking form's terms, before it becomes a line of the file."""
+    values: dict[str, Any] = {}
+    for key, value in fields.items():
+        name, _, part = key.partition(".")
+        if name not in model.model_fields or (name == "points") != ("." in key):
+            raise UserError(f"There is no field {key!r}.")
+        if (given := _in_toml(key, value)) is not None:
+            values[name] = values.get(name, {}) | {part: given} if name == "points" else given
+    try:
+        if values:
+            model.model_validate(values).model_dump_json()  # this fails on half a character
+    except ValidationError as error:
+        first = error.errors()[0]
+        words = " ".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, ")
+        raise UserError(f"Not saved: {': '.join(filter(None, words))}.") from None
+    except PydanticSerializationError:
+        raise UserError("Not saved: the text is not Unicode.") from None
+
+
+def is_blank(value: JsonValue) -> bool:
+    return value is False or value in (None, "")
+
+
+def _in_toml(key: str, value: JsonValue) -> object:
+    """JSON has no times. A date alone is left as text, and so is refused."""
+    if key == "deadline" and isinstance(value, str) and ":" in value:
+        with suppress(ValueError):
+            return datetime.fromisoformat(value)
+    return None if is_blank(value) else value

@@ -40,6 +40,18 @@ def local_workers(count: int) -> Iterator[Workers]:
     pool.shutdown()
 
 
+class InThisThread(Executor):
+    """Runs each task at once. One submission is graded so, which spares starting a worker."""
+
+    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        future = Future[T]()
+        try:
+            future.set_result(fn(*args, **kwargs))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+
 class LocalPool(Executor):
     """Each thread tends one long-lived process, so a death costs one task one attempt."""
 

@@ -13,7 +13,7 @@ from grader.errors import UserError
 from grader.options import Progress
 
 if TYPE_CHECKING:
-    from grader.batch.store import Store
+    from grader.batch.record import ClassRecord
     from grader.intake.wanted import Wanted
     from grader.lms.download import Download
 
@@ -22,7 +22,7 @@ def batch(
     path: Annotated[
         str,
         typer.Argument(
-            help="A folder of submissions, an LMS download, or the address of an assignment's "
+            help="A folder of submissions, an LMS download, or the URL of an assignment's "
             "page in Moodle or Canvas."
         ),
     ],
@@ -48,51 +48,60 @@ def batch(
     """Grade a class. Running it again grades only what is missing or changed."""
     import json
 
-    from grader.batch.choice import Choice
     from grader.batch.cluster import cluster_workers
     from grader.batch.grading import Grader
-    from grader.batch.opening import open_record
+    from grader.batch.identity import ChosenAssignment
     from grader.batch.pool import local_workers
-    from grader.batch.run import run_batch
-    from grader.batch.store import Store
+    from grader.batch.record import ClassRecord
     from grader.report.wording import counted
 
-    options, store = common.options_from(quick, full, sandbox, engine, jobs), Store(out)
+    options = common.options_from(quick, full, sandbox, engine, jobs)
     if out.resolve() == Path(path).resolve():
         raise UserError("The reports need a folder of their own. Give another --out.")
-    book = export_grades.gradebook_from(store, gradebook, column, out_of, match_names)
+    book = export_grades.read_gradebook(out, gradebook, column, out_of, match_names)
     pool = cluster_workers(scheduler) if scheduler else local_workers(options.jobs)
     if scheduler:  # a cluster's threads are its cores
         options = replace(options, jobs=1)
     with common.progress_bar(in_logs_too=True) as progress:
-        known = open_record(store).assignment
-        choice = Choice.load(assignment, known, out, same_assignment, progress)
-        with _opened(path, choice.assignment.wanted, store, progress) as download, pool as workers:
-            exports = run_batch(download, store, Grader(choice, options, workers), book, progress)
+        record = ClassRecord.open(out)
+        known = record.state.assignment
+        chosen = ChosenAssignment.load(assignment, known, out, same_assignment, progress)
+        with (
+            _opened(path, chosen.assignment.wanted, record, progress) as download,
+            pool as workers,
+            ClassRecord.edit(out, progress) as record,
+        ):
+            record.use(chosen)
+            record.add(download)
+            if book:
+                record.set_gradebook(*book, any_column=False)
+            record.check()
+            graded = record.grade(Grader(options, workers))
+            exports = record.export()
     if as_json:
         typer.echo(json.dumps(exports.lines, indent=2))
-        raise typer.Exit(export_grades.exit_status(exports))
-    source = f" from {download.system.name.title()}" if download.system else ""
-    count = counted(len(download.work), "submission")
-    typer.echo(f"Read {count}{source}, and graded {exports.regraded} now.")
-    export_grades.conclude(exports, store)
+    else:
+        source = f" from {download.system.name.title()}" if download.system else ""
+        count, successes = counted(len(download.work), "submission"), [*graded.values()].count(None)
+        typer.echo(f"Read {count}{source}, and graded {successes} now.")
+        export_grades.print_summary(exports, record)
+    raise typer.Exit(export_grades.exit_status(exports, bool(book)))
 
 
 @contextmanager
 def _opened(
-    path: str, wanted: "Wanted", store: "Store", progress: Progress
+    path: str, wanted: "Wanted", record: "ClassRecord", progress: Progress
 ) -> Iterator["Download"]:
-    from grader.batch.overrides import class_deadline
     from grader.lms.download import open_download
     from grader.lms.remote.connection import connect, fetch_download
     from grader.lms.remote.urls import is_url
 
-    if not is_url(path):
-        with open_download(Path(path), wanted, store.root) as download:
-            yield download
-        return
-    with connect(path) as remote:
-        progress("Listing the class", 0, 1)
-        deadline = class_deadline(store.overrides)
-        with fetch_download(remote, wanted, store.fetched, deadline) as download:
+    if is_url(path):
+        with connect(path) as remote:
+            progress("Listing the class", 0, 1)
+            yield fetch_download(
+                remote, wanted, record.fetch_once, record.overrides.parsed.deadline
+            )
+    else:
+        with open_download(Path(path), wanted, record.root) as download:
             yield download

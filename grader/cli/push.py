@@ -25,14 +25,13 @@ def push(
     """Send marks and feedback to Moodle or Canvas. It shows what would change, and asks first."""
     from grader.batch.attention import Topic, section
     from grader.batch.push.send import open_push
-    from grader.batch.store import Store
     from grader.report.escaping import one_line
     from grader.report.wording import counted
 
     with ExitStack() as stack:
         with progress_bar(in_logs_too=True) as progress:
             replacing = None if replace_all else replace or []
-            job = stack.enter_context(open_push(Store(reports), replacing, progress))
+            job = stack.enter_context(open_push(reports, replacing, progress))
         plan, remote = job.plan, job.remote
         typer.echo(one_line(f"{remote.title}, out of {plan.rules.maximum:g}: {remote.url}"))
         news = (job.exports.attention.text(only=topic) for topic in (Topic.MOVED, Topic.OUTDATED))

@@ -1,7 +1,8 @@
 """`qgrade run`."""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -18,6 +19,9 @@ from grader.cli.common import (
     options_from,
     progress_bar,
 )
+
+if TYPE_CHECKING:
+    from grader.batch.record import ClassRecord
 
 
 def run(
@@ -36,25 +40,36 @@ def run(
     jobs: JobsOption = None,
 ) -> None:
     """Grade one submission."""
-    from grader.batch.choice import Choice
-    from grader.batch.opening import open_record
-    from grader.batch.single import Single
-    from grader.batch.store import Store
+    from grader.batch.grading import Grader
+    from grader.batch.identity import ChosenAssignment
+    from grader.batch.pool import InThisThread, Workers
+    from grader.batch.record import ClassRecord
     from grader.files import require_writable
     from grader.grading.grade import grade
-    from grader.intake.read import read_submission
+    from grader.intake.names import listed
+    from grader.intake.read import default_name, whole_work
+    from grader.lms.listing import list_submission
 
     options = options_from(quick, full, sandbox, engine, jobs)
-    store = Store(out)
     require_writable(out)
     with progress_bar() as progress:
-        known = open_record(store).assignment
-        choice = Choice.load(assignment, known, out, same_assignment, progress)
-        submission = read_submission(path, name, choice.assignment.wanted)
-        single = Single(store, choice, submission, path, named=bool(name))
-        single.prepare()  # to refuse now, not after the grading
-        report = grade(submission, choice.assignment, options, progress)
-        report, remarks = single.save(report, progress)  # before printing, which a pipe can end
+        known = ClassRecord.open(out).state.assignment
+        chosen = ChosenAssignment.load(assignment, known, out, same_assignment, progress)
+        listing, wanted = list_submission(path, out), chosen.assignment.wanted
+        files = {member.path: member for member in listing.members}
+        grader = Grader(options, Workers(InThisThread(), 1), partial(grade, progress=progress))
+        with ClassRecord.edit(out, progress) as record:
+            record.use(chosen)
+            given = name or default_name(path, wanted)
+            source = None if name else whole_work(path.resolve(), wanted)
+            student = record.add_submission(given, files, source)
+            if record.state.written:
+                record.check()
+            report = record.grade(grader, only=student)[student] or record.report(student)
+            remarks = _give_out(record, student, is_renamed=student != given)
+    assert report
+    if listing.ignored:
+        remarks.append(f"Ignored links and special files: {listed(listing.ignored)}.")
     if json:
         typer.echo(report.model_dump_json(indent=2, ensure_ascii=True))
     else:
@@ -65,3 +80,21 @@ def run(
         typer.echo(remark, err=True)
     if report.status != "graded":
         raise typer.Exit(1)
+
+
+def _give_out(record: "ClassRecord", student: str, is_renamed: bool) -> list[str]:
+    """Write the exports again if the folder has any, and return what to tell the user."""
+    from grader.batch.attention import Topic, section
+    from grader.report.escaping import one_line
+
+    has_exports, marked = bool(record.state.written), record.marked(student)
+    assert marked
+    remarks = [f"Saved as {record.root / student}.json."] if is_renamed else []
+    if marked.mark.value is None and (has_exports or marked.mark.manual):
+        remarks.append(f"No mark is sent: {marked.mark.why}")
+    elif marked.mark.manual:
+        mark = marked.mark
+        remarks.append(f"With the parts marked by hand: {mark.value:g} / {mark.out_of:g}.")
+    news = (record.export().attention if has_exports else record.announce(student)).sections()
+    lists = (section(topic.value, news.get(topic, [])) for topic in (Topic.MOVED, Topic.FOLDER))
+    return [*map(one_line, remarks), *(text.rstrip() for text in lists if text)]

@@ -11,7 +11,6 @@ from grader.cli import common
 from grader.errors import UserError
 
 if TYPE_CHECKING:
-    from grader.service.desk import Desk
     from grader.service.server import Listener
 
 HostOption = Annotated[str, typer.Option(help="The address to listen on.")]
@@ -40,23 +39,23 @@ def serve(
 ) -> None:
     """Grade uploads from a browser or a REST API."""
     _require_packages()
-    from grader.batch.choice import Choice
     from grader.batch.grading import Grader
+    from grader.batch.identity import ChosenAssignment
     from grader.batch.pool import local_workers
     from grader.service.queue import open_queue
     from grader.service.server import Listener
-    from grader.service.uploads import Uploads
+    from grader.service.uploads import ServiceFolder
 
     options = common.options_from(quick, full, sandbox, engine, jobs)
     with Listener(host, port, tls_cert) as listener:
         with common.progress_bar() as progress:
-            known = Uploads(out).assignment()
-            choice = Choice.load(assignment, known, out, same_assignment, progress)
+            known = ServiceFolder(out).assignment()
+            chosen = ChosenAssignment.load(assignment, known, out, same_assignment, progress)
         with (
             local_workers(options.jobs) as workers,
-            open_queue(out, Grader(choice, options, workers), max_queue) as queue,
+            open_queue(out, chosen, Grader(options, workers), max_queue) as queue,
         ):
-            _announce(listener, queue, out / "token")
+            _announce(listener, queue.token, out / "token")
             listener.serve(queue, max_upload * 10**6)
 
 
@@ -70,24 +69,21 @@ def mark(
 ) -> None:
     """Mark a graded class by hand, in a browser."""
     _require_packages()
-    from grader.batch.store import Store
-    from grader.service.output_desk import OutputDesk
+    from grader.service.records import Records
     from grader.service.server import Listener
 
-    store = Store(reports)
-    desk = OutputDesk(store)
+    records = Records.of_folder(reports)
     with Listener(host, port, tls_cert) as listener:
-        _announce(listener, desk, store.state / "token")
-        listener.serve(desk, max_bytes=10**6)
+        _announce(listener, records.token, reports / ".batch" / "token")
+        listener.serve(records, max_bytes=10**6)
 
 
 def _require_packages() -> None:
-    if not all(map(find_spec, ("fastapi", "uvicorn", "python_multipart", "tomlkit"))):
+    if not all(map(find_spec, ("fastapi", "uvicorn", "python_multipart"))):
         raise UserError("This command needs more packages: pip install 'qgrade[serve]'")
 
 
-def _announce(listener: "Listener", desk: "Desk", token_file: Path) -> None:
-    token = desk.token()
+def _announce(listener: "Listener", token: str, token_file: Path) -> None:
     typer.echo(f"Listening on {listener.url}")
     # A log file is often readable by more people than the token's file is.
     shown = f": {token}" if sys.stdout.isatty() else ""

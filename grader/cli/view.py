@@ -11,7 +11,7 @@ from grader.errors import UserError
 from grader.report.escaping import one_line
 
 if TYPE_CHECKING:
-    from grader.batch.standing import Standing
+    from grader.batch.marked import MarkedWork
     from grader.report.student import StudentReport
 
 
@@ -42,25 +42,24 @@ def view(
 
 
 def _view_file(path: Path, out: Path | None, student: bool) -> Path | None:
-    from grader.batch.record import Record
-    from grader.batch.standing import Standings
-    from grader.batch.store import Store
+    from grader.batch.record import ClassRecord
     from grader.report.models import Report
     from grader.report.stored import read_report
     from grader.report.terminal import print_report
 
     report = read_report(path)
     if isinstance(report, Report):
-        store = Store(path.parent)
         # Any other folder's files, such as those of a home folder, are none of qgrade's business.
-        is_output = store.state.exists() or store.overrides.exists()
-        standing = Standings(store, None if is_output else Record()).of(path.stem, report)
+        marks = (".batch", "history/record.jsonl", "overrides.toml")
+        record = ClassRecord(path.parent, blank=not any((path.parent / m).exists() for m in marks))
+        record.check(removals_too=False)
+        marked = record.marked_report(path.stem, report)
         if not student:
-            report = standing.for_instructor()
-        elif seen := standing.for_student():
+            report = marked.for_instructor()
+        elif seen := marked.for_student():
             report = seen
         else:
-            raise UserError(one_line(standing.withheld))
+            raise UserError(one_line(marked.why_no_feedback))
     if out:
         from grader.report.site import write_page
 
@@ -70,8 +69,7 @@ def _view_file(path: Path, out: Path | None, student: bool) -> Path | None:
 
 
 def _view_folder(folder: Path, out: Path | None, student: bool) -> Path | None:
-    from grader.batch.standing import Standings
-    from grader.batch.store import Store
+    from grader.batch.record import ClassRecord
     from grader.report.class_terminal import print_class
     from grader.report.stored import read_folder
 
@@ -82,18 +80,20 @@ def _view_folder(folder: Path, out: Path | None, student: bool) -> Path | None:
     try:
         if not (first := next(found, None)):
             raise UserError(f"{one_line(str(folder))} holds no reports. `qgrade run` writes them.")
-        standings = Standings(Store(folder))
-        each = ((path, standings.of(path.stem, report)) for path, report in chain([first], found))
-        absent = [entry for _, entry in standings.absent()]
+        record = ClassRecord.open(folder)
+        record.check(removals_too=False)
+        each = ((p, record.marked_report(p.stem, report)) for p, report in chain([first], found))
+        names = [student.name for student in record.state.in_order() if student.is_absent]
+        absent = [marked.summary() for marked in map(record.marked, names) if marked]
         if not out:
-            print_class(chain((standing.entry() for _, standing in each), absent))
+            print_class(chain((marked.summary() for _, marked in each), absent))
             return None
         from grader.report.site import write_class, write_students
 
         if student:
             return write_students(_students_versions(each, skipped), out)
         return write_class(
-            ((p, s.for_instructor(), s.entry()) for p, s in each), absent, skipped, out
+            ((p, s.for_instructor(), s.summary()) for p, s in each), absent, skipped, out
         )
     finally:
         for message in skipped:
@@ -101,11 +101,11 @@ def _view_folder(folder: Path, out: Path | None, student: bool) -> Path | None:
 
 
 def _students_versions(
-    standings: Iterable[tuple[Path, "Standing"]], skipped: list[str]
+    everyone: Iterable[tuple[Path, "MarkedWork"]], skipped: list[str]
 ) -> Iterator[tuple[Path, "StudentReport | None"]]:
-    for path, standing in standings:
-        for name in standing.student.former_names:
+    for path, marked in everyone:
+        for name in marked.student.former_names:
             yield path.with_stem(name), None
-        if (seen := standing.for_student()) is None:
-            skipped.append(one_line(standing.withheld))
+        if (seen := marked.for_student()) is None:
+            skipped.append(one_line(marked.why_no_feedback))
         yield path, seen

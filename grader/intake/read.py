@@ -8,7 +8,7 @@ from pathlib import Path
 
 from grader.errors import UserError
 from grader.findings import Finding
-from grader.intake.archive import ArchiveError
+from grader.intake.archive import ArchiveError, Member
 from grader.intake.choose import Candidate, choose, lacks_agent
 from grader.intake.limits import CannotRead, Refusal
 from grader.intake.names import is_notebook, listed, shown
@@ -31,14 +31,14 @@ def read_submission(path: Path, name: str | None = None, wanted: Wanted = AGENT)
         if not (path.is_dir() or path.is_file()):
             raise UserError(f"There is no file or folder {path}.")
         return _read(
-            name or _default_name(path, wanted), wanted, lambda upload: upload.add_path(path)
+            name or default_name(path, wanted), wanted, lambda upload: upload.add_path(path)
         )
     except OSError as error:  # the machine's trouble, so never the student's zero
         raise UserError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
 
 
 def submission_from_files(
-    name: str, files: Mapping[str, bytes], wanted: Wanted = AGENT
+    name: str, files: Mapping[str, bytes | Member], wanted: Wanted = AGENT
 ) -> Submission:
     """Read uploaded files, given by relative path. They may be zips and notebooks."""
     return _read(name, wanted, lambda upload: upload.add_bytes(files))
@@ -51,7 +51,8 @@ def whole_work(path: Path, wanted: Wanted) -> Path:
     return path.parent.resolve() if is_bare and not path.is_dir() else path
 
 
-def _default_name(path: Path, wanted: Wanted) -> str:
+def default_name(path: Path, wanted: Wanted) -> str:
+    """Name a submission after its file, or after its folder if every student has such a file."""
     work = whole_work(path.resolve() if path.name in ("", "..") else path.absolute(), wanted)
     return (work.name or "submission") if work.is_dir() else work.stem
 

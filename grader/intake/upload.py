@@ -50,14 +50,16 @@ class Upload(ExitStack):
         else:
             self.files[member.path] = member
 
-    def add_bytes(self, files: Mapping[str, bytes]) -> None:
+    def add_bytes(self, files: Mapping[str, bytes | Member]) -> None:
         self._budget.count(len(files))
         members = []
         for name, content in files.items():
-            if path := safe_path(name):
-                members.append(Member(path, len(content), partial(bytes, content)))
-            else:
+            if not (path := safe_path(name)):
                 self._ignored.append(name)
+            elif isinstance(content, Member):
+                members.append(Member(path, content.size, content.read))
+            else:
+                members.append(Member(path, len(content), partial(bytes, content)))
         self._add(members)
 
     def open_zips(self) -> None:

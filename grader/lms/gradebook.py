@@ -7,9 +7,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Annotated
-
-from pydantic import AliasChoices, Field
 
 from grader.errors import UserError
 from grader.lms.comments import as_html, marked, split_comment
@@ -17,10 +14,6 @@ from grader.lms.names import fold, group_key, letters, name_key, words
 from grader.lms.sheet import read_maximum, write_csv
 
 NO_GRADE = ("", "-", "ex", "exempt", "n/a", "needs grading", "needs marking", "in progress")
-
-
-# Class records written by an earlier release have this field under another name.
-HoldReason = Annotated[str, Field(validation_alias=AliasChoices("hold_reason", "doubt"))]
 
 
 class ColumnNeeded(UserError):
@@ -95,7 +88,7 @@ class Row:
     comment: str = ""  # the feedback comment that the LMS has, as HTML
     submitted: datetime | None = None
     extension: datetime | None = None  # this student's own deadline
-    hold_reason: HoldReason = ""  # why a person should look before a mark is sent
+    hold_reason: str = ""  # why a person should look before a mark is sent
     name_is_uncertain: bool = False  # the file's encoding may have changed letters of `person`
 
     @property

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from grader.errors import UserError
 from grader.intake.archive import MB, Budget, FileList, Member, list_zip, safe_path
-from grader.intake.limits import FILES, FOLDER_DEPTH, UPLOAD_BYTES
+from grader.intake.limits import DATA_FILE_BYTES, FILES, FOLDER_DEPTH, UPLOAD_BYTES
 from grader.intake.names import is_clutter, module_name
 from grader.intake.wanted import Wanted
 from grader.lms.names import composed
@@ -49,6 +49,22 @@ def list_download(path: Path, stack: ExitStack, without: Path | None = None) -> 
     return FileList(sorted(members, key=lambda member: member.path), sorted(listing.ignored))
 
 
+def list_submission(path: Path, without: Path) -> FileList:
+    """List one student's file or folder. Links inside the folder are not followed."""
+    try:
+        if path.is_file():
+            name = safe_path(path.name) or "file"
+            return FileList([Member(name, path.stat().st_size, path.read_bytes)], [])
+        if not path.is_dir():
+            raise UserError(f"There is no file or folder {path}.")
+        ignored: list[str] = []
+        found = list(_walk(path.resolve(), "_/", Budget(FILES, 0), ignored, without.resolve()))
+    except OSError as error:
+        raise UserError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
+    members = [replace(member, path=member.path[2:]) for member in found]
+    return FileList(members, [name[2:] for name in ignored if name[2:]])
+
+
 def may_hold_code(name: str) -> bool:
     return module_name(name) is not None or name.lower().endswith(".zip")
 
@@ -76,12 +92,9 @@ def may_hold_agent(name: str, member: Member, wanted: Wanted) -> bool:
         return True
 
 
-def contents(files: dict[str, Member]) -> dict[str, bytes]:
-    """Read one student's files. A large one that holds no code, such as a video, is left empty."""
-    wanted = {name for name, file in files.items() if file.size <= MB or may_hold_code(name)}
-    if sum(files[name].size for name in wanted) > UPLOAD_BYTES:
-        raise UserError(f"The files are larger than the limit of {UPLOAD_BYTES // MB} MB.")
-    return {name: file.read() if name in wanted else b"" for name, file in files.items()}
+def is_large(name: str, size: int) -> bool:
+    """Return whether grading ignores this file's content, as it does a video's."""
+    return size > DATA_FILE_BYTES and not may_hold_code(name)
 
 
 def _walk(

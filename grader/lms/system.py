@@ -5,12 +5,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum, auto
-from typing import Annotated, Literal
-
-from pydantic import AliasChoices, Field
+from typing import Literal
 
 from grader.intake.wanted import Wanted
-from grader.lms.gradebook import Gradebook, GradebookOptions, HoldReason, Row
+from grader.lms.gradebook import Gradebook, GradebookOptions, Row
 from grader.lms.names import fold
 from grader.lms.sheet import Sheet
 
@@ -19,8 +17,6 @@ NO_FILE = "there is no file, only text or a link entered in the LMS"
 TWO_FILES = "there are two files called {}, and it is unclear which counts"
 NO_OWNER = "it is from one of the students in no group"
 Read = Callable[[str], bytes]  # a file of the download, by its path
-# Class records written by an earlier release have this field under another name.
-FeedbackPath = Annotated[str, Field(validation_alias=AliasChoices("feedback_path", "address"))]
 
 
 @dataclass(frozen=True)
@@ -47,8 +43,8 @@ class Handin:
     person: str
     submitted: datetime | None = None  # from a download it has no time zone
     late: bool | None = None  # by the LMS's own deadline
-    feedback_path: FeedbackPath = ""
-    hold_reason: HoldReason = ""  # why a person should look before this mark is sent
+    feedback_path: str = ""
+    hold_reason: str = ""  # why a person should look before this mark is sent
     remark: str = ""
 
     # These are known only through an LMS's API.

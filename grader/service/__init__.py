@@ -1,1 +1,1 @@
-"""Batch grading over HTTP. Each upload is a batch of its own, in a folder of its own."""
+"""Class records over HTTP: one for `qgrade mark`, and one for each upload to `qgrade serve`."""

@@ -1,31 +1,37 @@
-"""The REST API."""
+"""The REST API. No part of a request's path reaches the disk unless the record knows it."""
 
 from typing import IO, Annotated, Any
+from urllib.parse import quote
 
-from fastapi import APIRouter, Depends, Form, HTTPException, Query, Response, UploadFile
+from fastapi import APIRouter, Depends, Form, HTTPException, Query, Request, Response, UploadFile
 from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 
+from grader.batch.entries import LATE
+from grader.batch.marked import MarkedWork
+from grader.batch.record import ClassRecord
 from grader.errors import UserError
+from grader.intake.archive import MB
+from grader.intake.limits import UPLOAD_BYTES
 from grader.lms.gradebook import GradebookOptions
 from grader.lms.names import file_name, fold
 from grader.lms.registry import grade_columns
 from grader.lms.sheet import MAX_BYTES
 from grader.report.models import Report
 from grader.report.student import StudentReport
-from grader.service.desk import Busy
-from grader.service.lookup import (
-    TheDesk,
-    TheExportedUpload,
-    TheFeedback,
-    TheFolder,
-    TheQueue,
-    TheReport,
-    TheUpload,
-)
-from grader.service.queue import STILL_GRADING
-from grader.service.uploads import Result, Upload
+from grader.service.marking import Edit, Marked, apply_edit, check_work
+from grader.service.queue import Queue
+from grader.service.records import Records, Result
+from grader.service.uploads import Upload
+
+# Any other file is only downloaded: a student's HTML or SVG would run with the instructor's access.
+SHOWN_TYPES = {
+    "pdf": "application/pdf",
+    "png": "image/png",
+    **dict.fromkeys(("jpg", "jpeg"), "image/jpeg"),
+    **dict.fromkeys(("txt", "md", "py"), "text/plain; charset=utf-8"),
+}
 
 
 class Problem(BaseModel):
@@ -36,26 +42,69 @@ class Status(Upload):
     result: Result | None = None
 
 
-def problems(*codes: int) -> dict[int | str, dict[str, Any]]:
+async def _records(request: Request) -> Records:
+    records: Records = request.app.state.records
+    return records
+
+
+TheRecords = Annotated[Records, Depends(_records)]
+TheQueue = Annotated[Queue, Depends(_records)]  # for routes that only `qgrade serve` has
+
+
+async def _upload(id: str, records: TheRecords) -> Upload:
+    if (upload := records.uploads.get(id)) is None:
+        raise HTTPException(404, "There is no such upload.")
+    return upload.model_copy()  # which does not change while the request uses it
+
+
+TheUpload = Annotated[Upload, Depends(_upload)]
+
+
+def _record(upload: TheUpload, records: TheRecords) -> ClassRecord:
+    return records.open(upload)
+
+
+TheRecord = Annotated[ClassRecord, Depends(_record)]
+
+
+def _marked(name: str, record: TheRecord) -> MarkedWork:
+    if (marked := record.marked(name)) is None:
+        raise HTTPException(404, "There is no such student, or not yet.")
+    return marked
+
+
+TheStudent = Annotated[MarkedWork, Depends(_marked)]
+
+
+def _feedback(marked: TheStudent) -> StudentReport:
+    if (seen := marked.for_student()) is None:
+        # The reason is left out, since a course's own system may pass this on to the student.
+        raise HTTPException(404, f"{marked.student.name} has no feedback yet.")
+    return seen
+
+
+TheFeedback = Annotated[StudentReport, Depends(_feedback)]
+
+
+def _problems(*codes: int) -> dict[int | str, dict[str, Any]]:
     return {code: {"model": Problem} for code in codes}
 
 
-def new_router() -> APIRouter:
-    # The gate checks the token. This only tells the schema about it.
-    bearer = Depends(HTTPBearer(auto_error=False))
-    return APIRouter(prefix="/api", dependencies=[bearer], responses=problems(401, 404, 422))
+def _new_router() -> APIRouter:
+    bearer = Depends(HTTPBearer(auto_error=False))  # only for the schema: the gate checks the token
+    return APIRouter(prefix="/api", dependencies=[bearer], responses=_problems(401, 404, 422))
 
 
-_TAKES = problems(400, 413, 429)
-router = new_router()
-grading = new_router()  # for routes that need a queue
+_TAKES, _EDITS = _problems(400, 413, 429, 507), _problems(400, 409, 507)
+router = _new_router()
+grading = _new_router()  # for routes that need a queue
 
 
 @grading.post("/submissions", status_code=202, responses=_TAKES)
 def upload_submission(
     queue: TheQueue, response: Response, name: Annotated[str, Form()], files: list[UploadFile]
 ) -> Upload:
-    """Grade one student's work: the assignment's file and its helpers, a notebook or a zip."""
+    """Grade one student's work: the assignment's files and their helpers, a notebook or a zip."""
     named = {f"files/{_name_of(file)}": file.file for file in files}
     if len(set(map(fold, named))) < len(files):
         raise UserError("Two files have the same name. Send them in a zip.")
@@ -83,27 +132,11 @@ def upload_class(
 
 @grading.post("/columns", responses=_TAKES)
 def list_columns(gradebook: UploadFile) -> list[str]:
-    """What `column` may be for this gradebook, which is not stored."""
+    """List what `column` may be for this gradebook, which is not stored."""
     return grade_columns(gradebook.file.read(MAX_BYTES + 1))
 
 
-@router.get("/uploads")
-def list_uploads(
-    desk: TheDesk,
-    skip: Annotated[int, Query(ge=0)] = 0,
-    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
-) -> list[Upload]:
-    """The newest first."""
-    return list(desk.uploads.values())[::-1][skip : skip + limit]
-
-
-@router.get("/uploads/{id}")
-def get_upload(upload: TheExportedUpload, folder: TheFolder) -> Status:
-    """Progress; and the result, once `state` is `done` or `failed`."""
-    return Status(**dict(upload), result=None if upload.active else folder.result())
-
-
-@grading.post("/uploads/{id}/rerun", status_code=202, responses=_TAKES | problems(409))
+@grading.post("/uploads/{id}/rerun", status_code=202, responses=_TAKES | _problems(409))
 def rerun_upload(
     queue: TheQueue,
     upload: TheUpload,
@@ -116,34 +149,101 @@ def rerun_upload(
     return queue.rerun(upload, overrides, column, content)
 
 
-@grading.delete("/uploads/{id}", status_code=204, responses=problems(409))
+@grading.delete("/uploads/{id}", status_code=204, responses=_problems(409))
 def delete_upload(queue: TheQueue, upload: TheUpload) -> None:
     """Remove a finished upload, with its files and reports."""
     queue.delete(upload)
 
 
+@router.get("/uploads")
+def list_uploads(
+    records: TheRecords,
+    skip: Annotated[int, Query(ge=0)] = 0,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> list[Upload]:
+    """List the uploads, the newest first."""
+    return list(records.uploads.values())[::-1][skip : skip + limit]
+
+
+@router.get("/uploads/{id}")
+def get_upload(upload: TheUpload, records: TheRecords) -> Status:
+    """Give the progress, and the result once `state` is `done` or `failed`."""
+    result = records.result(upload)
+    return Status(**dict(upload), result=result)
+
+
 @router.get("/uploads/{id}/reports/{name}")
-def get_report(report: TheReport) -> Report:
-    """The instructor's report. It tells of the hidden matrices, so keep it from students."""
-    return report
+def get_report(marked: TheStudent) -> Report:
+    """Give the instructor's report. It describes the hidden worlds, so keep it from students."""
+    if marked.stored is None:
+        raise HTTPException(404, "There is no such report, or not yet.")
+    return marked.stored
 
 
 @router.get("/uploads/{id}/reports/{name}/student")
 def get_student_report(name: str, feedback: TheFeedback) -> StudentReport:
-    """The student's version of the report, with the final mark. 404 while that is held back."""
+    """Give the student's version of the report, with the final mark, or 404 while that is held."""
     return feedback.model_copy(update={"submission": name})
 
 
-@grading.get("/uploads/{id}/files/{name}", response_class=FileResponse, responses=problems(409))
-def get_file(name: str, upload: TheExportedUpload, folder: TheFolder) -> Response:
-    """One of `result.files`: grades.csv, the filled gradebook or feedback.zip."""
-    if upload.active:
-        raise Busy(STILL_GRADING)
-    result, store = folder.result(), folder.store
-    path = store.grades if name == store.grades.name else store.upload / name
-    if result is None or name not in result.files or not path.exists():
+@router.get("/uploads/{id}/files/{name}", response_class=FileResponse, responses=_problems(409))
+def get_file(name: str, upload: TheUpload, records: TheRecords) -> Response:
+    """Give one of `result.files`: grades.csv, the filled gradebook or feedback.zip."""
+    if (content := records.exported_file(upload, name)) is None:
         raise HTTPException(404, "The upload has no such file.")
-    return FileResponse(path, filename=name, media_type="application/octet-stream")
+    return _file(name, content, None)
+
+
+@router.get("/uploads/{id}/marks/{name}")
+def get_mark(marked: TheStudent) -> Marked:
+    """Give a student's mark. For one who handed in nothing, `name` is their id in the gradebook."""
+    return Marked.of(marked)
+
+
+@router.patch("/uploads/{id}/marks/{name}", responses=_EDITS)
+def edit_mark(name: str, edit: Edit, records: TheRecords, upload: TheUpload) -> Marked:
+    """Change single fields of a student's override, such as `points.report` and `comment`."""
+    with records.edit(upload) as record:
+        check_work(_marked(name, record), edit)
+        apply_edit(record, name, edit)
+        marked = Marked.of(_marked(name, record))
+    if upload.kind == "submission":  # its mark is in the list of uploads
+        records.result(upload)
+    return marked
+
+
+@router.patch("/uploads/{id}/late", status_code=204, responses=_EDITS)
+def edit_late_policy(edit: Edit, records: TheRecords, upload: TheUpload) -> None:
+    """Change single fields of `[late]`."""
+    with records.edit(upload) as record:
+        apply_edit(record, LATE, edit)
+
+
+@router.get("/uploads/{id}/handed-in/{name}")
+def list_handed_in(name: str, record: TheRecord) -> list[str]:
+    """List a student's files, and those in their zips. Reports come first, and code last."""
+    return sorted(record.files(name), key=lambda p: (_suffix(p) != "pdf", _suffix(p) == "py", p))
+
+
+@router.get("/uploads/{id}/handed-in/{name}/file", response_class=FileResponse)
+def get_handed_in(name: str, path: str, record: TheRecord) -> Response:
+    """Give one of a student's files. A browser shows a PDF, a picture or text."""
+    if (file := record.files(name).get(path)) is None:
+        raise HTTPException(404, "The student has no such file.")
+    if file.size > UPLOAD_BYTES:
+        raise UserError(f"The file is larger than {UPLOAD_BYTES // MB} MB.")
+    return _file(path, file.read(), SHOWN_TYPES.get(_suffix(path)))
+
+
+def _file(path: str, content: bytes, shown_as: str | None) -> Response:
+    name = quote(file_name(path.rpartition("/")[2]), safe="")
+    disposition = f"{'inline' if shown_as else 'attachment'}; filename*=utf-8''{name}"
+    headers = {"Content-Disposition": disposition}
+    return Response(content, 200, headers, shown_as or "application/octet-stream")
+
+
+def _suffix(path: str) -> str:
+    return path.rpartition(".")[2].lower()
 
 
 def _name_of(file: UploadFile) -> str:

@@ -8,24 +8,21 @@ from fastapi.responses import JSONResponse
 
 from grader.errors import UserError
 from grader.report.escaping import visible
-from grader.service import api, marking_api, pages
-from grader.service.desk import Busy, Desk
+from grader.service import api, pages
 from grader.service.gate import Gate, queue_full, refusal
-from grader.service.marksheet import Conflict, Outdated
+from grader.service.marking import Conflict
 from grader.service.queue import Queue, QueueFull
-from grader.service.turns import Turns
+from grader.service.records import Busy, Records
 
 
-def make_app(desk: Desk, max_bytes: int) -> FastAPI:
+def make_app(records: Records, max_bytes: int) -> FastAPI:
     # FastAPI's own documentation pages would load their scripts from another site.
     app = FastAPI(title="qgrade", version=version("qgrade"), docs_url=None, redoc_url=None)
-    app.state.desk, app.state.token = desk, desk.token()
-    app.state.turns = Turns(desk)
-    app.add_middleware(Gate, token=app.state.token, max_bytes=max_bytes, full=lambda: desk.is_full)
-    if isinstance(desk, Queue):
+    app.state.records, app.state.claims = records, {}
+    app.add_middleware(Gate, token=records.token, max_bytes=max_bytes, full=lambda: records.is_full)
+    if isinstance(records, Queue):
         app.include_router(api.grading)
     app.include_router(api.router)
-    app.include_router(marking_api.router)
     app.include_router(pages.router)
 
     @app.get("/health")
@@ -51,8 +48,12 @@ def make_app(desk: Desk, max_bytes: int) -> FastAPI:
         return JSONResponse({"detail": detail, "now": error.now}, 409)
 
     @app.exception_handler(Busy)
-    @app.exception_handler(Outdated)
-    async def not_now(request: Request, error: Busy | Outdated) -> Response:
+    async def not_now(request: Request, error: Busy) -> Response:
         return refusal(409, str(error))
+
+    @app.exception_handler(OSError)
+    async def disk_failed(request: Request, error: OSError) -> Response:
+        advice = "What you entered is still in the form. Save again once that is fixed."
+        return refusal(507, f"The server could not write to its disk: {error.strerror}. {advice}")
 
     return app

@@ -1,7 +1,8 @@
 """The pages for a browser. Their forms go to the API, by way of service.js."""
 
+import time
 from collections.abc import Iterator
-from dataclasses import replace
+from contextlib import suppress
 from functools import cache
 from importlib.resources import files
 from typing import Annotated
@@ -12,18 +13,26 @@ import jinja2
 from fastapi import APIRouter, Form, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from grader.batch.standing import Standing, Standings
+from grader.batch.entries import LATE
+from grader.batch.marks import checks_of
+from grader.batch.record import ClassRecord
+from grader.batch.work import notebook_cells
 from grader.errors import UserError
+from grader.intake.names import is_notebook
+from grader.lms.names import file_name
+from grader.lms.registry import grade_columns
 from grader.report.cohort import ReportSummary
 from grader.report.pages import class_page, environment, student_page
-from grader.service.desk import Desk
+from grader.service import api
+from grader.service.api import TheFeedback, TheRecord, TheRecords, TheStudent, TheUpload
 from grader.service.gate import COOKIE, is_token
-from grader.service.handed_in import handed_in
-from grader.service.lookup import TheDesk, TheFeedback, TheFolder, TheUpload, paper_of
-from grader.service.marksheet import Marksheet
+from grader.service.marking import Marked
 from grader.service.queue import Queue
+from grader.service.records import Records
 from grader.service.uploads import Upload
 
+CLAIM_SECONDS = 15 * 60  # for which a student who was given to one marker is kept from the others
+NOTEBOOKS_SHOWN = 5
 NEWEST_SHOWN = 200
 POLICY = (
     "default-src 'none'; base-uri 'none'; form-action 'self'; img-src data:; "
@@ -58,7 +67,7 @@ def login_form() -> Response:
 
 @router.post("/login")
 def login(request: Request, token: Annotated[str, Form()] = "") -> Response:
-    if not is_token(token.strip(), request.app.state.token):
+    if not is_token(token.strip(), request.app.state.records.token):
         return _page("login.html", 401, wrong=True)
     response = RedirectResponse("/", 303)
     secure = request.url.scheme == "https"
@@ -67,65 +76,77 @@ def login(request: Request, token: Annotated[str, Form()] = "") -> Response:
 
 
 @router.get("/")
-def home(desk: TheDesk) -> Response:
-    newest = list(desk.uploads.values())[::-1]
-    if not isinstance(desk, Queue):
+def home(records: TheRecords) -> Response:
+    newest = list(records.uploads.values())[::-1]
+    if not isinstance(records, Queue):
         return RedirectResponse(f"/uploads/{newest[0].id}", 303)
-    settings = desk.grader.assignment.settings
-    return _page("home.html", settings=settings, uploads=newest[:NEWEST_SHOWN], count=len(newest))
+    assignment = records.chosen.assignment
+    about = {"title": assignment.settings.title, "submit": assignment.wanted.files}
+    return _page("home.html", 200, uploads=newest[:NEWEST_SHOWN], count=len(newest), **about)
 
 
 @router.get("/class")
-def all_students(desk: TheDesk) -> str:
-    """Each student's latest mark, of all uploads."""
-    uploads = list(desk.uploads.values())
-    latest = {id_: entry for upload in uploads for id_, entry in _entries(desk, upload)}
-    if not latest:
-        raise HTTPException(404, "Nothing has been graded yet.")
-    return class_page(latest.values())
+def all_students(records: TheRecords) -> str:
+    """Show each student's latest mark, over all uploads."""
+    return _class_page(records, list(records.uploads.values()))
+
+
+@router.get("/uploads/{id}/class")
+def upload_class_page(records: TheRecords, upload: TheUpload) -> str:
+    return _class_page(records, [upload])
 
 
 @router.get("/uploads/{id}")
-def upload_page(desk: TheDesk, upload: TheUpload, folder: TheFolder) -> Response:
-    result, sheet, problem = None, None, ""
+def upload_page(records: TheRecords, upload: TheUpload) -> Response:
+    values: dict[str, object] = {"result": None, "problem": "", "book": None}
+    values["grades"] = isinstance(records, Queue)
     try:
-        upload = desk.exported(upload)
-        if not upload.active:
-            result, sheet = folder.result(), Marksheet(folder, upload)
+        if result := records.result(upload):
+            values |= {"result": result, **_class_values(records.open(upload))}
     except UserError as error:  # as after a slip in editing overrides.toml on the disk
-        result, problem = None, str(error)
-    values = {
-        "result": result,
-        "sheet": sheet,
-        "problem": problem,
-        "grades": isinstance(desk, Queue),
-    }
+        values["problem"] = str(error)
     return _page("upload.html", 200, upload=upload, zones=_zones(), **values)
 
 
 @router.get("/uploads/{id}/next")
-def next_to_review(request: Request, upload: TheUpload, after: str = "") -> Response:
-    place = request.app.state.turns.next(upload, after)
-    return RedirectResponse(_link(*place) if place else f"/uploads/{upload.id}", 303)
-
-
-@router.get("/uploads/{id}/class")
-def upload_class_page(desk: TheDesk, upload: TheUpload) -> str:
-    if not (entries := [entry for _, entry in _entries(desk, upload)]):
-        raise HTTPException(404, "Nothing has been graded yet.")
-    return class_page(entries)
+def next_to_review(
+    request: Request, records: TheRecords, upload: TheUpload, after: str = ""
+) -> Response:
+    """Lead to a student who waits for a person. One given to another marker lately comes last."""
+    claims: dict[str, float] = request.app.state.claims
+    now, claimed = time.monotonic(), []
+    for link in _waiting(records, upload, after):
+        if link not in claims or now - claims[link] > CLAIM_SECONDS:
+            break
+        claimed.append(link)
+    else:
+        link = min(claimed, key=claims.__getitem__, default=f"/uploads/{upload.id}")
+    claims[link] = now
+    return RedirectResponse(link, 303)
 
 
 @router.get("/uploads/{id}/reports/{name}")
-def marking_page(name: str, desk: TheDesk, upload: TheUpload, folder: TheFolder) -> Response:
-    sheet = Marksheet(folder, upload)
-    paper = paper_of(sheet, name)
-    with handed_in(desk, upload, name) as found:
-        values = {"upload": upload, "paper": paper, "sheet": sheet, "handed_in": list(found)}
-    if paper.report is None:
+def marking_page(name: str, upload: TheUpload, record: TheRecord, marked: TheStudent) -> Response:
+    joined = record.joined()
+    values = {
+        "upload": upload,
+        "marked": marked,
+        "form": Marked.of(marked),
+        "checks": checks_of(marked.report),
+        "handed_in": api.list_handed_in(name, record),
+        "rows": joined.rows.get(name, []) if joined else None,
+        "has_late_policy": bool(record.overrides.parsed.late),
+        "is_pushed": bool(record.state.url),
+    }
+    if marked.stored is None:
         return _page("no_report.html", 200, **values)
-    report = Standing(paper.student, paper.report, paper.mark).for_instructor()
-    return _page("marking.html", 200, report=report, **values)
+    notebooks = {}
+    for path, file in [f for f in record.files(name).items() if is_notebook(f[0])][
+        :NOTEBOOKS_SHOWN
+    ]:
+        with suppress(UserError):
+            notebooks[path] = notebook_cells(path, file.read())
+    return _page("marking.html", 200, report=marked.for_instructor(), notebooks=notebooks, **values)
 
 
 @router.get("/uploads/{id}/feedback/{name}")
@@ -133,24 +154,50 @@ def feedback_page(feedback: TheFeedback) -> str:
     return student_page(feedback)
 
 
-def _entries(desk: Desk, upload: Upload) -> Iterator[tuple[str, ReportSummary]]:
-    """Each with what its student is known by in any upload."""
-    store = desk.folder(upload).store
-    standings = Standings(store)
-    for name in store.report_names():
-        if report := store.report(name):
-            standing = standings.of(name, report)
-            student = standing.student
-            id_ = f"{student.system}/{student.handin.key}" if student.system else name
-            yield id_, standing.entry(_link(upload.id, name))
-    for student, entry in standings.absent():
-        system = standings.system
-        id_ = f"{system}/{student.handin.key}" if system else student.name
-        yield id_, replace(entry, link=_link(upload.id, student.name))
+def _class_values(record: ClassRecord) -> dict[str, object]:
+    joined, content = record.joined(), record.gradebook()
+    return {
+        "out_of": record.facts.total(),
+        "covers": record.state.assignment and record.state.assignment.covers,
+        "late": record.overrides.fields(LATE),
+        "absent": [row for row in record.state.not_enrolled() if row.key == file_name(row.key)],
+        "book": joined and joined.book,
+        "columns": grade_columns(content) if joined and content else [],
+    }
 
 
-def _link(upload_id: str, name: str) -> str:
-    return f"/uploads/{upload_id}/reports/{quote(name, safe='')}"
+def _class_page(records: Records, uploads: list[Upload]) -> str:
+    rows: dict[tuple[str | None, str], ReportSummary] = {}  # by who it is in any upload
+    for upload in uploads:
+        record = records.open(upload)
+        for marked in record.everyone():
+            student, system = marked.student, record.state.system
+            if marked.stored or student.is_absent:
+                key = system, student.handin.key if system else student.name
+                rows[key] = marked.summary(_link(upload, student.name))
+    if not rows:
+        raise HTTPException(404, "Nothing has been graded yet.")
+    return class_page(rows.values())
+
+
+def _waiting(records: Records, upload: Upload, after: str) -> Iterator[str]:
+    """Yield the pages of those whose marks wait for a person. Single submissions are one class."""
+    uploads = [upload]
+    if upload.kind == "submission":
+        singles = [each for each in list(records.uploads.values()) if each.kind == "submission"]
+        uploads = list({each.name: each for each in singles}.values())
+    for each in (each for each in uploads if not each.active):
+        record = records.open(each)
+        names = [student.name for student in record.state.in_order() if not student.is_absent]
+        start = names.index(after) if after in names else 0
+        for name in (*names[start:], *names[:start]):
+            marked = record.marked(name)
+            if name != after and marked and marked.mark.status in ("needs-review", "unmarked"):
+                yield _link(each, name)
+
+
+def _link(upload: Upload, name: str) -> str:
+    return f"/uploads/{upload.id}/reports/{quote(name, safe='')}"
 
 
 @cache

@@ -1,31 +1,23 @@
-"""Uploads waiting and being graded. The disk is the record; this is rebuilt from it at start."""
+"""Uploads that wait or are being graded. The queue is rebuilt from the disk at each start."""
 
 import logging
-import threading
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
 from filelock import FileLock, Timeout
 
-from grader.batch.export import Exports, export_folder
+from grader.batch.export import Exports
 from grader.batch.grading import Grader
-from grader.batch.joining import GradebookFile
-from grader.batch.opening import open_record
+from grader.batch.identity import ChosenAssignment
 from grader.batch.pool import Stopped
-from grader.batch.run import prepare, run_batch
+from grader.batch.record import ClassRecord
 from grader.errors import UserError
-from grader.files import write_atomically
-from grader.intake.archive import Member
-from grader.service.desk import Busy, Desk
-from grader.service.marksheet import Marksheet
-from grader.service.uploads import Folder, Notice, Result, Upload, Uploads
-
-STILL_GRADING = "The upload is still being graded."
+from grader.service.records import Records, Result
+from grader.service.uploads import ServiceFolder, Upload, UploadFolder
 
 
 class QueueFull(Exception):
@@ -33,8 +25,10 @@ class QueueFull(Exception):
 
 
 @contextmanager
-def open_queue(root: Path, grader: Grader, limit: int) -> Iterator["Queue"]:
-    """On leaving, what is unfinished stays queued on disk for the next start."""
+def open_queue(
+    root: Path, chosen: ChosenAssignment, grader: Grader, limit: int
+) -> Iterator["Queue"]:
+    """Start grading what is unfinished. On leaving, the rest stays queued for the next start."""
     lock = FileLock(root / "lock")
     try:
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -44,9 +38,9 @@ def open_queue(root: Path, grader: Grader, limit: int) -> Iterator["Queue"]:
     except OSError as error:
         raise UserError(f"Cannot write to {root}: {error.strerror}.") from error
     try:
-        disk = Uploads(root)
-        disk.save_assignment(grader.choice.continuing(disk.assignment(), root))
-        queue = Queue(disk, grader, limit)
+        disk = ServiceFolder(root)
+        disk.save_assignment(chosen.following(disk.assignment(), root))
+        queue = Queue(disk, chosen, grader, limit)
         try:
             yield queue
         finally:
@@ -55,18 +49,18 @@ def open_queue(root: Path, grader: Grader, limit: int) -> Iterator["Queue"]:
         lock.release()
 
 
-class Queue(Desk):
-    def __init__(self, disk: Uploads, grader: Grader, limit: int) -> None:
-        self.disk, self.grader, self._limit = disk, grader, limit
-        self._wanted = grader.assignment.wanted
-        self.uploads = {upload.id: upload for upload in disk.recover()}
+class Queue(Records):
+    def __init__(
+        self, disk: ServiceFolder, chosen: ChosenAssignment, grader: Grader, limit: int
+    ) -> None:
+        super().__init__(disk.recover(), disk.token(), lambda id_: disk.upload(id_).reports)
+        self.chosen, self._disk, self._grader, self._limit = chosen, disk, grader, limit
         self._active: set[str] = set()
-        self._lock, self._stopping = threading.Lock(), False
-        self._turns: dict[str, threading.Lock] = defaultdict(threading.Lock)  # by upload
-        # More threads than workers, so that a class or two do not hold up single submissions.
+        self._stopping = False
+        # There are more threads than workers, so that a class does not hold up single submissions.
         self._threads = ThreadPoolExecutor(grader.workers.count + 2)
         for upload in self.uploads.values():
-            if upload.state != "done":  # the cause of a failure may have been mended since
+            if upload.state != "done":  # the cause of a failure may have been fixed since
                 self._active.add(upload.id)
                 self._start(upload)
 
@@ -74,98 +68,71 @@ class Queue(Desk):
     def is_full(self) -> bool:
         return len(self._active) >= self._limit
 
-    def token(self) -> str:
-        return self.disk.token()
-
-    def folder(self, upload: Upload) -> Folder:
-        return self.disk.folder(upload.id)
-
-    @contextmanager
-    def files(self, upload: Upload, name: str) -> Iterator[dict[str, Member]]:
-        with self.folder(upload).download(upload, self._wanted) as download:
-            yield next((files for handin, files in download.work if handin.name == name), {})
-
     def accept(self, upload: Upload, files: Mapping[str, IO[bytes]]) -> Upload:
-        """`files` are by their path in the upload's folder. A refused upload leaves nothing."""
-        with (
-            self._place(upload),
-            self.disk.receiving(upload, files) as folder,
-            folder.download(upload, self._wanted) as download,
-        ):
-            prepare(download, folder.store, self.grader.choice, folder.gradebook(upload))
+        """Store and queue an upload, whose `files` are by path. A refused one leaves nothing."""
+        with self._reserving(upload), self._disk.receiving(upload, files) as folder:
+            record = ClassRecord.open(folder.reports)
+            with self._added(record, folder, upload, folder.gradebook()):
+                record.check()
         return self._start(upload)
 
     def rerun(
         self, upload: Upload, overrides: str | None, column: str | None, gradebook: bytes | None
     ) -> Upload:
-        """Grade what failed, and export again. A refused rerun changes nothing."""
-        folder, choice = self.folder(upload), self.grader.choice
-        store = folder.store
-        if column:  # named outright, so it is no sign of another assignment
-            upload.target = replace(upload.target, column=column)
-            choice = replace(choice, confirmed=True)
-        with self._holding(upload):
+        """Queue an upload again, with these changes. A refused rerun changes nothing."""
+        folder = self._disk.upload(upload.id)
+        upload.target = replace(upload.target, column=column or upload.target.column)
+        with self._turn(upload), self._reserving(upload):
             with (
-                self._place(upload),
-                store.locked(),
-                folder.download(upload, self._wanted) as download,
+                ClassRecord.edit(folder.reports) as record,
+                self._added(record, folder, upload, gradebook or folder.gradebook(), overrides),
             ):
-                new = GradebookFile(gradebook, upload.target) if gradebook else None
-                prepare(download, store, choice, new or folder.gradebook(upload), overrides)
-                if overrides is not None:
-                    write_atomically(store.overrides, overrides)
-                if gradebook:
-                    write_atomically(folder.path / "gradebook", gradebook)
-                if column and store.record.exists():
-                    open_record(store).model_copy(update={"column": ""}).save(store)
-                folder.save(upload.model_copy(update={"state": "queued"}))
+                record.check()
+                record.save()
+                folder.save(upload.model_copy(update={"state": "queued"}), gradebook)
             return self._start(upload)
 
-    @contextmanager
-    def marking(self, upload: Upload) -> Iterator[Marksheet]:
-        """The exports follow when they are next asked for."""
-        folder = self.folder(upload)
-        with self._holding(upload) as upload, folder.store.locked():
-            folder.outdate_result()
-            yield Marksheet(folder, upload)
-        if upload.kind == "submission":  # its mark is in the list of uploads
-            self.exported(upload)
-
-    def exported(self, upload: Upload) -> Upload:
-        folder = self.folder(upload)
-        with suppress(Busy), self._holding(upload) as upload:
-            if folder.result_is_outdated():
-                overrides = folder.overrides_hash()
-                exports = export_folder(folder.store, folder.gradebook(upload))
-                ending = self._conclude(upload, exports, overrides)
-                self.uploads[upload.id] = upload.model_copy(update=ending)
-                folder.save(self.uploads[upload.id])
-        return self.uploads.get(upload.id, upload).model_copy()
-
     def delete(self, upload: Upload) -> None:
-        with self._holding(upload):
+        with self._turn(upload):
             del self.uploads[upload.id]
-            self.disk.delete(upload.id)
+            self._results.pop(upload.id, None)
+            self._disk.delete(upload.id)
 
     def stop(self) -> None:
         self._stopping = True
-        self.grader.workers.executor.shutdown(cancel_futures=True)
+        self._grader.workers.executor.shutdown(cancel_futures=True)
         self._threads.shutdown(cancel_futures=True)
 
-    @contextmanager
-    def _holding(self, upload: Upload) -> Iterator[Upload]:
-        """A finished upload as it is now, which no other request changes meanwhile."""
-        with self._lock:
-            turn = self._turns[upload.id]
-        with turn:
-            with self._lock:
-                if upload.id in self._active or upload.id not in self.uploads:
-                    raise Busy(STILL_GRADING)
-            yield self.uploads[upload.id]
+    def _remember(self, upload: Upload, record: ClassRecord, exports: Exports) -> Result:
+        """Also store a single submission's mark, which the list of uploads shows."""
+        mark = exports.deliveries[upload.name].mark.value if upload.kind == "submission" else None
+        if upload.mark != mark and (listed := self.uploads.get(upload.id)):
+            upload.mark = listed.mark = mark
+            self._disk.upload(upload.id).save(listed)
+        return super()._remember(upload, record, exports)
 
     @contextmanager
-    def _place(self, upload: Upload) -> Iterator[None]:
-        """Holds a place in the queue, and gives it back on an error."""
+    def _added(
+        self,
+        record: ClassRecord,
+        folder: UploadFolder,
+        upload: Upload,
+        gradebook: bytes | None,
+        overrides: str | None = None,
+    ) -> Iterator[None]:
+        """Add an upload to its record, as `qgrade batch` does. Its files stay open meanwhile."""
+        with folder.download(upload, self.chosen.assignment.wanted) as download:
+            record.use(replace(self.chosen, is_confirmed=True))  # it was checked at the start
+            record.add(download)
+            if gradebook is not None:
+                record.set_gradebook(gradebook, upload.target, any_column=True)
+            if overrides is not None:
+                record.replace_overrides(overrides)
+            yield
+
+    @contextmanager
+    def _reserving(self, upload: Upload) -> Iterator[None]:
+        """Reserve room in the queue, and give it back on an error."""
         with self._lock:
             if self.is_full:
                 raise QueueFull
@@ -184,53 +151,40 @@ class Queue(Desk):
         return accepted
 
     def _work(self, upload: Upload) -> None:
-        ending: dict[str, object]
         try:
-            ending = self._grade(upload)
-        except UserError as error:
-            ending = {"state": "failed", "error": str(error)}
-        except Exception as error:
-            ending = {"state": "failed", "error": f"{type(error).__name__}: {error}"}
+            error = self._grade(upload)
+        except UserError as refusal:
+            error = str(refusal)
+        except Exception as failure:
+            error = f"{type(failure).__name__}: {failure}"
             if not self._stopping:
                 logging.getLogger(__name__).exception("Upload %s failed", upload.id)
         if self._stopping:
             return
-        ended = upload.model_copy(update={**ending, "stage": ""})
+        ending = {"state": "failed" if error else "done", "error": error, "stage": ""}
+        ended = upload.model_copy(update=ending | {"done": upload.total})
         try:
-            self.folder(upload).save(ended)
+            self._disk.upload(upload.id).save(ended)
         finally:
             with self._lock:
                 self._active.discard(upload.id)
                 self.uploads[upload.id] = ended
 
-    def _grade(self, upload: Upload) -> dict[str, object]:
+    def _grade(self, upload: Upload) -> str | None:
+        """Grade and export an upload. Return what went wrong, if anything did."""
+
         def progress(stage: str, done: int, total: int) -> None:
             if self._stopping:
                 raise Stopped
             upload.state, upload.stage, upload.done, upload.total = "grading", stage, done, total
 
-        folder, options = self.folder(upload), self.grader.options
-        cores = replace(options, jobs=max(1, options.jobs // len(self._active)))
-        folder.withdraw_result()  # or it would look current after a failure
-        overrides = folder.overrides_hash()
-        with folder.download(upload, self._wanted) as download:
-            grader = replace(self.grader, options=cores)
-            exports = run_batch(download, folder.store, grader, folder.gradebook(upload), progress)
-        return self._conclude(upload, exports, overrides)
-
-    def _conclude(self, upload: Upload, exports: Exports, overrides: str) -> dict[str, object]:
-        """Save the result. Returns the upload's fields that follow from it."""
-        folder = self.folder(upload)
-        result = Result(
-            marks=exports.lines,
-            attention=Notice.all_of(exports.attention),
-            files=[path.name for path in (*exports.uploads, folder.store.grades)],
-            how_to_import=exports.how_to_import,
-        )
-        folder.save_result(result, overrides)
-        return {
-            "state": "failed" if exports.failed else "done",
-            "error": "The grader failed on some work. It has no mark." if exports.failed else None,
-            "done": upload.total,
-            "mark": exports.lines[0]["mark"] if upload.kind == "submission" else None,
-        }
+        folder, options = self._disk.upload(upload.id), self._grader.options
+        options = replace(options, jobs=max(1, options.jobs // len(self._active)))
+        with (
+            ClassRecord.edit(folder.reports, progress) as record,
+            self._added(record, folder, upload, folder.gradebook()),
+        ):
+            record.grade(replace(self._grader, options=options))
+            exports = record.export()
+            self._remember(upload, record, exports)
+        return "The grader failed on some work. It has no mark." if exports.failed else None

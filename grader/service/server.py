@@ -12,7 +12,7 @@ import uvicorn
 
 from grader.errors import UserError
 from grader.service.app import make_app
-from grader.service.desk import Desk
+from grader.service.records import Records
 
 
 class Listener:
@@ -44,10 +44,10 @@ class Listener:
     def __exit__(self, *_: object) -> None:
         self._socket.close()
 
-    def serve(self, desk: Desk, max_bytes: int) -> None:
+    def serve(self, records: Records, max_bytes: int) -> None:
         """Until Ctrl-C or SIGTERM."""
         config = uvicorn.Config(
-            make_app(desk, max_bytes),
+            make_app(records, max_bytes),
             log_level="warning",
             lifespan="off",
             ws="none",

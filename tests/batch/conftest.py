@@ -3,13 +3,13 @@ from dataclasses import replace
 
 import pytest
 
-from grader.batch.export import export_folder
-from grader.batch.joining import GradebookFile
-from grader.batch.run import run_batch
-from grader.batch.store import Store
+from grader.batch.folder import OutputFolder
+from grader.batch.identity import ChosenAssignment
+from grader.batch.record import ClassRecord
 from grader.lms.download import open_download
 from grader.lms.gradebook import GradebookOptions
 from grader.lms.remote import site
+from grader.options import no_progress
 from tests.batch import standin
 from tests.batch.instructor import Instructor
 from tests.batch.pushing import PEOPLE
@@ -23,30 +23,37 @@ class Course:
     """An output folder, and batches on it with the stand-in grader."""
 
     def __init__(self, folder, assignment):
-        self.store, self.assignment = Store(folder / "out"), assignment
-        self.zip = folder / "Lab 3.zip"
+        self.out, self.assignment = folder / "out", assignment
+        self.zip, self.folder = folder / "Lab 3.zip", OutputFolder(folder / "out")
 
-    def batch(self, files, gradebook=None, workers=None, **options):
+    def batch(self, files, gradebook=None, workers=None, progress=no_progress, **options):
+        """Returns the exports. `regraded` then has how many were graded."""
         self.zip.write_bytes(zipped(files))
-        grader = standin.grader(self.assignment, **options)
-        if workers:
-            grader = replace(grader, workers=workers)
-        with open_download(self.zip, self.assignment.wanted) as download:
-            return run_batch(download, self.store, grader, self._book(gradebook))
+        grader = standin.grader(**options)
+        with (
+            open_download(self.zip, self.assignment.wanted) as download,
+            ClassRecord.edit(self.out, progress) as record,
+        ):
+            record.use(ChosenAssignment(self.assignment))
+            record.add(download)
+            if gradebook:
+                record.set_gradebook(gradebook, GradebookOptions(), any_column=False)
+            record.check()
+            self.regraded = len(record.grade(replace(grader, workers=workers or grader.workers)))
+            return record.export()
 
     def export(self, gradebook=None):
-        return export_folder(self.store, self._book(gradebook))
+        with ClassRecord.edit(self.out) as record:
+            if gradebook:
+                record.set_gradebook(gradebook, GradebookOptions(), any_column=True)
+            return record.export()
 
     def override(self, text):
-        self.store.root.mkdir(exist_ok=True)
-        self.store.overrides.write_text(text)
+        self.folder.write("overrides.toml", text)
 
     def column(self, title):
-        with self.store.grades.open(encoding="utf-8-sig", newline="") as file:
+        with (self.out / "grades.csv").open(encoding="utf-8-sig", newline="") as file:
             return {line["submission"]: line[title] for line in csv.DictReader(file)}
-
-    def _book(self, content):
-        return content and GradebookFile(content, GradebookOptions())
 
 
 @pytest.fixture

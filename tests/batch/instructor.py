@@ -5,12 +5,12 @@ import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
-from functools import partial
 from pathlib import Path
 
 import pytest
 
 from grader.batch import grading, pool
+from grader.batch.grading import Grader
 from grader.cli.app import main
 from tests.batch import standin
 from tests.lms.importers import IMPORTERS
@@ -27,11 +27,11 @@ class Instructor:
         self.out = Path("reports")
         workers = pool.Workers(ThreadPoolExecutor(2), 2)
         monkeypatch.setattr(pool, "local_workers", lambda count: nullcontext(workers))
-        monkeypatch.setattr(grading, "Grader", partial(grading.Grader, grade=standin.grade))
-        monkeypatch.setattr("grader.grading.grade.grade", lambda *given: standin.grade(*given[:3]))
+        monkeypatch.setattr(grading, "Grader", lambda *given: Grader(*given[:2], standin.grade))
 
     def qgrade(self, *arguments, status=0):
         """Returns all that the command printed."""
+        self._capsys.readouterr()  # drop what a killed command left
         self._patch.setattr(sys, "argv", ["qgrade", *map(str, arguments)])
         with pytest.raises(SystemExit) as stop:
             main()

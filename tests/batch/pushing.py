@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from grader.batch.opening import open_record
-from grader.batch.store import Store
+from grader.batch.record import ClassRecord
 
 ANN, BO, CY, DI, NED = 4, 5, 6, 7, 9
 PEOPLE = {ANN: "Ann Vell", BO: "Bo Müller", CY: "Cy O'Toole", DI: "Di Vell", NED: "Ned Gone"}
@@ -19,6 +18,5 @@ def grades(lms):
 
 
 def name(user):
-    return next(
-        s.name for s in open_record(Store(Path("reports"))).students if user in s.handin.members
-    )
+    students = ClassRecord.open(Path("reports")).state.students
+    return next(name for name, student in students.items() if user in student.handin.members)

@@ -7,11 +7,9 @@ import os
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
 from grader.batch import grading
-from grader.batch.choice import Choice
 from grader.batch.pool import Workers
 from grader.errors import UserError
 from grader.grading.fingerprint import fingerprint
@@ -47,15 +45,16 @@ def grade(submission, assignment, options):
     return (reports.right if score == 100 else reports.wrong)(submission.name, **fields)
 
 
-def grader(assignment, **options):
+def grader(**options):
     """On threads, which start at once."""
     workers = Workers(ThreadPoolExecutor(2), 2)
-    return grading.Grader(Choice(assignment), Options(**options), workers, grade)
+    return grading.Grader(Options(**options), workers, grade)
 
 
 if __name__ == "__main__":
     from grader.cli.app import main
     from tests.batch import standin
 
-    grading.Grader = partial(grading.Grader, grade=standin.grade)
+    real = grading.Grader
+    grading.Grader = lambda options, workers, *_: real(options, workers, standin.grade)
     main()

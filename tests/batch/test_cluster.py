@@ -3,7 +3,6 @@
 import os
 import signal
 import subprocess
-from dataclasses import replace
 from unittest.mock import MagicMock
 
 import distributed
@@ -11,11 +10,8 @@ import pytest
 
 from grader.batch import grading
 from grader.batch.cluster import cluster_workers, is_private
-from grader.batch.run import run_batch
-from grader.batch.store import Store
+from grader.batch.folder import OutputFolder
 from grader.errors import UserError
-from grader.lms.download import open_download
-from tests.batch import standin
 from tests.batch.processes import CHEAP, QGRADE, cluster, completed, logged, started
 from tests.lms.classes import agent
 from tests.support.files import ALICE, unpacked
@@ -33,8 +29,10 @@ def plain(tmp_path_factory):
 
 
 def marks(folder):
-    store = Store(folder)
-    return store.grades.read_bytes(), [store.report(name).checks for name in store.report_names()]
+    store = OutputFolder(folder)
+    return store.read("grades.csv"), {
+        name: store.report(name).checks for name in store.report_names()
+    }
 
 
 def test_real_marks_equal_the_local_ones(plain, tmp_path):
@@ -42,7 +40,7 @@ def test_real_marks_equal_the_local_ones(plain, tmp_path):
     for out, where in (("local", []), ("dask", ["--scheduler", plain[0]])):
         completed("batch", folder, "--out", tmp_path / out, *CHEAP, *where, program=QGRADE)
     assert marks(tmp_path / "dask") == marks(tmp_path / "local")
-    assert Store(tmp_path / "dask").report("ann").score == 100
+    assert OutputFolder(tmp_path / "dask").report("ann").score == 100
 
 
 def test_marks_are_the_same_when_a_worker_is_killed_midway(plain, tmp_path):
@@ -60,23 +58,21 @@ def test_marks_are_the_same_when_a_worker_is_killed_midway(plain, tmp_path):
     assert marks(tmp_path / "dask") == marks(tmp_path / "local")
 
 
-def test_a_cluster_with_no_worker_left_is_told_and_then_given_up(assignment, tmp_path, monkeypatch):
+def test_a_cluster_with_no_worker_left_is_told_and_then_given_up(course, tmp_path, monkeypatch):
     monkeypatch.setattr(grading, "POLL_SECONDS", 0.05)
     monkeypatch.setattr(grading, "WORKERLESS_SECONDS", 0.2)
-    folder, labels = unpacked({"ann.py": agent(7)}, tmp_path / "class"), []
+    labels = []
     with (
         cluster(tmp_path, 1, processes=False, protocol="tcp") as address,
         distributed.Client(address) as client,
         cluster_workers(address) as workers,
-        open_download(folder, assignment.wanted) as download,
     ):
         client.run_on_scheduler(
             lambda dask_scheduler: dask_scheduler.close_worker(next(iter(dask_scheduler.workers)))
         )
         eventually(lambda: not client.nthreads())
-        grader = replace(standin.grader(assignment), workers=workers)
         with pytest.raises(UserError, match="no worker"):
-            run_batch(download, Store(tmp_path), grader, None, lambda x, *_: labels.append(x))
+            course.batch({"ann.py": agent(7)}, None, workers, lambda x, *_: labels.append(x))
     assert labels[-1] == grading.NO_WORKERS
 
 
@@ -92,7 +88,7 @@ def test_a_cluster_under_tls(tmp_path):
         command = ["batch", folder, "--out", tmp_path / "out", "--scheduler", address]
         assert "needs certificates" in completed(*command, status=2)
         completed(*command, **settings)
-    assert Store(tmp_path / "out").report("ann").score == 7
+    assert OutputFolder(tmp_path / "out").report("ann").score == 7
 
 
 def test_which_addresses_are_private():

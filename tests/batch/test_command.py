@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from grader.batch.store import Store
+from grader.batch.folder import OutputFolder
 from tests.batch.processes import CHEAP, QGRADE, STANDIN, completed, logged, started
 from tests.lms import importers
 from tests.lms.classes import NAMESAKE, TAMSIN, ZOE, agent, download, gradebook
@@ -27,7 +27,7 @@ def folder(tmp_path):
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_batch_leaves_no_worker_and_resumes_to_the_same_grades(folder, tmp_path, stop):
-    out, log = Store(tmp_path / "out"), tmp_path / "log"
+    out, log = OutputFolder(tmp_path / "out"), tmp_path / "log"
     command = ["batch", folder, "--jobs", "2", "--out"]
     with started(*command, out.root, STANDIN_LOG=log, STANDIN_HOLD=tmp_path / "hold") as batch:
         eventually(lambda: len(out.report_names()) == 5 and len(logged(log)) == 7)
@@ -37,7 +37,9 @@ def test_a_stopped_batch_leaves_no_worker_and_resumes_to_the_same_grades(folder,
     assert len(out.report_names()) == 5
     assert "graded 5 now" in completed(*command, out.root)
     completed(*command, tmp_path / "unbroken")
-    assert out.grades.read_bytes() == (tmp_path / "unbroken" / "grades.csv").read_bytes()
+    assert (out.root / "grades.csv").read_bytes() == (
+        tmp_path / "unbroken" / "grades.csv"
+    ).read_bytes()
 
 
 def test_two_batches_on_one_folder_take_turns(folder, tmp_path):
@@ -73,11 +75,16 @@ def test_a_real_class_from_download_to_gradebook(tmp_path):
     work = {TAMSIN: ALICE.encode(), NAMESAKE: b"class Agent(:", ZOE: b"class Agent: pass\n1 / 0"}
     (tmp_path / "d.zip").write_bytes(zipped(download("moodle", work)))
     (tmp_path / "g.csv").write_bytes(gradebook("moodle"))
-    out, book = Store(tmp_path / "out"), ["--gradebook", tmp_path / "g.csv"]
+    out, book = OutputFolder(tmp_path / "out"), ["--gradebook", tmp_path / "g.csv"]
     completed("batch", tmp_path / "d.zip", "--out", out.root, *book, *CHEAP, program=QGRADE)
-    filled = out.upload / "gradebook.csv"
+    filled = out.root / "for-lms" / "gradebook.csv"
     assert importers.moodle(filled.read_bytes()) == {"4021": 10, "4022": 0, "4023": 0}
-    assert b"syntax-error" in out.grades.read_bytes() and b"crash" in out.grades.read_bytes()
-    out.overrides.write_text('students."Tamsin Vell_4022" = {mark = 50, reason = "a typo"}')
+    assert (
+        b"syntax-error" in (out.root / "grades.csv").read_bytes()
+        and b"crash" in (out.root / "grades.csv").read_bytes()
+    )
+    (out.root / "overrides.toml").write_text(
+        'students."Tamsin Vell_4022" = {mark = 50, reason = "a typo"}'
+    )
     completed("export", "grades", out.root, *book, program=QGRADE)
     assert importers.moodle(filled.read_bytes())["4022"] == 5

@@ -17,6 +17,7 @@ def test_moodles_late_penalty_is_not_taken_on_top_of_ours(me, lms):
     assert "would take its own late penalty as well" in round_trip(me, lms)
     assert grades(lms) == {ANN: 20}
     me.override("")
+    me.export("--confirm-removed")
     assert "takes its own late penalty" in push(me)
     assert grades(lms) == {ANN: 20, BO: 18}
 

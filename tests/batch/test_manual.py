@@ -74,7 +74,7 @@ def test_points_wait_when_their_part_is_worth_another_number(marker):
     assert "report was set out of 20, not 40" in marker.column("note")["ann"]
     marker.override("students.ann.points.report = 34")
     marker.batch(CLASS | {"ann.py": agent(60)})
-    assert (marker.column()["ann"], marker.listed("Overrides that still")) == ("94", ["ann"])
+    assert (marker.column()["ann"], marker.listed("Points that still")) == ("94", ["ann"])
 
 
 def test_new_points_do_not_renew_a_review_of_earlier_files(marker):
@@ -150,7 +150,7 @@ def test_an_absent_students_report_counts_and_removing_the_entry_withdraws_it(me
     me.batch(download("canvas", {TAMSIN: agent(90)}), *options, book=gradebook("canvas"))
     assert me.sent("canvas") == {"4025": 1}
     me.override("")
-    me.export()
+    me.export("--confirm-removed")
     assert me.listed("Marks that moved") == ["4025: 12 becomes no mark"]
     me.export()
     assert list(me.column()) == ["velltamsin_4021"]

@@ -2,8 +2,8 @@
 
 import pytest
 
-from grader.batch import handed_in as keeping
-from grader.batch.store import Store
+from grader.batch import work as keeping
+from grader.batch.folder import OutputFolder
 from tests.batch.pushing import ANN, BO, NED, grades, name, push
 from tests.lms.classes import TAMSIN, agent, gradebook, handed_in
 from tests.service.client import marking
@@ -26,15 +26,15 @@ def test_from_the_address_through_the_browser_to_the_lms(me, lab, lms, browser):
     lms.hand_in(ANN, {"agent.py": agent(100), "report.pdf": REPORT})
     lms.hand_in(BO, {"agent.py": agent(50)})
     assert "qgrade mark reports" in me.batch(lms.address, "--assignment", lab)
-    with marking(me.out) as desk:
+    with marking(me.out) as client:
         page = Page(browser)
-        page.sign_in(desk)
+        page.sign_in(client)
         page.look("folder")
         page.find("#marks a", name(ANN)).click()
         link = page.find("#handed-in a", "report.pdf").get_attribute("href")
-        assert desk.get(link).content == REPORT
+        assert client.get(link).content == REPORT
         page.fill("#marking", {"points.report": 14, "comment": "Well argued."})
-        with Store(me.out).locked():
+        with OutputFolder(me.out).locked(None):
             page.find("#save-next").click()
             page.find("#marking [role=alert]", "a batch or a push is using this folder")
             page.look("folder-in-use")
@@ -54,53 +54,56 @@ def test_from_the_address_through_the_browser_to_the_lms(me, lab, lms, browser):
     assert grades(lms) == {ANN: 19, BO: 10, NED: 0}
 
 
-@pytest.mark.parametrize("later", [work(score=60), work(report=REPORT + b"mended")])
-def test_points_for_earlier_work_are_refused_or_listed(me, lab, later):
+def test_points_for_earlier_work_are_refused_or_held_until_confirmed(me, lab):
+    page = "/uploads/class/reports/velltamsin_4021"
     me.batch(work(), "--assignment", lab)
-    with marking(me.out) as desk:
-        edit = {"set": {"points.report": 5}, "work": desk.get(MARK).json()["work"]}
-        assert desk.patch(MARK, json=edit).json()["mark"] == 55
-        me.batch(later)
-        assert me.listed("Overrides that still apply") == ["velltamsin_4021"]
-        assert "before the files changed" in desk.get("/uploads/class/reports/velltamsin_4021").text
-        assert "Overrides that still apply" in desk.get("/uploads/class").text
-        refused = desk.patch(MARK, json=edit | {"set": {"reviewed": True}})
+    with marking(me.out) as client:
+        edit = {"set": {"points.report": 5}, "work": client.get(MARK).json()["work"]}
+        assert client.patch(MARK, json=edit).json()["mark"] == 55
+        me.batch(work(score=60))
+        assert client.get(MARK).json()["mark"] == 65 and "still apply" in client.get(page).text
+        refused = client.patch(MARK, json=edit | {"set": {"reviewed": True}})
         assert refused.status_code == 409 and "changed since you opened it" in refused.text
-        assert desk.get(MARK).json()["fields"] == {"points.report": 5}
-    assert len(list(Store(me.out).handed_in.iterdir())) == 1
+        me.batch(work(score=60, report=REPORT[:-1] + b"!"))
+        assert "before the written work changed" in client.get(page).text
+        assert client.patch(MARK, json={"set": {"comment": "Seen."}}).json()["mark"] is None
+        assert client.patch(MARK, json={"set": {}, "confirm": True}).json()["mark"] == 65
 
 
 def test_a_save_leaves_no_export_with_the_old_mark(me):
     me.batch(work(), "--column", "Lab 3", book=gradebook("canvas"))
     before = me.filled
-    with marking(me.out) as desk:
-        assert "--gradebook" in desk.get("/uploads/class").text and me.filled == before
-        assert desk.delete(API).status_code == 405
-        assert desk.get(API, headers={"Authorization": ""}).status_code == 401
-        assert desk.patch(MARK, json={"set": {"mark": 70, "reason": "Appeal"}}).is_success
+    with marking(me.out) as client:
+        assert client.get(f"{API}/files/gradebook.csv").content == before
+        assert client.delete(API).status_code == 405
+        assert client.get(API, headers={"Authorization": ""}).status_code == 401
+        assert client.patch(MARK, json={"set": {"mark": 70, "reason": "Appeal"}}).is_success
     assert not [*me.out.glob("*.csv"), *me.out.glob("for-lms/*"), *me.out.glob("feedback/*")]
     me.export("--column", "Lab 3", book=gradebook("canvas"))
     assert me.sent("canvas") == {"4021": 7}
     assert me.listed("Marks that moved") == ["velltamsin_4021: 50 becomes 70"]
-    assert not me.listed("Exports that had been edited")
+    assert not me.listed("Kept or restored")
 
 
 def test_the_gradebooks_absent_students_can_be_marked(me, lab):
     column = "--column", "Lab 3"
     me.batch(work(), "--assignment", lab, *column, book=gradebook("canvas"))
-    with marking(me.out) as desk:
-        assert "Gone, Ned (4025)" in desk.get("/uploads/class").text
-        assert desk.patch(f"{API}/marks/4025", json={"set": {"points.report": 12}}).is_success
+    with marking(me.out) as client:
+        assert "Gone, Ned (4025)" in client.get("/uploads/class").text
+        assert client.patch(f"{API}/marks/4025", json={"set": {"points.report": 12}}).is_success
     me.export(*column, book=gradebook("canvas"))
     assert me.sent("canvas") == {"4025": 1}
 
 
-def test_a_file_that_is_not_kept_leaves_a_note(me, lab, monkeypatch):
+def test_a_file_that_is_not_kept_says_why(me, lab, monkeypatch):
     monkeypatch.setattr(keeping, "LARGEST_KEPT", 1000)
     me.batch(work(), "--assignment", lab)
-    with marking(me.out) as desk:
-        listed = desk.get(f"{API}/handed-in/velltamsin_4021").json()
-    assert listed == ["report.pdf (no copy).txt", "agent.py"]
+    with marking(me.out) as client:
+        assert client.get(f"{API}/handed-in/velltamsin_4021").json() == ["report.pdf", "agent.py"]
+        assert (
+            "over the limit"
+            in client.get(f"{API}/handed-in/velltamsin_4021/file?path=report.pdf").text
+        )
 
 
 def test_a_folder_with_no_class_is_refused(me):

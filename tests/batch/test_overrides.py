@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grader.batch.attention import Topic
 from grader.batch.overrides import TEMPLATE, parse_overrides
 from grader.errors import UserError
 from tests.batch.instructor import LATE
@@ -13,7 +12,7 @@ from tests.lms.classes import NAMESAKE, TAMSIN, ZOE, agent, download, gradebook,
 
 
 def policy(text=LATE):
-    return parse_overrides(text, "overrides.toml").late
+    return parse_overrides(text).late
 
 
 def test_a_mark_outlasts_a_regrade_and_the_score_is_kept(course):
@@ -21,12 +20,11 @@ def test_a_mark_outlasts_a_regrade_and_the_score_is_kept(course):
     course.override(
         'students.ann = {mark = 85, reason = "private"}\nstudents.bo = {mark = 70, reason = "x"}'
     )
-    assert Topic.OUTDATED not in course.export().attention.sections()
-    exports = course.batch({"ann.py": agent(50), "bo.py": agent(1, "error")})
-    assert not exports.failed and exports.attention.sections()[Topic.OUTDATED] == ["ann"]
+    exports = course.batch({"ann.py": agent(40), "bo.py": agent(1, "error")}, plan="full")
+    assert not exports.failed and course.regraded == 2
     assert course.column("mark") == {"ann": "85", "bo": "70"}
-    assert (course.column("score")["ann"], course.store.report("ann").score) == ("50", 50)
-    page = (course.store.feedback / "ann.html").read_text()
+    assert (course.column("score")["ann"], course.folder.report("ann").score) == ("40", 40)
+    page = (course.out / "feedback/ann.html").read_text()
     assert "set your mark to 85" in page and "private" not in page
 
 
@@ -65,7 +63,7 @@ def test_canvas_says_late_but_not_how_late(course):
     for addition, mark in (
         ("", ""),
         ("max_percent = 10", "81"),
-        ("[students.b_2]\ndays_late=2", "72"),
+        ("max_percent = 50\n[students.b_2]\ndays_late=2", "72"),
     ):
         course.override(LATE + addition)
         course.batch(files)
@@ -87,7 +85,7 @@ def test_later_never_costs_less(times):
 
 def test_the_template_is_valid_once_uncommented():
     text = re.sub(r"(?m)^# (?!Your)", "", TEMPLATE)
-    assert parse_overrides(text, "").late
+    assert parse_overrides(text).late
 
 
 @pytest.mark.parametrize(
@@ -110,4 +108,4 @@ def test_a_mistake_is_named(course, text, message):
     course.override(text)
     with pytest.raises(UserError, match=message):
         course.batch({"ann.py": agent(1)})
-    assert course.store.overrides.read_text() == text
+    assert course.out.joinpath("overrides.toml").read_text() == text

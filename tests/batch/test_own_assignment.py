@@ -57,16 +57,10 @@ def test_a_folder_made_over_into_the_next_lab_is_refused(graded):
     assert "graded 2 now" in graded.batch(CLASS, "--same-assignment")
 
 
-def test_the_next_lab_is_refused_though_the_reports_were_copied_with_it(me):
-    me.batch(CLASS, "--assignment", me.lab("lab3"), "--out", "lab3/reports")
-    me.lab("lab4", MORE_POINTS, like="lab3")
-    me.batch(CLASS, "--assignment", "lab4", "--out", "lab4/reports", status=2)
-
-
 def test_the_built_in_assignment_of_another_machine_is_refused(me, assignment, monkeypatch):
     me.batch(CLASS)
     elsewhere = replace(assignment, secret=b"another", fingerprint="another")
-    monkeypatch.setattr("grader.batch.choice.load_assignment", lambda *_: elsewhere)
+    monkeypatch.setattr("grader.batch.identity.load_assignment", lambda *_: elsewhere)
     assert "Each machine has a built-in assignment" in me.batch(CLASS, status=2)
 
 
@@ -100,7 +94,7 @@ def test_the_assignment_and_the_reports_can_move_together_or_apart(graded):
     shutil.move("course/reports", ".")
     assert "graded 0 now" in graded.batch(CLASS)
     shutil.move("course/lab3", "archived")
-    assert "Give its new place" in graded.batch(CLASS, status=2)
+    assert "Give its new folder" in graded.batch(CLASS, status=2)
     graded.batch(CLASS, "--assignment", "archived")
     assert "graded 0 now" in graded.batch(CLASS)
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from grader.batch.store import Store
+from grader.batch.folder import OutputFolder
 from tests.adapters.students import upload
 from tests.batch.processes import CHEAP, QGRADE, cluster, completed
 from tests.lms.classes import TAMSIN, handed_in
@@ -21,7 +21,7 @@ def lab(tmp_path_factory):
 
 
 def scores(lab, tmp_path, command, path, *options):
-    store = Store(tmp_path / "out")
+    store = OutputFolder(tmp_path / "out")
     given = "--assignment", lab, "--out", store.root, *CHEAP, *options
     completed(command, path, *given, program=QGRADE)
     return {name: store.report(name).score for name in store.report_names()}

@@ -4,7 +4,7 @@ import io
 
 import pytest
 
-from grader.batch.store import Store
+from grader.batch.folder import OutputFolder
 from grader.lms.comments import COMMENT_END
 from tests.batch.pushing import ANN, BO, CY, DI, NED, PEOPLE, grades, name, push
 from tests.batch.standin import HIDDEN
@@ -54,7 +54,6 @@ def test_only_new_work_is_fetched_graded_and_sent(me, lms):
     hand_in(lms, {BO: 70}, time=DUE - 30)
     assert "graded 1 now" in me.batch(lms.address) and len(lms.downloads) == 1
     assert "12 becomes 14" in push(me) and lms.notified == [BO]
-    assert len(list(Store(me.out).fetched.iterdir())) == 2
 
 
 def test_a_large_file_that_is_no_code_is_not_fetched(me, lms):
@@ -141,7 +140,7 @@ def test_a_persons_grade_is_replaced_only_when_told(me, lms):
     assert "no submission is called that" in push(me, "--replace", "nobody", status=2)
     push(me, "--replace-all")
     assert grades(lms) == {ANN: 12, BO: 10}
-    assert '"lms_grade":2.0' in Store(me.out).sent.read_text()
+    assert '"lms_grade":2.0' in (me.out / "history" / "sent.jsonl").read_text()
 
 
 def test_a_persons_grade_stays_theirs_though_it_once_equalled_the_mark(me, lms):
@@ -258,7 +257,7 @@ def test_a_push_that_is_cut_off_goes_on_and_sends_nothing_twice(me, lms, done, w
     lms.handle = die_at_the_second_save
     assert "Run the command again" in push(me, status=1)
     lms.handle, lms.faults = handle, []
-    with Store(me.out).sent.open("a") as log:
+    with (me.out / "history" / "sent.jsonl").open("a") as log:
         log.write('\n{"time": "20')
     push(me)
     lms.release()
@@ -442,7 +441,7 @@ def test_canvass_own_late_policy_excuses_and_renamed_files(me, lms):
     printed = round_trip(me, lms)
     assert "its own late penalty" in printed and "excused in Canvas" in printed
     assert grades(lms) == {ANN: 20, CY: 20}
-    assert "agent.py" in Store(me.out).report(name(ANN)).source
+    assert "agent.py" in OutputFolder(me.out).report(name(ANN)).source
     assert not any(TOKEN.encode() in request.raw for request in lms.storage_requests)
 
 

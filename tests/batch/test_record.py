@@ -66,11 +66,11 @@ def test_a_replaced_report_is_kept_and_the_moved_mark_is_listed(me):
     assert (me.out / "history" / "marks.txt").read_text().count("ann: ") == 2
 
 
-def test_an_override_written_just_before_a_new_download_is_outdated(me):
+def test_an_override_written_just_before_a_new_download_is_for_the_old_files(me):
     me.batch({"ann.py": agent(40)})
     me.override(f"students.ann = {BY_HAND}")
     me.batch({"ann.py": agent(90)})
-    assert (me.column(), me.listed("Overrides that still apply")) == ({"ann": "60"}, ["ann"])
+    assert me.column() == {"ann": ""} and "before the files changed" in me.column("note")["ann"]
 
 
 def test_a_review_does_not_release_later_files(me):
@@ -159,7 +159,7 @@ def test_a_late_file_stays_graded_until_the_student_hands_in_again(me):
     me.batch(files, book=book)
     me.run("late/ngone.py", agent(70))
     assert "tvell: 10 becomes 80" in me.run("late/tvell.py", agent(80))
-    assert not list(me.out.glob("for-lms/*"))
+    assert me.sent("blackboard") == {"ngone": 7, "tvell": 8}
     me.batch(files, book=book)
     assert me.sent("blackboard") == {"ngone": 7, "tvell": 8}
     me.batch(download("blackboard", {TAMSIN: agent(95)}), book=book)
@@ -230,14 +230,6 @@ def test_an_edited_export_is_kept(me):
     (me.out / "grades.csv").write_text("with my notes")
     assert "grades.csv as history/grades.1.csv" in me.batch({"ann.py": agent(2)})
     assert (me.out / "history" / "grades.1.csv").read_text() == "with my notes"
-
-
-def test_a_damaged_record_is_named_and_can_be_made_again(me):
-    me.batch({"ann.py": agent(1)})
-    (me.out / ".batch" / "record.json").write_text("{")
-    assert "record.json is damaged" in me.export(status=2)
-    (me.out / ".batch" / "record.json").unlink()
-    assert "graded 0 now" in me.batch({"ann.py": agent(1)})
 
 
 def matlab(system, people):

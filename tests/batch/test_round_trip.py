@@ -28,14 +28,18 @@ from tests.support.files import zipped
 CLASS = {TAMSIN: agent(100), NAMESAKE: agent(37.5), ZOE: agent(0), FORMULA: agent(80)}
 
 
+def filled(exports):
+    return next(content for name, content in exports.files.items() if "gradebook" in name)
+
+
 def imported(system, exports):
-    grades = importers.IMPORTERS[system](exports.uploads[0].read_bytes())
+    grades = importers.IMPORTERS[system](filled(exports))
     people = {p.user if system == "blackboard" else p.id: p for p in PEOPLE}
     return {people[key]: grade for key, grade in grades.items()}
 
 
 def feedback(exports):
-    with zipfile.ZipFile(exports.uploads[-1]) as archive:
+    with zipfile.ZipFile(io.BytesIO(exports.files["for-lms/feedback.zip"])) as archive:
         return {name: archive.read(name) for name in archive.namelist()}
 
 
@@ -45,7 +49,7 @@ def test_the_lms_gets_each_students_scaled_mark(course, system):
     assert imported(system, exports) == {TAMSIN: 10, NAMESAKE: 3.75, ZOE: 0, FORMULA: 8}
     assert exports.attention.sections()[Topic.ABSENT][0].count("Gone") == 1
     assert (Topic.ZERO in exports.attention.sections()) == (system == "moodle")
-    assert len(list(course.store.root.glob("*.json"))) == len(CLASS)
+    assert len(list(course.out.glob("*.json"))) == len(CLASS)
 
 
 @pytest.mark.parametrize("system", SYSTEMS)
@@ -57,7 +61,7 @@ def test_a_failure_a_review_or_an_absence_leaves_the_lms_alone(course, system):
     listed = exports.attention.sections()
     assert [len(listed[topic]) for topic in (Topic.REVIEW, Topic.FAILED, Topic.ABSENT)] == [1, 1, 2]
     assert listed[Topic.REPLACED][0].endswith("6 becomes 9.00")
-    assert len(list(course.store.feedback.iterdir())) == 1
+    assert len(list(course.out.joinpath("feedback").iterdir())) == 1
 
 
 def test_an_excused_student_stays_excused(course):
@@ -84,12 +88,12 @@ def test_a_canvas_group_is_pointed_out_and_can_share_its_mark(course):
 def test_feedback_names_the_mistake_and_nothing_hidden(course, system):
     exports = course.batch(download(system, {NAMESAKE: agent(37.5)}), gradebook(system))
     if system == "blackboard":
-        texts = [exports.uploads[0].read_text("utf-16")]
+        texts = [filled(exports).decode("utf-16")]
     else:
         texts = [content.decode() for content in feedback(exports).values()]
-    texts += [page.read_text() for page in course.store.feedback.iterdir()]
+    texts += [page.read_text() for page in course.out.joinpath("feedback").iterdir()]
     assert [("no-discount" in text, HIDDEN in text) for text in texts] == [(True, False)] * 2
-    assert HIDDEN in next(course.store.root.glob("*.json")).read_text()
+    assert HIDDEN in next(course.out.glob("*.json")).read_text()
 
 
 def test_canvas_feedback_is_of_the_type_that_the_student_sent(course):
@@ -122,13 +126,7 @@ def test_feedback_goes_back_in_the_downloaded_folders(course, system):
 def test_a_bad_gradebook_is_told_before_any_grading(course):
     with pytest.raises(UserError, match="no header row"):
         course.batch(download("canvas", CLASS), b"name,mark")
-    assert course.store.report_names() == []
-
-
-def test_an_earlier_filled_gradebook_does_not_outlast_its_marks(course):
-    stale = course.batch(download("canvas", CLASS), gradebook("canvas")).uploads[0]
-    course.batch(download("canvas", CLASS | {TAMSIN: agent(5)}))
-    assert not stale.exists()
+    assert course.folder.report_names() == set()
 
 
 def test_a_formula_stays_text_in_grades_csv(course):

@@ -32,7 +32,10 @@ def read(tmp_path):
             read.system = download.system and download.system.name
             read.strays = download.strays
             read.handins = {handin.name: handin for handin, _ in download.work}
-            return {handin.name: listing.contents(files) for handin, files in download.work}
+            return {
+                handin.name: {p: f.read() for p, f in files.items()}
+                for handin, files in download.work
+            }
 
     return read
 

@@ -44,9 +44,18 @@ def test_the_assignment_opens_without_calibrating_again(course):
 
 def test_the_class_exports_the_same_grades(me, course):
     me.export()
-    assert lines(me.out / "grades.csv") == lines(RELEASED / "reports" / "grades.csv")
+    # Di handed in another report after it was marked. That release still sent the old points.
+    assert me.listed("Marks that moved") == ["Di Harrow_107: 69 becomes no mark"]
+    me.export("--confirm-overrides")
+    now, then = (lines(folder / "grades.csv") for folder in (me.out, RELEASED / "reports"))
+    assert now == then | {"Di Harrow_107": then["Di Harrow_107"] | {"note": "reviewed"}}
     for path in ("overrides.toml", "Ann Vell_104.json", "history/Di Harrow_107.1.json"):
         assert (me.out / path).read_bytes() == (RELEASED / "reports" / path).read_bytes()
+
+
+def test_a_regrade_uses_the_kept_files_and_holds_no_override_for_them(me, course):
+    assert "graded 5 now" in me.batch({"late/nim.py": b"class NimAI: pass"})
+    assert (me.column()["Ann Vell_104"], me.column()["Bo Marsh_105"]) == ("15.3", "70")
 
 
 def test_the_marking_form_has_the_files_and_the_points(course):

@@ -77,12 +77,14 @@ def test_the_service_folder_serves_all_that_it_held(service):
     for path in (CLASS, SINGLE):
         stored = RELEASED / "service" / path.removeprefix("/api/")
         result = service.get(path).json()["result"]
-        assert result == json.loads((stored / "result.json").read_bytes())
+        then = json.loads((stored / "result.json").read_bytes())
+        assert (result["marks"], result["files"]) == (then["marks"], then["files"])
         page = path.removeprefix("/api")
         routes = [page, f"{page}/class", *(f"{path}/files/{name}" for name in result["files"])]
         for line in result["marks"]:
             name = line["submission"]
             assert service.get(f"{path}/reports/{name}").json()["score"] == line["score"]
+            assert "agent.py" in service.get(f"{path}/handed-in/{name}").json()
             routes += [f"{path}/reports/{name}/student", f"{page}/feedback/{name}"]
         assert [service.get(route).status_code for route in routes] == [200] * len(routes)
 
@@ -107,7 +109,15 @@ def test_the_output_folder_gives_its_final_marks_before_any_export(output):
 def test_no_mark_moves_when_the_output_folder_becomes_a_record(output):
     assert "moved" not in completed("export", "grades", output)
     (output / "overrides.toml").write_text("")
-    assert "velltamsin_4021: 60 becomes 38" in completed("export", "grades", output)
+    assert "velltamsin_4021: mark = 60" in completed("export", "grades", output, status=2)
+    said = completed("export", "grades", output, "--confirm-removed")
+    assert "velltamsin_4021: 60 becomes 38" in said
+
+
+def test_the_filled_gradebook_is_kept_though_its_export_was_not_stored(output):
+    completed("export", "grades", output)
+    filled = (RELEASED / "output" / "for-lms" / "gradebook.csv").read_bytes()
+    assert filled in contents(output, "**/gradebook*.csv").values()
 
 
 def test_a_regrade_keeps_the_released_reports(output):

@@ -1,9 +1,12 @@
 """A running service, and a client of it."""
 
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import httpx
+from fastapi.testclient import TestClient
 
+from grader.service.app import make_app
+from grader.service.records import Records
 from tests.batch.processes import STANDIN, started
 from tests.support.waiting import eventually
 
@@ -29,6 +32,13 @@ def serving(folder, *options, **variables):
 
 def marking(reports):
     return _listening(["mark", reports], reports / ".batch")
+
+
+def marking_in_process(reports):
+    """What `qgrade mark` serves, without the second that a process takes to start."""
+    records = Records.of_folder(reports)
+    headers = {"Authorization": f"Bearer {records.token}"}
+    return closing(TestClient(make_app(records, 10**6), headers=headers))
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import sys
 import httpx
 import pytest
 
-from grader.service import api, marking_api, pages
+from grader.service import api, pages
 from grader.service.gate import PUBLIC
 from tests.batch.standin import HIDDEN
 from tests.lms import importers
@@ -89,7 +89,7 @@ def test_the_size_limit_holds_with_or_without_a_declared_length(service):
 )
 def test_no_route_serves_or_takes_data_without_the_token(service, headers):
     id_ = service.finished(service.submit("ann", agent(1)))["id"]
-    routers = (api.grading, api.router, marking_api.router, pages.router)
+    routers = (api.grading, api.router, pages.router)
     routes = [r for router in routers for r in router.routes if r.path not in PUBLIC]
     assert len(routes) >= 22
     with httpx.Client(base_url=service.url, headers=headers, trust_env=False) as stranger:

@@ -31,7 +31,7 @@ def test_a_class_is_uploaded_sorted_and_filtered(page, service, tmp_path):
     (tmp_path / "g.csv").write_bytes(gradebook("canvas"))
     page.sign_in(service)
     page.send("#class", download=tmp_path / "d.zip", gradebook=tmp_path / "g.csv")
-    assert "several grade columns" in page.find("#class [role=alert]").text
+    assert "Choose one with --column" in page.find("#class [role=alert]").text
     page.pick("#class [name=column]", "Lab 3 (5512)")
     page.send("#class")
     assert "gradebook.csv" in page.find("#files").text

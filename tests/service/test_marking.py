@@ -69,8 +69,8 @@ def test_the_file_keeps_its_comments_and_may_be_edited_beside_the_form(with_repo
     file.write_text(mine)
     with_report.patch(f"{path}/marks/a", json={"set": {"points.report": 4}})
     assert file.read_text() == mine.replace("3", "4")
-    file.write_text(mine)
-    assert with_report.get(path).json()["result"]["marks"][0]["mark"] == 4
+    file.write_text(mine.replace("3", "6"))
+    assert with_report.get(path).json()["result"]["marks"][0]["mark"] == 7
     file.write_text("[")
     assert "not valid TOML" in with_report.get(path[4:]).raise_for_status().text
     assert with_report.get(f"{path}/files/grades.csv").status_code == 422

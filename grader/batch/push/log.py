@@ -8,11 +8,10 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from pathlib import Path
 
 from pydantic import ValidationError
 
-from grader.files import write_atomically
+from grader.batch.record import ClassRecord
 from grader.lms.remote.interface import GradeUpdate, RemoteGrade, comment_id
 from grader.model import Model
 
@@ -37,12 +36,12 @@ class Line(Model):
 
 
 class SentLog:
-    def __init__(self, path: Path, address: str) -> None:
-        self._path, self._address = path, address
+    def __init__(self, record: ClassRecord, url: str) -> None:
+        self._record, self._url = record, url
         self._lines: dict[int, list[Line]] = defaultdict(list)  # from each user's last confirmed
-        for text in path.read_bytes().splitlines() if path.exists() else []:
+        for text in record.push_log().splitlines():
             with suppress(ValidationError):  # cut short by a crash
-                if (line := Line.model_validate_json(text)).address == address:
+                if (line := Line.model_validate_json(text)).address == url:
                     self._remember(line)
 
     def note(
@@ -52,7 +51,7 @@ class SentLog:
         is_ours = self._is_our_grade(user, update.grade) or not (confirmed or had_grade)
         line = Line(
             time=datetime.now(UTC),
-            address=self._address,
+            address=self._url,
             user=user,
             name=name,
             confirmed=confirmed,
@@ -64,10 +63,7 @@ class SentLog:
             lms_comment="" if confirmed else current.comment,
             hidden_since=current.hidden_since,
         )
-        if not self._path.exists():
-            write_atomically(self._path, "")  # for its permissions
-        with self._path.open("a", encoding="utf-8") as file:
-            file.write(f"\n{line.model_dump_json()}")  # which also ends a line that was cut short
+        self._record.log_push(line.model_dump_json())
         self._remember(line)
 
     def last_grade(self, user: int) -> float | None:

@@ -7,9 +7,9 @@ from enum import Enum
 
 from grader.batch.attention import section
 from grader.batch.export import Delivery, Exports
-from grader.batch.marks import Marks
 from grader.batch.push.log import SentLog
-from grader.batch.record import Student
+from grader.batch.record import ClassRecord
+from grader.batch.state import Student
 from grader.lms.gradebook import Gradebook, Row
 from grader.lms.join import Join, assign
 from grader.lms.registry import SYSTEMS
@@ -99,8 +99,8 @@ class Planner:
         self._work = {id_: h for h, _ in roster.work for id_ in (*h.aliases, h.key)}
         self._have_work = {user for handin, _ in roster.work for user in handin.members}
 
-    def plan(self, marks: Marks, exports: Exports, progress: Progress) -> PushPlan:
-        joined, students = self._join(marks), marks.record.students
+    def plan(self, record: ClassRecord, exports: Exports, progress: Progress) -> PushPlan:
+        joined, students = self._join(record), record.state.in_order()
         for done, student in enumerate(students):
             progress("Comparing", done, len(students))
             delivery, rows = exports.deliveries[student.name], joined.rows.get(student.name, [])
@@ -114,7 +114,7 @@ class Planner:
                 self._add(student, rows, delivery, delivery.mark.share)
         return self._plan
 
-    def _join(self, marks: Marks) -> Join:
+    def _join(self, record: ClassRecord) -> Join:
         """Match each submission to the students who are in the LMS now."""
 
         def members(handin: Handin) -> list[Row]:
@@ -129,10 +129,10 @@ class Planner:
                 raise Unmatched("whoever handed it in has left the class or the group")
             return [self._rows[user] for user in users]
 
-        students = marks.record.students
+        students = record.state.in_order()
         ids = {s.name: [s.handin.key] for s in students if not s.system}
         handins, system = [s.handin for s in students], SYSTEMS[self._remote.system]
-        return assign(system, self._book, handins, ids | marks.overrides.chosen_ids, members)
+        return assign(system, self._book, handins, ids | record.overrides.chosen_ids, members)
 
     def _add(self, student: Student, rows: list[Row], delivery: Delivery, share: float) -> None:
         """Plan the write, or the reason to skip it, for each student who gets this mark."""

@@ -3,15 +3,11 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from grader.batch.export import export
-from grader.batch.joining import open_marks
-from grader.batch.opening import open_record
-from grader.batch.overrides import class_deadline
 from grader.batch.push.log import SentLog
 from grader.batch.push.plan import Change, Planner
-from grader.batch.record import Record
-from grader.batch.store import Store
+from grader.batch.record import ClassRecord
 from grader.errors import UserError
 from grader.lms.names import composed
 from grader.lms.remote.connection import connect
@@ -30,20 +26,14 @@ class Push:
     """A planned push, ready to send. Creating one also rewrites the folder's exports."""
 
     def __init__(
-        self,
-        store: Store,
-        record: Record,
-        remote: RemoteAssignment,
-        replacing: set[str],
-        progress: Progress,
+        self, record: ClassRecord, remote: RemoteAssignment, replacing: set[str], progress: Progress
     ) -> None:
-        self.remote, self._log = remote, SentLog(store.sent, remote.url)
+        self.remote, self._log = remote, SentLog(record, remote.url)
         progress("Listing the class", 0, 1)
-        roster = remote.roster(class_deadline(store.overrides))
+        roster = remote.roster(record.overrides.parsed.deadline)
         planner = Planner(remote, roster, self._log, replacing)
-        marks, _ = open_marks(store, record, None)
-        self.exports = export(marks, None, progress)
-        self.plan = planner.plan(marks, self.exports, progress)
+        self.exports = record.export()
+        self.plan = planner.plan(record, self.exports, progress)
 
     def send(self, progress: Progress) -> PushResult:
         result = PushResult()
@@ -99,20 +89,20 @@ def _missing(change: Change, after: RemoteGrade, write_failed: bool) -> str:
 
 
 @contextmanager
-def open_push(store: Store, replacing: Sequence[str] | None, progress: Progress) -> Iterator[Push]:
+def open_push(root: Path, replacing: Sequence[str] | None, progress: Progress) -> Iterator[Push]:
     """Lock the folder and plan a push. `replacing` names submissions, or is None for all."""
-    if not store.record.is_file():
-        raise UserError(f"There is no class record in {store.root}.")
-    with store.locked(progress):
-        record = open_record(store)
-        if not record.address:
+    if not root.is_dir():
+        raise UserError(f"There is no class record in {root}.")
+    with ClassRecord.edit(root, progress) as record:
+        if not record.state.url:
             raise UserError(
-                f"The class in {store.root} was not read from an LMS's URL. Run "
+                f"The class in {root} was not read from an LMS's URL. Run "
                 "`qgrade batch` with the URL of the assignment's page in Moodle or Canvas."
             )
-        names = {composed(name): present for name, present in record.names().items()}
+        record.check()
+        names = {composed(name): present for name, present in record.state.names().items()}
         if unknown := [name for name in replacing or [] if composed(name) not in names]:
             raise UserError(f"--replace names {unknown[0]!r}, but no submission is called that.")
         chosen = {names[composed(name)] for name in (names if replacing is None else replacing)}
-        with connect(record.address) as remote:
-            yield Push(store, record, remote, chosen, progress)
+        with connect(record.state.url) as remote:
+            yield Push(record, remote, chosen, progress)

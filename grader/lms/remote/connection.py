@@ -1,17 +1,14 @@
 """Connect to an assignment in Moodle or Canvas, and fetch its submissions as a `Download`."""
 
-import hashlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from pathlib import Path
 
 from grader.errors import UserError
-from grader.files import write_atomically
 from grader.intake.archive import Member, safe_path
 from grader.intake.names import is_clutter
 from grader.intake.wanted import Wanted
@@ -24,6 +21,8 @@ from grader.lms.remote.urls import parse_url
 from grader.lms.system import TWO_FILES, Handin
 
 TOKEN_VARIABLE = "QGRADE_LMS_TOKEN"
+# Given a key and a function that fetches a file, returns the file without fetching it twice.
+Cache = Callable[[str, Callable[[], bytes]], bytes]
 
 
 @contextmanager
@@ -42,18 +41,14 @@ def connect(url: str) -> Iterator[RemoteAssignment]:
             yield CanvasAssignment(site, page.canvas_course, page.id)
 
 
-@contextmanager
 def fetch_download(
-    remote: RemoteAssignment, wanted: Wanted, cache: Path, deadline: datetime | None
-) -> Iterator[Download]:
-    """List the submissions. Each file is fetched into `cache` when it is first read.
-
-    On leaving, files that are no longer part of any submission are removed from `cache`.
-    """
+    remote: RemoteAssignment, wanted: Wanted, cache: Cache, deadline: datetime | None
+) -> Download:
+    """List the submissions. Each file is fetched through `cache` when it is read."""
     roster = remote.roster(deadline)
     if not roster.work:
         raise UserError(f"Nobody has handed in {remote.title!r} yet.")
-    yield Download(
+    return Download(
         SYSTEMS[remote.system],
         with_file_names([_work(remote, wanted, cache, *each) for each in roster.work]),
         roster.strays,
@@ -61,9 +56,6 @@ def fetch_download(
         url=remote.url,
         absent=roster.absent,
     )
-    in_use = {_cache_path(remote, cache, file) for _, files in roster.work for file in files}
-    for path in set(cache.glob("[!.]*")) - in_use:
-        path.unlink(missing_ok=True)
 
 
 def _token() -> str:
@@ -79,7 +71,7 @@ def _token() -> str:
 
 
 def _work(
-    remote: RemoteAssignment, wanted: Wanted, cache: Path, handin: Handin, files: list[RemoteFile]
+    remote: RemoteAssignment, wanted: Wanted, cache: Cache, handin: Handin, files: list[RemoteFile]
 ) -> Work:
     members: dict[str, Member] = {}
     paths = SYSTEMS[remote.system].own_names([file.path for file in files], wanted)
@@ -89,16 +81,6 @@ def _work(
             continue
         if name in members and may_hold_code(name):
             handin = replace(handin, hold_reason=TWO_FILES.format(name))
-        members[name] = Member(name, file.size, partial(_read, remote, cache, file))
+        read = partial(cache, f"{remote.url} {file.version}", partial(remote.download, file))
+        members[name] = Member(name, file.size, read)
     return handin, members
-
-
-def _read(remote: RemoteAssignment, cache: Path, file: RemoteFile) -> bytes:
-    path = _cache_path(remote, cache, file)
-    if not path.exists():
-        write_atomically(path, remote.download(file))
-    return path.read_bytes()
-
-
-def _cache_path(remote: RemoteAssignment, cache: Path, file: RemoteFile) -> Path:
-    return cache / hashlib.sha256(f"{remote.url} {file.version}".encode()).hexdigest()

@@ -74,6 +74,7 @@ for (const form of document.querySelectorAll("form[data-edit]")) {
   onSubmit(form, async (button) => {
     const seen = each((input) => stored[input.name] ?? null);
     const edit = { set: each(valueOf), seen, work: form.dataset.work };
+    edit.confirm = form.querySelector("#confirm")?.checked ?? false;
     const headers = { ...OWN_PAGE, "Content-Type": "application/json" };
     const body = JSON.stringify(edit);
     const response = await fetch(form.dataset.edit, { method: "PATCH", headers, body });

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grader.batch.overrides import TEMPLATE
-from grader.service.editing import edited
+from grader.batch.toml_editing import edited
 
 LAYOUTS = [
     TEMPLATE,

@@ -1,0 +1,82 @@
+"""What the marking form shows and sends, and the checks that protect other markers' edits."""
+
+import hashlib
+from typing import Self
+
+from pydantic import BaseModel, Field
+
+from grader.batch.marked import MarkedWork
+from grader.batch.marks import Status
+from grader.batch.overrides import Fields, is_blank
+from grader.batch.record import ClassRecord
+from grader.errors import UserError
+from grader.service.records import Busy
+
+
+class Marked(BaseModel):
+    status: Status
+    mark: float | None = Field(description="The final one. Null while it is held.")
+    out_of: float
+    why: str = Field(description="It is held, or differs from the score.")
+    maxima: dict[str, float] = Field(description="Of each part that `points.PART` may set.")
+    fields: Fields = Field(description="The student's override.")
+    work: str = Field(description="Changes with the student's files, and with the maxima.")
+
+    @classmethod
+    def of(cls, marked: MarkedWork) -> Self:
+        mark = marked.mark
+        work = repr((marked.student.work.whole, marked.maxima, mark.out_of))
+        return cls(
+            status=mark.status,
+            mark=mark.value,
+            out_of=mark.out_of,
+            why=mark.why,
+            maxima=marked.maxima,
+            fields=marked.override.fields,
+            work=hashlib.sha256(work.encode()).hexdigest()[:16],
+        )
+
+
+class Edit(BaseModel):
+    set: Fields = Field(description="Null removes a field. Those not named stay as they are.")
+    seen: Fields = Field(
+        default={}, description="What you last saw in a field, or null. Any other value is a 409."
+    )
+    work: str | None = Field(default=None, description="The student's, as you last saw it.")
+    confirm: bool = Field(
+        default=False, description="The other fields also stand for the student's present work."
+    )
+
+
+class Conflict(Exception):
+    """Someone else has changed fields that an edit changes too."""
+
+    def __init__(self, now: Fields) -> None:
+        self.now = now
+
+
+def check_work(marked: MarkedWork, edit: Edit) -> None:
+    """Refuse an edit that was made for other work, or that gives a part too many points."""
+    if edit.work not in (None, Marked.of(marked).work):
+        raise Busy(
+            "Not saved: this student's work or its points have changed since you opened it. "
+            "Copy your comment, and load the page again."
+        )
+    for key, value in edit.set.items():
+        part = key.removeprefix("points.")
+        most = marked.maxima.get(part, 0)
+        if part != key and isinstance(value, int | float) and value > most:
+            raise UserError(f"The most points for {part} are {most:g}.")
+
+
+def apply_edit(record: ClassRecord, name: str, edit: Edit) -> None:
+    """Change the override of `name`, unless a field is no longer as the marker saw it."""
+    now = record.overrides.fields(name)
+    if changed := {
+        key: now.get(key)
+        for key, value in edit.set.items()
+        if key in edit.seen
+        and now.get(key) not in (edit.seen[key], None if is_blank(value) else value)
+    }:
+        raise Conflict(changed)
+    record.set_override(name, edit.set, edit.confirm)
