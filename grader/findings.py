@@ -30,6 +30,20 @@ class Check(Model):
     caused_by: FindingCode | None = Field(
         default=None, description="The earlier mistake that cost this check its points."
     )
+    arithmetic: list[str] = Field(default=[], description="How its points were lost, if any were.")
+
+
+class ExampleRow(Model):
+    label: str
+    value: float | str
+    working: str = Field(default="", description="How the value comes about.")
+
+
+class Example(Model):
+    """One step or one count that shows a mistake, and that can be checked by hand."""
+
+    caption: str
+    rows: list[ExampleRow]
 
 
 class Finding(Model):
@@ -44,8 +58,11 @@ class Finding(Model):
         default=None,
         description="The student's own update, in `old`, `reward`, `alpha`, `gamma` and `future`.",
     )
+    example: Example | None = None
     file: str | None = Field(default=None, description="A key of `source`.")
     line: int | None = None
+    cell: int | None = Field(default=None, description="In a notebook: which code cell, from 1.")
+    cell_line: int | None = Field(default=None, description="The line within that cell.")
     caused_by: FindingCode | None = Field(
         default=None, description="The earlier mistake that this one follows from."
     )

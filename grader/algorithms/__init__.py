@@ -4,7 +4,9 @@ Listing them imports none, since that would load Numba.
 """
 
 import pkgutil
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -14,16 +16,37 @@ if TYPE_CHECKING:
     from reference.algorithms import Target, Variant
 
 
+class Fit(IntEnum):
+    """How exactly a mistake accounts for the agent's updates."""
+
+    UNKNOWN = 0  # not at all, so a person should look
+    NAMED = 1  # it describes them, but cannot tell what the next update will be
+    CHECKED = 2  # each recorded update can be checked against it
+    EXACT = 3  # it gives each update, so a run can be replayed from its moves alone
+
+
 @dataclass(frozen=True)
 class Mistake:
-    """A known wrong rule."""
+    """One way in which an update can differ from the right rule."""
 
     code: FindingCode
     change: dict[str, Any]  # to the fields of grader.checks.rules.Rule
     cost: float  # at most, as a share of the check: more where more must be relearned
-    what: str  # may use {rule}
+    what: str  # may have {fields}, for its details
     hint: str
     fitted: Literal["alpha", "gamma", "epsilon"] | None = None  # a field read off the steps
+    fit: Fit = Fit.EXACT
+    # Unless the fit is exact: given the updates and the rule, marks those that it accounts for.
+    covers: Callable[[Any, Any], Any] | None = None
+    source: str = "value"  # what the tracer looks for; see grader.guest.play.origins
+    details: dict[str, Any] = field(default_factory=dict, compare=False)
+
+    @property
+    def message(self) -> str:
+        return self.what.format(**self.details)
+
+    def having(self, **details: object) -> "Mistake":
+        return replace(self, details=details)
 
 
 @dataclass(frozen=True)
@@ -35,6 +58,7 @@ class Algorithm:
     mistakes: tuple[Mistake, ...]  # beside those that any algorithm can have
     future: str  # in words, to follow "the reward, plus gamma times"
     explanation: str  # for the handout: its own parameters, and what is accepted
+    wrong_future: FindingCode = "wrong-update"  # for any other wrong next-state value
 
 
 def names() -> list[str]:

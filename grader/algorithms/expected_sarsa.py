@@ -8,7 +8,7 @@ from reference.algorithms import ALL_MOVES, EXPECTED_SARSA, OTHER_MOVES, WORSE_M
 from reference.loop import Step
 from reference.mdp import Table
 
-ALL_ALIKE, SWAPPED, BEST_LOSES_ITS_SHARE, EVERY_TIE_IS_BEST = range(4)
+ALL_ALIKE, SWAPPED, BEST_LOSES_ITS_SHARE, EVERY_TIE_IS_BEST, NOT_DIVIDED = range(5)
 
 
 class WrongChances(NamedTuple):
@@ -25,6 +25,8 @@ class WrongChances(NamedTuple):
             return epsilon * best + (1 - epsilon) * mean
         if self.slip == BEST_LOSES_ITS_SHARE:
             return (1 - epsilon) * best + epsilon * (mean - best / size(actions, q.shape[1]))
+        if self.slip == NOT_DIVIDED:
+            return (1 - epsilon) * best + epsilon * mean * size(actions, q.shape[1])
         ties = size(with_value(q, state, actions, best), q.shape[1])
         return (1 - epsilon) * best * ties + epsilon * mean
 
@@ -47,6 +49,7 @@ ALGORITHM = Algorithm(
         "way of exploring. This `epsilon` is never above 1. At a terminal state `next_actions` is "
         "empty, and the sum counts as 0."
     ),
+    wrong_future="wrong-expectation",
     mistakes=(
         Mistake(
             "wrong-expectation",
@@ -78,6 +81,13 @@ ALGORITHM = Algorithm(
         ),
         Mistake(
             "wrong-expectation",
+            {"target": WrongChances(NOT_DIVIDED)},
+            0.3,
+            "Each action gets all of epsilon as its chance, so the chances add up to more than 1.",
+            _ADD_THEM_UP,
+        ),
+        Mistake(
+            "wrong-expectation",
             {"whole_row": True},
             0.2,
             "The target weighs in the values of illegal actions.",
@@ -87,7 +97,7 @@ ALGORITHM = Algorithm(
             "fixed-epsilon",
             {},
             0.3,
-            "`update` weighs the next state by an epsilon of {rule.epsilon:g}, not its own.",
+            "`update` weighs the next state by an epsilon of {epsilon:g}, whatever it is given.",
             "The chance of exploring changes as the run goes on. Where does this one come from?",
             fitted="epsilon",
         ),

@@ -41,7 +41,7 @@ ALGORITHM = Algorithm(
             "wrong-next-action",
             {"target": AnotherAction(repeats_action=False)},
             0.2,
-            "Where next_action is 0, the target has no future, as if the trial had ended.",
+            "Where next_action is 0, the next state counts as 0, as if the episode had ended.",
             "Python takes both None and 0 for false. Only one of them means a terminal state.",
         ),
     ),

@@ -85,8 +85,8 @@ def _students_names(tree: ast.AST) -> tuple[str, ...]:
 
 def _conflict(settings: Settings, world: World, drives: bool) -> str | None:
     interface = settings.interface
-    if not interface.discounts and settings.gammas != (1,):
-        return "with discounts = false, write gammas = [1]"
+    if not interface.discounts and len(settings.gammas) != 1:
+        return "with discounts = false, gammas has the one that the code uses, such as [1]"
     if interface.own_epsilon and not drives:
         return "own_epsilon needs an adapter with train()"
     if drives and not world.legal[~world.terminals].all():

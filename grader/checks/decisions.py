@@ -20,7 +20,7 @@ class Decisions(NamedTuple):
 
     probe: Ints
     call: Ints  # of `act`, in its probe
-    is_first: Mask  # of an episode, where a function drives
+    is_first: Mask  # of an episode, in a student's own training loop
     is_late: Mask  # in the last fifth of its probe
     state: Ints
     action: Ints
@@ -62,13 +62,13 @@ def _decisions_of(index: int, history: History, with_ties: bool) -> Decisions:
     clear = (close.sum(axis=1) == 1) | (with_ties & ~close[each, action])
     clear &= np.isfinite(top[:, 0]) & (options > 1)
     old_rows = [history.rows(np.roll(state, 1), time) for time in ((step - 1).clip(0), step)]
-    drives = history.probe.episodes > 0
-    if drives:  # it may choose before the last update, which then must not have changed this row
+    owns_loop = history.probe.episodes > 0
+    if owns_loop:  # it may choose before the last update, which must not have changed this row
         clear &= history.is_first | (state != np.roll(state, 1))
     return Decisions(
         np.full(len(step), index),
         each,
-        history.is_first[np.minimum(step, len(history.steps) - 1)] & drives,
+        history.is_first[np.minimum(step, len(history.steps) - 1)] & owns_loop,
         each >= 0.8 * len(step),
         state,
         action,
@@ -130,7 +130,7 @@ def misses_depend_on(labels: Ints | Mask, decisions: Decisions) -> bool:
     return refutes(strongest, count)
 
 
-class Neglect(NamedTuple):
+class Shortfall(NamedTuple):
     """How often exploring took one place in the list of actions, where that was not the best."""
 
     evidence: float
@@ -140,7 +140,7 @@ class Neglect(NamedTuple):
     chances: int
 
 
-def uneven_exploring(decisions: Decisions) -> Neglect | None:
+def uneven_exploring(decisions: Decisions) -> Shortfall | None:
     """The clearest case among all decisions, or among those with the same best place."""
     explored = decisions.where(decisions.missed)
     n_actions, found = decisions.row.shape[1], []
@@ -151,11 +151,11 @@ def uneven_exploring(decisions: Decisions) -> Neglect | None:
         for place in range(options):
             taken, chances = int(counts[:, place].sum()), int((here.best != place).sum())
             evidence = log_evidence((taken, chances - taken), (share, 1 - share))
-            found.append(Neglect(evidence, options, place, taken, chances))
+            found.append(Shortfall(evidence, options, place, taken, chances))
             others = np.delete(counts[place], place)
             rarest = int(others.argmin())
             evidence = log_evidence(others.tolist(), [share] * len(others))
             seen = rarest + (rarest >= place), int(others.min()), int(others.sum())
-            found.append(Neglect(evidence, options, *seen))
+            found.append(Shortfall(evidence, options, *seen))
     proven = [each for each in found if refutes(each.evidence, 2 * n_actions**2)]
     return min(proven, key=lambda n: (n.taken / n.chances, -n.evidence), default=None)

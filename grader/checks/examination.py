@@ -1,15 +1,22 @@
 """All that playing found out about one part of a submission, before it is turned into marks."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import NamedTuple
+
+import numpy as np
 
 from grader.algorithms import Algorithm
 from grader.assignment.model import HiddenWorld, Part
 from grader.calibration.panel import Level
+from grader.checks.capabilities import Capabilities
 from grader.checks.challenge import Result
-from grader.checks.exploration import ExplorationVerdict
+from grader.checks.exploration import ExplorationVerdict, check_exploration
+from grader.checks.faults import Fault, Words
+from grader.checks.history import History
 from grader.checks.introduction import Introduction
+from grader.checks.mistakes import FORGETS_FIRST_STATE
 from grader.checks.outcome import Outcome, was_not_learned
 from grader.checks.update import UpdateVerdict
 from grader.findings import Finding
@@ -18,7 +25,7 @@ from reference.schedules import Schedule
 
 
 class Unbuilt(Enum):
-    """How a function that drives came by a table that it did not build step by step."""
+    """How a student's own training loop came by a table that it did not build step by step."""
 
     WITH_NO_STEP = auto()
     APART_FROM_ITS_STEPS = auto()
@@ -32,6 +39,7 @@ class ProbeResults:
     failures: dict[str, AgentFailure] = field(default_factory=dict)  # by method, or "any"
     playable: bool = True  # False if the tasks could only fail the same way, or take hours
     unbuilt: Unbuilt | None = None
+    act_shares_the_bug: bool = False  # it goes wrong only through the update's faulty line
 
     @property
     def hangs(self) -> bool:
@@ -44,6 +52,43 @@ class ProbeResults:
     @property
     def passed(self) -> bool:
         return self.update.share == self.exploration.share == 1 and not self.failures
+
+
+def without_stale_first_moves(histories: Sequence[History], update: UpdateVerdict) -> list[History]:
+    """Code that forgets where an episode starts chooses its first move for another state."""
+    if not update.has(FORGETS_FIRST_STATE):
+        return list(histories)
+    return [
+        each.without_choices(np.append(each.is_first, False)[each.choices.step])
+        for each in histories
+    ]
+
+
+def with_one_bug_charged_once(
+    results: ProbeResults,
+    of_act: Sequence[Fault],
+    histories: Sequence[History],
+    words: Words,
+    can: Capabilities,
+) -> ProbeResults:
+    """Give `act` its points back if it fails only through a helper that `update` is charged for.
+
+    The sandbox says whether the faulty line ran in `act`. The host checks that `act` is right in
+    every state whose value that line gets right.
+    """
+    update, first = results.update, results.update.faults[0]
+    line = [first.finding.file, first.finding.line]
+    runs_it = [isinstance(fault.executed, list) and line in fault.executed for fault in of_act]
+    if not (runs_it and all(runs_it) and can.can_isolate_methods):
+        return results
+    elsewhere = [history.without_choices(update.misvalues(history)) for history in histories]
+    exploration = check_exploration(elsewhere, True, words, can)
+    if exploration.share < 1 or not exploration.measured:
+        return results
+    also = "Your choice of action uses this line too, and goes wrong in the same states."
+    finding = first.finding.model_copy(update={"message": f"{first.finding.message} {also}"})
+    update = replace(update, faults=[replace(first, finding=finding), *update.faults[1:]])
+    return replace(results, update=update, exploration=exploration, act_shares_the_bug=True)
 
 
 class OwnSettings(NamedTuple):

@@ -1,39 +1,56 @@
-"""The `exploration` check: is `act` epsilon-greedy? Its parts: rate, spread, greed, legality."""
+"""The `exploration` check: is `act` epsilon-greedy?
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+Its four parts are the rate of exploring, the spread of the explored moves, the greedy choice and
+legality. A hypothesis has the kind of row on which the greedy choice goes wrong, if there is one,
+and a rate as a function of epsilon, which is measured on all other rows.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
 
 import numpy as np
 
-from grader.checks.coin_and_greed import (
-    HABIT_DECISIONS,
-    HABIT_SHARE,
-    explores_as_told,
-    greed_at_the_edges,
-    problems_of,
-    unevenness,
+from grader.checks import exploration_mistakes as table
+from grader.checks.capabilities import Capabilities
+from grader.checks.decisions import (
+    Decisions,
+    decisions_of,
+    misses_depend_on,
+    rate_groups,
+    uneven_exploring,
 )
-from grader.checks.decisions import Decisions, decisions_of
-from grader.checks.exploration_findings import ALWAYS_THE_SAME, Problem, Teller
-from grader.checks.faults import Fault, Words
+from grader.checks.exploration_mistakes import HABIT_DECISIONS, HABIT_SHARE, ChoiceMistake
+from grader.checks.faults import Fault, Words, digits, finite, number_row
 from grader.checks.history import History
-from grader.findings import Finding
+from grader.findings import Example, ExampleRow, Finding
+from reference.mdp import Mask
 
 PARTS = frozenset({"rate", "spread", "greed", "legality"})
 ENOUGH_DECISIONS = 300  # 50 at each level of epsilon, which is when a wrong rate begins to show
-# Where epsilon is the student's own: the best move's share of late ones that is plainly enough,
-# and the least that a long run must come to. Among four moves, chance alone gives 0.25.
+# Where epsilon is the student's own: the best action's share of late moves that is plainly enough,
+# and the least that a long run must come to. Among four actions, chance alone gives 0.25.
 PLAINLY_GREEDY, GREEDY_ENOUGH = 0.6, 0.45
 ENOUGH_MISSES = 5
-_AT_FIRST_ALONE = "explores at an episode's first move alone, and never at a later one"
+_PART_NAMES = {
+    "rate": "how often it explores",
+    "spread": "exploring evenly",
+    "greed": "the greedy choice",
+    "legality": "always giving a legal action",
+}
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
+
+Found = list[tuple[ChoiceMistake, Decisions]]  # each with the decisions that show it
 
 
 @dataclass(frozen=True)
 class ExplorationVerdict:
     earned: frozenset[str] = frozenset()
     faults: list[Fault] = field(default_factory=list)
-    measured: bool = True  # False if the table never gave `act` a best move to find
+    measured: bool = True  # False if the table never gave `act` a best action to find
     off_by_one: bool = False  # `act` returns the number after the best action's
+    # Its chance of exploring by epsilon, where that is known and nothing else is wrong.
+    rate: Callable[[float], float] | None = None
 
     @property
     def share(self) -> float:
@@ -43,104 +60,261 @@ class ExplorationVerdict:
     def findings(self) -> list[Finding]:
         return [fault.finding for fault in self.faults]
 
+    @property
+    def arithmetic(self) -> list[str]:
+        lost = [name for part, name in _PART_NAMES.items() if part not in self.earned]
+        return [f"Each of four parts is worth 25%. Not earned: {'; '.join(lost)}."] if lost else []
+
+    def given_the_update(
+        self, update_share: float, by_act: Fault | None, can: Capabilities
+    ) -> "ExplorationVerdict":
+        """Allow for what the `update` check found. `by_act` is a step in which `act` wrote to q."""
+        if by_act:  # its choices then look poor too, since the record has the row as it was before
+            question = by_act.question | {"source": "other entry"}
+            fault = replace(by_act, finding=_finding(table.CHANGES_TABLE), question=question)
+            return replace(
+                self, earned=self.earned - table.CHANGES_TABLE.costs, faults=[fault], rate=None
+            )
+        if not (self.measured or can.can_fill_table) and update_share < 1:  # points need evidence
+            return replace(self, earned=self.earned - {"rate", "greed"}, measured=True)
+        return self
+
+
+def fault_of_a_failed_choice(history: History) -> Fault:
+    """Return the first call in which `act` raised or gave an illegal action, to be traced."""
+    call = history.act_at_fault.argmax(keepdims=True)
+    state, step = history.choices.state[call], history.choices.step[call]
+    row = history.rows(state, step)[history.probe.world.legal[state]]
+    question = {"source": "greedy", "rows": [finite(row)]}
+    return Fault(_finding(table.SOME_ROWS), history, int(call[0]), question)
+
 
 def has_clear_decisions(histories: Sequence[History]) -> bool:
     return bool(histories) and len(decisions_of(histories).call) >= ENOUGH_DECISIONS
 
 
 def shows_its_own_epsilon(histories: Sequence[History]) -> bool:
-    """Whether it has been seen both to explore and, later in a run, to take the best move."""
+    """Whether it has been seen both to explore and, later in a run, to take the best action."""
     decisions = decisions_of(histories)
     misses = (decisions.missed & ~decisions.is_first).sum()
     return misses >= ENOUGH_MISSES and _late_greed(decisions) >= PLAINLY_GREEDY
 
 
 def check_exploration(
-    histories: Sequence[History], complete: bool, words: Words, own_epsilon: bool = False
+    histories: Sequence[History], complete: bool, words: Words, can: Capabilities
 ) -> ExplorationVerdict:
-    """`complete` says that every probe was played, and `act` never failed in any other."""
+    """`complete` says that every probe was played, and that `act` never failed in any other."""
     levels = [history for history in histories if history.probe.name != "edge"]
-    if not complete and any(history.probe.episodes for history in histories):
-        return ExplorationVerdict()  # a function fails as a whole, and so at whole levels
+    if not (complete or can.can_isolate_methods):
+        return ExplorationVerdict()  # a training loop fails as a whole, and so at whole levels
     if sum(history.acted.sum() for history in levels) < ENOUGH_DECISIONS:
         return ExplorationVerdict()
     lost = set() if complete and not any(h.act_at_fault.any() for h in histories) else {"legality"}
     if not has_clear_decisions(levels):
-        return _without_a_best_move(levels, lost)
+        return _without_a_best_action(levels, lost)
 
     def judged(decisions: Decisions) -> Decisions:
         # A fault with walls also distorts the legal choices beside them, so look elsewhere.
         unwalled = decisions.options == decisions.options.max(initial=0)
         return decisions.where(unwalled) if lost else decisions
 
-    decisions, say = judged(decisions_of(levels)), Teller(words)
-    if own_epsilon:
-        problems = _with_its_own_epsilon(decisions, say)
+    decisions = judged(decisions_of(levels))
+    if can.chooses_epsilon:
+        found = _with_its_own_epsilon(decisions)
     else:
-        problems = _at_first_moves_too(decisions, say)
-        if all(problem.code in ("uneven-exploration", "never-explores") for problem in problems):
-            problems += greed_at_the_edges(judged(decisions_of(histories, with_ties=True)), say)
-    lost.update(*(problem.costs for problem in problems))
+        found = _with_first_moves_apart(decisions)
+        if all(mistake.code in ("uneven-exploration", "never-explores") for mistake, _ in found):
+            found += _on_unusual_rows(judged(decisions_of(histories, with_ties=True)))
+    lost.update(*(mistake.costs for mistake, _ in found))
     greedy = decisions.where(decisions.epsilon == 0)
     shifted = greedy.action == np.nanargmax(greedy.row, axis=1) + 1
     off_by_one = len(shifted) >= HABIT_DECISIONS and shifted.mean() >= HABIT_SHARE
-    faults = [problem.fault for problem in problems]
-    return ExplorationVerdict(PARTS - lost, faults, off_by_one=bool(off_by_one))
+    faults = [_fault(*each, histories, words, can) for each in found]
+    rate = found[0][0].rate if len(found) == 1 and "legality" not in lost else None
+    rate = rate if lost or can.chooses_epsilon else float
+    return ExplorationVerdict(PARTS - lost, faults, off_by_one=bool(off_by_one), rate=rate)
 
 
-def _at_first_moves_too(decisions: Decisions, say: Teller) -> list[Problem]:
-    """A function may choose an episode's first move in code of its own, and need not explore."""
+def _hypotheses() -> Iterator[tuple[ChoiceMistake | None, ChoiceMistake]]:
+    """Yield each wrong greedy choice, or None, with each rate. The simplest come first."""
+    yield from product([None], [table.NEVER, table.RIGHT_RATE])
+    yield table.OLD_ROW, table.RIGHT_RATE  # such moves look like a wrong rate
+    yield from product([None], table.RATES_THAT_SPOIL_GREED)
+    yield from product(table.KINDS_OF_ROW, [table.RIGHT_RATE])
+    yield from product(table.KINDS_OF_ROW, table.WRONG_RATES)
+    yield from product(table.ANY_ROW, [table.RIGHT_RATE])
+    yield from product([None], table.WRONG_RATES)
+
+
+def _search(decisions: Decisions) -> Found:
+    """Return the mistakes of the first hypothesis that explains the decisions."""
+    is_greedy = decisions.epsilon == 0
+    for greedy, rate in _hypotheses():
+        if greedy and not greedy.fits(decisions):
+            continue
+        rows = greedy.rows(decisions) if greedy else np.zeros(len(is_greedy), np.bool_)
+        others = decisions.where(~rows)
+        # The decision to explore ignores the row, so misses that depend on it are no wrong rate.
+        needs_proof = greedy and rate is not table.RIGHT_RATE
+        if needs_proof and not misses_depend_on(rows[is_greedy], decisions.where(is_greedy)):
+            continue
+        if rate.fits(others):
+            break
+    found: Found = [(greedy, decisions.where(rows & is_greedy))] if greedy else []
+    if rate.costs:
+        found.append((rate, others.where(rate.rows(others))))
+    if greedy in table.ANY_ROW and not _ever_varies(decisions):
+        found.append((table.ALWAYS_THE_SAME, decisions))
+    return found + _unevenness(others)
+
+
+def _unevenness(decisions: Decisions) -> Found:
+    return [(table.UNEVEN, decisions)] if uneven_exploring(decisions) else []
+
+
+def _with_first_moves_apart(decisions: Decisions) -> Found:
+    """A student's own loop may choose an episode's first move elsewhere, and need not explore."""
     first, later = decisions.where(decisions.is_first), decisions.where(~decisions.is_first)
     if not len(later.call):
-        return problems_of(decisions, say)
+        return _search(decisions)
     if first.missed.any() and not later.missed.any():
-        return [say.of_rate("never-explores", _AT_FIRST_ALONE, later, {"rate", "spread"})]
-    problems = problems_of(later, say)
-    if problems or not first.missed.any():
-        return problems
-    at_first = unevenness(first, say) if explores_as_told(first) else problems_of(first, say)[:1]
-    return [problem.only("at the first move of an episode") for problem in at_first]
+        return [(table.AT_FIRST_ALONE, later)]
+    if (found := _search(later)) or not first.missed.any():
+        return found
+    return [(table.only_at_first_moves(mistake), shown) for mistake, shown in _search(first)[:1]]
 
 
-def _with_its_own_epsilon(decisions: Decisions, say: Teller) -> list[Problem]:
+def _on_unusual_rows(decisions: Decisions) -> Found:
+    """Judge the greedy choice again, now on rows of negative values and on rows with ties."""
+    wrong = decisions.where(decisions.missed & (decisions.epsilon == 0) & ~decisions.is_first)
+    kinds = (kind for kind in [*table.KINDS_OF_ROW, table.SOME_ROWS] if kind.rows(wrong).all())
+    return [(next(kinds), wrong)] if len(wrong.call) else []
+
+
+def _with_its_own_epsilon(decisions: Decisions) -> Found:
     if not decisions.missed.any():
-        what = f"`act` never explores. It took the best action all {len(decisions.call):,} times."
-        return [
-            Problem(
-                "never-explores", what, {"rate", "spread"}, decisions.probe[0], decisions.call[0]
-            )
-        ]
+        return [(table.NEVER, decisions)]
     if decisions.missed.sum() >= HABIT_DECISIONS and decisions.is_first[decisions.missed].all():
-        what = f"`act` {_AT_FIRST_ALONE}."
-        i = np.argmax(~decisions.is_first)
-        return [Problem("never-explores", what, {"rate"}, decisions.probe[i], decisions.call[i])]
+        mistake = replace(table.AT_FIRST_ALONE, costs=frozenset({"rate"}))
+        return [(mistake, decisions.where(~decisions.is_first))]
     if (greed := _late_greed(decisions)) >= GREEDY_ENOUGH:
-        return unevenness(decisions, say)
-    wrong = np.flatnonzero(decisions.missed)[-1]
-    what = f"takes the best action only {greed:.0%} of the time, even at the end of a long run"
-    return [say.of_choice(what, decisions, wrong, {"rate", "greed"}, with_epsilon=False)]
+        return _unevenness(decisions)
+    return [(table.seldom_greedy(greed), decisions.where(decisions.is_late))]
 
 
 def _late_greed(decisions: Decisions) -> float:
-    """The best move's share at the end of the longest runs."""
+    """Return the best action's share of the moves at the end of the longest runs."""
     late = decisions.where(
         decisions.is_late & (decisions.call >= decisions.call.max(initial=0) / 2)
     )
     return float(1 - late.missed.mean()) if len(late.call) else 0.0
 
 
-def _without_a_best_move(levels: Sequence[History], lost: set[str]) -> ExplorationVerdict:
+def _ever_varies(decisions: Decisions) -> bool:
+    """Whether its move in the commonest state varies, at some epsilon above 0."""
+    for epsilon in np.unique(decisions.epsilon[decisions.epsilon > 0]):
+        level = decisions.where(decisions.epsilon == epsilon)
+        here = level.chosen[level.state == np.bincount(level.state).argmax()]
+        if np.bincount(here).max() < HABIT_SHARE * len(here):
+            return True
+    return False
+
+
+def _without_a_best_action(levels: Sequence[History], lost: set[str]) -> ExplorationVerdict:
     """All that can be seen on a flat table is whether the agent's moves vary."""
-    moves = {
-        (state, action)
-        for history in levels
-        for state, action in zip(
-            history.choices.state[history.acted].tolist(),
-            history.choices.action[history.acted].tolist(),
-            strict=True,
-        )
-    }
-    if len(moves) > len({state for state, _ in moves}):
+    states = np.concatenate([history.choices.state[history.acted] for history in levels])
+    actions = np.concatenate([history.choices.action[history.acted] for history in levels])
+    if np.unique([states, actions], axis=1).shape[1] > len(np.unique(states)):
         return ExplorationVerdict(PARTS - lost, measured=False)
-    problem = Problem("never-explores", ALWAYS_THE_SAME, set())
-    return ExplorationVerdict(frozenset({"legality"} - lost), [problem.fault])
+    return ExplorationVerdict(
+        frozenset({"legality"} - lost), [Fault(_finding(table.ALWAYS_THE_SAME))]
+    )
+
+
+def _finding(mistake: ChoiceMistake, example: Example | None = None) -> Finding:
+    texts = {"message": mistake.what, "hint": table.HINTS[mistake.code]}
+    return Finding(code=mistake.code, check="exploration", example=example, **texts)
+
+
+def _fault(
+    mistake: ChoiceMistake,
+    decisions: Decisions,
+    histories: Sequence[History],
+    words: Words,
+    can: Capabilities,
+) -> Fault:
+    source = {"not-greedy": "greedy", "uneven-exploration": "draw"}.get(mistake.code, "decision")
+    example, typical = _EXAMPLES[source](decisions, words, can)
+    # The tracer cannot see a training loop's first call, and a 0 could come from anywhere.
+    drawbacks = 100 * ~typical + 10 * (decisions.call == 0) + (decisions.row == 0).any(axis=1)
+    i = drawbacks.argmin()
+    question = {
+        "source": source,
+        "right": [] if can.chooses_epsilon else finite(decisions.epsilon[i]),
+        "rows": [finite(decisions.row[i])],
+    }
+    history = histories[decisions.probe[i]]
+    return Fault(_finding(mistake, example), history, int(decisions.call[i]), question)
+
+
+def _wrong_choice(decisions: Decisions, words: Words, can: Capabilities) -> tuple[Example, Mask]:
+    i = (digits(decisions.row) + 1000 * ~decisions.missed).argmin()
+    row = decisions.row[i]
+    texts = {
+        "State": words.state(decisions.state[i]),
+        "Its values": words.row(row, ~np.isnan(row)),
+        "Expected action": words.action(np.nanargmax(row)),
+        "Your action": words.action(decisions.action[i]),
+    }
+    rows = [ExampleRow(label=label, value=text) for label, text in texts.items()]
+    caption = "One move of a test run" + ("" if can.chooses_epsilon else ", with exploring off")
+    return Example(caption=caption, rows=rows), decisions.missed
+
+
+def _wrong_rate(decisions: Decisions, words: Words, can: Capabilities) -> tuple[Example, Mask]:
+    """Give the counts that are hardest to reconcile with epsilon."""
+    caption = "Moves of a test run in which one action was clearly the best"
+    if can.chooses_epsilon:
+        counts = {"Moves": len(decisions.call), "Your other actions": decisions.missed.sum()}
+        rows = [number_row(*pair) for pair in counts.items()]
+        return Example(caption=caption, rows=rows), ~decisions.missed
+    group = max(
+        rate_groups(decisions),
+        key=lambda g: (min(g.evidence(g.epsilon, way) for way in (True, False)), g.decisions),
+    )
+    low, high = (round(group.decisions * group.miss_share(group.epsilon, w)) for w in (True, False))
+    moves = f"{group.decisions} * {group.epsilon:g}"
+    working = f"{moves} * {group.options - 1}/{group.options} to {moves}" * (low < high)
+    expected = f"about {low} to {high}" if low < high else low
+    rows = [
+        number_row("Epsilon", group.epsilon),
+        number_row("Legal actions", group.options),
+        number_row("Moves", group.decisions),
+        ExampleRow(label="Expected other actions", value=expected, working=working),
+        number_row("Your other actions", group.misses),
+    ]
+    typical = (decisions.epsilon == group.epsilon) & (decisions.missed == (group.misses > high))
+    return Example(caption=caption, rows=rows), typical
+
+
+def _wrong_spread(decisions: Decisions, words: Words, can: Capabilities) -> tuple[Example, Mask]:
+    rarest = uneven_exploring(decisions)
+    assert rarest
+    options, place, chances = rarest.options, rarest.place, rarest.chances
+    ordinal = _ORDINALS[place] if place < len(_ORDINALS) else f"{place + 1}th"
+    is_whole_row = options == decisions.row.shape[1]
+    which = words.action(place) if is_whole_row else f"the {ordinal} of {options} legal actions"
+    rows = [
+        ExampleRow(label="Action", value=which),
+        number_row("Moves that explored", chances, "while another action was the best"),
+        number_row("Expected picks", round(chances / (options - 1)), f"{chances} / {options - 1}"),
+        number_row("Your picks", rarest.taken),
+    ]
+    return Example(caption="Counts from a test run", rows=rows), decisions.missed
+
+
+_EXAMPLES: dict[str, Callable[[Decisions, Words, Capabilities], tuple[Example, Mask]]] = {
+    "greedy": _wrong_choice,
+    "decision": _wrong_rate,
+    "draw": _wrong_spread,
+}

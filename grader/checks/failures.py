@@ -8,25 +8,52 @@ from grader.assignment.model import Assignment
 from grader.checks.faults import placed
 from grader.checks.introduction import Introduction
 from grader.findings import CheckId, Finding
-from grader.sandbox.failures import MAX_TEXT, AgentFailure, printable
+from grader.sandbox.failures import MAX_TEXT, AgentFailure, SourceLine, printable
 
-FROM_ZERO = "In code, states and actions always count from 0."
 HINTS = {
-    "crash": "Call the method yourself with a small example, and read the traceback.",
+    "crash": "Run the marked line with small values of your own, and print what it works on.",
     "timeout": "Look for a loop whose condition can stay true, or slow work done at every step.",
     "out-of-memory": "Look for something that grows at every step, or an array of a huge size.",
     "syntax-error": "Run the file with Python 3 before handing it in.",
     "missing-agent": "Hand in agent.py, with the class named as the handout says.",
     "illegal-action": (
-        "act must return one of the numbers in `actions`: not its position in that list, and not "
-        "any of the n_actions."
+        "act must return one of the numbers in `actions`. Check that it does not return a position "
+        "in that list, or the best of all n_actions."
     ),
 }
 _HINTS_WITH_AN_ADAPTER = {
     "missing-agent": "Hand in {file}, with everything named as in the starter code.",
-    "illegal-action": "Follow each path through the code that chooses a move. What does it give?",
+    "illegal-action": (
+        "Follow each path through the code that chooses a move, also where all values are "
+        "negative or 0. Does each one end with a legal action?"
+    ),
 }
-_PYTHON_2 = re.compile(r"'(xrange|raw_input|has_key|iteritems|itervalues|iterkeys|maxint)'")
+_OF_THE_TABLE = r"^(q (is|has)|the agent has no attribute q)"
+_EMPTY = "empty (sequence|iterable|range)|argument is empty|zero-size array|cannot be empty"
+# The first hint whose pattern is in "function: failure" is given.
+_HINTS_BY_PATTERN = {
+    r"'(xrange|raw_input|has_key|iteritems|itervalues|iterkeys|maxint)'": (
+        "That is Python 2. The grader runs Python 3."
+    ),
+    r": env\.reset\(\) returns": "Unpack both values, as in `state, info = env.reset()`.",
+    r"q (is a|has shape)|no attribute q$|not a table of": (
+        "The table needs a number for each state and each action, with the states as its rows."
+    ),
+    rf"^\w*update\w*: .*({_EMPTY})": (
+        "A terminal state has no actions, so there is no best one. Its value is 0."
+    ),
+    _EMPTY: "Which list is empty on this line? Follow the code that fills it.",
+    r"^update: .*NoneType": "Which value is None here? Follow a move that ends the episode.",
+    "NoneType": "Which value is None here? A function that ends without `return` gives None.",
+    "unhashable type": "A list or an array cannot be a key of a dict. Make a tuple of it.",
+    "KeyError": "That key is not in the dict yet. An action that has not been tried is worth 0.",
+    "IndexError": "Print the index and the size of what it indexes. Both count from 0.",
+    "UnboundLocalError": "On some path through this function, that variable is never set.",
+    "AttributeError|NameError": "Check the spelling of that name, and where it is first set.",
+    "values to unpack": "Count the names on the left, and the values that the right side gives.",
+    "probabilities": "Print the probabilities. None may be negative, and they must add up to 1.",
+    "NotImplementedError": "That part of the starter code is still to be written.",
+}
 _VERBS = {"timeout": "ran out of time", "out-of-memory": "ran out of memory"}
 
 
@@ -37,39 +64,42 @@ def failure_finding(
     assignment: Assignment,
     off_by_one: bool = False,
 ) -> Finding:
-    """Only for failures of the public phase, since it quotes the sandbox."""
-    settings, has_adapter = assignment.settings, assignment.adapter is not None
+    """Describe a failure. It quotes the sandbox, so it is only for those of the public phase."""
+    has_adapter, line = assignment.adapter is not None, None
     subjects = {None: "Your code" if has_adapter else "The agent", "<module>": "Loading the file"}
     subject = subjects.get(failure.function, failure.function)
     message = f"{subject} {_VERBS.get(failure.code, 'failed')}: {failure.text}"
-    hint = HINTS[failure.code]
-    if failure.call:
-        message = f"{message.rstrip('.')}. The call was agent.{failure.call}."
-        hint = "Make an agent, paste that call, and read the traceback."
     if failure.code == "illegal-action":
         message = f"{failure.text}{'' if has_adapter else ', which is not in that list'}."
-    if has_adapter and failure.code in _HINTS_WITH_AN_ADAPTER:
-        hint = _HINTS_WITH_AN_ADAPTER[failure.code].format(file=", ".join(settings.submit))
+    elif failure.function == "__init__" and re.search(_OF_THE_TABLE, failure.text):
+        message, line = f"The table cannot be read: {failure.text}.", _line_of_the_table(source)
+    elif failure.call:
+        message = f"{message.rstrip('.')}. The call was agent.{failure.call}."
+    hint = _hint(failure, assignment)
+    if off_by_one or _counts_from_one(failure, assignment.world.shape):
+        message = f"{message.rstrip('.')}. The numbering looks off by one."
+        hint = "In code, states and actions always count from 0."
+    finding = Finding(code=failure.code, check=check, message=message, hint=hint)
+    return placed(finding, SourceLine.from_claim(vars(failure), source) or line)
+
+
+def _hint(failure: AgentFailure, assignment: Assignment) -> str:
+    settings = assignment.settings
     if failure.error_type == "ModuleNotFoundError":
         packages = ", ".join(["the standard library", "numpy", *settings.packages])
-        hint = f"The grader has these packages only: {packages}. Hand in your own modules too."
-    elif _PYTHON_2.search(failure.text):
-        hint = "That is Python 2. The grader runs Python 3."
-    elif off_by_one or _counts_from_one(failure, assignment.world.shape):
-        message, hint = f"{message.rstrip('.')}. The numbering looks off by one.", FROM_ZERO
-    elif re.search("empty (sequence|iterable)|argument is empty|zero-size array", failure.text):
-        hint = "Which list can be empty here? A terminal state has no actions."
-    elif "NoneType" in failure.text and failure.function == "update":
-        hint = "Which value can be None here? Follow update through a move that ends the trial."
-    known = failure.file in source
-    return Finding(
-        code=failure.code,
-        check=check,
-        message=message,
-        hint=hint,
-        file=failure.file if known else None,
-        line=failure.line if known else None,
-    )
+        return f"The grader has these packages only: {packages}. Hand in your own modules too."
+    if assignment.adapter and failure.code in _HINTS_WITH_AN_ADAPTER:
+        return _HINTS_WITH_AN_ADAPTER[failure.code].format(file=", ".join(settings.submit))
+    text = f"{failure.function}: {failure.text}" if failure.code == "crash" else ""
+    fitting = (hint for pattern, hint in _HINTS_BY_PATTERN.items() if re.search(pattern, text))
+    return next(fitting, HINTS[failure.code])
+
+
+def _line_of_the_table(source: Mapping[str, str]) -> SourceLine | None:
+    for file, text in source.items():
+        if found := re.search(r"^[ \t]*+self\.q *+[:=]", text, re.MULTILINE):
+            return SourceLine(file, text.count("\n", 0, found.start()) + 1)
+    return None
 
 
 def _counts_from_one(failure: AgentFailure, shape: tuple[int, int]) -> bool:
@@ -86,7 +116,7 @@ def _counts_from_one(failure: AgentFailure, shape: tuple[int, int]) -> bool:
 def signature_findings(
     introduction: Introduction, update_parameters: Sequence[str]
 ) -> dict[str, Finding]:
-    """By method, for those that the grader's call cannot fit."""
+    """Return a finding for each method whose signature does not fit the grader's call."""
     checks: dict[str, CheckId] = {"act": "exploration", "update": "update"}
     parameters = {
         "__init__": ["n_states", "n_actions", "gamma", "rng"],

@@ -1,23 +1,32 @@
-"""A finding of the probes, the moment that shows it, and the words that it is put in."""
+"""A fault that the probes found, with the call that shows it, and the names that it uses."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
-from grader.findings import Finding
+import numpy as np
+
+from grader.checks.history import History
+from grader.findings import ExampleRow, Finding
 from grader.sandbox.failures import SourceLine
 
 
-class Fault(NamedTuple):
-    """Its texts call the student's functions `act` and `update`, in backquotes."""
+@dataclass(frozen=True)
+class Fault:
+    """A finding of the `update` or the `exploration` check, before its line is known.
+
+    Its texts call the student's functions `act` and `update`, in backquotes.
+    """
 
     finding: Finding
-    probe: int | None = None  # a place among the histories that were checked
+    history: History | None = None  # of the probe that shows it
     call: int = 0  # of the method, in that probe
+    question: dict[str, Any] = field(default_factory=dict)  # for the tracer
+    executed: Any = None  # the files and lines that ran in that call, as the sandbox claims
 
 
-def placed(finding: Finding, place: SourceLine | None) -> Finding:
-    return finding.model_copy(update=place._asdict()) if place else finding
+def placed(finding: Finding, line: SourceLine | None) -> Finding:
+    return finding.model_copy(update=line._asdict()) if line else finding
 
 
 @dataclass(frozen=True)
@@ -38,8 +47,33 @@ class Words:
 
     def row(self, values: Any, legal: Any) -> str:
         pairs = zip(range(len(values)), values, legal, strict=True)
-        return ", ".join(f"{self.action(a)}: {value:.6g}" for a, value, ok in pairs if ok)
+        return ", ".join(f"action {self.action(a)} = {shown(v)}" for a, v, ok in pairs if ok)
 
 
 def _name(names: Sequence[str], index: int) -> str:
     return names[index] if index < len(names) else str(index)
+
+
+def shown(value: float) -> str:
+    """Write a number with six digits, and without what rounding leaves of a 0."""
+    return f"{round(float(value), 12) + 0:.6g}"
+
+
+def number_row(label: str, value: float, working: str = "") -> ExampleRow:
+    """JSON has no infinity, so such a value is given as text."""
+    text = shown(value)
+    return ExampleRow(
+        label=label, value=float(text) if np.isfinite(value) else text, working=working
+    )
+
+
+def digits(values: Any) -> Any:
+    """Count the digits that each row of numbers takes to write. The simplest example has fewest."""
+    values = np.nan_to_num(np.asarray(values, float), nan=0.0, posinf=0.0, neginf=0.0)
+    decimals = sum(~np.isclose(values.round(n), values, rtol=2e-7, atol=0) for n in range(7))
+    return (decimals + np.log10(1 + np.abs(values))).sum(axis=1)
+
+
+def finite(values: Any) -> list[float]:
+    """Return the finite numbers among `values`, which are all that can be sent to the tracer."""
+    return [value for value in np.ravel(values).astype(float).tolist() if np.isfinite(value)]

@@ -1,5 +1,6 @@
 """A probe's trace, checked for form and laid out step by step."""
 
+import copy
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -70,7 +71,7 @@ class _Follower:
 def _follow_episodes(
     follower: _Follower, conditions: Conditions, lengths: list[int], most_steps: int
 ) -> None:
-    """A function that drives may leave an episode whenever it likes."""
+    """A student's own training loop may leave an episode whenever it likes."""
     if not 0 < len(lengths) <= len(conditions.starts) or min(lengths) < 1:
         raise BadTrace("its episodes had the wrong form")
     for trial, length in enumerate(lengths):
@@ -93,6 +94,7 @@ class History:
 
     def __init__(self, probe: Probe, reply: Message) -> None:
         self.probe, arrays = probe, reply.arrays
+        self.identity = object()  # which its copies share
         self.steps_past_the_end = bool(reply.fields.get("steps_past_the_end"))
         shown = claimed_array(arrays, "table", np.float64, probe.world.shape)
         self.first = as_held(shown, shown, probe.world)
@@ -139,11 +141,17 @@ class History:
         self.act_at_fault = ~self.acted & comparable
 
     def _part_episodes(self, lengths: Ints) -> None:
-        """A function's next action is the one that it takes next."""
+        """In a student's own loop, the next action is the one that it takes next."""
         is_last = np.isin(self.steps + 1, lengths.cumsum())
         self.is_first = np.roll(is_last, 1)
         self.is_cut = is_last & (self.next_action_sets != 0)
         self.next_actions = np.where(is_last, NO_ACTION, np.roll(self.actions, -1))
+
+    def without_choices(self, ignored: Mask) -> "History":
+        """Return a copy in which these calls of `act` are not judged."""
+        other = copy.copy(self)
+        other.acted, other.act_at_fault = self.acted & ~ignored, self.act_at_fault & ~ignored
+        return other
 
     def values(self, cells: Ints, before_step: Ints) -> Floats:
         keys = cells * (len(self.steps) + 1) + before_step

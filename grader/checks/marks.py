@@ -1,8 +1,9 @@
 """Turns the examination of one part into its checks, findings and notes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
+from grader.algorithms import Fit
 from grader.assignment.model import Assignment, Part
 from grader.checks.challenge import Result, mean_share
 from grader.checks.examination import Examination, OwnSettings, Unbuilt
@@ -18,7 +19,7 @@ _VAGUE = ("not-greedy", "wrong-exploration-rate", "uneven-exploration", "never-e
 
 @dataclass
 class PartMarks:
-    """One part's. Findings are in the order in which a student should mend them."""
+    """One part's. Findings are in the order in which a student should fix them."""
 
     part: Part
     assignment: Assignment
@@ -27,24 +28,35 @@ class PartMarks:
     notes: list[str] = field(default_factory=list)
     review_reasons: list[str] = field(default_factory=list)
 
-    def add_check(self, name: CheckId, share: float, cause: FindingCode | None) -> None:
-        if worth := self.assignment.points(self.part).get(name):
-            score = round(share * worth, 2)
-            lost_to = cause if score < worth else None
-            self.checks.append(
-                Check(id=name, part=self.part.name, score=score, max_score=worth, caused_by=lost_to)
+    def add_check(
+        self, name: CheckId, share: float, cause: FindingCode | None, arithmetic: Sequence[str] = ()
+    ) -> None:
+        if not (worth := self.assignment.points(self.part).get(name)):
+            return
+        if own_costs := self._own_costs(name, share, worth):
+            share = max(0.0, 1 - sum(own_costs.values()) / worth)
+            arithmetic = [
+                f"{code} costs {cost:.4g} points." for (_, code), cost in own_costs.items()
+            ]
+        check = Check(id=name, part=self.part.name, score=round(share * worth, 2), max_score=worth)
+        if check.score < worth:
+            total = f"{share * 100:.4g}% of {worth:g} points is {check.score:g}."
+            check = check.model_copy(
+                update={"caused_by": cause, "arithmetic": [*arithmetic, total]}
             )
+        self.checks.append(check)
 
-    def at_own_costs(self, name: CheckId, share: float) -> float:
-        """The share with the instructor's costs. Findings are taken to have cost equal parts."""
+    def _own_costs(self, name: CheckId, share: float, worth: float) -> dict[tuple[int, str], float]:
+        """Return each finding's cost, if the instructor set any. Others cost equal parts."""
         given = self.assignment.settings.mistakes
-        worth = self.assignment.points(self.part).get(name)
         codes = [finding.code for finding in self.findings if finding.check == name]
         costs = [given[code].cost if code in given else None for code in codes]
-        if not worth or all(cost is None for cost in costs):
-            return share
-        usual = (1 - share) / len(codes)
-        return max(0.0, 1 - sum(usual if cost is None else cost / worth for cost in costs))
+        if all(cost is None for cost in costs):
+            return {}
+        usual = (1 - share) * worth / len(codes)
+        return {
+            key: usual if c is None else c for key, c in zip(enumerate(codes), costs, strict=True)
+        }
 
     def add_finding(self, finding: Finding) -> None:
         self.findings.append(finding.model_copy(update={"part": self.part.name}))
@@ -56,12 +68,11 @@ def marks_for(exam: Examination, assignment: Assignment, source: Mapping[str, st
     for finding in _probe_findings(exam, assignment, source):
         marks.add_finding(finding)
     blocker = next((finding.code for finding in marks.findings if finding.check == "any"), None)
-    marks.add_check("update", marks.at_own_costs("update", exam.probes.update.share), blocker)
+    update, exploration = exam.probes.update, exam.probes.exploration
+    marks.add_check("update", update.share, blocker, update.arithmetic)
     if marks.findings and not any(finding.check == "exploration" for finding in marks.findings):
         blocker = blocker or marks.findings[0].code
-    marks.add_check(
-        "exploration", marks.at_own_costs("exploration", exam.probes.exploration.share), blocker
-    )
+    marks.add_check("exploration", exploration.share, blocker, exploration.arithmetic)
     if exam.not_learned:
         if not exam.probes.unbuilt:
             marks.add_finding(_not_learned(exam))
@@ -69,27 +80,33 @@ def marks_for(exam: Examination, assignment: Assignment, source: Mapping[str, st
         marks.add_check("task2", 0, "not-learned")
         return marks
 
-    _add_task(marks, "task1", list(exam.task1.values()), on_task1(exam.task1, assignment, source))
+    # The same failure again is no second mistake.
+    failed = {failure.code for failure in exam.probes.failures.values()}
+    remarks = on_task1(exam.task1, assignment, source)
+    _add_task(marks, "task1", list(exam.task1.values()), remarks, failed)
     remarks = Remarks()
     if isinstance(exam.own_settings, OwnSettings):
         remarks = on_task2(exam.task2, exam.own_settings.gamma, assignment.world.is_random)
     elif exam.own_settings:
         remarks = Remarks(findings=[exam.own_settings])
-    _add_task(marks, "task2", [result for _, result in exam.task2], remarks)
+    _add_task(marks, "task2", [result for _, result in exam.task2], remarks, failed)
     return marks
 
 
-def _add_task(marks: PartMarks, name: CheckId, results: list[Result], remarks: Remarks) -> None:
+def _add_task(
+    marks: PartMarks, name: CheckId, results: list[Result], remarks: Remarks, failed: Set[str]
+) -> None:
     cause = marks.findings[0].code if marks.findings else None
     is_halved = any(result.halved for result in results)
     if remarks.findings and not (remarks.shortfalls or is_halved):
         cause = None  # the student's settings alone cost the points
-    marks.add_check(name, mean_share(results), cause)
-    told = {finding.code for finding in marks.findings}
+    arithmetic = remarks.arithmetic if results else ["It could not be played."]
+    marks.add_check(name, mean_share(results), cause, arithmetic)
+    told = failed | {finding.code for finding in marks.findings}
     for finding in remarks.shortfalls:
         if finding.code in ("dead-loop", "not-optimal"):
             marks.add_finding(_following_from(finding, cause))
-        elif finding.code not in told:  # the same crash again is no second mistake
+        elif finding.code not in told:
             marks.add_finding(finding)
     for finding in remarks.findings:
         marks.add_finding(finding)
@@ -100,14 +117,14 @@ def _add_task(marks: PartMarks, name: CheckId, results: list[Result], remarks: R
 def _following_from(finding: Finding, cause: FindingCode | None) -> Finding:
     if cause is None:
         return finding
-    message = f"{finding.message} These points are lost to an earlier mistake: {cause}."
-    return finding.model_copy(update={"caused_by": cause, "message": message})
+    hint = f"This follows from the earlier mistake, {cause}. Fix that one first."
+    return finding.model_copy(update={"caused_by": cause, "hint": hint})
 
 
 def _probe_findings(
     exam: Examination, assignment: Assignment, source: Mapping[str, str]
 ) -> list[Finding]:
-    """Code that does not run leads, since it must be mended first."""
+    """Code that does not run comes first, since it must be fixed first."""
     probes, introduction = exam.probes, exam.introduction
     if exam.missing:
         return [exam.missing]
@@ -127,7 +144,8 @@ def _probe_findings(
         misdeclared.pop("update", None)  # it is another algorithm's, which has its own finding
     findings = list(misdeclared.values())
     for method, failure in probes.failures.items():
-        if (method if method in _CHECK_OF else "__init__") not in misdeclared:
+        is_told = method == "act" and probes.act_shares_the_bug
+        if not is_told and (method if method in _CHECK_OF else "__init__") not in misdeclared:
             check = _CHECK_OF.get(method) or "any"
             shifted = failure.code == "illegal-action" and probes.exploration.off_by_one
             finding = failure_finding(failure, check, source, assignment, shifted)
@@ -169,7 +187,7 @@ def _not_built(how: Unbuilt) -> Finding:
 
 def _reasons_for_review(exam: Examination) -> list[str]:
     probes = exam.probes
-    unexplained = probes.update.findings and not probes.update.is_understood
+    unexplained = probes.update.fit is Fit.UNKNOWN
     is_halved = any(result.halved for result in exam.results)
     reasons = list(exam.hold_reasons)
     if exam.not_learned and probes.unbuilt is not Unbuilt.WITH_NO_STEP:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grader.checks.history import BadTrace
-from grader.checks.rules import NO_MISTAKE, Rule, new_value
+from grader.checks.rules import ACCEPTED_FIELDS, NO_MISTAKE, Rule, new_value
 from reference.actions import legal_sets
 from reference.experiment import Experiment
 from reference.jit import kernel
@@ -49,7 +49,7 @@ def _watch_replay(
         return watch(agent, moves, conditions, standing, order)
     # The same rule, but with constants that compile the branches for mistakes away.
     q, gamma, rule, _, sets, recorded, cursor = agent
-    accepted: Any = rule.target, rule.variant, rule.clips_alpha, rule.terminal_value_up_to
+    accepted: Any = rule[:ACCEPTED_FIELDS]
     rule = Rule(*(accepted + NO_MISTAKE + (rule.terms[:0],)))
     plain = Replayer(q, gamma, rule, False, sets, recorded, cursor)
     return watch(plain, moves, conditions, standing, order)

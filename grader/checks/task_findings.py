@@ -1,4 +1,4 @@
-"""Putting lost task points into words.
+"""Findings and notes for the points that were lost in the tasks.
 
 What the sandbox said in Task 2 may carry hidden numbers. So its findings and notes are fixed texts,
 filled in only with the host's own facts.
@@ -6,6 +6,8 @@ filled in only with the host's own facts.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from grader.assignment.model import Assignment
 from grader.calibration.panel import Level
@@ -16,22 +18,30 @@ from grader.checks.outcome import best_of, first_failure
 from grader.findings import Finding, FindingCode
 from reference.policy import Route
 
+_LEARN = (
+    "The goal's value must travel back to the start, one update at a time. That takes both "
+    "exploring and an update that passes values on."
+)
+DIVERGED = 100  # times the most that any policy can earn or lose
+
 
 @dataclass
 class Remarks:
     shortfalls: list[Finding] = field(default_factory=list)  # that an earlier mistake may explain
     findings: list[Finding] = field(default_factory=list)  # about the task itself
     notes: list[str] = field(default_factory=list)
+    arithmetic: list[str] = field(default_factory=list)
 
 
 def on_task1(
     results: Mapping[int, Result], assignment: Assignment, source: Mapping[str, str]
 ) -> Remarks:
     """One finding, for the first set that earned nothing."""
-    remarks = Remarks()
+    remarks = Remarks(arithmetic=["The scored sets count equally."] if len(results) > 1 else [])
     for index, result in results.items():
         gamma, formulas = assignment.settings.sets[index]
         name = f"gamma {gamma:g} and the schedule {formulas}"
+        remarks.arithmetic.append(f"With {name}: {_earned_in_a_set(result)}.")
         if result.excused:
             remarks.notes.append(
                 f"No run succeeded with {name}. The agent is correct, and correct agents of its "
@@ -48,19 +58,39 @@ def on_task1(
             remarks.shortfalls = [failure_finding(failure, "task1", source, assignment)]
         elif (best := best_of(result.outcomes)) and best.route:
             code, what = _where_it_leads(best.route, result, assignment)
-            others = "Correct agents succeed with these settings, so the agent learned too little."
+            others = "Correct agents succeed with these settings."
             if result.challenge.excuses_correct_agents():
                 others = "A correct agent can miss here too, but earns the points all the same."
             message = (
                 f"With {name}, none of {len(result.outcomes)} runs succeeded. After {best.steps:,} "
-                f"steps the greedy policy {what} {others}"
+                f"steps the greedy policy {what}{_divergence(result)} {others}"
             )
-            hint = (
-                "The goal's value must travel back to the start, one update at a time. That takes "
-                "both exploring and an update that passes values on."
-            )
-            remarks.shortfalls = [Finding(code=code, check="task1", message=message, hint=hint)]
+            remarks.shortfalls = [Finding(code=code, check="task1", message=message, hint=_LEARN)]
     return remarks
+
+
+def _earned_in_a_set(result: Result) -> str:
+    if result.halved:
+        return (
+            f"a run succeeded, but its table could not be checked, so it earns {result.share:.0%}"
+        )
+    if result.share:
+        return f"{result.share:.0%}"
+    cap = result.challenge.plan.step_cap
+    within = f" within {cap:,} steps" if cap else ""
+    return f"0%, since none of {len(result.outcomes)} runs found a functional policy{within}"
+
+
+def _divergence(result: Result) -> str:
+    """Return a sentence that says so, if the table's values have grown beyond any real return."""
+    best, experiment = best_of(result.outcomes), result.challenge.plan.experiment
+    if best is None or best.table is None:
+        return ""
+    world, horizon = experiment.world, 1 / max(1 - experiment.gamma, 1e-4)
+    limit = DIVERGED * horizon * np.abs(world.rewards).max()
+    if (np.abs(best.table[world.legal]) <= limit).all():
+        return ""
+    return " Its values diverged: they grew far beyond anything that the rewards can add up to."
 
 
 def _where_it_leads(
@@ -80,7 +110,11 @@ def _where_it_leads(
 
 
 def on_task2(results: list[tuple[Prospect, Result]], gamma: float, is_random: bool) -> Remarks:
-    remarks = Remarks()
+    rule = (
+        f"The {len(results)} hidden worlds count equally. In each, a functional policy earns 50%, "
+        "one near the optimum 30% more, and quick learning up to 20% more."
+    )
+    remarks = Remarks(arithmetic=[rule])
 
     def where(count: int) -> str:
         return f"On {count} of {len(results)} Task 2 {'worlds' if is_random else 'matrices'},"
@@ -101,9 +135,9 @@ def on_task2(results: list[tuple[Prospect, Result]], gamma: float, is_random: bo
             code, lack = _lack(short[0][0], level)
             what = (
                 f"the agent's policy {lack}, though the reference does better with the same "
-                "settings. So the settings are sound, and the agent learned too little."
+                f"settings.{_divergence(short[0][1])}"
             )
-            hint = "Get the update and exploration checks right first: Task 2 rests on both."
+            hint = _LEARN
         remarks.shortfalls.append(_finding(code, f"{where(len(short))} {what}", hint))
     if excused := sum(result.excused for _, result in results):
         remarks.notes.append(

@@ -1,4 +1,4 @@
-"""Every update of the probes, each with the part of the student's own table that it read."""
+"""Every update of the probes, with the part of the student's own table that it read."""
 
 import itertools
 import math
@@ -18,8 +18,7 @@ from reference.mdp import Floats, Ints, Mask
 OWN = math.nan  # a rate that the student's code chooses
 UNSEEN_START = 0.02  # the span of the handout's small start
 FEWEST_DECIMALS = 3
-ORDINARY = 1e6  # from a larger value, a formula that runs away may overflow in one step
-MOSTLY = 0.9  # the share of updates in which something must hold to be taken as the rule
+NEAR_OVERFLOW = 1e60  # past it, the order in which four factors are multiplied decides the result
 ROUNDING = 2e-5  # of the values involved; float32 arithmetic stays below 1e-6
 
 
@@ -42,11 +41,13 @@ class Transitions(NamedTuple):
     found: Floats
     tolerance: Floats
     stray: Ints  # another legal entry that changed in this step, or -1
+    stray_value: Floats  # what it changed to
     is_first: Mask  # of its episode
+    is_last: Mask
     is_cut: Mask  # the last of an episode that had not ended
     first_state: Ints  # of its episode
 
-    def where(self, mask: Mask) -> "Transitions":
+    def where(self, mask: Mask | Ints) -> "Transitions":
         return Transitions._make(column[mask] for column in self)
 
     def having(self, **columns: float) -> "Transitions":
@@ -64,10 +65,10 @@ class Transitions(NamedTuple):
         return np.asarray(bits & 1 == 1)
 
     @property
-    def spoils_an_entry(self) -> Mask:
-        """The updates that make an infinity or a NaN out of values of an ordinary size."""
+    def largest_input(self) -> Floats:
+        """The size of the old value or of a legal next-state value, whichever is larger."""
         read = np.column_stack([self.old, np.where(self.is_legal_next, self.rows[:, 1], 0)])
-        return np.asarray(~np.isfinite(self.found) & (np.abs(read).max(axis=1) < ORDINARY))
+        return np.asarray(np.abs(read).max(axis=1))
 
     def expected(self, rule: Rule) -> Floats:
         for name in ("epsilon", "alpha"):
@@ -78,7 +79,7 @@ class Transitions(NamedTuple):
         return values
 
     def _at_a_falling_rate(self, name: str, rule: Rule) -> Floats:
-        """A rate that was free at each step would excuse any target. This one never rises."""
+        """Fit a rate that never rises. One that was free at each step would excuse any target."""
         low, high = (self.having(**{name: rate}).expected(rule) for rate in (0.0, 1.0))
         with np.errstate(all="ignore"):
             most = (self.found - low) / (high - low) + self.tolerance / np.abs(high - low) / 2
@@ -92,7 +93,7 @@ class Transitions(NamedTuple):
         return np.asarray(low + rate * (high - low))
 
     def implied_future(self) -> Floats:
-        """What the next state was taken to be worth, if the rest of the formula is right."""
+        """Return the next-state value that was used, if the rest of the formula is right."""
         with np.errstate(all="ignore"):
             change = self.found - self.old - self.alpha * (self.reward - self.old)
             return np.asarray(change / (self.alpha * self.gamma))
@@ -116,7 +117,7 @@ class Transitions(NamedTuple):
             return np.asarray(self.found == expected)
         with np.errstate(invalid="ignore"):
             tolerance = self.tolerance
-            if len(rule.terms):  # a recovered formula's products can far outgrow their factors
+            if len(rule.terms):  # a fitted formula's products can far outgrow their factors
                 tolerance = tolerance + ROUNDING * np.abs(expected)
             low, high = expected - tolerance, expected + tolerance
             if rule.truncates:
@@ -124,6 +125,8 @@ class Transitions(NamedTuple):
             fits = (low <= self.found) & (self.found <= high) & np.isfinite(expected)
         if rule.truncates:
             fits &= self.found == np.trunc(self.found)
+        if len(rule.terms):
+            fits |= ~(self.largest_input < NEAR_OVERFLOW)
         return fits
 
 
@@ -138,6 +141,11 @@ def _apply(rule: Rule, updates: Transitions, values: Floats) -> None:
         values[i] = new_value(rule, updates.rows[i], step, updates.actions[i], updates.gamma[i])
 
 
+def without_cut_steps(updates: Transitions) -> Transitions:
+    """Leave out the last step of each unfinished episode, where several updates are right."""
+    return updates if updates.is_cut.all() else updates.where(~updates.is_cut)
+
+
 def transitions_of(histories: Sequence[History], wide: bool = False) -> Transitions:
     """`wide` adds the third of `rows`, which is slow to work out."""
     parts = [_transitions_of(index, history, wide) for index, history in enumerate(histories)]
@@ -145,7 +153,7 @@ def transitions_of(histories: Sequence[History], wide: bool = False) -> Transiti
 
 
 def late_starting_values(history: History) -> Mask:
-    """The changes by which a lazily filled table shows an entry's small starting value."""
+    """Mark the changes by which a lazily filled table shows an entry's small starting value."""
     cells, at = history.changed_cells, history.changed_at
     n_actions = history.first.shape[1]
     state, action = np.divmod(cells, n_actions)
@@ -175,9 +183,16 @@ def _transitions_of(index: int, history: History, wide: bool) -> Transitions:
 
     late = late_starting_values(history)
     is_stray = history.changed_cells != cells[history.changed_at]
-    is_stray &= world.legal.ravel()[history.changed_cells] & ~late
-    stray = np.full(len(steps), -1)
+    is_used = world.legal.ravel()[history.changed_cells]
+    if history.probe.episodes:  # a loop may still be in the last episode's terminal state
+        row, at = history.changed_cells // world.shape[1], history.changed_at
+        is_used |= (
+            history.is_first[at] & (row != history.next_states[at]) & (history.changed_to != 0)
+        )
+    is_stray &= is_used & ~late
+    stray, stray_value = np.full(len(steps), -1), np.zeros(len(steps))
     stray[history.changed_at[is_stray]] = history.changed_cells[is_stray]
+    stray_value[history.changed_at[is_stray]] = history.changed_to[is_stray]
 
     legal = np.stack([world.legal[history.states], world.legal[history.next_states]], 1)
     size = np.abs(np.where(legal & np.isfinite(rows), rows, 0)).max(axis=(1, 2))
@@ -211,7 +226,9 @@ def _transitions_of(index: int, history: History, wide: bool) -> Transitions:
         found,
         tolerance,
         stray,
+        stray_value,
         history.is_first,
+        np.roll(history.is_first, -1),
         history.is_cut,
         history.states[starts],
     )

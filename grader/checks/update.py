@@ -1,20 +1,18 @@
 """The `update` check: does each step change the table as the algorithm does?"""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from grader.algorithms import Algorithm
-from grader.checks import episodes, liberties
-from grader.checks.diagnosis import Diagnosis, closest, diagnose
-from grader.checks.explanation import Explanation, explain
+from grader.algorithms import Algorithm, Fit, Mistake
+from grader.checks import mistakes as table
+from grader.checks.capabilities import Capabilities
+from grader.checks.examples import Examples
 from grader.checks.faults import Fault, Words
-from grader.checks.formulas import COST_OF_A_SITUATION
+from grader.checks.formulas import FUTURE, variables_of
 from grader.checks.history import LARGEST_START, History
-from grader.checks.liberties import Follows, allowing_liberties, uncut
-from grader.checks.misplaced import forgets_first_moves, shares_rows
-from grader.checks.mistakes import mistakes_of
+from grader.checks.hypotheses import MOSTLY, Hypothesis, Search, closest, with_fitted_rates
 from grader.checks.rules import Rule, accepted_rules
 from grader.checks.transitions import (
     OWN,
@@ -22,27 +20,29 @@ from grader.checks.transitions import (
     Transitions,
     late_starting_values,
     transitions_of,
+    without_cut_steps,
 )
-from grader.checks.update_findings import Explainer
 from grader.findings import Finding
-from grader.settings.interface import Interface
+from reference.actions import legal_sets
+from reference.algorithms import Q_LEARNING
 from reference.mdp import Mask
 
 ENOUGH_FIRST_UPDATES = 30  # for their order to mean something
-RIGHT_OFTEN = 0.05  # a share of updates that none gets right without using the reward
+RIGHT_OFTEN = 0.05  # a share of updates that no code gets right without using the reward
+ENOUGH_EPISODES = 0.9  # of those asked for, and of those begun; a limit on steps may cut a few
+# The share of moves that miss the best action, at which code is neither greedy nor random.
+EXPLORES_SOME = (0.002, 0.6)
 
 
 @dataclass(frozen=True)
 class UpdateVerdict:
     share: float = 0.0  # of the check's points
     faults: list[Fault] = field(default_factory=list)
-    is_right: bool = False  # every update is, whatever else is at fault
-    is_understood: bool = False  # its findings account for every update
-    rule: Rule | None = None  # what the agent's runs are replayed by, if that is known
-    follows: Follows | None = None  # what the runs of a function that drives are held to
+    arithmetic: list[str] = field(default_factory=list)  # how the share comes about
+    hypothesis: Hypothesis | None = None  # None if no update ran
+    rule: Rule | None = None  # by which the agent's runs are replayed, if one gives every update
+    own_rates: dict[str, float] = field(default_factory=dict)  # that the student's code chooses
     slack: float = 0.0  # how far starting values that replay cannot see may shift a table
-    misplaced: bool = False  # updates go to other entries than their own
-    rows_shared: bool = False  # most updates change other states' rows as well
     ignores_rewards: bool = False  # so whatever its table shows was not learned
     notes: list[str] = field(default_factory=list)
 
@@ -50,105 +50,207 @@ class UpdateVerdict:
     def findings(self) -> list[Finding]:
         return [fault.finding for fault in self.faults]
 
+    @property
+    def is_right(self) -> bool:
+        """Whether every update is right, whatever else is at fault."""
+        return self.hypothesis is not None and not self.hypothesis.mistakes
+
+    @property
+    def fit(self) -> Fit:
+        return self.hypothesis.fit if self.hypothesis else Fit.NAMED
+
+    @property
+    def misplaced(self) -> bool:
+        """Whether updates go to other entries than their own."""
+        return self.has(table.WRONG_ENTRY, table.STATE_NOT_ADVANCED)
+
+    def has(self, *mistakes: Mistake) -> bool:
+        return self.hypothesis is not None and any(m in self.hypothesis.mistakes for m in mistakes)
+
+    def misvalues(self, history: History) -> Mask:
+        """Mark the calls of `act` in a state whose value this update's mistake would get wrong."""
+        step, state, _, _ = history.choices
+        if self.hypothesis is None or self.rule is None or not history.updated.any():
+            return np.zeros(len(step), np.bool_)
+        rows, bits = history.rows(state, step), legal_sets(history.probe.world)[state]
+        first = transitions_of([history]).where(np.zeros(len(step), np.int64))
+        arrivals = first._replace(rows=np.stack([rows] * 3, axis=1), next_actions=bits)
+        rules = self.hypothesis.rule, self.hypothesis.right
+        own, right = (variables_of(arrivals, rule)[:, FUTURE] for rule in rules)
+        return np.asarray(own != right)
+
+    @property
+    def follows(self) -> Callable[[Transitions], Mask] | None:
+        """The test for each recorded update of a student's own training loop, if there is one."""
+        return self._follows if self.fit >= Fit.CHECKED else None
+
+    def _follows(self, run: Transitions) -> Mask:
+        assert self.hypothesis
+        run = run.having(**self.own_rates)
+        fits, cut = self.hypothesis.explains(run), run.where(run.is_cut)
+        if not self.is_right:
+            return fits | run.is_cut
+        if len(cut.found):  # such a step may take any next action, none, or no update at all
+            fits[run.is_cut] |= cut.fits_some_next_action(self.hypothesis.rule)
+            fits[run.is_cut] |= self.hypothesis.explains(cut.having(next_actions=0))
+            fits[run.is_cut] |= cut.found == cut.old
+        return fits
+
 
 @dataclass(frozen=True)
 class UpdateCheck:
     algorithm: Algorithm
-    interface: Interface = field(default_factory=Interface)
+    can: Capabilities = field(default_factory=Capabilities)
     words: Words = field(default_factory=Words)
+    play_examples: Callable[[], Sequence[History]] = tuple  # called only to show a mistake
 
     @np.errstate(all="ignore")  # a wrong rule may overflow
     def __call__(self, histories: Sequence[History], planned: int) -> UpdateVerdict:
         """Of the `planned` probes, those that are missing from `histories` earn nothing."""
         if not any(history.updated.any() for history in histories):
-            return UpdateVerdict()
-        drives = histories[0].probe.episodes > 0
-        updates = uncut(transitions_of(histories))
-        updates, rates, accepted, diagnosis = self._diagnose(updates, drives)
-        right = None if accepted.unexplained else accepted.rule
-        if right:
-            found = Explanation.by(right, [], 0.0)
-        else:
-            found = self._explain(histories, rates, accepted, diagnosis)
-        share = _share(histories, planned, updates, accepted, found.cost)
-        in_loops = episodes.loop_faults(histories) if drives else []
-        is_seldom_right = accepted.explained.mean() < RIGHT_OFTEN
+            return UpdateVerdict(arithmetic=["No update ran to its end, so it earns nothing."])
+        accepted = accepted_rules(self.algorithm, self.can.declared)
+        updates = without_cut_steps(transitions_of(histories))
+        rates = self._own_rates(updates, accepted)
+        updates = updates.having(**rates)
+        found = closest(updates, map(Hypothesis, accepted))
+        is_right, faults = found.explains(updates), []
+        if not is_right.all():
+            known = table.known_mistakes(self.algorithm, self.can)
+            search = Search(self.algorithm, accepted, known, histories[0].first.shape[0])
+            shown = [*histories, *self.play_examples()]
+            wide = without_cut_steps(transitions_of(shown, wide=True)).having(**rates)
+            found = search(wide.where(wide.probe < len(histories)), found)
+            own_epsilon = self.can.chooses_epsilon
+            faults = Examples(shown, wide, found, self.algorithm, self.words, own_epsilon).faults()
+        of_the_loop = _loop_mistakes(histories) if self.can.owns_loop else []
+        portions = (*_portions_passed(histories, updates, is_right), planned + 1)
+        share, arithmetic = _price(*portions, found, [mistake for mistake, _ in of_the_loop])
         return UpdateVerdict(
-            max(0.0, share - episodes.COST * len(in_loops)),
-            [*in_loops, *found.faults],
-            is_right=right is not None,
-            is_understood=found.cost is not None,
-            rule=found.rule and _rule_for_long_runs(found.rule, histories),
-            follows=found.follows and allowing_liberties(found.follows, rates, right),
-            slack=_slack(histories),
-            misplaced=found.is_misplaced,
-            rows_shared=not found.is_misplaced and shares_rows(updates),
-            ignores_rewards=not diagnosis.rule.stores
-            or (is_seldom_right and _ignores_rewards(updates)),
-            notes=liberties.notes_on_a_tiny_epsilon(updates, self.algorithm, right)
-            if right
-            else [],
+            share,
+            [*(fault for _, fault in of_the_loop), *faults],
+            arithmetic,
+            found,
+            _rule_for_long_runs(found.rule, histories) if found.fit is Fit.EXACT else None,
+            rates,
+            _slack(histories),
+            not found.rule.stores or (is_right.mean() < RIGHT_OFTEN and _ignores_rewards(updates)),
+            [] if found.mistakes else self._notes(updates, found.rule),
         )
 
-    def _explain(
-        self,
-        histories: Sequence[History],
-        rates: dict[str, float],
-        accepted: Diagnosis,
-        diagnosis: Diagnosis,
-    ) -> Explanation:
-        """A forgotten first move would hide any other fault, so later moves are judged apart."""
-        wide, n_states = uncut(transitions_of(histories, wide=True)), histories[0].first.shape[0]
-        own_epsilon = self.interface.own_epsilon
-        say = Explainer(wide.having(**rates), self.algorithm, accepted, self.words, own_epsilon)
-        if wide.is_first.all() or not (forgetting := forgets_first_moves(wide)):
-            return explain(say, diagnosis, n_states)
-        drives = histories[0].probe.episodes > 0
-        later, _, accepted, diagnosis = self._diagnose(wide.where(~wide.is_first), drives)
-        if accepted.unexplained:
-            of_later = explain(replace(say, updates=later, accepted=accepted), diagnosis, n_states)
-        else:
-            of_later = Explanation.by(accepted.rule, [], 0.0)
-            forgetting = replace(forgetting, what=f"{forgetting.what} All other updates are right.")
-        fault = say.mistake(forgetting, wide.stray >= 0)
-        return of_later.and_at_first_moves(fault, forgetting.cost)
-
-    def _diagnose(
-        self, updates: Transitions, drives: bool
-    ) -> tuple[Transitions, dict[str, float], Diagnosis, Diagnosis]:
-        """The updates, the student's own rates in them, the closest right rule, and the best."""
-        rates = {}
-        rules = accepted_rules(self.algorithm, self.interface.told_of_end)
-        if self.interface.own_epsilon:
-            rates["epsilon"] = liberties.own_epsilon(updates, rules[0])
-            updates = updates.having(**rates)
-        accepted = closest(updates, rules)
-        known = mistakes_of(self.algorithm, drives, self.interface.own_epsilon)
-        diagnosis = diagnose(updates, rules, known, accepted)
-        is_mostly_wrong = diagnosis.unexplained > len(updates.found) / 2
-        if drives and is_mostly_wrong and liberties.has_a_falling_alpha(updates, rules):
+    def _own_rates(self, updates: Transitions, accepted: Sequence[Rule]) -> dict[str, float]:
+        """Return the rates that a student's own training loop chooses for itself."""
+        rates = {"epsilon": _own_epsilon(updates, accepted[0])} if self.can.chooses_epsilon else {}
+        if self.can.owns_loop and _has_a_falling_alpha(updates.having(**rates), accepted):
             rates["alpha"] = OWN
-            updates = updates.having(**rates)
-            accepted = diagnosis = closest(updates, rules)
-        return updates, rates, accepted, diagnosis
+        return rates
+
+    def _notes(self, updates: Transitions, rule: Rule) -> list[str]:
+        as_q_learning = rule._replace(target=Q_LEARNING)
+        if not (self.algorithm.target.on_policy and updates.explained_by(as_q_learning).all()):
+            return []
+        return [
+            f"It explored so little that {self.algorithm.title} could not be told from "
+            "Q-learning. Its updates count as right."
+        ]
 
 
-def _share(
-    histories: Sequence[History],
-    planned: int,
-    updates: Transitions,
-    accepted: Diagnosis,
-    cost: float | None,
-) -> float:
-    portions = planned + 1
-    ran, passed = _portions_passed(histories, updates, accepted.explained)
-    share = passed / portions
-    if cost is not None:
-        # One slip can fail every probe, but to explain it shows that all else is right.
-        share = max(share, ran / portions - cost)
-    if updates.value_fits(accepted.rule).all():  # the rule is right, and other entries suffer
-        share = max(share, 0.5 * ran / portions)
-    return min(share, 1 - COST_OF_A_SITUATION) if accepted.unexplained else share
+def as_another_algorithm(
+    right: UpdateVerdict, found: Algorithm, wanted: Algorithm
+) -> UpdateVerdict:
+    """Return the verdict on an `update` that has another algorithm's parameters and rule."""
+    mistake = table.wrong_algorithm(found, wanted)
+    message = f"{mistake.what} It is called as update(self, {', '.join(wanted.parameters)})."
+    finding = Finding(code=mistake.code, check="update", message=message, hint=mistake.hint)
+    assert right.hypothesis
+    share, arithmetic = _price(1, 0, 1, right.hypothesis.plus(mistake), [])
+    return replace(right, share=share, faults=[Fault(finding)], arithmetic=arithmetic)
+
+
+def _own_epsilon(updates: Transitions, rule: Rule) -> float:
+    """Return OWN, unless that would excuse the max (an epsilon of 0) or the mean (one of 1)."""
+    missed = float((updates.old < updates.rows[:, 0].max(axis=1)).mean())
+    is_extreme = any(updates.having(epsilon=e).explained_by(rule).all() for e in (0.0, 1.0))
+    return round(missed, 3) if is_extreme and EXPLORES_SOME[0] < missed < EXPLORES_SOME[1] else OWN
+
+
+def _has_a_falling_alpha(updates: Transitions, accepted: Sequence[Rule]) -> bool:
+    """Whether alpha is the student's own. One that is constant, or falls to 0, is a mistake."""
+    right = closest(updates, map(Hypothesis, accepted))
+    if right.explains(updates).mean() >= 0.5 or (updates.found != updates.old).mean() <= MOSTLY:
+        return False
+    falling = updates.having(alpha=OWN)
+    right = closest(falling, map(Hypothesis, accepted))
+    constant = with_fitted_rates(right.plus(table.FIXED_ALPHA), updates)
+    return bool(right.explains(falling).all() and constant.explains(updates).mean() < 0.8)
+
+
+def _loop_mistakes(histories: Sequence[History]) -> list[tuple[Mistake, Fault]]:
+    """Return the mistake, if any, in how a student's own loop plays its episodes."""
+    asked = sum(history.probe.episodes for history in histories)
+    begun = sum(int(history.is_first.sum()) for history in histories)
+    left = sum(int(history.is_cut.sum()) for history in histories)
+    history = max(histories, key=lambda history: history.is_cut.any())
+    if any(history.steps_past_the_end for history in histories):
+        mistake, step = table.STEPS_PAST_THE_END, 0
+    elif begun < ENOUGH_EPISODES * asked:
+        played, step = history.is_first.sum(), len(history.steps) - 1
+        mistake = table.TOO_FEW_EPISODES.having(asked=history.probe.episodes, played=played)
+    elif left > (1 - ENOUGH_EPISODES) * begun:
+        step = int(history.is_cut.argmax())
+        mistake = table.LEAVES_EPISODES.having(left=left, played=begun)
+    else:
+        return []
+    finding = Finding(code=mistake.code, check="update", message=mistake.message, hint=mistake.hint)
+    return [(mistake, Fault(finding, history, step, {"source": mistake.source}))]
+
+
+def _price(
+    ran: int, passed: int, portions: int, found: Hypothesis, of_the_loop: Sequence[Mistake]
+) -> tuple[float, list[str]]:
+    """Return the share of the check that is earned, and the arithmetic behind it.
+
+    Each portion that ran earns its share, and each mistake costs its own. One small mistake can
+    fail every portion, but to explain it shows that all else is right.
+    """
+    share = ran / portions
+    lines = [f"Only {ran} of the {portions} tests ran to their end: {share:.0%}."] * (
+        ran < portions
+    )
+    if found.mistakes:
+        lines += [f"{mistake.code} costs up to {mistake.cost:.0%}." for mistake in found.mistakes]
+        if passed / portions > share - found.cost:
+            lines.append(f"The {passed} of {portions} tests that pass keep their share.")
+        share = max(passed / portions, share - found.cost)
+        if share > 1 - table.LEAST_COST:
+            lines.append(f"Any wrong update costs at least {table.LEAST_COST:.0%}.")
+        share = min(share, 1 - table.LEAST_COST)
+    lines += [f"{mistake.code} costs {mistake.cost:.0%}." for mistake in of_the_loop]
+    return max(0.0, share - sum(mistake.cost for mistake in of_the_loop)), lines
+
+
+def _portions_passed(
+    histories: Sequence[History], updates: Transitions, right: Mask
+) -> tuple[int, int]:
+    """Count the portions that ran, and those that passed.
+
+    Each probe is a portion, and so are all entries' first updates together.
+    """
+    ran, passed = 1, 0
+    has_terminal_probe = any(history.probe.name == "terminal" for history in histories)
+    for index, history in enumerate(histories):
+        # Steps into a terminal state count in one probe only.
+        counts = ~history.probe.world.terminals[history.next_states]
+        counts_all = history.probe.name == "terminal" or (not has_terminal_probe and not index)
+        counts |= counts_all or not counts.any()
+        if history.updated[counts].all():
+            ran += 1
+            own = updates.probe == index
+            if right[own][counts[updates.step[own]]].all():
+                passed += 1
+    entries = np.stack([updates.state, updates.action])[:, updates.probe == updates.probe[0]]
+    _, first_updates = np.unique(entries, axis=1, return_index=True)
+    return ran, passed + 1 if right[first_updates].all() else passed
 
 
 def _ignores_rewards(updates: Transitions) -> bool:
@@ -164,27 +266,6 @@ def _ignores_rewards(updates: Transitions) -> bool:
         ranks.append(np.unique(values - means[probe], return_inverse=True)[1])
     with np.errstate(all="ignore"):
         return not np.min(np.corrcoef(ranks)) > 0.5
-
-
-def _portions_passed(
-    histories: Sequence[History], updates: Transitions, right: Mask
-) -> tuple[int, int]:
-    """How many ran, and how many were right, of: each probe, and every entry's first update."""
-    ran, passed = 1, 0
-    has_terminal_probe = any(history.probe.name == "terminal" for history in histories)
-    for index, history in enumerate(histories):
-        # What happens at a terminal state is one probe's business alone.
-        counts = ~history.probe.world.terminals[history.next_states]
-        is_its_business = history.probe.name == "terminal" or (not has_terminal_probe and not index)
-        counts |= is_its_business or not counts.any()
-        if history.updated[counts].all():
-            ran += 1
-            own = updates.probe == index
-            if right[own][counts[updates.step[own]]].all():
-                passed += 1
-    entries = np.stack([updates.state, updates.action])[:, updates.probe == updates.probe[0]]
-    _, first_updates = np.unique(entries, axis=1, return_index=True)
-    return ran, passed + 1 if right[first_updates].all() else passed
 
 
 def _rule_for_long_runs(rule: Rule, histories: Sequence[History]) -> Rule:

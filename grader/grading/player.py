@@ -14,9 +14,8 @@ from grader.checks.examination import ProbeResults
 from grader.checks.history import BadTrace, as_held, claimed_array
 from grader.checks.learning import starts_solved
 from grader.checks.outcome import CREDIT, Outcome, RunPlan, Trust, was_not_learned
-from grader.checks.probes import Probe
+from grader.checks.probes import Probe, for_a_driver
 from grader.checks.referee import Referee
-from grader.checks.small_probes import for_a_driver
 from grader.grading.pool import PATIENCE, GuestPool, request, request_to_play
 from grader.grading.probe_player import NotLearned, history_of, request_to_record, tampered
 from grader.sandbox.failures import AgentFailure, SandboxError

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from grader.algorithms import Algorithm
+from grader.checks.capabilities import Capabilities
 from grader.checks.examination import Unbuilt
 from grader.checks.faults import Fault, placed
 from grader.checks.history import BadTrace, History
@@ -15,11 +17,11 @@ from grader.sandbox.failures import MAX_NAME, MAX_TEXT, AgentFailure, SourceLine
 
 SLOWEST_STEP = 1e-3  # seconds in one method; typical agents take a hundredth of that
 OTHER = {"act": "update", "update": "act"}
-_LOOKS_FOR = {"not-greedy": "greedy", "act-changes-table": "change"}
+_AT_FIRST = ("first choice", "reset")  # these happen before a step, so they are traced like `act`
 
 
 class NotLearned(Exception):
-    """A function that drives returned a table that did not come from its steps."""
+    """A student's own training loop returned a table that did not come from its steps."""
 
     def __init__(self, how: Unbuilt) -> None:
         self.how = how
@@ -34,7 +36,7 @@ def request_to_record(
 ) -> Message:
     """`skip` names methods to stand in for, and `fill` gives the table values to begin with.
 
-    `may_be_cut` ends a function that drives with no failure, once it has had its steps.
+    `may_be_cut` ends a student's own loop with no failure, once it has had its steps.
     """
     fields = {"gamma": probe.gamma, "steps": probe.steps, "episodes": probe.episodes}
     fields |= {"seed": seed, "whereabouts": whereabouts}
@@ -59,8 +61,9 @@ class ProbePlayer:
         self.failures: dict[str, AgentFailure] = {}
         self.too_slow = False
         self._guests, self._algorithm = guests, algorithm
+        self._can = Capabilities.of(guests.assignment, guests.part)
         self._shunned: set[str] = set()  # methods that hang, crawl or take the process down
-        self._requests: dict[History, Message] = {}
+        self._requests: dict[object, Message] = {}
         self._played = 0
 
     def play_all(
@@ -70,31 +73,48 @@ class ProbePlayer:
         histories = (self._play(probe, method, alone, fill) for probe in probes)
         return [history for history in histories if history]
 
-    def located(self, fault: Fault, histories: Sequence[History], method: str) -> Fault:
-        """With the line of the student's that stored the value or chose the move, and its name."""
-        traced = self._trace(fault, histories, method)
-        place = SourceLine.from_claim(traced, self._guests.submission.files)
+    def play_examples(self, probes: Sequence[Probe]) -> list[History]:
+        """Play runs that only serve to show a mistake. A failure in them costs nothing."""
+        histories = []
+        for index, probe in enumerate(probes):
+            seed, skip = self._guests.assignment.seed("example", index), sorted(self._shunned)
+            ask = request_to_record(
+                probe, self._algorithm, seed, self._guests.whereabouts, skip=skip, may_be_cut=True
+            )
+            with suppress(AgentFailure, NotLearned), self._guests.lease() as guest:
+                histories.append(history_of(probe, guest.ask(ask, patience=PATIENCE)))
+                self._requests[histories[-1].identity] = ask
+        return histories
+
+    def located(self, fault: Fault) -> Fault:
+        """Add the line at which the wrong value or choice was made, and its function's name."""
+        is_update = (
+            fault.finding.check == "update" and fault.question.get("source") not in _AT_FIRST
+        )
+        traced = self.trace(fault, "update" if is_update else "act")
+        line = SourceLine.from_claim(traced, self._guests.submission.files)
         message = fault.finding.message
-        if self._guests.part.entry:  # an adapter's methods mean nothing to the student
-            name = f"`{printable(traced.get('function'), MAX_NAME)}`" if place else "your code"
+        if self._can.has_adapter:  # an adapter's methods mean nothing to the student
+            name = f"`{printable(traced.get('function'), MAX_NAME)}`" if line else "your code"
             message = message.replace("`act`", name).replace("`update`", name)
         finding = fault.finding.model_copy(update={"message": message[0].upper() + message[1:]})
-        return fault._replace(finding=placed(finding, place))
+        return replace(fault, finding=placed(finding, line), executed=traced.get("executed"))
 
-    def _trace(self, fault: Fault, histories: Sequence[History], method: str) -> dict[str, Any]:
-        """Plays the fault's probe again. Gives what the sandbox says of the line, if anything."""
-        if fault.probe is None:
+    def trace(self, fault: Fault, method: str) -> dict[str, Any]:
+        """Play the fault's probe again, up to its call. Return what the sandbox says of it."""
+        if fault.history is None or method in self._shunned:
             return {}
-        played = self._requests[histories[fault.probe]]
-        looks_for = _LOOKS_FOR.get(fault.finding.code, "choice" if method == "act" else "change")
-        # Where a function keeps its table was not yet known when the first probe was asked for.
-        more = {"trace": [method, fault.call, looks_for], "whereabouts": self._guests.whereabouts}
-        again = Message(played.fields | more, played.arrays)
-        try:
-            with self._guests.lease() as guest:
-                return guest.ask(again, patience=PATIENCE).fields
-        except AgentFailure:
-            return {}
+        played = self._requests[fault.history.identity]
+        more = {
+            "trace": [method, fault.call, fault.question],
+            "steps": min(played.fields["steps"], fault.call + 2),
+            "may_be_cut": True,
+            # Where a loop keeps its table was not yet known when the first probe was asked for.
+            "whereabouts": self._guests.whereabouts,
+        }
+        with suppress(AgentFailure), self._guests.lease() as guest:
+            return guest.ask(Message(played.fields | more, played.arrays), patience=PATIENCE).fields
+        return {}
 
     def _play(self, probe: Probe, method: str, alone: bool, fill: bool) -> History | None:
         if method in self._shunned:
@@ -111,7 +131,7 @@ class ProbePlayer:
             self._blame(failure, method, skip)
             retry = OTHER[method] in self._shunned and OTHER[method] not in skip
             return self._play(probe, method, alone, fill) if retry else None
-        self._requests[history] = ask
+        self._requests[history.identity] = ask
         return history
 
     def _record(self, probe: Probe, ask: Message, skip: list[str]) -> History:
@@ -131,7 +151,7 @@ class ProbePlayer:
 
     def _with_its_call(self, failure: AgentFailure, reply: Message, method: str) -> AgentFailure:
         calls = reply.fields.get("calls")
-        if failure.code == "crash" and isinstance(calls, dict) and not self._guests.part.entry:
+        if failure.code == "crash" and isinstance(calls, dict) and not self._can.has_adapter:
             failure.call = printable(calls.get(method), MAX_TEXT)
         return failure
 
@@ -141,11 +161,10 @@ class ProbePlayer:
                 seconds = min(reply.fields.get(f"{method}_share", 1), 1) * reply.fields["seconds"]
                 if seconds > max(1.0, SLOWEST_STEP * steps):
                     text = f"it takes more than {SLOWEST_STEP * 1000:g} ms a step"
-                    entry = self._guests.part.entry
                     failure = AgentFailure(
-                        "timeout", text, function="Your code" if entry else method
+                        "timeout", text, function="Your code" if self._can.has_adapter else method
                     )
-                    self.failures["any" if self._guests.part.drives else method] = failure
+                    self.failures[method if self._can.can_isolate_methods else "any"] = failure
                     self._shunned.add(method)
                     self.too_slow = True
 
@@ -156,7 +175,7 @@ class ProbePlayer:
             self._shunned.add(culprit)
             return
         self.failures.setdefault("any", failure)
-        if self._guests.part.drives:
+        if not self._can.can_isolate_methods:
             self._shunned.update(OTHER if failure.code != "crash" else ())
         elif failure.function is None and failure.error_type is None:
             # The process died without saying where: try without the other method, then give up.

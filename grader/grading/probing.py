@@ -2,37 +2,36 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
 from grader import algorithms
-from grader.algorithms import Algorithm
-from grader.checks.examination import ProbeResults
+from grader.algorithms import Algorithm, Fit
+from grader.checks.capabilities import Capabilities
+from grader.checks.examination import (
+    ProbeResults,
+    with_one_bug_charged_once,
+    without_stale_first_moves,
+)
 from grader.checks.exploration import (
     check_exploration,
+    fault_of_a_failed_choice,
     has_clear_decisions,
     shows_its_own_epsilon,
 )
 from grader.checks.faults import Fault
 from grader.checks.history import History
 from grader.checks.introduction import Method
-from grader.checks.mistakes import wrong_algorithm
+from grader.checks.mistakes import NOT_STORED, SHARED_ROWS
 from grader.checks.probes import Probe, Probes, rewired
-from grader.checks.small_probes import SmallProbes
-from grader.checks.update import UpdateCheck, UpdateVerdict
-from grader.findings import Finding
+from grader.checks.update import UpdateCheck, UpdateVerdict, as_another_algorithm
 from grader.grading.pool import GuestPool
 from grader.grading.probe_player import NotLearned, ProbePlayer
 
 # Episodes of further probes, while a student's own epsilon has not shown itself. They come to
 # 60,000 steps, in which an epsilon of 0.0005 goes unseen 1 time in a million.
 LONGER_RUNS = (1000, 1000, 5000, 5000)
-_ACT_CHANGES_TABLE = Finding(
-    code="act-changes-table",
-    check="exploration",
-    message="`act` changes the table, which only the update may do. The update itself is right.",
-    hint="q[state] is the row itself, not a copy. Shuffling it or writing to it changes q.",
-)
 
 
 def run_probes(guests: GuestPool) -> ProbeResults:
@@ -45,13 +44,7 @@ def run_probes(guests: GuestPool) -> ProbeResults:
     for other in _likelier_algorithms(results, guests.introduction.method("update")):
         as_other = _Probing(guests, other).results()
         if as_other.update.share == 1:
-            mistake = wrong_algorithm(other, wanted)
-            message = (
-                f"{mistake.what} It is called as update(self, {', '.join(wanted.parameters)})."
-            )
-            finding = Finding(code=mistake.code, check="update", message=message, hint=mistake.hint)
-            verdict = replace(as_other.update, share=1 - mistake.cost, faults=[Fault(finding)])
-            return replace(as_other, update=verdict)
+            return replace(as_other, update=as_another_algorithm(as_other.update, other, wanted))
     return results
 
 
@@ -76,48 +69,52 @@ class _Played:
 
 class _Probing:
     def __init__(self, guests: GuestPool, algorithm: Algorithm) -> None:
-        self._assignment, self._part, self._algorithm = guests.assignment, guests.part, algorithm
-        self._interface = self._assignment.settings.interface
+        self._assignment, self._algorithm = guests.assignment, algorithm
+        self._can = Capabilities.of(guests.assignment, guests.part)
         self._player = ProbePlayer(guests, algorithm)
         self._rng = np.random.default_rng(self._assignment.seed("probes"))
         self._words = guests.introduction.words
 
     def results(self) -> ProbeResults:
-        player, interface = self._player, self._interface
-        is_small = self._part.drives or interface.has_small_probes
-        updating, acting = self._play_small() if is_small else self._play_usual()
-        update, in_act = self._check_update(updating)
-        complete = len(acting.histories) == len(acting.probes) and "act" not in player.failures
-        exploration = check_exploration(
-            acting.histories, complete, self._words, interface.own_epsilon
-        )
-        if self._part.entry and not exploration.measured and update.share < 1:
-            # An adapter's table cannot be filled, and points need evidence.
-            exploration = replace(
-                exploration, earned=exploration.earned - {"rate", "greed"}, measured=True
-            )
-        if in_act:
-            # Its choices then look poor too, since the record has the row as it was before.
-            earned = exploration.earned - {"greed", "legality"}
-            exploration = replace(exploration, earned=earned, faults=[in_act])
-        else:
-            faults = [player.located(each, acting.histories, "act") for each in exploration.faults]
-            exploration = replace(exploration, faults=faults)
-        return ProbeResults(
+        player, can = self._player, self._can
+        updating, acting = self._play_usual() if can.can_vary_within_a_run else self._play_steady()
+        update, by_act = self._check_update(updating)
+        is_whole = len(acting.histories) == len(acting.probes)
+        histories = without_stale_first_moves(acting.histories, update)
+        is_complete = is_whole and "act" not in player.failures
+        exploration = check_exploration(histories, is_complete, self._words, can)
+        exploration = exploration.given_the_update(update.share, by_act, can)
+        exploration = replace(exploration, faults=list(map(player.located, exploration.faults)))
+        results = ProbeResults(
             self._algorithm,
             update,
             exploration,
             player.failures,
-            playable=not (player.too_slow or update.rows_shared or in_act)
+            playable=not (player.too_slow or update.has(SHARED_ROWS) or by_act)
             and _can_learn_a_goal(updating.histories),
         )
+        failed = self._locate_failure_of_act([*histories, *updating.histories])
+        if is_whole and exploration.share < 1 and update.faults:
+            traced = [*exploration.faults, *failed]
+            results = with_one_bug_charged_once(results, traced, histories, self._words, can)
+        return results
+
+    def _locate_failure_of_act(self, histories: Sequence[History]) -> list[Fault]:
+        """Trace the first call in which `act` failed. An illegal action gets its line from that."""
+        failure = self._player.failures.get("act")
+        history = next((each for each in histories if each.act_at_fault.any()), None)
+        if failure is None or history is None:
+            return []
+        fault = self._player.located(fault_of_a_failed_choice(history))
+        if failure.code == "illegal-action" and fault.finding.line:
+            failure.file, failure.line = fault.finding.file, fault.finding.line
+        return [fault]
 
     def _play_usual(self) -> tuple[_Played, _Played]:
         world, player = self._assignment.world, self._player
         is_graph = self._assignment.drawing.kind == "graph"
-        probes = Probes(
-            rewired(world, self._rng) if is_graph else world, self._algorithm, self._rng
-        )
+        world = rewired(world, self._rng) if is_graph else world
+        probes = Probes(world, self._algorithm, self._rng, self._can)
         for_update, for_act = probes.for_update(), probes.for_exploration()
         updating = player.play_all(for_update, "update")
         acting = player.play_all(for_act[:1], "act")
@@ -127,40 +124,46 @@ class _Probing:
             acting += player.play_all(for_act[1:], "act")
         return _Played(for_update, updating), _Played(for_act, acting)
 
-    def _play_small(self) -> tuple[_Played, _Played]:
-        world, drives, player = self._assignment.world, self._part.drives, self._player
-        small = SmallProbes(world, self._algorithm, self._interface, drives, self._rng)
-        probes = small.all()
+    def _play_steady(self) -> tuple[_Played, _Played]:
+        player, can = self._player, self._can
+        maker = Probes(self._assignment.world, self._algorithm, self._rng, can)
+        probes = maker.steady()
         histories = player.play_all(probes, "update")
         both = _Played(probes, histories)
         if len(histories) < len(probes):
-            return both, both if drives else _Played(probes, player.play_all(probes, "act"))
+            if can.can_isolate_methods:
+                return both, _Played(probes, player.play_all(probes, "act"))
+            return both, both
         acting = _Played(list(probes), list(histories))
-        for episodes in LONGER_RUNS if self._interface.own_epsilon else ():
+        for episodes in LONGER_RUNS if can.chooses_epsilon else ():
             if shows_its_own_epsilon(acting.histories) or not has_clear_decisions(acting.histories):
                 break
-            acting.probes.append(small.probe("mixed", 0.5, 0.5, 0.0, episodes))
+            acting.probes.append(maker.small("mixed", 0.5, 0.5, 0.0, episodes))
             acting.histories += player.play_all(acting.probes[-1:], "act")
         # The first two long runs tell SARSA from Q-learning, where epsilon is tiny.
         count = len(probes) + 2
         return _Played(acting.probes[:count], acting.histories[:count]), acting
 
     def _check_update(self, played: _Played) -> tuple[UpdateVerdict, Fault | None]:
-        """Also the fault, if it is `act` that changes the table."""
-        check, player = UpdateCheck(self._algorithm, self._interface, self._words), self._player
-        verdict, histories = check(played.histories, len(played.probes)), played.histories
-        if verdict.rule and not verdict.rule.stores and not self._part.drives:
+        """Return the verdict, and a fault if it turns out to be `act` that changes the table."""
+        player, planned = self._player, len(played.probes)
+        check = UpdateCheck(self._algorithm, self._can, self._words, cache(self._play_examples))
+        verdict = check(played.histories, planned)
+        if verdict.has(NOT_STORED) and self._can.can_fill_table:
             # A formula that lacks the reward leaves zeros as they are, but no other values.
-            filled = player.play_all(played.probes, "update", fill=True)
-            if (from_values := check(filled, len(played.probes))).rule and from_values.rule.stores:
-                verdict, histories = replace(from_values, rule=verdict.rule), filled
-        if verdict.faults and not verdict.is_understood and not self._part.drives:
-            alone = player.play_all(played.probes, "update", alone=True)
-            if (without_act := check(alone, len(played.probes))).is_right:
-                moment = verdict.faults[-1]._replace(finding=_ACT_CHANGES_TABLE)
-                return without_act, player.located(moment, histories, "act")
-        faults = [player.located(fault, histories, "update") for fault in verdict.faults]
-        return replace(verdict, faults=faults), None
+            from_values = check(player.play_all(played.probes, "update", fill=True), planned)
+            if from_values.rule and from_values.rule.stores:
+                verdict = replace(from_values, rule=verdict.rule)
+        if verdict.faults and verdict.fit < Fit.CHECKED and self._can.can_isolate_methods:
+            without_act = check(player.play_all(played.probes, "update", alone=True), planned)
+            if without_act.is_right:
+                return without_act, verdict.faults[-1]
+        return replace(verdict, faults=list(map(player.located, verdict.faults))), None
+
+    def _play_examples(self) -> list[History]:
+        rng = np.random.default_rng(self._assignment.seed("examples"))
+        probes = Probes(self._assignment.world, self._algorithm, rng, self._can)
+        return self._player.play_examples(probes.for_examples())
 
 
 def _can_learn_a_goal(histories: Sequence[History]) -> bool:

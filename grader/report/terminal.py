@@ -5,13 +5,13 @@ from itertools import groupby
 
 import typer
 
-from grader.report import wording
+from grader.findings import Finding
+from grader.report import text, wording
 from grader.report.console import bar, heading, show, table, wrapped
 from grader.report.escaping import one_line, visible
 from grader.report.grid import policy_in_characters
 from grader.report.models import Report, Task1, Task1Set, Task2, Task2Matrix, Task2Settings
 from grader.report.student import PracticeReport, Viewable
-from grader.report.text import cause, finding_details, finding_heading, standing
 
 
 def print_report(report: Viewable) -> None:
@@ -25,9 +25,7 @@ def _blocks(report: Viewable) -> Iterator[list[str]]:
     if report.comment:
         yield [heading("From your instructor"), *wrapped(visible(report.comment))]
     for position, finding in enumerate(report.findings, 1):
-        colour = "yellow" if finding.caused_by else "red"
-        title = typer.style(f"{position}. {finding_heading(finding)}", fg=colour, bold=True)
-        yield [title, *wrapped("\n".join(finding_details(finding, report)), indent=3)]
+        yield _finding(position, finding, report)
     if report.notes:
         notes = (line for note in report.notes for line in wrapped(visible(note), bullet="- "))
         yield [heading("Notes"), *notes]
@@ -43,10 +41,23 @@ def _blocks(report: Viewable) -> Iterator[list[str]]:
         yield _task2(report.task2)
 
 
+def _finding(position: int, finding: Finding, report: Viewable) -> list[str]:
+    colour = "yellow" if finding.caused_by else "red"
+    lines = [typer.style(f"{position}. {text.finding_heading(finding)}", fg=colour, bold=True)]
+    lines += wrapped("\n".join(text.finding_text(finding, report)), indent=3)
+    if example := finding.example:
+        lines += wrapped(f"{one_line(example.caption)}:", indent=3)
+        width = max(len(row.label) for row in example.rows) + 2
+        for label, value, working in text.example_rows(example):
+            shown = f"{value}  ({working})" if working else value
+            lines += wrapped(shown, indent=5, bullet=label.ljust(width))
+    return lines + wrapped("\n".join(text.hint_text(finding)), indent=3)
+
+
 def _mark(report: Viewable) -> list[str]:
     colour = "green" if report.score == report.max_score else "yellow" if report.score else "red"
     mark = typer.style(wording.mark(report.score, report.max_score), fg=colour, bold=True)
-    details = [f"{one_line(report.title)} ({wording.how_played(report)})", *standing(report)]
+    details = [f"{one_line(report.title)} ({wording.how_played(report)})", *text.standing(report)]
     if isinstance(report, Report) and report.error:
         details.append(visible(report.error))
     return [f"{heading(one_line(report.submission))}: {mark}", *wrapped("\n".join(details))]
@@ -58,7 +69,7 @@ def _checks(report: Viewable) -> list[str]:
             wording.check_title(check.id, check.part),
             wording.mark(check.score, check.max_score),
             bar(check.score / check.max_score if check.max_score else 0),
-            cause(check),
+            text.cause(check),
         ]
         for check in report.checks
     ]

@@ -1,6 +1,6 @@
 """The student's feedback as plain text, for the comment field of an LMS."""
 
-from grader.findings import Check, Finding
+from grader.findings import Check, Example, Finding
 from grader.report import wording
 from grader.report.escaping import one_line, visible
 from grader.report.student import StudentReport, Viewable
@@ -41,12 +41,30 @@ def finding_heading(finding: Finding) -> str:
 
 
 def finding_details(finding: Finding, report: Viewable) -> list[str]:
-    details = [visible(finding.message)]
-    if line := wording.line_at_fault(finding, report):
-        details.append(f"{finding.line} | {one_line(line)}")
-    if finding.hint:
-        details.append(f"Hint: {visible(finding.hint)}")
-    return details
+    details = finding_text(finding, report)
+    if example := finding.example:
+        details.append(f"{one_line(example.caption)}:")
+        for label, value, working in example_rows(example):
+            details.append(f"- {label}: {value}{f' ({working})' if working else ''}")
+    return details + hint_text(finding)
+
+
+def finding_text(finding: Finding, report: Viewable) -> list[str]:
+    """Return the message, and the line at fault if there is one."""
+    line = wording.line_at_fault(finding, report)
+    quoted = [f"{finding.cell_line or finding.line} | {one_line(line)}"] if line else []
+    return [visible(finding.message), *quoted]
+
+
+def hint_text(finding: Finding) -> list[str]:
+    return [f"Hint: {visible(finding.hint)}"] if finding.hint else []
+
+
+def example_rows(example: Example) -> list[list[str]]:
+    return [
+        [one_line(row.label), wording.example_value(row.value), one_line(row.working)]
+        for row in example.rows
+    ]
 
 
 def cause(result: Check | Finding) -> str:

@@ -63,6 +63,10 @@ def whole(value: float | None) -> str:
     return "-" if value is None else f"{value:,.0f}"
 
 
+def example_value(value: float | str) -> str:
+    return one_line(value) if isinstance(value, str) else f"{value:.6g}"
+
+
 def trend(curve: Curve) -> str:
     if not curve.values:
         return "-"
@@ -183,8 +187,10 @@ def telling_set(task: Task1) -> Task1Set | None:
 
 
 def place(finding: Finding) -> str:
-    """Such as `agent.py, line 12`. Empty if the finding has no place."""
+    """Return text such as `agent.py, line 12` or `code cell 3, line 2`, if there is a line."""
     parts = [one_line(finding.file or ""), f"line {finding.line}" if finding.line else ""]
+    if finding.cell:
+        parts = [f"code cell {finding.cell}", f"line {finding.cell_line}"]
     return ", ".join(filter(None, parts))
 
 

@@ -1,7 +1,6 @@
 """Functions that drive the environment: their liberties and faults, and attempts to skip work."""
 
 import json
-import re
 
 import pytest
 
@@ -247,9 +246,6 @@ def test_each_part_of_a_notebook_stands_alone_with_its_own_epsilon(old, new, exp
     assert {check.part for check in report.checks if check.score < check.max_score} == {*expected}
 
 
-NUMBERS = r"to (\S+); expected (\S+) at epsilon 0, and (\S+) at 1"
-
-
 def test_a_moved_bracket_gets_its_formula_though_epsilon_is_the_students_own():
     files = upload("udacity-td")
     right, moved = "rate * (target - old)", "rate * (target - self.gamma * old)"
@@ -258,5 +254,5 @@ def test_a_moved_bracket_gets_its_formula_though_epsilon_is_the_students_own():
         files | {"two.py": files["two.py"].replace(right, moved)}, preset("udacity-td")
     )
     assert report.findings[0].formula == "old + alpha * (reward + gamma * (future - old))"
-    found, *ends = map(float, re.findall(NUMBERS, report.findings[0].message)[-1])
-    assert not min(ends) <= found <= max(ends) and not report.needs_review
+    *ends, found = (row.value for row in report.findings[0].example.rows[-3:])
+    assert found not in ends and not report.needs_review

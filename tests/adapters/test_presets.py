@@ -7,7 +7,7 @@ import pytest
 from grader.presets.starting import COURSES
 from tests.adapters.students import preset, upload
 from tests.support.command import qgrade
-from tests.support.grading import alice_with, codes, graded_files, scores, shown_line
+from tests.support.grading import alice_with, codes, graded_files, scores, shown_line, told
 from tests.support.sandboxes import needs_docker, needs_native
 
 pytestmark = needs_native
@@ -30,7 +30,7 @@ def test_a_mistake_is_named_at_the_students_own_line(course):
     report = graded_files(upload(course, faulty), preset(course))
     finding = report.findings[0]
     assert (finding.code, report.needs_review) == ("max-floored-at-zero", False)
-    assert shown_line(report, finding).startswith("self.q[state, action] +=")
+    assert shown_line(report, finding).startswith("future = max(0,")
     lost = {(c.id, c.part) for c in report.checks if c.score < c.max_score and c.id != "task1"}
     assert lost == {("update", finding.part)}
 
@@ -48,7 +48,7 @@ def test_findings_use_the_courses_states_and_actions():
     report = graded_files(
         upload("cs188", alice_with("self.gamma * future", "future")), preset("cs188")
     )
-    message = report.findings[0].message
+    message = told(report.findings[0])
     assert "Q((" in message and "'north'" in message
 
 
@@ -77,7 +77,7 @@ TRIED_ONLY = "np.argmax(values)", "np.argmax(np.where(values == 0, -9, values))"
     ("swaps", "expected", "words"),
     [
         (("else 0.0", "else -np.inf"), ["wrong-update"], "stores -inf"),
-        ((FUTURE, f"{FUTURE} + 0.9 * self.q[state].mean()"), ["wrong-update"], "value of"),
+        ((FUTURE, f"{FUTURE} + 0.9 * self.q[state].mean()"), ["wrong-update"], "wrong value"),
         (("target - self.q[state, action]", "target - alpha"), ["wrong-update"], "- alpha)`"),
         ((COIN, "epsilon"), ["never-exploits"], "unless epsilon is 0"),
         (

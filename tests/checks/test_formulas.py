@@ -2,21 +2,21 @@
 
 import ast
 import random
+import re
 
 import numpy as np
 import pytest
 
-from grader.algorithms import named
-from grader.checks import futures
+from grader.algorithms import Fit, named
+from grader.checks import rules
+from grader.checks.formulas import VARIABLES
 from grader.checks.history import History
-from grader.checks.polynomial import VARIABLES
 from grader.checks.probes import Probes
 from grader.checks.update import UpdateCheck
 from grader.guest.play.changes import Changes
 from grader.guest.play.probe import Recorder
 from grader.guest.play.student import Student
 from reference import worlds
-from tests.support.grading import one_in_three
 
 FORMS = [
     "old + alpha * (reward + gamma * future - old)",
@@ -24,8 +24,11 @@ FORMS = [
     "old - alpha * (old - reward - gamma * future)",
 ]
 REDUCTIONS = {
-    futures.MIN: np.min, futures.MEAN: np.mean, futures.SUM: np.sum, futures.ARGMAX: np.argmax,
-}  # fmt: skip
+    rules.MIN: (np.min, "smallest|lowest"),
+    rules.MEAN: (np.mean, "average|alike"),
+    rules.SUM: (np.sum, "the sum"),
+    rules.ARGMAX: (np.argmax, "position of the highest"),
+}
 RIGHT_FUTURES = {
     "q-learning": lambda row, told: np.max(row[told["next_actions"]]),
     "sarsa": lambda row, told: row[told["next_action"]],
@@ -34,7 +37,6 @@ RIGHT_FUTURES = {
         + told["epsilon"] * np.mean(row[told["next_actions"]])
     ),
 }
-MUTANTS = 25  # for each algorithm
 
 
 def mutated(form, rng):
@@ -111,15 +113,20 @@ def reproduces(formula, log):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("name", one_in_three(RIGHT_FUTURES))
-def test_a_mutated_update_gets_its_own_formula(name):
+@pytest.mark.parametrize(
+    ("name", "mutants"),
+    [
+        ("q-learning", 25),
+        *(pytest.param(name, 100, marks=pytest.mark.thorough) for name in RIGHT_FUTURES),
+    ],
+)
+def test_a_mutated_update_gets_its_own_formula(name, mutants):
     rng, wrong, recovered = random.Random(name), [], []
-    for _ in range(MUTANTS):
-        formula, future, words = rng.choice(FORMS), RIGHT_FUTURES[name], named(name).future
+    for _ in range(mutants):
+        formula, future, words = rng.choice(FORMS), RIGHT_FUTURES[name], None
         if name != "sarsa" and rng.random() < 1 / 6:
-            kind = rng.choice(list(REDUCTIONS))
-            future = lambda row, told, kind=kind: REDUCTIONS[kind](row[told["next_actions"]])  # noqa: E731
-            words = futures.IN_WORDS[kind].format(state="the next state")
+            reduce, words = REDUCTIONS[rng.choice(list(REDUCTIONS))]
+            future = lambda row, told, reduce=reduce: reduce(row[told["next_actions"]])  # noqa: E731
         else:
             formula = mutated(formula, rng)
         verdict, log = verdict_on(name, formula, future)
@@ -127,12 +134,20 @@ def test_a_mutated_update_gets_its_own_formula(name):
             assert reproduces(FORMS[0], log)
             continue
         wrong.append(formula)
-        if found := verdict.findings[0].formula:
-            assert reproduces(found, log), (formula, found)
-            assert "future" not in found or words in verdict.findings[0].message
-            assert verdict.is_understood and verdict.rule
+        finding = verdict.findings[0]
+        if finding.formula or words:
+            assert reproduces(finding.formula or FORMS[0], log), (formula, finding.formula)
+            assert re.search(words or "", finding.message) and verdict.rule
+            assert_the_example_adds_up(finding.example)
             recovered.append(formula)
-    assert len(recovered) >= 0.95 * len(wrong) > MUTANTS / 2, set(wrong) - set(recovered)
+    assert len(recovered) >= 0.95 * len(wrong) > mutants / 2, set(wrong) - set(recovered)
+
+
+def assert_the_example_adds_up(example):
+    expected, own = (row for row in example.rows if row.label.startswith(("Expected", "Your")))
+    assert expected.value != own.value and expected.working
+    for row in (expected, own):
+        assert not row.working or eval(row.working) == pytest.approx(row.value, rel=1e-3, abs=1e-3)
 
 
 def test_the_formula_is_grouped_as_a_person_would_write_it():
@@ -152,7 +167,7 @@ def test_a_formula_that_overflows_is_recovered_from_its_earlier_steps():
 def test_a_rule_that_is_no_sum_gets_no_formula():
     formula = "old + alpha * (reward + gamma * future - old) / (2 + abs(old))"
     verdict, _ = verdict_on("q-learning", formula, RIGHT_FUTURES["q-learning"])
-    assert (verdict.findings[0].formula, verdict.is_understood) == (None, False)
+    assert (verdict.findings[0].formula, verdict.fit) == (None, Fit.UNKNOWN)
 
 
 @pytest.mark.parametrize(

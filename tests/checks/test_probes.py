@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.variants import ASPECTS, agent_source
-from tests.support.grading import AGENTS, alice_with, probed
+from tests.support.grading import AGENTS, alice_with, probed, told
 from tests.support.sandboxes import needs_native
 
 pytestmark = needs_native
@@ -80,32 +80,32 @@ def test_two_separate_bugs_are_both_named(swaps, expected, assignment):
             "not always",
         ),
         (("np.max(", "np.min("), "wrong-update", "smallest"),
-        (("+= alpha *", "+= max(alpha, 0.05) *"), "wrong-update", "alpha 0.005"),
+        (("+= alpha *", "+= max(alpha, 0.05) *"), "wrong-update", "Alpha: 0.005"),
         (("self.q[state, action] +=", "self.q[state] +="), "wrong-update", "entries other than"),
-        ((COIN, "self.rng.integers(10) < epsilon * 10"), "wrong-exploration-rate", "epsilon 0.04"),
+        ((COIN, "self.rng.integers(10) < epsilon * 10"), "wrong-exploration-rate", "Epsilon: 0.04"),
         (("else 0.0", "else 1.0"), "wrong-update", "ends the episode"),
         (
             ("self.q[state, action] +=", "self.q[state - 1, action] +="),
             "wrong-entry",
             "off by one",
         ),
-        ((COIN, "self.rng.random() < epsilon / 2"), "wrong-exploration-rate", "expected"),
-        (("np.argmax(values)", "np.argmax(abs(values))"), "not-greedy", "expected action"),
+        ((COIN, "self.rng.random() < epsilon / 2"), "wrong-exploration-rate", "Expected"),
+        (("np.argmax(values)", "np.argmax(abs(values))"), "not-greedy", "Expected action"),
         (
             (
                 "self.rng.choice([a for a in actions if a != best])",
                 "[a for a in actions if a != best][0]",
             ),
             "uneven-exploration",
-            " in 0 of ",
+            "Your picks: 0",
         ),
     ],
 )
 def test_the_finding_says_what_happened(swaps, code, words, assignment):
     results = probed(alice_with(*swaps), assignment)
     finding = (results.update.findings + results.exploration.findings)[0]
-    assert (finding.code, words in finding.message) == (code, True)
-    assert "In a test" in finding.message
+    assert (finding.code, words in told(finding)) == (code, True)
+    assert finding.example
 
 
 @pytest.mark.parametrize(

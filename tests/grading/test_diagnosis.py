@@ -24,7 +24,14 @@ def case(name):
 @pytest.mark.parametrize(
     ("name", "code", "words", "line", "update", "exploration"),
     [
-        ("argmax_for_max", "wrong-update", "the position of the highest", "] += alpha", 18, 20),
+        (
+            "argmax_for_max",
+            "wrong-update",
+            "the position of the highest",
+            "future = np.argmax",
+            18,
+            20,
+        ),
         (
             "first_visit_reward",
             "wrong-update",
@@ -34,8 +41,8 @@ def case(name):
             20,
         ),
         ("shuffled_row", "act-changes-table", "`act` changes the table", "shuffle", 30, 10),
-        ("all_equals_zero", "not-greedy", "some value is 0. Its coin is right", "choice", 30, 15),
-        ("aliased_rows", "wrong-entry", "went from 0 to 1.5; expected 1.5", "] += alpha", 15, 20),
+        ("all_equals_zero", "not-greedy", "some value is 0", "values.all()", 30, 15),
+        ("aliased_rows", "wrong-entry", "shared one row", "] * n_states", 15, 20),
         ("frame_table", "crash", "No module named 'pandas'", "import pandas", 0, 0),
     ],
 )

@@ -94,5 +94,5 @@ def test_a_dead_loop_in_task_1_says_where_it_is_and_what_caused_it(assignment):
     loop = next(found.loop for found in report.task1.sets if found.scored)
     finding = next(finding for finding in report.findings if finding.check == "task1")
     assert " -> ".join(map(str, loop)) in finding.message
-    assert "learned too little" in finding.message
+    assert "learned too little" not in finding.message
     assert finding.caused_by == "no-discount"

@@ -12,6 +12,7 @@ from grader.grading.probing import run_probes
 from grader.intake.read import submission_from_files
 from grader.intake.submission import Submission
 from grader.options import Options
+from grader.report.text import example_rows
 from grader.sandbox.choose import choose_sandbox
 from tests.support.files import ALICE, ROOT, encoded
 
@@ -86,6 +87,12 @@ def scores(report):
 
 def codes(report, *checks):
     return [f.code for f in report.findings if not checks or f.check in checks]
+
+
+def told(finding):
+    """The message and the example, as an LMS comment has them."""
+    rows = example_rows(finding.example) if finding.example else []
+    return "\n".join([finding.message, *(f"{label}: {value}" for label, value, _ in rows)])
 
 
 def shown_line(report, finding):

@@ -1,8 +1,9 @@
 """Whose fault an exception is, where an adapter stands between qgrade and the student's code."""
 
+import re
 import sys
 from traceback import walk_tb
-from types import ModuleType
+from types import ModuleType, TracebackType
 
 from ..loading.imports import ADAPTER, is_given
 from ..wire.message import Misuse
@@ -10,6 +11,8 @@ from ..wire.message import Misuse
 
 def with_blame(error: Exception, files: dict[str, str]) -> Exception:
     """An error that arose in the adapter is the adapter's, unless it shows a student's slip."""
+    if misread := _misread_reset(error, files):
+        return misread
     frames = [(frame.f_code, line) for frame, line in walk_tb(error.__traceback__)]
     given = [(code, line) for code, line in frames if is_given(code.co_filename)]
     if not given or any(code.co_filename in files for code, _ in frames):
@@ -24,6 +27,21 @@ def with_blame(error: Exception, files: dict[str, str]) -> Exception:
     code, line = given[-1]
     name = code.co_filename.replace("<", "").replace(">", "")
     return Misuse("crash", f"{name}, line {line}: {type(error).__name__}: {error}", ADAPTER)
+
+
+def _misread_reset(error: Exception, files: dict[str, str]) -> Misuse | None:
+    """If the failing line took the pair from `reset` for a state, blame the line that stored it."""
+    for frame, failing in walk_tb(error.__traceback__):
+        lines = files.get(frame.f_code.co_filename, "").split("\n")
+        for number, text in reversed(list(enumerate(lines[:failing], 1))):
+            if not (stored := re.match(r"\s*(\w+)\s*=\s*[\w.]+\.reset\([^()]*\)\s*(#|$)", text)):
+                continue
+            match frame.f_locals.get(stored[1]):
+                case (_, dict()) if re.search(rf"\b{stored[1]}\b", lines[failing - 1]):
+                    text = f"env.reset() returns (state, info), and `{stored[1]}` holds that pair"
+                    at_reset = TracebackType(None, frame, frame.f_lasti, number)
+                    return Misuse("crash", text).with_traceback(at_reset)
+    return None
 
 
 def _misfits_the_call(error: Exception, files: dict[str, str]) -> bool:

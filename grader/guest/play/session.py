@@ -18,6 +18,7 @@ from .choices import tabulate_choices
 from .driven import Recording
 from .interpreted import InterpretedRun
 from .introduction import describe_methods, describe_names
+from .origins import answer
 from .probe import Recorder, fill_table
 from .seeding import seed_everything
 from .student import Moves, Student
@@ -78,7 +79,7 @@ class Session:
                 record(request, Changes, tracer)
             finally:
                 sys.settrace(None)
-            return Message(tracer.found._asdict() if tracer.found else {})
+            return Message(answer(tracer))
         reply, missed_some = record(request, self._kind, None)
         if missed_some:
             self._kind = Changes

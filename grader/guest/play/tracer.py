@@ -1,99 +1,192 @@
-"""Finds the line of the student's that stored a value, or chose a move."""
+"""Records which of the student's statements ran in one step of a probe, and on which values.
 
-import linecache
-import re
+`origins.py` reads this record to find the line at fault. Nothing here affects a mark.
+"""
+
+import ast
+import inspect
 import sys
-from collections.abc import Callable, Container
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
 from types import FrameType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-# A line that only passes on what an earlier one chose.
-_PASSES_ON = re.compile(r"(?:return +|\.step\()([\w.]+)\)?\s*(?:#.*)?$")
+MOST_STATEMENTS, LONGEST_CONTAINER = 5000, 64
+UNKNOWN = object()  # stands for a value that is not recorded
 
 
-class Line(NamedTuple):
-    file: str
-    line: int
+@dataclass(eq=False)
+class Call:
+    """One call of one of the student's functions."""
+
     function: str
+    caller: "Executed | None"
+    statements: list["Executed"] = field(default_factory=list)
+    result: Any = UNKNOWN
 
-    @property
-    def text(self) -> str:
-        return linecache.getline(self.file, self.line)
+
+@dataclass(eq=False)
+class Executed:
+    """One execution of a statement, or of the header of an `if` or a loop."""
+
+    call: Call
+    file: str
+    node: ast.stmt
+    index: int  # among all that were recorded
+    before: dict[str, Any] = field(default_factory=dict)  # the variables that it names
+    after: dict[str, Any] = field(default_factory=dict)  # those that it changes
+    calls: list[Call] = field(default_factory=list)
 
 
 class Tracer:
-    """Watches one call of `method` in a probe, or that stretch of a function that drives.
+    """Watches one call of `method` in a probe, or that stretch of a student's own loop."""
 
-    It looks for the line of a `change` to the table, of the `choice` of the move, or of the
-    `greedy` choice, which may lie deeper.
-    """
-
-    def __init__(self, files: Container[str], method: str, step: int, looks_for: str) -> None:
-        self.method, self.step = method, step
-        self.found: Line | None = None
-        self._files, self._looks_for = files, looks_for
-        self._table: Callable[[], Any] | None = None
-        self._seen: Any = None
-        self._lines: list[Line] = []
-        self._returns: list[tuple[object, int]] = []  # each with its place in `_lines`
+    def __init__(
+        self, files: Mapping[str, str], method: str, step: int, question: dict[str, Any]
+    ) -> None:
+        self.files, self.method, self.step, self.question = files, method, step, question
+        self.executed: list[Executed] = []
+        self.store: Executed | None = None  # the first statement to change the question's `cell`
+        self.move: Any = UNKNOWN
+        self._calls: dict[FrameType, Call] = {}
+        self._read_cell: Callable[[], float] | None = None
+        self._is_on = False
 
     def start(self, table: Callable[[], Any]) -> None:
-        if self._looks_for == "change":
-            self._table, self._seen = table, table()
+        if "cell" in self.question:
+            self._read_cell = lambda: float(table().flat[self.question["cell"]])
+            self._first_value = self._read_cell()
+        self._is_on = True
         frame: FrameType | None = sys._getframe()
-        while frame := frame and frame.f_back:  # a function that drives is already running
-            if frame.f_code.co_filename in self._files:
+        while frame := frame and frame.f_back:  # a student's own loop is already running
+            if self._is_students(frame):
                 frame.f_trace = self._on_event
         sys.settrace(self._on_event)
 
-    def stop(self, move: object = None) -> None:
-        """`move` is what the environment was given. Without it, the last result is the move."""
+    def stop(self, move: object = UNKNOWN) -> None:
+        """`move` is what a student's own loop gave to the environment."""
         sys.settrace(None)
-        self._look()
-        self._table = None
-        if self._looks_for != "change" and self._lines:
-            self.found = self._origin(move)
+        self._is_on, self.move = False, snapshot(move)
+        if self.executed:
+            self._note_change(self.executed[-1])
 
-    def _origin(self, move: object) -> Line:
-        place = len(self._lines) - 1
-        if move is None and self._returns:
-            move = self._returns[-1][0]
-        for value, returned_at in reversed(self._returns):
-            if not _is_same(value, move):
-                break
-            place = returned_at
-            if self._looks_for == "choice":
-                break
-        last = self._lines[place]
-        if passed := _PASSES_ON.search(last.text):
-            sets_it = re.compile(rf"(^|[\s,=:]){re.escape(passed[1])} *=(?!=)")
-            earlier = (line for line in self._lines[place::-1] if line[::2] == last[::2])
-            return next((line for line in earlier if sets_it.search(line.text)), last)
-        return last
+    def _is_students(self, frame: FrameType) -> bool:
+        """Comprehensions and lambdas count as part of the statement that holds them."""
+        return frame.f_code.co_filename in self.files and frame.f_code.co_name[0] != "<"
 
     def _on_event(self, frame: FrameType, event: str, value: object) -> Any:
-        if frame.f_code.co_filename not in self._files or frame.f_code.co_name.startswith("<"):
+        if not (self._is_on and self._is_students(frame)) or len(self.executed) > MOST_STATEMENTS:
             return None
-        self._look()
-        self._note(frame)
+        call = self._calls.get(frame) or self._enter(frame)
+        last = call.statements[-1] if call.statements else None
+        file = frame.f_code.co_filename
+        node = statements_by_line(self.files[file]).get(frame.f_lineno)
+        is_next = event == "line" and not (last and last.node is node)
+        if last and (is_next or event == "return"):
+            last.after = {name: _look_up(frame, name) for name in changed_names(last.node)}
+            self._note_change(last)
         if event == "return":
-            self._returns.append((value, len(self._lines) - 1))
-            if (caller := frame.f_back) and caller.f_code.co_filename in self._files:
-                self._note(caller)
+            call.result = snapshot(value)
+            del self._calls[frame]
+        elif is_next and node:
+            before = {name: _look_up(frame, name) for name in all_names(node)}
+            call.statements.append(Executed(call, file, node, len(self.executed), before))
+            self.executed.append(call.statements[-1])
         return self._on_event
 
-    def _note(self, frame: FrameType) -> None:
-        self._lines.append(Line(frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name))
+    def _enter(self, frame: FrameType) -> Call:
+        outer = frame.f_back
+        while outer and outer not in self._calls:
+            outer = outer.f_back
+        running = self._calls[outer].statements if outer else []
+        call = self._calls[frame] = Call(frame.f_code.co_name, running[-1] if running else None)
+        if call.caller:
+            call.caller.calls.append(call)
+        return call
 
-    def _look(self) -> None:
-        if self._table and not np.array_equal(self._table(), self._seen, equal_nan=True):
-            self.found, self._table = next(reversed(self._lines), None), None
+    def _note_change(self, finished: Executed) -> None:
+        if self._read_cell and not self.store:
+            with suppress(Exception):  # the table may be unreadable in the middle of a step
+                if not np.array_equal(self._read_cell(), self._first_value, equal_nan=True):
+                    self.store = finished
 
 
-def _is_same(one: object, other: object) -> bool:
-    with suppress(Exception):
-        return not isinstance(one, float) and bool(one == other)
-    return False
+@cache
+def statements_by_line(source: str) -> dict[int, ast.stmt]:
+    """Map each line to the statement that has it in its header."""
+    lines: dict[int, ast.stmt] = {}
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.stmt):
+            last = max((part.end_lineno or 0 for part in header(node)), default=node.lineno)
+            for line in range(node.lineno, last + 1):
+                lines.setdefault(line, node)
+    return lines
+
+
+def header(node: ast.stmt) -> list[ast.expr]:
+    """Return a statement's own expressions, with those of a body that is on the same line."""
+    own = [part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
+    return own + [part for inner in inline_body(node) for part in header(inner)]
+
+
+def inline_body(node: ast.stmt) -> list[ast.stmt]:
+    body = getattr(node, "body", [])
+    return [inner for inner in body if inner.lineno == node.lineno]
+
+
+def name_of(node: ast.AST) -> str | None:
+    """Return the text of a variable such as `best` or `self.gamma`."""
+    if isinstance(node, ast.Attribute) and (owner := name_of(node.value)):
+        return f"{owner}.{node.attr}"
+    return node.id if isinstance(node, ast.Name) else None
+
+
+def parts(node: ast.stmt) -> Iterator[ast.AST]:
+    return (part for expression in header(node) for part in ast.walk(expression))
+
+
+@cache
+def all_names(node: ast.stmt) -> set[str]:
+    return set(filter(None, map(name_of, parts(node))))
+
+
+@cache
+def changed_names(node: ast.stmt) -> set[str]:
+    """Return the variables that a statement assigns, stores into or calls a method of."""
+    targets = [part for part in parts(node) if isinstance(getattr(part, "ctx", None), ast.Store)]
+    for statement in (node, *inline_body(node)):
+        match statement:
+            case ast.Expr(ast.Call(ast.Attribute(owner))):
+                targets.append(owner)
+    return set(filter(None, (name_of(container_of(target)) for target in targets)))
+
+
+def container_of(node: ast.AST) -> ast.AST:
+    """Return `q` for `q[state][action]`."""
+    return container_of(node.value) if isinstance(node, ast.Subscript) else node
+
+
+def _look_up(frame: FrameType, name: str) -> Any:
+    """Read a variable without running any of the student's code, such as a property."""
+    first, *attributes = name.split(".")
+    value = frame.f_locals.get(first, frame.f_globals.get(first, UNKNOWN))
+    for attribute in attributes:
+        value = inspect.getattr_static(value, attribute, UNKNOWN)
+    return snapshot(value)
+
+
+def snapshot(value: Any, depth: int = 2) -> Any:
+    """Copy a number, a string or a small container. Any container but a tuple becomes a list."""
+    if isinstance(value, np.generic | np.ndarray) and value.size <= LONGEST_CONTAINER:
+        value = value.tolist()
+    if value is None or isinstance(value, int | float | str):
+        return value
+    if depth and isinstance(value, list | tuple | set | dict) and len(value) <= LONGEST_CONTAINER:
+        members = dict.values(value) if isinstance(value, dict) else value
+        items = [snapshot(item, depth - 1) for item in members]
+        return tuple(items) if isinstance(value, tuple) else items
+    return UNKNOWN

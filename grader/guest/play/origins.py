@@ -1,0 +1,431 @@
+"""Follows a wrong value or a wrong move back to the line where it was made.
+
+The host asks a question about one traced step. Its `source` says what to look for:
+
+    value         where a number went wrong on its way into the table's `cell`
+    other entry   the statement that changed `cell`
+    table         the statement that made the table
+    decision      the condition that decides whether to explore
+    greedy        where the best action is searched for
+    draw          where the random action is drawn
+    first choice, reset, step, exit     that statement of the student's own loop
+
+`right` lists the numbers that correct code may compute in this step, `wrong` those that the
+student's code is known to have used instead, and `rows` the values of the state in question.
+"""
+
+import ast
+import math
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from .tracer import (
+    UNKNOWN,
+    Executed,
+    Tracer,
+    all_names,
+    changed_names,
+    container_of,
+    header,
+    inline_body,
+    name_of,
+    parts,
+    statements_by_line,
+)
+
+_RANDOM = re.compile(r"rand|rng|uniform|choice|sample|binomial|integers|flip|shuffle", re.I)
+_STANDARD_DRAW = re.compile(r"\b(random|rand|random_sample|uniform)\((0(\.0*)?, 1(\.0*)?|1)?\)")
+_RATE = re.compile(r"eps|\brar\b|explor", re.I)
+_SEARCH = re.compile(r"(max|min|sort|sorted)\(| for ", re.I)
+_CONVERSIONS = ("int", "float", "tuple", "list", "item", "get", "array")
+
+
+class Line(NamedTuple):
+    file: str
+    node: ast.stmt
+
+
+class Input(NamedTuple):
+    """A value that a statement read, and the statement that made it if that was recorded."""
+
+    value: Any
+    maker: Executed | None
+    name: str = ""  # empty for the result of a call
+    role: str = "value"  # or "index", or "container" for one that is indexed
+
+
+def answer(tracer: Tracer) -> dict[str, Any]:
+    """Return the line at fault, the function that it belongs to, and all lines that ran."""
+    if not tracer.executed:
+        return {}
+    origins = Origins(tracer)
+    found = origins.line_at_fault()
+    named = found if isinstance(found, Executed) else origins.start
+    return {
+        "file": found.file,
+        "line": found.node.lineno,
+        "function": named.call.function,
+        "executed": sorted({(each.file, each.node.lineno) for each in tracer.executed}),
+    }
+
+
+class Origins:
+    def __init__(self, tracer: Tracer) -> None:
+        self._tracer, self._executed, question = tracer, tracer.executed, tracer.question
+        self._source: str = question["source"]
+        self._right, self._wrong = question.get("right", []), question.get("wrong", [])
+        self._rows: list[list[float]] = question.get("rows", [[]])
+        self._entries = [value for row in self._rows for value in row]
+        self._enters_calls = question.get("enters_calls", True)
+        # An adapter may call several functions. The one that does the work runs the longest.
+        outermost = {each.call for each in self._executed if not each.call.caller}
+        main = max(outermost, key=lambda call: (len(call.statements), call.statements[0].index))
+        self._move = main.result if tracer.move is UNKNOWN else tracer.move
+        last = main.statements[-1] if tracer.move is UNKNOWN else self._executed[-1]
+        self.start = tracer.store or last
+
+    def line_at_fault(self) -> Executed | Line:
+        start = self.start
+        match self._source:
+            case "value" if self._tracer.store:
+                return self._of_the_update(start)
+            case "value":
+                return self._of_a_missing_store()
+            case "table":
+                stored = (self._assignments(start, name) for name in changed_names(start.node))
+                return next((line for lines in stored for line in lines), start)
+            case "decision":
+                return self._of_the_decision(self._trail_of_the_move())
+            case "greedy":
+                return self._of_the_greedy_choice(*self._trail_of_the_move()[-1])
+            case "draw":
+                return self._trail_of_the_move()[-1][0]
+            case "reset" | "step":
+                calls = (e for e in self._executed if f".{self._source}(" in _text(e.node))
+                return next(calls, start)
+            case "exit":
+                exits = (e for e in self._executed if isinstance(e.node, ast.Break | ast.Return))
+                return next((each for each in exits if not each.call.caller), start)
+        return start
+
+    # Numbers.
+
+    def _of_the_update(self, store: Executed) -> Executed | Line:
+        copied = [each for each in self._inputs(store) if _is_number(each.value) and each.maker]
+        if _is_plain(store) and (copied := [each for each in copied if each.role == "value"]):
+            return self._of_a_number(store, copied[0].value)
+        return self._of_a_number(store, UNKNOWN)
+
+    def _of_a_number(self, statement: Executed, value: Any) -> Executed | Line:
+        """Go from each statement to its wrong input, until one has only right inputs."""
+        trail = [statement]
+        while suspect := self._suspect(trail[-1], value):
+            if suspect.maker is None:
+                return self._constant(trail[-1], suspect.name) or trail[-1]
+            if isinstance(suspect.value, list):
+                return self._of_a_list(trail[-1], suspect)
+            value = suspect.value
+            trail.append(suspect.maker)
+        if _among(value, self._entries):  # a value of the table, so the wrong one was picked
+            for each in filter(_is_plain, trail[1:]):
+                if comparison := next(filter(_compares, [each, *self._enclosing(each)]), None):
+                    return comparison
+            while len(trail) > 1 and _is_plain(trail[-1]) and self._ran_again(trail[-1]):
+                trail.pop()
+        indices = [each.maker for each in self._inputs(trail[-1]) if each.role == "index"]
+        searches = (each for each in indices if each and "argm" in _text(each.node))
+        return next(searches, trail[-1]) if self._wrong else trail[-1]
+
+    def _suspect(self, statement: Executed, value: Any) -> Input | None:
+        """Return the input that is likeliest to have made this statement's value wrong."""
+        inputs = [each for each in self._inputs(statement) if each.role == "value"]
+        inputs = [each for each in inputs if each.name or self._enters_calls]
+        innocent = [*self._right, *self._entries]
+        tests: tuple[Callable[[Any], bool], ...] = (
+            lambda found: _among(found, [value]) and (_is_plain(statement) or found != 0),
+            lambda found: _among(found, self._wrong),
+            lambda found: isinstance(found, float) and not _among(found, innocent),
+            self._is_a_wrong_list,
+        )
+        for is_suspect in tests:
+            if suspect := next((each for each in inputs if is_suspect(each.value)), None):
+                return suspect
+        return None
+
+    def _is_a_wrong_list(self, found: Any) -> bool:
+        """Whether it is a list of values that are neither the state's nor probabilities."""
+        return self._is_no_row(found) and not math.isclose(sum(found), 1)
+
+    def _is_no_row(self, found: Any) -> bool:
+        if not (_has_floats(found) and all(map(_is_number, found))):
+            return False
+        values = sorted(item for item in found if math.isfinite(item))
+        rows = (sorted(row) for row in self._rows if len(row) == len(values))
+        return not any(
+            all(_among(a, [b]) for a, b in zip(values, row, strict=True)) for row in rows
+        )
+
+    def _of_a_list(self, reader: Executed, wrong: Input) -> Executed:
+        """Blame the statement that put a foreign value in, or the condition that kept one out."""
+        assert wrong.maker
+        changes = [e for e in reader.call.statements if wrong.name in e.after]
+        for each in (each for each in changes if each.index < reader.index):
+            items = each.after[wrong.name]
+            if isinstance(items, list) and not all(_among(v, self._entries) for v in items):
+                return each
+        is_appended = isinstance(wrong.maker.node, ast.Expr)
+        return next(self._enclosing(wrong.maker), wrong.maker) if is_appended else wrong.maker
+
+    def _of_a_missing_store(self) -> Executed:
+        """Blame the statement that got the new value last, or else the one that left early."""
+        for each in reversed(self._executed):
+            if any(_among(value, self._right[-1:]) for value in each.after.values()):
+                return each
+        stores = (e for e in reversed(self._executed) if any(map(_is_item_store, parts(e.node))))
+        return next(stores, None) or next(self._enclosing(self.start), self.start)
+
+    # Moves.
+
+    def _trail_of_the_move(self) -> list[tuple[Executed, str]]:
+        """List the statements that passed the move on, last first, with the variable each set."""
+        trail, value = [(self.start, "")], self._move
+        while source := self._source_of_the_move(trail[-1][0], value, len(trail) == 1):
+            assert source.maker
+            trail.append((source.maker, source.name))
+            value = source.value
+        return trail
+
+    def _source_of_the_move(self, statement: Executed, value: Any, is_last: bool) -> Input | None:
+        inputs = [each for each in self._inputs(statement) if each.maker]
+        text = _text(statement.node)
+        if _is_plain(statement) or (is_last and ".step(" in text):
+            for each in inputs:
+                if each.role == "value" and each.value is not UNKNOWN and each.value == value:
+                    return each
+        is_picked = _is_plain(statement) or re.search(r"(choice|sample)\(\w+(, 1)?\)", text)
+        lists = [each for each in inputs if isinstance(each.value, list)]
+        fewer = [each for each in lists if len(each.value) < len(self._rows[0])]
+        indices = [each for each in inputs if each.role == "index"]
+        ranked = [each for each in lists if "sort" in _text(each.maker.node)]  # type: ignore[union-attr]
+        options = [*indices, *fewer] if self._source == "draw" else [*fewer, *indices, *ranked]
+        own = (each for each in options if each.maker and each.maker.call is statement.call)
+        return next(own, None) if is_picked else None
+
+    def _of_the_decision(self, trail: list[tuple[Executed, str]]) -> Executed | Line:
+        """Find the condition that chose the branch, and then any wrong number in it."""
+        origin = trail[-1][0]
+        tests = [test for each in reversed(trail) for test in self._conditions(*each)]
+        tests += [
+            each for each, _ in trail if any(isinstance(p, ast.IfExp) for p in parts(each.node))
+        ]
+        test = next(filter(self._is_random, tests), None)
+        test = test or next((each for each in tests if _RATE.search(_text(each.node))), None)
+        if test:
+            return self._of_a_test(test)
+        if not self._is_random(origin):
+            return next((each for each, _ in trail if _SEARCH.search(_text(each.node))), self.start)
+        chances = next((each for each in self._inputs(origin) if self._is_no_row(each.value)), None)
+        while chances and chances.maker:  # it draws from a list of probabilities
+            origin = chances.maker
+            copies = (each for each in self._inputs(origin) if each.value == chances.value)
+            chances = next(copies, None) if _is_plain(origin) else None
+        return origin
+
+    def _of_a_test(self, test: Executed) -> Executed | Line:
+        for each in self._inputs(test):
+            maker = each.maker
+            is_drawn = maker is not None and self._is_random(maker)
+            if maker and is_drawn and not _STANDARD_DRAW.search(_text(maker.node)):
+                return self._of_a_test(maker)
+            if maker and is_drawn and isinstance(each.value, bool):
+                return self._of_a_test(maker)
+            is_wrong = (
+                self._right and _is_number(each.value) and not _among(each.value, self._right)
+            )
+            if is_wrong and not is_drawn and each.role == "value" and isinstance(each.value, float):
+                return maker or self._constant(test, each.name) or test
+        return test
+
+    def _of_the_greedy_choice(self, origin: Executed, name: str) -> Executed | Line:
+        """Blame a number that is compared but is not in the row, or else the comparison."""
+        conditions = self._conditions(origin, name)
+        tests = [t for t in conditions if not (self._is_random(t) or _RATE.search(_text(t.node)))]
+        if not tests and self._is_random(
+            origin
+        ):  # one condition may have a second reason to explore
+            tests = [test for test in conditions if " or " in _text(test.node)]
+        for statement in [*tests[:1], origin]:
+            compared = [p for p in parts(statement.node) if isinstance(p, ast.Compare)]
+            names = {name_of(side) for p in compared for side in (p.left, *p.comparators)}
+            for each in self._inputs(statement):
+                if not each.maker or each.role != "value":
+                    continue
+                is_foreign = _is_number(each.value) and not _among(each.value, self._entries)
+                if is_foreign and each.name in names and math.isfinite(each.value):
+                    return self._of_a_number(each.maker, each.value)
+                if self._is_a_wrong_list(each.value):
+                    return self._of_a_list(statement, each)
+                if statement is not origin and each.value in (None, []):  # the search found nothing
+                    return self._of_the_greedy_choice(each.maker, each.name)
+        return tests[0] if tests and not _SEARCH.search(_text(origin.node)) else origin
+
+    # Reading the record.
+
+    def _inputs(self, statement: Executed) -> list[Input]:
+        calls = [call for call in statement.calls if call.statements]
+        inputs = [Input(call.result, call.statements[-1]) for call in calls]
+        for name, role in dict.fromkeys(_reads(statement.node)):
+            value = statement.before[name]
+            inputs.append(Input(value, self._maker(statement, name, value), name, role))
+        return inputs
+
+    def _maker(self, reader: Executed, name: str, value: Any) -> Executed | None:
+        """Return the statement that last changed a variable, following a parameter to its call."""
+        scope = self._executed if "." in name else reader.call.statements
+        makers = [each for each in scope if each.index < reader.index and name in each.after]
+        for each in reversed(makers):
+            # `best = max(best, value)` and `if value > best: best = value` may set nothing.
+            may_keep = inline_body(each.node) or (name, "value") in _reads(each.node)
+            if not may_keep or each.before[name] != each.after[name]:
+                return each
+        if "." in name or value is UNKNOWN or not (caller := reader.call.caller):
+            return None
+        earlier = caller.calls[: caller.calls.index(reader.call)]
+        for call in earlier:
+            if call.statements and call.result == value:
+                return call.statements[-1]
+        passed = (n for n, _ in _reads(caller.node) if caller.before[n] == value)
+        return self._maker(caller, argument, value) if (argument := next(passed, "")) else caller
+
+    def _enclosing(self, statement: Executed) -> Iterator[Executed]:
+        """Yield the last execution of each `if` or loop around a statement, innermost first."""
+        headers = {e.node: e for e in statement.call.statements if e.index < statement.index}
+        around = [e for node, e in headers.items() if statement.node in _inside(node)]
+        return iter(sorted(around, key=lambda each: -each.node.lineno))
+
+    def _conditions(self, statement: Executed, name: str) -> list[Executed]:
+        """Return the conditions on which it depended that this statement supplied the move.
+
+        They would have set `name` again, or enclose the statement, or would have returned earlier.
+        """
+        tests = [e for e in reversed(statement.call.statements) if isinstance(e.node, ast.If)]
+        around = [e for e in self._enclosing(statement) if isinstance(e.node, ast.If)]
+        later = [
+            test
+            for test in tests
+            if test.index > statement.index and statement.node not in _inside(test.node)
+            if any(name in changed_names(node) for node in _inside(test.node))
+        ]
+        earlier = [
+            test
+            for test in tests
+            if test.index < statement.index
+            if any(isinstance(node, ast.Return) for node in _inside(test.node))
+        ]
+        return [*later, *([statement] if inline_body(statement.node) else []), *around, *earlier]
+
+    def _is_random(self, statement: Executed) -> bool:
+        """Whether it draws a random number, or reads one that was just drawn."""
+        makers = [each.maker for each in self._inputs(statement) if each.role == "value"]
+        near = [statement, *filter(None, makers)]
+        calls = (part for each in near for part in parts(each.node) if isinstance(part, ast.Call))
+        return any(_RANDOM.search(ast.unparse(call.func)) for call in calls)
+
+    def _ran_again(self, statement: Executed) -> bool:
+        return sum(each.node is statement.node for each in self._executed) > 1
+
+    def _assignments(self, reader: Executed, name: str) -> list[Line]:
+        """Find in the source where a variable is set, for one that was set before the step."""
+        statements = statements_by_line(self._tracer.files[reader.file]).values()
+        return [
+            Line(reader.file, node)
+            for node in sorted(set(statements), key=lambda node: node.lineno)
+            if any(name_of(p) == name and _is_store(p) for p in parts(node))
+        ]
+
+    def _constant(self, reader: Executed, name: str) -> Line | None:
+        """Return the one line that sets a variable to this very number, if there is one."""
+        lines = [
+            line
+            for line in self._assignments(reader, name)
+            if isinstance(value := getattr(line.node, "value", None), ast.Constant)
+            if _among(value.value, [reader.before[name]])
+        ]
+        return lines[0] if len(lines) == 1 else None
+
+
+def _reads(node: ast.stmt) -> Iterator[tuple[str, str]]:
+    """Yield each variable that a statement reads, with its role."""
+
+    def visit(part: ast.AST, role: str) -> Iterator[tuple[str, str]]:
+        if name := name_of(part):
+            if not _is_store(part) or isinstance(node, ast.AugAssign):
+                yield name, role
+        elif isinstance(part, ast.Subscript):
+            yield from visit(part.value, "container" if name_of(container_of(part)) else role)
+            yield from visit(part.slice, "stored index" if _is_store(part) else "index")
+        elif isinstance(part, ast.Call) and isinstance(part.func, ast.Attribute):
+            for child in (part.func.value, *part.args, *part.keywords):
+                yield from visit(child, role)
+        else:
+            for child in ast.iter_child_nodes(part):
+                yield from visit(child, role)
+
+    loops = [part.target for part in parts(node) if isinstance(part, ast.comprehension)]
+    own = {name_of(part) for target in loops for part in ast.walk(target)}
+    found = (read for expression in header(node) for read in visit(expression, "value"))
+    return (read for read in found if read[0] in all_names(node) - own)
+
+
+def _is_plain(statement: Executed) -> bool:
+    """Whether a statement only passes a value on, without computing it."""
+    called = {call.function for call in statement.calls}
+
+    def passes_on(node: ast.AST | None) -> bool:
+        match node:
+            case ast.IfExp(body=body, orelse=otherwise):
+                return passes_on(body) or passes_on(otherwise)
+            case ast.Call(func=function, args=arguments):
+                name = ast.unparse(function).rpartition(".")[2]
+                is_converted = name in _CONVERSIONS and all(map(passes_on, arguments[:1]))
+                return bool(called and name not in ("max", "min", "sum")) or is_converted
+        return isinstance(node, ast.Name | ast.Attribute | ast.Subscript | ast.Tuple)
+
+    node = (inline_body(statement.node) or [statement.node])[-1]
+    is_copy = not isinstance(node, ast.AugAssign) and passes_on(getattr(node, "value", None))
+    return is_copy or isinstance(node, ast.For)
+
+
+def _compares(test: Executed) -> bool:
+    return any(isinstance(part, ast.Lt | ast.LtE | ast.Gt | ast.GtE) for part in parts(test.node))
+
+
+def _inside(node: ast.stmt) -> list[ast.stmt]:
+    return [inner for inner in ast.walk(node) if isinstance(inner, ast.stmt) and inner is not node]
+
+
+def _text(node: ast.stmt) -> str:
+    return " ".join(map(ast.unparse, header(node)))
+
+
+def _is_store(node: ast.AST) -> bool:
+    return isinstance(getattr(node, "ctx", None), ast.Store)
+
+
+def _is_item_store(node: ast.AST) -> bool:
+    return isinstance(node, ast.Subscript) and _is_store(node)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _has_floats(value: Any) -> bool:
+    return isinstance(value, list) and any(isinstance(item, float) for item in value)
+
+
+def _among(value: Any, numbers: list[Any]) -> bool:
+    """The tolerance allows for tables of float32."""
+    options = filter(_is_number, numbers if _is_number(value) else [])
+    return any(math.isclose(value, number, rel_tol=1e-5, abs_tol=1e-9) for number in options)
