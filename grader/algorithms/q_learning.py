@@ -57,7 +57,7 @@ ALGORITHM = Algorithm(
             "max-floored-at-zero",
             {"floor": 0.0},
             0.2,
-            "Where all of the next state's values are negative, `update` takes 0 as the best one.",
+            "Where all of the next state's values are negative, 0 is taken as the best one.",
             "What does your search for the largest value start from, and can every value beat it? "
             "Only a state with no actions is worth 0 by default.",
         ),

@@ -154,6 +154,8 @@ class Examples:
         variables = variables_of(_with_known_rates(steps), self.hypothesis.rule)
         if mistake.covers:
             variables[:, FUTURE] = steps.implied_future().round(9)
+        elif not any(powers[FUTURE] for powers in polynomial_of(self.hypothesis.rule, steps)):
+            variables[:, FUTURE] = 0
         return variables
 
     def _right_values(self, steps: Transitions, mistake: Mistake) -> Floats:

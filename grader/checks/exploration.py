@@ -252,6 +252,7 @@ def _fault(
         "source": source,
         "right": [] if can.chooses_epsilon else finite(decisions.epsilon[i]),
         "rows": [finite(decisions.row[i])],
+        "explored": bool(decisions.missed[i]),
     }
     history = histories[decisions.probe[i]]
     return Fault(_finding(mistake, example), history, int(decisions.call[i]), question)

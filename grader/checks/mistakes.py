@@ -183,6 +183,8 @@ def of_formula(formula: Formula, right: Polynomial, algorithm: Algorithm) -> Mis
         code = algorithm.wrong_future if formula.usual == right else code
         what = f"As the next state's value, `update` uses {formula.wrong_future}."
         hints[-1] = _right_future(algorithm)
+    elif FUTURE in wrong and not any(powers[FUTURE] for powers in formula.usual):
+        what = "The next state's value has no effect: it is left out, or always comes out as 0."
     if where:
         what += f" Where {where}, it has a formula of its own: `{exception}`."
     cost = COST_OF_A_FORMULA + COST_PER_VARIABLE * len(wrong)
@@ -314,7 +316,7 @@ def reads_another_action(algorithm: Algorithm, by_epsilon: bool) -> Mistake:
 
 
 def wrong_next_state_value(algorithm: Algorithm) -> Mistake:
-    what = "The formula is right, but `update` often gives it a wrong value for the next state."
+    what = "The formula is right, but the value that it gets for the next state is often wrong."
     hint = (
         f"{_right_future(algorithm)} An untried action counts as 0, and so does a terminal state. "
         "Follow the code that finds this value, with the numbers of the example."

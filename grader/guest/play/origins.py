@@ -61,7 +61,7 @@ def answer(tracer: Tracer) -> dict[str, Any]:
         return {}
     origins = Origins(tracer)
     found = origins.line_at_fault()
-    named = found if isinstance(found, Executed) else origins.start
+    named = found if isinstance(found, Executed) and not tracer.store else origins.start
     return {
         "file": found.file,
         "line": found.node.lineno,
@@ -77,6 +77,7 @@ class Origins:
         self._right, self._wrong = question.get("right", []), question.get("wrong", [])
         self._rows: list[list[float]] = question.get("rows", [[]])
         self._entries = [value for row in self._rows for value in row]
+        self._explored = question.get("explored", False)
         self._enters_calls = question.get("enters_calls", True)
         # An adapter may call several functions. The one that does the work runs the longest.
         outermost = {each.call for each in self._executed if not each.call.caller}
@@ -128,6 +129,9 @@ class Origins:
             value = suspect.value
             trail.append(suspect.maker)
         if _among(value, self._entries):  # a value of the table, so the wrong one was picked
+            for each in trail[1:]:
+                if guard := self._guard_that_skipped(each):
+                    return guard
             for each in filter(_is_plain, trail[1:]):
                 if comparison := next(filter(_compares, [each, *self._enclosing(each)]), None):
                     return comparison
@@ -151,6 +155,28 @@ class Origins:
         for is_suspect in tests:
             if suspect := next((each for each in inputs if is_suspect(each.value)), None):
                 return suspect
+        # A wrong 0 leaves a sum looking right.
+        return next((each for each in inputs if self._comes_from_a_wrong_value(each)), None)
+
+    def _comes_from_a_wrong_value(self, read: Input, depth: int = 3) -> bool:
+        if not (depth and read.maker and _is_number(read.value)) or _is_plain(read.maker):
+            return False
+        return any(
+            _among(each.value, self._wrong) or self._comes_from_a_wrong_value(each, depth - 1)
+            for each in self._inputs(read.maker)
+            if each.role == "value"
+        )
+
+    def _guard_that_skipped(self, statement: Executed) -> Executed | None:
+        """If the best action is an untried one, return the `if` that kept it from a search."""
+        if max(self._rows[0], default=1) != 0:
+            return None
+        ran = [each.node for each in statement.call.statements]
+        for guard in self._enclosing(statement):
+            is_lookup = any(isinstance(part, ast.In | ast.Eq) for part in parts(guard.node))
+            if isinstance(guard.node, ast.If) and is_lookup and not _compares(guard):
+                if ran.count(guard.node.body[0]) < ran.count(guard.node) and not guard.node.orelse:
+                    return guard
         return None
 
     def _is_a_wrong_list(self, found: Any) -> bool:
@@ -174,8 +200,7 @@ class Origins:
             items = each.after[wrong.name]
             if isinstance(items, list) and not all(_among(v, self._entries) for v in items):
                 return each
-        is_appended = isinstance(wrong.maker.node, ast.Expr)
-        return next(self._enclosing(wrong.maker), wrong.maker) if is_appended else wrong.maker
+        return self._guard_that_skipped(wrong.maker) or wrong.maker
 
     def _of_a_missing_store(self) -> Executed:
         """Blame the statement that got the new value last, or else the one that left early."""
@@ -198,6 +223,7 @@ class Origins:
 
     def _source_of_the_move(self, statement: Executed, value: Any, is_last: bool) -> Input | None:
         inputs = [each for each in self._inputs(statement) if each.maker]
+        inputs = [each for each in inputs if not isinstance(each.maker.node, ast.For)]  # type: ignore[union-attr]
         text = _text(statement.node)
         if _is_plain(statement) or (is_last and ".step(" in text):
             for each in inputs:
@@ -219,20 +245,37 @@ class Origins:
         tests += [
             each for each, _ in trail if any(isinstance(p, ast.IfExp) for p in parts(each.node))
         ]
-        test = next(filter(self._is_random, tests), None)
-        test = test or next((each for each in tests if _RATE.search(_text(each.node))), None)
-        if test:
-            return self._of_a_test(test)
+        drawn = next(filter(self._is_random, tests), None)
+        flags = [t for t in tests if _RATE.search(_text(t.node)) and not self._is_random(t)]
+        if drawn and self._explored and self._chose_to_search(drawn):
+            return self._of_the_greedy_choice(*trail[-1])
+        if drawn:  # where it should not explore at all, a test of the flag has let it through
+            return flags[0] if flags and self._right == [0] else self._of_a_test(drawn)
         if not self._is_random(origin):
-            return next((each for each, _ in trail if _SEARCH.search(_text(each.node))), self.start)
+            searches = (each for each, _ in trail if _SEARCH.search(_text(each.node)))
+            return next(iter(flags), None) or next(searches, self.start)
         chances = next((each for each in self._inputs(origin) if self._is_no_row(each.value)), None)
+        if flags and not chances:
+            return flags[0]
         while chances and chances.maker:  # it draws from a list of probabilities
             origin = chances.maker
             copies = (each for each in self._inputs(origin) if each.value == chances.value)
             chances = next(copies, None) if _is_plain(origin) else None
         return origin
 
+    def _chose_to_search(self, test: Executed) -> bool:
+        """Whether a test passed over its random move, and a search for the best action followed."""
+        later = self._executed[test.index + 1 :]
+        skipped = set(_inside(test.node)) - {each.node for each in later}
+        has_searched = any(_compares(each) or _SEARCH.search(_text(each.node)) for each in later)
+        in_branch = [each for each in later if each.node in _inside(test.node)]
+        is_skipped = any(_RANDOM.search(_text(node)) for node in skipped)
+        return is_skipped and has_searched and not (in_branch and self._is_random(in_branch[0]))
+
     def _of_a_test(self, test: Executed) -> Executed | Line:
+        compared = _compared(test.node)
+        if any(isinstance(test.before[name], bool) for name in compared if _RATE.search(name)):
+            return test  # it takes a flag for the rate
         for each in self._inputs(test):
             maker = each.maker
             is_drawn = maker is not None and self._is_random(maker)
@@ -251,18 +294,21 @@ class Origins:
         """Blame a number that is compared but is not in the row, or else the comparison."""
         conditions = self._conditions(origin, name)
         tests = [t for t in conditions if not (self._is_random(t) or _RATE.search(_text(t.node)))]
-        if not tests and self._is_random(
-            origin
-        ):  # one condition may have a second reason to explore
+        if not tests and self._is_random(origin):  # a test may have a second reason to explore
             tests = [test for test in conditions if " or " in _text(test.node)]
         for statement in [*tests[:1], origin]:
-            compared = [p for p in parts(statement.node) if isinstance(p, ast.Compare)]
-            names = {name_of(side) for p in compared for side in (p.left, *p.comparators)}
+            if guard := self._guard_that_skipped(statement):
+                return guard
             for each in self._inputs(statement):
                 if not each.maker or each.role != "value":
                     continue
                 is_foreign = _is_number(each.value) and not _among(each.value, self._entries)
-                if is_foreign and each.name in names and math.isfinite(each.value):
+                is_foreign |= _is_number(each.value) and _sets_a_starting_value(each)
+                if (
+                    is_foreign
+                    and each.name in _compared(statement.node)
+                    and math.isfinite(each.value)
+                ):
                     return self._of_a_number(each.maker, each.value)
                 if self._is_a_wrong_list(each.value):
                     return self._of_a_list(statement, each)
@@ -302,6 +348,7 @@ class Origins:
         """Yield the last execution of each `if` or loop around a statement, innermost first."""
         headers = {e.node: e for e in statement.call.statements if e.index < statement.index}
         around = [e for node, e in headers.items() if statement.node in _inside(node)]
+        around = [each for each in around if isinstance(each.node, ast.If | ast.For | ast.While)]
         return iter(sorted(around, key=lambda each: -each.node.lineno))
 
     def _conditions(self, statement: Executed, name: str) -> list[Executed]:
@@ -399,6 +446,21 @@ def _is_plain(statement: Executed) -> bool:
 
 def _compares(test: Executed) -> bool:
     return any(isinstance(part, ast.Lt | ast.LtE | ast.Gt | ast.GtE) for part in parts(test.node))
+
+
+def _compared(node: ast.stmt) -> set[str]:
+    comparisons = [part for part in parts(node) if isinstance(part, ast.Compare)]
+    return {name for each in comparisons for part in ast.walk(each) if (name := name_of(part))}
+
+
+def _sets_a_starting_value(read: Input) -> bool:
+    """Whether a variable still holds a constant that it was given once, before a loop."""
+    maker = read.maker
+    if maker is None or not read.name or any(isinstance(p, ast.Call) for p in parts(maker.node)):
+        return False
+    is_constant = all_names(maker.node) <= changed_names(maker.node)
+    loops = [each.node for each in maker.call.statements if isinstance(each.node, ast.For)]
+    return is_constant and not any(maker.node in _inside(loop) for loop in loops)
 
 
 def _inside(node: ast.stmt) -> list[ast.stmt]:
