@@ -90,8 +90,17 @@ def _marked(
         plan=None,
         fingerprint=fingerprint(submission, assignment),
         checks=checks,
-        findings=[finding.model_copy(update=hints.get(finding.code)) for finding in findings],
+        findings=[
+            _in_its_cell(f, submission).model_copy(update=hints.get(f.code)) for f in findings
+        ],
         hides_hints=not assignment.settings.hints,
         notes=list(dict.fromkeys(notes)),
         source=submission.files,
     )
+
+
+def _in_its_cell(finding: Finding, submission: Submission) -> Finding:
+    """Add the cell and the line in it, if the finding's file was made from a notebook."""
+    if not (found := submission.locate(finding.file or "", finding.line or 0)):
+        return finding
+    return finding.model_copy(update={"cell": found[1], "cell_line": found[2]})

@@ -114,7 +114,7 @@ def test_liberties_cost_nothing(swaps, marked):
         (
             ("+= rate * (", "+= (table[here][move] == 0) * rate * ("),
             "wrong-update",
-            "Your update computes",
+            "no effect",
         ),
         (
             (

@@ -147,7 +147,7 @@ class Origins:
         inputs = [each for each in inputs if each.name or self._enters_calls]
         innocent = [*self._right, *self._entries]
         tests: tuple[Callable[[Any], bool], ...] = (
-            lambda found: _among(found, [value]) and (_is_plain(statement) or found != 0),
+            lambda found: _among(found, [value]) and _is_plain(statement),
             lambda found: _among(found, self._wrong),
             lambda found: isinstance(found, float) and not _among(found, innocent),
             self._is_a_wrong_list,
@@ -173,10 +173,11 @@ class Origins:
             return None
         ran = [each.node for each in statement.call.statements]
         for guard in self._enclosing(statement):
-            is_lookup = any(isinstance(part, ast.In | ast.Eq) for part in parts(guard.node))
-            if isinstance(guard.node, ast.If) and is_lookup and not _compares(guard):
-                if ran.count(guard.node.body[0]) < ran.count(guard.node) and not guard.node.orelse:
-                    return guard
+            match node := guard.node:
+                case ast.If(orelse=[]) if ran.count(node.body[0]) < ran.count(node):
+                    is_lookup = any(isinstance(part, ast.In | ast.Eq) for part in parts(node))
+                    if is_lookup and not _compares(guard):
+                        return guard
         return None
 
     def _is_a_wrong_list(self, found: Any) -> bool:
