@@ -19,9 +19,9 @@ from benchmarks.variants import agent_source, random_choices, settings_source
 from grader import algorithms
 from grader.assignment.create import create_assignment
 from grader.assignment.model import Assignment
+from grader.checks.marks import marks_for, whole_marks
 from grader.grading.examiner import Examiner
 from grader.grading.pool import GuestPool, Guests
-from grader.grading.reporting import report_on
 from grader.intake.submission import Submission
 from grader.options import Options, no_progress
 from grader.sandbox.choose import choose_sandbox
@@ -68,7 +68,8 @@ def grade_variant(
             assignment = replace(rng.choice(pool), secret=secrets.token_bytes())
             guests.assignment, guests.part = assignment, assignment.parts[0]
             exam = Examiner(guests, options, threads, no_progress).examine()
-            report = report_on(submission, assignment, [exam], options, sandboxes.doubts())
+            part = marks_for(exam, assignment, submission.files)
+            report = whole_marks(submission, assignment, [part], sandboxes.doubts())
             *public, task2 = report.checks
             wrong = [f.code for f in report.findings if f.check != "task2"] + report.review_reasons
             wrong += [check.id for check in public if check.score < check.max_score]

@@ -1,4 +1,4 @@
-"""Turns the examination of one part into its checks, findings and notes."""
+"""Turns the examination of each part into checks, findings, notes and reasons for review."""
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
@@ -12,21 +12,74 @@ from grader.checks.faults import placed
 from grader.checks.outcome import Trust
 from grader.checks.task_findings import Remarks, on_task1, on_task2
 from grader.findings import Check, CheckId, Finding, FindingCode
+from grader.intake.other_python import needs_other_library
+from grader.intake.submission import Submission
 
 _CHECK_OF: dict[str, CheckId] = {"update": "update", "act": "exploration"}
 _VAGUE = ("not-greedy", "wrong-exploration-rate", "uneven-exploration", "never-exploits")
 
 
 @dataclass
-class PartMarks:
-    """One part's. Findings are in the order in which a student should fix them."""
+class Marks:
+    """The marks of a submission or of one part. Findings are in the order in which to fix them."""
 
-    part: Part
-    assignment: Assignment
     checks: list[Check] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     review_reasons: list[str] = field(default_factory=list)
+
+    @property
+    def score(self) -> float:
+        return round(sum(check.score for check in self.checks), 2)
+
+
+def whole_marks(
+    submission: Submission,
+    assignment: Assignment,
+    parts: Sequence[Marks],
+    reasons_if_points_lost: Sequence[str] = (),
+) -> Marks:
+    """Join the marks of the parts, and decide whether to hold them for review."""
+    checks = [check for part in parts for check in part.checks]
+    findings = [_as_shown(f, submission, assignment) for part in parts for f in part.findings]
+    reasons = list(submission.hold_reasons)
+    if any(check.score < check.max_score for check in checks):
+        crashes = (finding.message for finding in findings if finding.code != "syntax-error")
+        reasons += [*submission.doubts, *reasons_if_points_lost]
+        reasons += filter(None, map(needs_other_library, crashes))
+        # Another course's students were never told which packages the grader has.
+        lacks_module = any("ModuleNotFoundError" in each.message for each in findings)
+        if lacks_module and assignment.wanted.for_a_course:
+            reasons.append("it needs a module that was neither handed in nor among `packages`.")
+    reasons += [reason for part in parts for reason in part.review_reasons]
+    notes = [note for part in parts for note in part.notes]
+    return Marks(checks, findings, notes, list(dict.fromkeys(reasons)))
+
+
+def _as_shown(finding: Finding, submission: Submission, assignment: Assignment) -> Finding:
+    """Apply the instructor's own hint, and give a notebook's line as a cell and a line in it."""
+    own = assignment.settings.mistakes.get(finding.code)
+    if own and own.hint is not None:
+        finding = finding.model_copy(update={"hint": own.hint})
+    if found := submission.locate(finding.file or "", finding.line or 0):
+        finding = finding.model_copy(update={"cell": found[1], "cell_line": found[2]})
+    return finding
+
+
+def unread_marks(problem: Finding, assignment: Assignment) -> Marks:
+    """Return the marks of an upload in which there is nothing to run."""
+    checks = [
+        Check(id=name, part=part.name, score=0, max_score=worth, caused_by=problem.code)
+        for part in assignment.parts
+        for name, worth in assignment.points(part).items()
+    ]
+    return Marks(checks, [problem])
+
+
+@dataclass(kw_only=True)
+class PartMarks(Marks):
+    part: Part
+    assignment: Assignment
 
     def add_check(
         self, name: CheckId, share: float, cause: FindingCode | None, arithmetic: Sequence[str] = ()
@@ -63,7 +116,7 @@ class PartMarks:
 
 
 def marks_for(exam: Examination, assignment: Assignment, source: Mapping[str, str]) -> PartMarks:
-    marks = PartMarks(exam.part, assignment, notes=list(exam.notes))
+    marks = PartMarks(part=exam.part, assignment=assignment, notes=list(exam.notes))
     marks.review_reasons = _reasons_for_review(exam)
     for finding in _probe_findings(exam, assignment, source):
         marks.add_finding(finding)

@@ -1,11 +1,13 @@
 """What a run is asked to be, and how it turned out."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
 import numpy as np
 
+from grader.calibration.results import SetCalibration
 from grader.sandbox.failures import AgentFailure
 from reference.experiment import Experiment
 from reference.mdp import Floats, Ints, Table
@@ -52,6 +54,10 @@ class Outcome:
 
     def meets(self, bar: Bar) -> bool:
         return self.route is not None and meets(self.route, bar)
+
+
+def bar_of(found: SetCalibration) -> Bar:
+    return Bar(-math.inf if found.bar is None else found.bar, found.gamma)
 
 
 def was_not_learned(outcomes: Iterable[Outcome]) -> bool:

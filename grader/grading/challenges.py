@@ -8,7 +8,7 @@ from grader.calibration.panel import Ladder, Level, Panel
 from grader.calibration.results import SetCalibration
 from grader.checks.challenge import Challenge, Rung
 from grader.checks.examination import OwnSettings, Prospect
-from grader.checks.outcome import RunPlan
+from grader.checks.outcome import RunPlan, bar_of
 from reference.algorithms import Variant
 from reference.experiment import Experiment
 from reference.optimum import optimal_table
@@ -18,10 +18,6 @@ from reference.policy import Bar, greedy_route
 SHARE_IF_FUNCTIONAL, SHARE_IF_OPTIMAL, SHARE_PER_SPEED_LIMIT = 0.5, 0.8, 0.1
 ROOM_FOR_A_DRIVER = 3  # times the steps of the reference's whole run
 GLIMPSE_STEPS = 100_000  # where no point can be won, one short run shows what goes wrong
-
-
-def bar_of(found: SetCalibration) -> Bar:
-    return Bar(-math.inf if found.bar is None else found.bar, found.gamma)
 
 
 def reference_steps(assignment: Assignment, found: SetCalibration) -> float:

@@ -49,8 +49,7 @@ def examine_part(
     if len(versions) > 1:
         quick = replace(options, plan="quick")
         exams = [final, *(examine(index, quick)[0] for index in range(1, len(versions)))]
-        marks = (marks_for(exam, assignment, submission.files) for exam in exams)
-        scores = [round(sum(check.score for check in each.checks), 2) for each in marks]
+        scores = [marks_for(exam, assignment, submission.files).score for exam in exams]
         final.hold_reasons += disagreement(submission, versions, scores)
     return final
 

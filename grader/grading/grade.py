@@ -23,9 +23,11 @@ def grade(
 ) -> Report:
     """Any submission gets a report. Raises UserError only where no sandbox can be had."""
     if submission.problem:
-        from grader.grading.reporting import unread_report
+        from grader.checks.marks import unread_marks, whole_marks
+        from grader.report.building import build_report
 
-        return unread_report(submission, submission.problem, assignment)
+        marks = whole_marks(submission, assignment, [unread_marks(submission.problem, assignment)])
+        return build_report(submission, assignment, fingerprint(submission, assignment), marks)
     reuses = sandbox is None  # `qgrade check` gives its own, to show what each part printed
     sandbox = sandbox or sandbox_for(assignment, options, progress)
     try:
@@ -35,34 +37,27 @@ def grade(
             Guests(sandbox, submission, assignment, options.runs_at_once, reuses) as guests,
         ):
             # Imported only now, so that Numba loads here while the first guest boots.
+            from grader.checks.marks import marks_for, whole_marks
             from grader.grading.examiner import examine_part
-            from grader.grading.reporting import report_on
+            from grader.report.building import build_report
 
             exams = [examine_part(guests, p, options, threads, progress) for p in assignment.parts]
     except (SandboxError, OSError, MemoryError) as error:
         report = failure_report(submission, assignment, str(error) or type(error).__name__)
     else:
-        report = report_on(submission, assignment, exams, options, guests.doubts())
+        parts = [marks_for(exam, assignment, submission.files) for exam in exams]
+        marks = whole_marks(submission, assignment, parts, guests.doubts())
+        stamp = fingerprint(submission, assignment)
+        report = build_report(submission, assignment, stamp, marks, exams, options.plan)
     return report.model_copy(update={"sandbox": sandbox.name})
 
 
 def failure_report(submission: Submission, assignment: Assignment, error: str) -> Report:
-    """For the grader's own failure, which gives no mark."""
-    return Report(
-        submission=submission.name,
-        title=assignment.settings.title,
-        status="grader-error",
-        error=error,
-        score=None,
-        max_score=assignment.settings.points.total,
-        needs_review=True,
-        sandbox=None,
-        engine=None,
-        plan=None,
-        fingerprint=fingerprint(submission, assignment),
-        notes=list(submission.notes),
-        source=submission.files,
-    )
+    """Return the report of the grader's own failure, which gives no mark."""
+    from grader.report.building import build_report
+
+    report = build_report(submission, assignment, fingerprint(submission, assignment), None)
+    return report.model_copy(update={"error": error})
 
 
 def sandbox_for(assignment: Assignment, options: Options, progress: Progress) -> Sandbox:

@@ -1,4 +1,4 @@
-"""The report's account of what was played in each task."""
+"""Builds the report from the marks, and from the runs that were played in each task."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,9 +9,20 @@ from grader.assignment.model import Assignment, HiddenWorld
 from grader.calibration.results import SetCalibration
 from grader.checks.challenge import Result
 from grader.checks.examination import Examination, OwnSettings, Prospect
-from grader.checks.outcome import Outcome, best_of, first_failure
-from grader.grading.challenges import bar_of
-from grader.report.models import Curve, Task1, Task1Set, Task2, Task2Matrix
+from grader.checks.marks import Marks
+from grader.checks.outcome import Outcome, bar_of, best_of, first_failure
+from grader.intake.submission import Submission
+from grader.options import Plan
+from grader.report.models import (
+    REVIEW_NOTE,
+    Curve,
+    Fingerprint,
+    Report,
+    Task1,
+    Task1Set,
+    Task2,
+    Task2Matrix,
+)
 from grader.settings.model import Formulas
 from grader.world_map import WorldMap
 from reference.mdp import Floats, Ints, World
@@ -21,7 +32,49 @@ from reference.schedules import Rates
 CURVE_POINTS = 60
 
 
-def task1_table(assignment: Assignment, exams: Sequence[Examination]) -> Task1 | None:
+def build_report(
+    submission: Submission,
+    assignment: Assignment,
+    fingerprint: Fingerprint,
+    marks: Marks | None,
+    exams: Sequence[Examination] = (),
+    plan: Plan | None = None,
+) -> Report:
+    """Return the report. `marks` is None if the grader itself failed."""
+    given = marks or Marks()
+    notes = [*submission.notes, *(REVIEW_NOTE + each for each in given.review_reasons)]
+    report = Report(
+        submission=submission.name,
+        title=assignment.settings.title,
+        status="graded" if marks else "grader-error",
+        score=marks.score if marks else None,
+        max_score=assignment.settings.points.total,
+        needs_review=marks is None or bool(marks.review_reasons),
+        review_reasons=given.review_reasons,
+        sandbox=None,
+        engine=None,
+        plan=None,
+        fingerprint=fingerprint,
+        checks=given.checks,
+        findings=given.findings,
+        hides_hints=not assignment.settings.hints,
+        notes=list(dict.fromkeys([*notes, *given.notes])),
+        source=submission.files,
+    )
+    if not (loaded := [exam for exam in exams if not (exam.load_failure or exam.missing)]):
+        return report
+    is_full = all(exam.every_run for exam in loaded)
+    was_tried = any(exam.task1 for exam in loaded)
+    played = {
+        "engine": "compiled" if any(exam.compiled for exam in loaded) else "interpreted",
+        "plan": "full" if is_full or (plan == "full" and not was_tried) else "quick",
+        "task1": _task1_table(assignment, exams),
+        "task2": _task2_table(assignment, exams[0]),
+    }
+    return report.model_copy(update=played)
+
+
+def _task1_table(assignment: Assignment, exams: Sequence[Examination]) -> Task1 | None:
     settings, rows = assignment.settings, []
     for exam in exams:
         scored = {index: result.outcomes for index, result in exam.task1.items()}
@@ -76,7 +129,7 @@ def _row(
     )
 
 
-def task2_table(assignment: Assignment, exam: Examination) -> Task2 | None:
+def _task2_table(assignment: Assignment, exam: Examination) -> Task2 | None:
     """What the sandbox said in Task 2 goes into the entries of `matrices`, and nowhere else."""
     if not isinstance(own := exam.own_settings, OwnSettings):
         return None
