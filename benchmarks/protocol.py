@@ -14,7 +14,7 @@ from pathlib import Path
 from benchmarks.baseline import plain_run
 from benchmarks.clocks import timed_qgrade
 from grader.assignment.store import load_assignment
-from grader.grading.challenges import set_plan
+from grader.grading.scored_runs import set_plan
 from grader.report.models import Report
 
 ROOT = Path(__file__).parent.parent

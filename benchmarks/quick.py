@@ -18,7 +18,7 @@ from benchmarks.clocks import timed_qgrade
 from benchmarks.engines import AGENTS, Agents
 from grader.assignment.model import Assignment
 from grader.assignment.store import load_assignment
-from grader.grading.challenges import set_plan
+from grader.grading.scored_runs import set_plan
 from grader.guest.compiler import NotCompilable
 from grader.report.models import Report
 

@@ -18,7 +18,7 @@ from reference.experiment import Experiment
 from reference.jit import inlined, kernel
 from reference.loop import Conditions, Step
 from reference.mdp import Table, World
-from reference.policy import Bar
+from reference.policy import Threshold
 from reference.run import Moves, Run, Standing, Watch, watch
 from reference.schedules import LONGEST_TRIAL, TRIALS, Rates, Schedule
 
@@ -71,7 +71,7 @@ def _watch_agent(
     return watch(agent, moves, conditions, standing, order)
 
 
-def new_run(experiment: Experiment, seed: int, variant: Variant, bar: Bar) -> Run:
+def new_run(experiment: Experiment, seed: int, variant: Variant, bar: Threshold) -> Run:
     """A new agent, before its first step."""
     rng = np.random.default_rng(seed)
     small = rng.uniform(0, SMALL_START, experiment.world.shape)
@@ -96,4 +96,4 @@ def train(
     """One whole run of a new agent."""
     schedule = Schedule(alphas, epsilons, trials, longest_trial)
     experiment = Experiment(world, gamma, schedule, target)
-    return new_run(experiment, seed, variant, Bar(gamma=float(gamma))).to_the_end()
+    return new_run(experiment, seed, variant, Threshold(gamma=float(gamma))).to_the_end()

@@ -25,14 +25,14 @@ class Route:
     total_reward: float | None  # None where the path reaches no goal, or the sum has no bound
 
 
-class Bar(NamedTuple):
+class Threshold(NamedTuple):
     """The least total reward, discounted by `gamma`, with which a policy succeeds."""
 
     total_reward: float = -math.inf
     gamma: float = 0.9
 
 
-def meets(route: Route, bar: Bar) -> bool:
+def meets(route: Route, bar: Threshold) -> bool:
     return route.total_reward is not None and route.total_reward >= bar.total_reward
 
 

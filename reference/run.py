@@ -16,7 +16,7 @@ from reference.experiment import Experiment
 from reference.jit import inlined
 from reference.loop import START, Conditions, Position, play
 from reference.mdp import Floats, Ints, Mask, Table
-from reference.policy import LOOKS, Bar, Route, greedy_route, meets, worth
+from reference.policy import LOOKS, Route, Threshold, greedy_route, meets, worth
 
 SETTLED_AFTER = 50  # trials; a policy that flickers between a path and a loop does not last so long
 RUNAWAY = 1e3  # times the largest reward
@@ -53,7 +53,7 @@ class Watch(NamedTuple):
     steps: int
     trials: int
     counts_streak: bool
-    bar: Bar
+    bar: Threshold
     goals: Mask
     trial_lengths: Ints
     trial_rewards: Floats
@@ -66,7 +66,7 @@ class Look(NamedTuple):
 
 
 @inlined
-def _succeeds(table: Table, moves: Moves, run: Conditions, goals: Mask, bar: Bar) -> bool:
+def _succeeds(table: Table, moves: Moves, run: Conditions, goals: Mask, bar: Threshold) -> bool:
     """`greedy_route` as a yes or no, with nothing allocated: loops are found by Brent's method."""
     state = landmark = run.starts[0]
     total, discount, length = 0.0, 1.0, 0
@@ -114,7 +114,7 @@ class Run:
         agent: Any,
         experiment: Experiment,
         conditions: Conditions,
-        bar: Bar,
+        bar: Threshold,
     ) -> None:
         world = self.world = experiment.world
         self.agent, self.conditions, self.bar = agent, conditions, bar

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from grader.calibration.calibrator import MODEL_ANSWERS, Calibrator
-from grader.calibration.panel import Ladder, Level
+from grader.calibration.reference_runs import Attainment, Thresholds
 from grader.errors import UserError
 from grader.presets import robot
 from grader.settings.model import Settings
@@ -31,7 +31,7 @@ def require_learnable(calibrator: Calibrator, plain: World) -> None:
         for formulas in calibrator.model_answers():
             panel = calibrator.panel(world, formulas, ladder)
             run = replace(panel, step_cap=panel.step_cap // 2).play(TEXTBOOK, 0)
-            if ladder.level(run.route()) > Level.FAILED:
+            if ladder.level(run.route()) > Attainment.FAILED:
                 return
     raise _unlearnable(calibrator.settings)
 
@@ -52,7 +52,7 @@ def generate_world(calibrator: Calibrator, plain: World, rng: np.random.Generato
         learnable = learnable or world
         if is_usual and not robot.is_typical(calibrator, world, ladder):
             continue
-        if model.every_variant_reaches(Level.OPTIMAL):
+        if model.every_variant_reaches(Attainment.OPTIMAL):
             return world
     if learnable is None:
         raise _unlearnable(calibrator.settings)
@@ -69,13 +69,13 @@ def _unlearnable(settings: Settings) -> UserError:
 
 def _solvable(
     calibrator: Calibrator, plain: World, rng: np.random.Generator
-) -> Iterator[tuple[World, Ladder]]:
+) -> Iterator[tuple[World, Thresholds]]:
     calibrator.solvable(plain.with_rewards(plain.goals[plain.next_states]), 0.99, "this world")
     gamma, is_grid = calibrator.settings.scoring_gamma, calibrator.settings.world.kind == "grid"
     for _ in range(CANDIDATES):
         world = robot.with_random_rewards(plain, rng) if is_grid else _varied(plain, rng)
         if optimum := calibrator.optimum(world, gamma):
-            yield world, Ladder.exact(worth(optimum), gamma)
+            yield world, Thresholds.exact(worth(optimum), gamma)
 
 
 def _varied(plain: World, rng: np.random.Generator) -> World:

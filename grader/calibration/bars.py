@@ -31,7 +31,7 @@ def unlearned_return(world: World, gamma: float) -> float:
     return max((total for total in returns if total is not None), default=endless)
 
 
-def lowest_bar(world: World, gamma: float, optimum: float) -> float:
+def lowest_threshold(world: World, gamma: float, optimum: float) -> float:
     """The least that is clearly above every policy that needs no learning.
 
     It is out of reach where such a policy is itself as good as the optimum.

@@ -9,8 +9,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from grader.algorithms import Algorithm
-from grader.calibration.bars import bar_below, lowest_bar
-from grader.calibration.panel import MAIN_VARIANTS, SEEDS, Ladder, Panel, variants_for
+from grader.calibration.bars import bar_below, lowest_threshold
+from grader.calibration.reference_runs import (
+    MAIN_VARIANTS,
+    SEEDS,
+    ReferenceRuns,
+    Thresholds,
+    variants_for,
+)
 from grader.calibration.results import (
     HiddenCalibration,
     ReferenceResult,
@@ -27,7 +33,15 @@ from reference.algorithms import TEXTBOOK, Variant
 from reference.experiment import Experiment
 from reference.mdp import World
 from reference.optimum import optimal_table
-from reference.policy import Bar, Route, goal_chance, greedy_policy, greedy_route, meets, worth
+from reference.policy import (
+    Route,
+    Threshold,
+    goal_chance,
+    greedy_policy,
+    greedy_route,
+    meets,
+    worth,
+)
 
 CAP_OVER_SLOWEST = 3  # a correct agent's run is cut off only far past any that was seen
 SMALLEST_CAP = 300_000  # a few milliseconds when compiled, so not worth saving
@@ -113,7 +127,7 @@ class Calibrator:
 
     def _least(self, world: World, gamma: float, optimum: Route) -> float:
         """The lowest bar worth setting. In a deterministic world, that is any way to a goal."""
-        return lowest_bar(world, gamma, worth(optimum)) if world.is_random else -math.inf
+        return lowest_threshold(world, gamma, worth(optimum)) if world.is_random else -math.inf
 
     def _nobody_passes(self) -> UserError:
         return UserError(
@@ -130,7 +144,7 @@ class Calibrator:
         if optimum and math.isfinite(bar):
             bar = tryout.highest_fair_bar(bar, worth(optimum))
         records = tryout.records(bar) if bar < math.inf else []
-        shown = Bar(bar if experiment.world.is_random else -math.inf, experiment.gamma)
+        shown = Threshold(bar if experiment.world.is_random else -math.inf, experiment.gamma)
         new_runs = (
             new_run(experiment, seed, TEXTBOOK, shown) for seed in range(self.settings.runs)
         )
@@ -160,9 +174,9 @@ class Calibrator:
     def model_answers(self) -> tuple[Formulas, ...]:
         return (*self.settings.own_answers, *MODEL_ANSWERS)
 
-    def panel(self, world: World, formulas: Formulas, ladder: Ladder) -> Panel:
+    def panel(self, world: World, formulas: Formulas, ladder: Thresholds) -> ReferenceRuns:
         experiment = self.experiment(world, self.settings.scoring_gamma, formulas)
-        return Panel(experiment, self.algorithm, ladder, HIDDEN_STEP_CAP)
+        return ReferenceRuns(experiment, self.algorithm, ladder, HIDDEN_STEP_CAP)
 
     def hidden(self, world: World, name: str) -> HiddenCalibration:
         """Finds the model answer, which earns everything, and sets the limits by it."""
@@ -171,14 +185,14 @@ class Calibrator:
         least = self._least(world, gamma, optimum)
         variants = dict.fromkeys([TEXTBOOK, *MAIN_VARIANTS]) if least < math.inf else {}
         for variant, formulas in itertools.product(variants, self.model_answers()):
-            ladder = Ladder.exact(worth(optimum), gamma)
+            ladder = Thresholds.exact(worth(optimum), gamma)
             panel = self.panel(world, formulas, ladder)
             if not (is_exact := panel.experiment.settles):
                 usual = self._usual_reward(panel, variant)
                 if usual <= least:
                     continue
                 top = max(least, bar_below(usual, worth(optimum)))
-                ladder = Ladder(Bar(least, gamma), Bar(top, gamma))
+                ladder = Thresholds(Threshold(least, gamma), Threshold(top, gamma))
             if (steps := replace(panel, ladder=ladder).steps_to_learn(variant)) is None:
                 continue
             quick = max(QUICK_STEPS[0], steps if is_exact else ROOM_OVER_MODEL * steps)
@@ -199,7 +213,7 @@ class Calibrator:
             f"learns it with any of {'; '.join(map(str, self.model_answers()))}."
         )
 
-    def _usual_reward(self, panel: Panel, variant: Variant) -> float:
+    def _usual_reward(self, panel: ReferenceRuns, variant: Variant) -> float:
         """What three runs in four earn."""
         rewards = sorted(worth(panel.play(variant, seed).route()) for seed in range(SEEDS))
         return rewards[SEEDS // 4]

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from grader.calibration.bars import bar_below
-from grader.calibration.panel import with_minor_aspects
+from grader.calibration.reference_runs import with_minor_aspects
 from reference.agent import new_run
 from reference.algorithms import Variant
 from reference.experiment import Experiment
-from reference.policy import Bar, meets, worth
+from reference.policy import Threshold, meets, worth
 from reference.run import Run
 
 RUNS_PER_VARIANT = 30  # docs/fairness.md derives the budget for bad luck from this
@@ -74,7 +74,7 @@ class Tryout:
         return list(self.pool.map(record, self.variants))
 
     def _new_run(self, variant: Variant, seed: int, least: float) -> Run:
-        bar = Bar(least, self.experiment.gamma)
+        bar = Threshold(least, self.experiment.gamma)
         return new_run(self.experiment, seed, with_minor_aspects(variant, seed), bar)
 
 

@@ -45,5 +45,5 @@ class Capabilities:
 
     @property
     def least_gamma(self) -> float:
-        """The discount of probes that want no future. It is never 0, which code may refuse."""
+        """The smallest discount that a probe uses. It is never 0, which code may refuse."""
         return 1e-9 if self.declared.allows_zero_gamma else 0.1

@@ -16,7 +16,7 @@ CLEAR_GAP, CLEAR_GAP_BY_SIZE = 0.5, 0.02
 
 
 class Decisions(NamedTuple):
-    """Arrays by decision. `best` and `chosen` are places in the list of legal actions."""
+    """Arrays by decision. `best` and `chosen` are positions in the list of legal actions."""
 
     probe: Ints
     call: Ints  # of `act`, in its probe
@@ -58,7 +58,7 @@ def _decisions_of(index: int, history: History, with_ties: bool) -> Decisions:
     top = values.max(axis=1, keepdims=True)
     with np.errstate(invalid="ignore"):
         close = values >= top - CLEAR_GAP * history.probe.unit - CLEAR_GAP_BY_SIZE * np.abs(top)
-    options, place = legal.sum(axis=1), legal.cumsum(axis=1) - 1
+    options, position = legal.sum(axis=1), legal.cumsum(axis=1) - 1
     clear = (close.sum(axis=1) == 1) | (with_ties & ~close[each, action])
     clear &= np.isfinite(top[:, 0]) & (options > 1)
     old_rows = [history.rows(np.roll(state, 1), time) for time in ((step - 1).clip(0), step)]
@@ -75,8 +75,8 @@ def _decisions_of(index: int, history: History, with_ties: bool) -> Decisions:
         np.minimum(epsilon, 1.0),
         np.where(legal, rows, np.nan),
         options,
-        place[each, values.argmax(axis=1)],
-        place[each, action],
+        position[each, values.argmax(axis=1)],
+        position[each, action],
         (np.argmax(old_rows, axis=2) == action).any(axis=0),
     ).where(clear & history.acted)
 
@@ -131,31 +131,31 @@ def misses_depend_on(labels: Ints | Mask, decisions: Decisions) -> bool:
 
 
 class Shortfall(NamedTuple):
-    """How often exploring took one place in the list of actions, where that was not the best."""
+    """How often exploring took one position in the list of actions, where that was not the best."""
 
     evidence: float
     options: int
-    place: int
+    position: int
     taken: int
     chances: int
 
 
 def uneven_exploring(decisions: Decisions) -> Shortfall | None:
-    """The clearest case among all decisions, or among those with the same best place."""
+    """The clearest case among all decisions, or among those with the same best position."""
     explored = decisions.where(decisions.missed)
     n_actions, found = decisions.row.shape[1], []
     for options in np.unique(explored.options[explored.options > 2]).tolist():
         here, share = explored.where(explored.options == options), 1 / (options - 1)
-        counts = np.zeros((options, options), int)  # by the best place and the chosen one
+        counts = np.zeros((options, options), int)  # by the best position and the chosen one
         np.add.at(counts, (here.best, here.chosen), 1)
-        for place in range(options):
-            taken, chances = int(counts[:, place].sum()), int((here.best != place).sum())
+        for position in range(options):
+            taken, chances = int(counts[:, position].sum()), int((here.best != position).sum())
             evidence = log_evidence((taken, chances - taken), (share, 1 - share))
-            found.append(Shortfall(evidence, options, place, taken, chances))
-            others = np.delete(counts[place], place)
+            found.append(Shortfall(evidence, options, position, taken, chances))
+            others = np.delete(counts[position], position)
             rarest = int(others.argmin())
             evidence = log_evidence(others.tolist(), [share] * len(others))
-            seen = rarest + (rarest >= place), int(others.min()), int(others.sum())
+            seen = rarest + (rarest >= position), int(others.min()), int(others.sum())
             found.append(Shortfall(evidence, options, *seen))
     proven = [each for each in found if refutes(each.evidence, 2 * n_actions**2)]
     return min(proven, key=lambda n: (n.taken / n.chances, -n.evidence), default=None)

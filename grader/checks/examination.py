@@ -9,15 +9,14 @@ import numpy as np
 
 from grader.algorithms import Algorithm
 from grader.assignment.model import HiddenWorld, Part
-from grader.calibration.panel import Level
+from grader.calibration.reference_runs import Attainment
 from grader.checks.capabilities import Capabilities
-from grader.checks.challenge import Result
 from grader.checks.exploration import ExplorationVerdict, check_exploration
 from grader.checks.faults import Fault, Words
 from grader.checks.history import History
-from grader.checks.introduction import Introduction
+from grader.checks.load_info import LoadInfo
 from grader.checks.mistakes import FORGETS_FIRST_STATE
-from grader.checks.outcome import Outcome, was_not_learned
+from grader.checks.runs import Outcome, Result, was_not_learned
 from grader.checks.update import UpdateVerdict
 from grader.findings import Finding
 from grader.sandbox.failures import AgentFailure
@@ -55,7 +54,7 @@ class ProbeResults:
 
 
 def without_stale_first_moves(histories: Sequence[History], update: UpdateVerdict) -> list[History]:
-    """Code that forgets where an episode starts chooses its first move for another state."""
+    """Leave out first moves if the code forgets where an episode starts, which has a finding."""
     if not update.has(FORGETS_FIRST_STATE):
         return list(histories)
     return [
@@ -92,19 +91,19 @@ def with_one_bug_charged_once(
 
 
 class OwnSettings(NamedTuple):
-    """The student's, for Task 2."""
+    """The settings that the student chose for Task 2."""
 
     gamma: float
     schedule: Schedule
 
 
 @dataclass(frozen=True)
-class Prospect:
+class SettingsResult:
     """What the student's settings allow in a hidden world, whichever agent plays them."""
 
     hidden: HiddenWorld
-    ceiling: Level  # what the reference reaches with them
-    exact: Level  # what the exact optimum at their gamma reaches
+    ceiling: Attainment  # what the reference reaches with them
+    exact: Attainment  # what the exact optimum at their gamma reaches
     reference_steps: int | None
 
     @property
@@ -118,14 +117,14 @@ class Prospect:
 class Examination:
     part: Part
     probes: ProbeResults
-    introduction: Introduction = field(default_factory=Introduction)
+    load_info: LoadInfo = field(default_factory=LoadInfo)
     load_failure: AgentFailure | None = None  # then nothing else was tried
     missing: Finding | None = None  # the part's file is absent or unreadable, so nothing was run
     hold_reasons: list[str] = field(default_factory=list)
     task1: dict[int, Result] = field(default_factory=dict)  # by scored set
     every_run: dict[int, list[Outcome]] | None = None  # by set, under the full plan
     own_settings: OwnSettings | Finding | None = None
-    task2: list[tuple[Prospect, Result]] = field(default_factory=list)
+    task2: list[tuple[SettingsResult, Result]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -138,7 +137,7 @@ class Examination:
 
     @property
     def compiled(self) -> bool:
-        """Whether any scored run was. Each falls back to CPython by itself."""
+        """Whether any scored run was compiled. Each falls back to CPython by itself."""
         return any(outcome.compiled for outcome in self.scored_runs)
 
     @property

@@ -26,8 +26,8 @@ from grader.checks.history import History
 from grader.findings import Example, ExampleRow, Finding
 from reference.mdp import Mask
 
-PARTS = frozenset({"rate", "spread", "greed", "legality"})
-ENOUGH_DECISIONS = 300  # 50 at each level of epsilon, which is when a wrong rate begins to show
+PARTS = frozenset({"rate", "spread", "greedy", "legality"})
+ENOUGH_DECISIONS = 300  # 50 at each epsilon, which is when a wrong rate begins to show
 # Where epsilon is the student's own: the best action's share of late moves that is plainly enough,
 # and the least that a long run must come to. Among four actions, chance alone gives 0.25.
 PLAINLY_GREEDY, GREEDY_ENOUGH = 0.6, 0.45
@@ -35,7 +35,7 @@ ENOUGH_MISSES = 5
 _PART_NAMES = {
     "rate": "how often it explores",
     "spread": "exploring evenly",
-    "greed": "the greedy choice",
+    "greedy": "the greedy choice",
     "legality": "always giving a legal action",
 }
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
@@ -76,7 +76,7 @@ class ExplorationVerdict:
                 self, earned=self.earned - table.CHANGES_TABLE.costs, faults=[fault], rate=None
             )
         if not (self.measured or can.can_fill_table) and update_share < 1:  # points need evidence
-            return replace(self, earned=self.earned - {"rate", "greed"}, measured=True)
+            return replace(self, earned=self.earned - {"rate", "greedy"}, measured=True)
         return self
 
 
@@ -97,28 +97,28 @@ def shows_its_own_epsilon(histories: Sequence[History]) -> bool:
     """Whether it has been seen both to explore and, later in a run, to take the best action."""
     decisions = decisions_of(histories)
     misses = (decisions.missed & ~decisions.is_first).sum()
-    return misses >= ENOUGH_MISSES and _late_greed(decisions) >= PLAINLY_GREEDY
+    return misses >= ENOUGH_MISSES and _late_greedy_share(decisions) >= PLAINLY_GREEDY
 
 
 def check_exploration(
     histories: Sequence[History], complete: bool, words: Words, can: Capabilities
 ) -> ExplorationVerdict:
     """`complete` says that every probe was played, and that `act` never failed in any other."""
-    levels = [history for history in histories if history.probe.name != "edge"]
+    measured = [history for history in histories if history.probe.name != "edge"]
     if not (complete or can.can_isolate_methods):
-        return ExplorationVerdict()  # a training loop fails as a whole, and so at whole levels
-    if sum(history.acted.sum() for history in levels) < ENOUGH_DECISIONS:
+        return ExplorationVerdict()  # a training loop fails as a whole, so some epsilons go unseen
+    if sum(history.acted.sum() for history in measured) < ENOUGH_DECISIONS:
         return ExplorationVerdict()
     lost = set() if complete and not any(h.act_at_fault.any() for h in histories) else {"legality"}
-    if not has_clear_decisions(levels):
-        return _without_a_best_action(levels, lost)
+    if not has_clear_decisions(measured):
+        return _without_a_best_action(measured, lost)
 
     def judged(decisions: Decisions) -> Decisions:
         # A fault with walls also distorts the legal choices beside them, so look elsewhere.
         unwalled = decisions.options == decisions.options.max(initial=0)
         return decisions.where(unwalled) if lost else decisions
 
-    decisions = judged(decisions_of(levels))
+    decisions = judged(decisions_of(measured))
     if can.chooses_epsilon:
         found = _with_its_own_epsilon(decisions)
     else:
@@ -139,7 +139,7 @@ def _hypotheses() -> Iterator[tuple[ChoiceMistake | None, ChoiceMistake]]:
     """Yield each wrong greedy choice, or None, with each rate. The simplest come first."""
     yield from product([None], [table.NEVER, table.RIGHT_RATE])
     yield table.OLD_ROW, table.RIGHT_RATE  # such moves look like a wrong rate
-    yield from product([None], table.RATES_THAT_SPOIL_GREED)
+    yield from product([None], table.RATES_THAT_EXPLORE_AT_ZERO)
     yield from product(table.KINDS_OF_ROW, [table.RIGHT_RATE])
     yield from product(table.KINDS_OF_ROW, table.WRONG_RATES)
     yield from product(table.ANY_ROW, [table.RIGHT_RATE])
@@ -197,12 +197,12 @@ def _with_its_own_epsilon(decisions: Decisions) -> Found:
     if decisions.missed.sum() >= HABIT_DECISIONS and decisions.is_first[decisions.missed].all():
         mistake = replace(table.AT_FIRST_ALONE, costs=frozenset({"rate"}))
         return [(mistake, decisions.where(~decisions.is_first))]
-    if (greed := _late_greed(decisions)) >= GREEDY_ENOUGH:
+    if (share := _late_greedy_share(decisions)) >= GREEDY_ENOUGH:
         return _unevenness(decisions)
-    return [(table.seldom_greedy(greed), decisions.where(decisions.is_late))]
+    return [(table.seldom_greedy(share), decisions.where(decisions.is_late))]
 
 
-def _late_greed(decisions: Decisions) -> float:
+def _late_greedy_share(decisions: Decisions) -> float:
     """Return the best action's share of the moves at the end of the longest runs."""
     late = decisions.where(
         decisions.is_late & (decisions.call >= decisions.call.max(initial=0) / 2)
@@ -213,17 +213,17 @@ def _late_greed(decisions: Decisions) -> float:
 def _ever_varies(decisions: Decisions) -> bool:
     """Whether its move in the commonest state varies, at some epsilon above 0."""
     for epsilon in np.unique(decisions.epsilon[decisions.epsilon > 0]):
-        level = decisions.where(decisions.epsilon == epsilon)
-        here = level.chosen[level.state == np.bincount(level.state).argmax()]
+        group = decisions.where(decisions.epsilon == epsilon)
+        here = group.chosen[group.state == np.bincount(group.state).argmax()]
         if np.bincount(here).max() < HABIT_SHARE * len(here):
             return True
     return False
 
 
-def _without_a_best_action(levels: Sequence[History], lost: set[str]) -> ExplorationVerdict:
+def _without_a_best_action(measured: Sequence[History], lost: set[str]) -> ExplorationVerdict:
     """All that can be seen on a flat table is whether the agent's moves vary."""
-    states = np.concatenate([history.choices.state[history.acted] for history in levels])
-    actions = np.concatenate([history.choices.action[history.acted] for history in levels])
+    states = np.concatenate([history.choices.state[history.acted] for history in measured])
+    actions = np.concatenate([history.choices.action[history.acted] for history in measured])
     if np.unique([states, actions], axis=1).shape[1] > len(np.unique(states)):
         return ExplorationVerdict(PARTS - lost, measured=False)
     return ExplorationVerdict(
@@ -301,10 +301,10 @@ def _wrong_rate(decisions: Decisions, words: Words, can: Capabilities) -> tuple[
 def _wrong_spread(decisions: Decisions, words: Words, can: Capabilities) -> tuple[Example, Mask]:
     rarest = uneven_exploring(decisions)
     assert rarest
-    options, place, chances = rarest.options, rarest.place, rarest.chances
-    ordinal = _ORDINALS[place] if place < len(_ORDINALS) else f"{place + 1}th"
+    options, position, chances = rarest.options, rarest.position, rarest.chances
+    ordinal = _ORDINALS[position] if position < len(_ORDINALS) else f"{position + 1}th"
     is_whole_row = options == decisions.row.shape[1]
-    which = words.action(place) if is_whole_row else f"the {ordinal} of {options} legal actions"
+    which = words.action(position) if is_whole_row else f"the {ordinal} of {options} legal actions"
     rows = [
         ExampleRow(label="Action", value=which),
         number_row("Moves that explored", chances, "while another action was the best"),

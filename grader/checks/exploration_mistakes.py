@@ -54,12 +54,12 @@ class ChoiceMistake:
     rate: Callable[[float], float] | None = None  # by epsilon, if that is all there is to it
 
 
-_GREED, _RATE, _SPREAD = (frozenset({part}) for part in ("greed", "rate", "spread"))
+_GREEDY, _RATE, _SPREAD = (frozenset({part}) for part in ("greedy", "rate", "spread"))
 
 CHANGES_TABLE = ChoiceMistake(
     "act-changes-table",
     "`act` changes the table, which only the update may do. The update itself is right.",
-    _GREED | {"legality"},
+    _GREEDY | {"legality"},
 )
 
 # Rates of exploring.
@@ -121,18 +121,18 @@ ALWAYS_THE_SAME = replace(
 AT_FIRST_ALONE = replace(
     NEVER, what="`act` explores only at the first move of an episode.", rate=None
 )
-RATES_THAT_SPOIL_GREED = [
+RATES_THAT_EXPLORE_AT_ZERO = [
     ChoiceMistake(
         "inverted-epsilon",
         "`act` explores with probability 1 - epsilon.",
-        _RATE | _GREED,
+        _RATE | _GREEDY,
         lambda decisions: _explores_at(lambda epsilon: 1 - epsilon, decisions),
         rate=lambda epsilon: 1 - epsilon,
     ),
     ChoiceMistake(
         "never-exploits",
         "`act` always chooses at random.",
-        _RATE | _GREED,
+        _RATE | _GREEDY,
         _is_always,
         rate=lambda _: 1.0,
     ),
@@ -142,8 +142,8 @@ _STEADY = ChoiceMistake(
 )
 WRONG_RATES = [
     NEVER,
-    *RATES_THAT_SPOIL_GREED,
-    *map(_unless_zero, RATES_THAT_SPOIL_GREED),
+    *RATES_THAT_EXPLORE_AT_ZERO,
+    *map(_unless_zero, RATES_THAT_EXPLORE_AT_ZERO),
     _STEADY,
     _unless_zero(_STEADY),
     replace(RIGHT_RATE, fits=_is_shifted_by_its_spread),
@@ -177,7 +177,7 @@ def _on_rows(where: str, holds: Callable[[Floats], Any]) -> ChoiceMistake:
         return bool(wrong.any() and there[wrong].all() and elsewhere >= HABIT_DECISIONS)
 
     what = f"`act` does not always pick the best action where {where}."
-    return ChoiceMistake("not-greedy", what, _GREED, fits, lambda decisions: holds(decisions.row))
+    return ChoiceMistake("not-greedy", what, _GREEDY, fits, lambda decisions: holds(decisions.row))
 
 
 def _reads_the_old_row(decisions: Decisions) -> bool:
@@ -207,14 +207,14 @@ KINDS_OF_ROW = [
 OLD_ROW = ChoiceMistake(
     "not-greedy",
     "`act` picks the best action of the state that it has just left, not of the one that it is in.",
-    _GREED,
+    _GREEDY,
     _reads_the_old_row,
 )
 SOME_ROWS = ChoiceMistake(
-    "not-greedy", "`act` does not always pick the best action.", _GREED, _depends_on_the_row
+    "not-greedy", "`act` does not always pick the best action.", _GREEDY, _depends_on_the_row
 )
 ANY_ROW = [
-    ChoiceMistake("not-greedy", "`act` does not pick the best action.", _GREED, _has_a_bad_habit),
+    ChoiceMistake("not-greedy", "`act` does not pick the best action.", _GREEDY, _has_a_bad_habit),
     SOME_ROWS,
 ]
 
@@ -222,7 +222,7 @@ ANY_ROW = [
 def seldom_greedy(share: float) -> ChoiceMistake:
     """For code that chooses its own epsilon."""
     what = f"`act` takes the best action only {share:.0%} of the time, even late in a long run."
-    return ChoiceMistake("not-greedy", what, _RATE | _GREED)
+    return ChoiceMistake("not-greedy", what, _RATE | _GREEDY)
 
 
 def only_at_first_moves(mistake: ChoiceMistake) -> ChoiceMistake:

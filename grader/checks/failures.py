@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from grader.assignment.model import Assignment
-from grader.checks.faults import placed
-from grader.checks.introduction import Introduction
+from grader.checks.faults import at_line
+from grader.checks.load_info import LoadInfo
 from grader.findings import CheckId, Finding
 from grader.sandbox.failures import MAX_TEXT, AgentFailure, SourceLine, printable
 
@@ -80,7 +80,7 @@ def failure_finding(
         message = f"{message.rstrip('.')}. The numbering looks off by one."
         hint = "In code, states and actions always count from 0."
     finding = Finding(code=failure.code, check=check, message=message, hint=hint)
-    return placed(finding, SourceLine.from_claim(vars(failure), source) or line)
+    return at_line(finding, SourceLine.from_claim(vars(failure), source) or line)
 
 
 def _hint(failure: AgentFailure, assignment: Assignment) -> str:
@@ -113,9 +113,7 @@ def _counts_from_one(failure: AgentFailure, shape: tuple[int, int]) -> bool:
     return any(re.search(sign, failure.text) for sign in signs)
 
 
-def signature_findings(
-    introduction: Introduction, update_parameters: Sequence[str]
-) -> dict[str, Finding]:
+def signature_findings(load_info: LoadInfo, update_parameters: Sequence[str]) -> dict[str, Finding]:
     """Return a finding for each method whose signature does not fit the grader's call."""
     checks: dict[str, CheckId] = {"act": "exploration", "update": "update"}
     parameters = {
@@ -125,7 +123,7 @@ def signature_findings(
     }
     findings = {}
     for name, wanted in parameters.items():
-        method = introduction.method(name)
+        method = load_info.method(name)
         given = list(method.parameters[1:])
         is_reordered = given != wanted and set(given) == set(wanted)
         if not method.exists:
@@ -141,5 +139,5 @@ def signature_findings(
             message=f"{problem}. It is called as {name}(self, {', '.join(wanted)}).",
             hint="Arguments are passed by position, so their number and their order both matter.",
         )
-        findings[name] = placed(finding, method.place)
+        findings[name] = at_line(finding, method.line)
     return findings

@@ -25,7 +25,7 @@ class Fault:
     executed: Any = None  # the files and lines that ran in that call, as the sandbox claims
 
 
-def placed(finding: Finding, line: SourceLine | None) -> Finding:
+def at_line(finding: Finding, line: SourceLine | None) -> Finding:
     return finding.model_copy(update=line._asdict()) if line else finding
 
 

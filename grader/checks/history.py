@@ -19,7 +19,7 @@ LARGEST_START = 5.0  # a draw from a standard normal still counts as a starting 
 
 
 class BadTrace(Exception):
-    """What the sandbox sent cannot have come from the trial loop."""
+    """What the sandbox sent cannot have come from the episode loop."""
 
 
 def claimed_array(
@@ -42,7 +42,7 @@ def as_held(table: Table, first: Table, world: World) -> Table:
 
 
 class _Follower:
-    """Both the agent and the moves of the trial loop: it makes the claimed moves and logs them."""
+    """Stands in for the agent in the episode loop: it makes the claimed moves and logs them."""
 
     def __init__(self, probe: Probe, actions: list[int]) -> None:
         self.steps: list[Step] = []
@@ -74,9 +74,10 @@ def _follow_episodes(
     """A student's own training loop may leave an episode whenever it likes."""
     if not 0 < len(lengths) <= len(conditions.starts) or min(lengths) < 1:
         raise BadTrace("its episodes had the wrong form")
-    for trial, length in enumerate(lengths):
-        start, left = START._replace(trial=trial), most_steps - len(follower.steps)
-        if play(follower, follower, conditions, start, trial + 1, min(length, left))[0] != length:
+    for episode, length in enumerate(lengths):
+        start, left = START._replace(trial=episode), most_steps - len(follower.steps)
+        steps, *_ = play(follower, follower, conditions, start, episode + 1, min(length, left))
+        if steps != length:
             raise BadTrace("it held too many moves")
 
 

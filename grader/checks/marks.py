@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 
 from grader.algorithms import Fit
 from grader.assignment.model import Assignment, Part
-from grader.checks.challenge import Result, mean_share
 from grader.checks.examination import Examination, OwnSettings, Unbuilt
 from grader.checks.failures import failure_finding, signature_findings
-from grader.checks.faults import placed
-from grader.checks.outcome import Trust
+from grader.checks.faults import at_line
+from grader.checks.runs import Result, Trust, mean_share
 from grader.checks.task_findings import Remarks, on_task1, on_task2
 from grader.findings import Check, CheckId, Finding, FindingCode
 from grader.intake.other_python import needs_other_library
@@ -178,7 +177,7 @@ def _probe_findings(
     exam: Examination, assignment: Assignment, source: Mapping[str, str]
 ) -> list[Finding]:
     """Code that does not run comes first, since it must be fixed first."""
-    probes, introduction = exam.probes, exam.introduction
+    probes, load_info = exam.probes, exam.load_info
     if exam.missing:
         return [exam.missing]
     if exam.load_failure:
@@ -190,9 +189,9 @@ def _probe_findings(
 
     def at(method: str, finding: Finding) -> Finding:
         """At the method's first line, for want of a better one."""
-        return finding if finding.line else placed(finding, introduction.method(method).place)
+        return finding if finding.line else at_line(finding, load_info.method(method).line)
 
-    misdeclared = signature_findings(introduction, exam.part.algorithm.parameters)
+    misdeclared = signature_findings(load_info, exam.part.algorithm.parameters)
     if probes.algorithm is not exam.part.algorithm:
         misdeclared.pop("update", None)  # it is another algorithm's, which has its own finding
     findings = list(misdeclared.values())
@@ -252,6 +251,6 @@ def _reasons_for_review(exam: Examination) -> list[str]:
         )
     if not probes.exploration.measured:
         reasons.append(
-            "the table never had a best action, so exploration got the benefit of the doubt."
+            "the table never had a best action, so the greedy choice could not be checked."
         )
     return reasons

@@ -97,7 +97,7 @@ _OF_THE_FORMULA = [
             {"looks_at_current_state": True, "uses_current_actions": current_actions, **at_the_end},
             0.5,
             "The target reads the values of the state that was left, not those of the next state.",
-            "Which state's values say how good the future is, once the move has been made?",
+            "Which state's values say what can still be earned, once the move has been made?",
         )
         for at_the_end in ({}, {"terminal_value_up_to": math.inf})
         for current_actions in (False, True)

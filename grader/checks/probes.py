@@ -13,7 +13,7 @@ from reference.mdp import NOWHERE, Floats, World
 from reference.schedules import Rates, Schedule
 
 NEARLY_UNDISCOUNTED = 0.99  # not 1 itself, which a careful agent may refuse
-TRIAL_LENGTH = 12  # short, so that the same few entries are met again and again
+EPISODE_LENGTH = 12  # short, so that the same few entries are met again and again
 EPSILONS = (0.0, 0.04, 0.29, 0.63, 0.86, 1.0)  # no simple fractions, which a wrong rate could hit
 
 # Of the probes with steady rates:
@@ -30,7 +30,7 @@ RATES = (
 REWARDS = {"mixed": (-10, 20), "negative": (-20, -1)}
 LARGEST_VALUE = 250  # that those rewards add up to
 # At an epsilon of 1, code that takes its policy's likeliest action for the best would find none.
-LEVELS = (EPSILONS[3], *EPSILONS[:3], EPSILONS[4], 0.97)
+STEADY_EPSILONS = (EPSILONS[3], *EPSILONS[:3], EPSILONS[4], 0.97)
 
 
 @dataclass(frozen=True)
@@ -44,16 +44,16 @@ class Probe:
     unit: float = 1.0  # the scale of its rewards, and so of what counts as small
 
 
-def for_a_driver(conditions: Conditions) -> Conditions:
+def for_a_training_loop(conditions: Conditions) -> Conditions:
     """Remove the time limit and the looking ahead, which a student's own loop decides."""
-    trials = len(conditions.starts)
+    episodes = len(conditions.starts)
     return conditions._replace(
         longest_trial=1 << 62,
         looks_ahead=False,
         alpha_by_trial=True,
         epsilon_by_trial=True,
-        alphas=np.full(trials, conditions.alphas[0]),
-        epsilons=np.full(trials, conditions.epsilons[0]),
+        alphas=np.full(episodes, conditions.alphas[0]),
+        epsilons=np.full(episodes, conditions.epsilons[0]),
     )
 
 
@@ -88,9 +88,9 @@ class Probes:
             return self._paying(world, rng.uniform(low, high, world.shape).round(1))
 
         def alphas() -> Floats:
-            return rng.uniform(0.1, 0.9, TRIAL_LENGTH).round(2)
+            return rng.uniform(0.1, 0.9, EPISODE_LENGTH).round(2)
 
-        # Above 1 on one step a trial only: more could overflow a float32 table.
+        # Above 1 on one step of an episode only: more could overflow a float32 table.
         extremes = np.array([0.5, 1.4, 0.005, *alphas()[3:]])
         ends = rewards(-5, 20)
         ends = self._paying(ends, np.where(world.goals[world.next_states], 9999, ends.rewards))
@@ -115,18 +115,18 @@ class Probes:
         ranks = self.rng.permuted(np.tile(np.arange(1.0, n_actions + 1), (n_states, 1)), axis=1)
         positive, negative = (self.world.with_rewards(unit * ranks) for unit in (10, -10))
         gamma = self.can.least_gamma
-        # Episodes may be as short as one step, so every level must come early in some probe.
-        levels = [np.roll(EPSILONS, -shift) for shift in (0, 2, 4)]
+        # Episodes may be as short as one step, so every epsilon must come early in some probe.
+        orders = [np.roll(EPSILONS, -shift) for shift in (0, 2, 4)]
         return [
-            *(self._probe("levels", positive, gamma, 0.9, each, 2800) for each in levels),
+            *(self._probe("epsilons", positive, gamma, 0.9, each, 2800) for each in orders),
             self._probe("edge", negative, gamma, 0.9, (0.0, 1.0, 0.0), 600),
             self._from_anywhere(self._probe("edge", positive, 0.9, 0.9, (1.7, 0.0, 1.0), 400)),
         ]
 
     def steady(self) -> list[Probe]:
         """Return probes that serve both checks, for code whose rates cannot vary within a run."""
-        kinds = [(name, epsilon) for name in REWARDS for epsilon in LEVELS]
-        # Where epsilon is the student's own, its levels need no probes of their own.
+        kinds = [(name, epsilon) for name in REWARDS for epsilon in STEADY_EPSILONS]
+        # Where epsilon is the student's own, half as many probes will do.
         pairs = list(zip(kinds, RATES, strict=True))[:: 2 if self.can.chooses_epsilon else 1]
         return [self.small(name, *rates, epsilon, EPISODES) for (name, epsilon), rates in pairs]
 
@@ -148,7 +148,7 @@ class Probes:
             world = self.world
             if self.can.declared.largest_value is None:
                 world = self._paying(world, sign * self.rng.integers(1, 6, world.shape))
-            probe = self._steady("example", world, rates, TRIAL_LENGTH, EPISODES)
+            probe = self._steady("example", world, rates, EPISODE_LENGTH, EPISODES)
             probes.append(self._from_anywhere(replace(probe, steps=STEPS)))
         return probes
 
@@ -182,7 +182,7 @@ class Probes:
         start = np.lexsort((distance, world.legal.sum(axis=1)))[-1]
         world = replace(world, starts=(np.arange(world.shape[0]) == start).astype(float))
         alpha, epsilon = (
-            Rates(np.resize(np.asarray(rate, float), TRIAL_LENGTH)) for rate in (alphas, epsilons)
+            Rates(np.resize(np.asarray(rate, float), EPISODE_LENGTH)) for rate in (alphas, epsilons)
         )
         schedule = Schedule(alpha, epsilon, trials=steps)
         experiment = Experiment(world, gamma, schedule, self.algorithm.target)
@@ -200,7 +200,7 @@ class Probes:
         conditions = experiment.conditions(int(self.rng.integers(1 << 32)))
         if self.can.owns_loop:
             steps = 2 * ENDLESS * episodes
-            return Probe(name, world, for_a_driver(conditions), gamma, steps, episodes)
+            return Probe(name, world, for_a_training_loop(conditions), gamma, steps, episodes)
         return Probe(name, world, conditions, gamma, STEPS)
 
     def _small_world(self) -> World:
@@ -247,10 +247,10 @@ class Probes:
 
     def _from_anywhere(self, probe: Probe) -> Probe:
         """Start every other episode beside a goal, and the rest anywhere."""
-        trials = len(probe.conditions.starts)
-        starts = self.rng.choice(np.flatnonzero(~probe.world.terminals), trials)
+        episodes = len(probe.conditions.starts)
+        starts = self.rng.choice(np.flatnonzero(~probe.world.terminals), episodes)
         if len(beside := np.flatnonzero(probe.world.moves_to_goal() == 1)):
-            starts[1::2] = self.rng.choice(beside, trials // 2)
+            starts[1::2] = self.rng.choice(beside, episodes // 2)
         return replace(probe, conditions=probe.conditions._replace(starts=starts))
 
     def _with_more_terminals(self, world: World) -> World:

@@ -29,7 +29,7 @@ class Rule(NamedTuple):
     target: Future
     variant: Variant
     clips_alpha: bool = False
-    terminal_value_up_to: float = 0.0  # a terminal state's own row is its future, up to this size
+    terminal_value_up_to: float = 0.0  # a terminal state's own row counts, up to this size
     skips_self_loops: bool = False
     given_final_reward: float = math.nan  # at the end of an episode, this reward is replaced
     learned_final_reward: float = math.nan  # by this one

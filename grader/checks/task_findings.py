@@ -4,17 +4,17 @@ What the sandbox said in Task 2 may carry hidden numbers. So its findings and no
 filled in only with the host's own facts.
 """
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from grader.assignment.model import Assignment
-from grader.calibration.panel import Level
-from grader.checks.challenge import Result
-from grader.checks.examination import Prospect
+from grader.calibration.reference_runs import Attainment
+from grader.checks.examination import SettingsResult
 from grader.checks.failures import HINTS, failure_finding
-from grader.checks.outcome import best_of, first_failure
+from grader.checks.runs import Result, best_of, first_failure
 from grader.findings import Finding, FindingCode
 from reference.policy import Route
 
@@ -59,7 +59,7 @@ def on_task1(
         elif (best := best_of(result.outcomes)) and best.route:
             code, what = _where_it_leads(best.route, result, assignment)
             others = "Correct agents succeed with these settings."
-            if result.challenge.excuses_correct_agents():
+            if result.scored_run.excuses_correct_agents():
                 others = "A correct agent can miss here too, but earns the points all the same."
             message = (
                 f"With {name}, none of {len(result.outcomes)} runs succeeded. After {best.steps:,} "
@@ -76,14 +76,14 @@ def _earned_in_a_set(result: Result) -> str:
         )
     if result.share:
         return f"{result.share:.0%}"
-    cap = result.challenge.plan.step_cap
+    cap = result.scored_run.plan.step_cap
     within = f" within {cap:,} steps" if cap else ""
     return f"0%, since none of {len(result.outcomes)} runs found a functional policy{within}"
 
 
 def _divergence(result: Result) -> str:
     """Return a sentence that says so, if the table's values have grown beyond any real return."""
-    best, experiment = best_of(result.outcomes), result.challenge.plan.experiment
+    best, experiment = best_of(result.outcomes), result.scored_run.plan.experiment
     if best is None or best.table is None:
         return ""
     world, horizon = experiment.world, 1 / max(1 - experiment.gamma, 1e-4)
@@ -104,26 +104,31 @@ def _where_it_leads(
     if route.path:
         return "not-optimal", f"ends short of a goal: {assignment.drawing.spelled_out(route.path)}."
     if route.total_reward is None:
-        return "dead-loop", "can go on for ever without ending its trial."
-    needed = result.challenge.plan.bar.total_reward
+        return "dead-loop", "can go on for ever without ending its episode."
+    needed = result.scored_run.plan.threshold.total_reward
     return "not-optimal", f"earns {route.total_reward:.4g} on average, and {needed:.4g} is needed."
 
 
-def on_task2(results: list[tuple[Prospect, Result]], gamma: float, is_random: bool) -> Remarks:
+def on_task2(
+    results: list[tuple[SettingsResult, Result]], gamma: float, is_random: bool
+) -> Remarks:
     rule = (
         f"The {len(results)} hidden worlds count equally. In each, a functional policy earns 50%, "
         "one near the optimum 30% more, and quick learning up to 20% more."
     )
-    remarks = Remarks(arithmetic=[rule])
+    earned = Counter(_earned_in_a_world(*each) for each in results)
+    remarks = Remarks(
+        arithmetic=[rule, *(f"In {n} of them: {text}." for text, n in earned.items())]
+    )
 
     def where(count: int) -> str:
         return f"On {count} of {len(results)} Task 2 {'worlds' if is_random else 'matrices'},"
 
-    costs = [_cost_of_settings(prospect, gamma) for prospect, _ in results]
+    costs = [_cost_of_settings(allowed, gamma) for allowed, _ in results]
     for code, what, hint in dict.fromkeys(filter(None, costs)):
         count = costs.count((code, what, hint))
         remarks.findings.append(_finding(code, f"{where(count)} {what}", hint))
-    if short := [(prospect, result) for prospect, result in results if result.fell_short]:
+    if short := [(allowed, result) for allowed, result in results if result.fell_short]:
         if failure := first_failure(run for _, result in short for run in result.outcomes):
             code, what, hint = (
                 failure.code,
@@ -131,8 +136,12 @@ def on_task2(results: list[tuple[Prospect, Result]], gamma: float, is_random: bo
                 HINTS[failure.code],
             )
         else:
-            level = Level.FUNCTIONAL if all(result.reached for _, result in short) else Level.FAILED
-            code, lack = _lack(short[0][0], level)
+            attained = (
+                Attainment.FUNCTIONAL
+                if all(result.reached for _, result in short)
+                else Attainment.FAILED
+            )
+            code, lack = _lack(short[0][0], attained)
             what = (
                 f"the agent's policy {lack}, though the reference does better with the same "
                 f"settings.{_divergence(short[0][1])}"
@@ -147,31 +156,50 @@ def on_task2(results: list[tuple[Prospect, Result]], gamma: float, is_random: bo
     return remarks
 
 
-def _lack(prospect: Prospect, level: Level) -> tuple[FindingCode, str]:
-    """What is wrong with a policy that gets no further than `level`."""
-    found = prospect.hidden.calibration
-    if level is Level.FAILED and found.functional_bar is None:
+def _earned_in_a_world(allowed: SettingsResult, result: Result) -> str:
+    """Say what a hidden world earned, and which limit was missed. It names no hidden reward."""
+    reasons, limits = [], allowed.hidden.calibration.quick_steps
+    if allowed.ceiling is not Attainment.OPTIMAL:
+        reasons.append(f"these settings allow no more than {result.scored_run.top:.0%}")
+    elif missed := limits[: len(limits) - allowed.speed]:
+        each = " and the limit of ".join(f"{limit:,} steps" for limit in missed)
+        reasons.append(
+            f"the reference, with these settings, misses the limit of {each} (10% a limit)"
+        )
+    if result.fell_short:
+        cap = result.scored_run.plan.step_cap
+        goal = "near the optimum" if result.reached else "functional"
+        reasons.append(f"no run of up to {cap:,} steps found a policy that is {goal}")
+    if result.halved:
+        reasons.append("a table that could not be checked earns half")
+    return f"{result.share:.0%}" + (f", since {'; and '.join(reasons)}" if reasons else "")
+
+
+def _lack(allowed: SettingsResult, attained: Attainment) -> tuple[FindingCode, str]:
+    """What is wrong with a policy that gets no further than `attained`."""
+    found = allowed.hidden.calibration
+    if attained is Attainment.FAILED and found.functional_bar is None:
         return "dead-loop", "never reaches the goal"
-    if level is Level.FAILED:
+    if attained is Attainment.FAILED:
         return "not-optimal", "does little better than one that has learned nothing"
     if found.optimal_bar is None:
         return "not-optimal", "earns less than 99% of the optimum"
     return "not-optimal", "earns less than good settings give"
 
 
-def _cost_of_settings(prospect: Prospect, gamma: float) -> tuple[FindingCode, str, str] | None:
-    if prospect.ceiling is Level.OPTIMAL:
-        if prospect.speed == len(prospect.hidden.calibration.quick_steps):
+def _cost_of_settings(allowed: SettingsResult, gamma: float) -> tuple[FindingCode, str, str] | None:
+    if allowed.ceiling is Attainment.OPTIMAL:
+        if allowed.speed == len(allowed.hidden.calibration.quick_steps):
             return None
         return (
             "slow-learning",
             "these settings find a good policy, but slowly: the reference, given them, needs too "
             "many steps before its policy succeeds.",
-            "Steps spent circling late in a long trial teach little. How long can your trials "
+            "Steps spent circling late in a long episode teach little. How long can your episodes "
             "last, and how much do they explore at the start?",
         )
-    code, lack = _lack(prospect, prospect.ceiling)
-    if prospect.exact <= prospect.ceiling:
+    code, lack = _lack(allowed, allowed.ceiling)
+    if allowed.exact <= allowed.ceiling:
         return (
             code,
             f"the policy {lack}. At gamma {gamma:g} the exact optimum does the same, so the cause "

@@ -52,7 +52,7 @@ def read_own_settings(
         return _bad(f"GAMMA is {gamma:g}, which is not from 0 to 1.")
     if not schedule.longest_trial:
         return _bad(
-            f"alpha(1) is below {settings.threshold:g}, so every trial ends before its first step."
+            f"alpha(1) is below {settings.threshold:g}, so each episode ends before its first step."
         )
     for name, rates in (("alpha", alpha), ("epsilon", epsilon)):
         if np.isnan(rates.values).any():

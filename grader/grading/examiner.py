@@ -1,4 +1,4 @@
-"""The order in which one part is examined: the public phase, then the hidden one."""
+"""Examines one part of a submission: the probes, then Task 1, then the hidden Task 2."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -9,25 +9,30 @@ from typing import TypeVar
 import numpy as np
 
 from grader.assignment.model import Assignment, HiddenWorld, Part
-from grader.checks.challenge import Result, mean_share
-from grader.checks.examination import Examination, OwnSettings, ProbeResults, Prospect
+from grader.calibration.reference_runs import Thresholds
+from grader.checks.capabilities import Capabilities
+from grader.checks.examination import Examination, OwnSettings, ProbeResults, SettingsResult
 from grader.checks.marks import marks_for
-from grader.checks.outcome import Outcome
 from grader.checks.probes import Probes
+from grader.checks.runs import Outcome, Result, RunPlan, mean_share
 from grader.findings import Finding
-from grader.grading.challenges import hidden_challenge, reference_steps, scored_sets, set_plan
 from grader.grading.choices import read_own_settings
 from grader.grading.player import Player
 from grader.grading.pool import GuestPool, Guests, request_to_play
 from grader.grading.probing import run_probes
-from grader.grading.small_worlds import small_world_notes
-from grader.grading.versions import disagreement
+from grader.grading.scored_runs import hidden_world_run, reference_steps, scored_sets, set_plan
 from grader.guest.loading.imports import ADAPTER
+from grader.intake.names import shown
+from grader.intake.submission import Submission
 from grader.options import Options, Progress
+from grader.presets import robot
 from grader.sandbox.failures import AgentFailure, SandboxError, SourceLine
+from reference.optimum import optimal_route
+from reference.policy import worth
 
 PATIENCE_TO_COMPILE = 60.0
 STEPS_WORTH_COMPILING = 100_000  # take as long in CPython as compiling does
+STEPS_IN_A_SMALL_WORLD = 20_000
 
 Job = TypeVar("Job")
 Done = TypeVar("Done")
@@ -50,7 +55,7 @@ def examine_part(
         quick = replace(options, plan="quick")
         exams = [final, *(examine(index, quick)[0] for index in range(1, len(versions)))]
         scores = [marks_for(exam, assignment, submission.files).score for exam in exams]
-        final.hold_reasons += disagreement(submission, versions, scores)
+        final.hold_reasons += _disagreement(submission, versions, scores)
     return final
 
 
@@ -65,13 +70,17 @@ class Examiner:
     def assignment(self) -> Assignment:
         return self.guests.assignment
 
+    @property
+    def can(self) -> Capabilities:
+        return Capabilities.of(self.assignment, self.guests.part)
+
     def examine(self) -> Examination:
         """Raises SandboxError where the adapter failed, which is no fault of the student's."""
         exam = self._examine()
         public = [exam.load_failure, *exam.probes.failures.values()]
         for failure in [*public, *(run.failure for run in exam.scored_runs)]:
             is_outside = failure and failure.code == "timeout" and failure.function is None
-            if self.guests.part.entry and failure and (failure.function == ADAPTER or is_outside):
+            if self.can.has_adapter and failure and (failure.function == ADAPTER or is_outside):
                 # A later failure's text may hold a hidden number.
                 said = f": {failure.text}" if failure in public else ""
                 raise SandboxError(f"The assignment's adapter failed{said}.")
@@ -81,20 +90,20 @@ class Examiner:
         guests, assignment, part = self.guests, self.assignment, self.guests.part
         try:
             with guests.lease():
-                introduction = guests.introduction
+                load_info = guests.load_info
         except AgentFailure as failure:
             return Examination(part, ProbeResults(part.algorithm), load_failure=failure)
         self.progress("Probes", 0, 1)
         probes = run_probes(guests)
-        exam = Examination(part, probes, introduction)
-        exam.notes += [*probes.update.notes, *introduction.notes]
+        exam = Examination(part, probes, load_info)
+        exam.notes += [*probes.update.notes, *load_info.notes]
         if not probes.playable or not (part.task1 or part.hidden):
             return exam
         player = Player(guests, probes)
         if part.hidden:
             exam.own_settings = read_own_settings(guests, assignment, guests.submission.files)
-        if assignment.settings.tries_small_worlds and not (probes.hangs or part.entry):
-            exam.notes += small_world_notes(player, assignment)
+        if not (probes.passed or probes.hangs or self.can.has_adapter):
+            exam.notes += _small_world_notes(player, assignment)
         exam.notes += self._choose_engine(player)
         if part.task1:
             self._task1(exam, player)
@@ -105,10 +114,10 @@ class Examiner:
         return exam
 
     def _choose_engine(self, player: Player) -> list[str]:
-        """Compiles the agent where that pays. Gives a note if it was tried in vain."""
+        """Compile the agent where that pays. Return a note if one of its lines prevented that."""
         probes, options = player.probes, self.options
         stores_nothing = probes.update.rule is not None and not probes.update.rule.stores
-        if self.guests.part.drives or stores_nothing:  # such an agent's runs are short
+        if self.can.owns_loop or stores_nothing:  # such an agent's runs are short
             return []
         is_asked = options.engine == "compiled" or options.plan == "full"
         is_wanted = options.engine != "interpreted" and (is_asked or self._has_long_runs())
@@ -119,7 +128,7 @@ class Examiner:
         part = self.guests.part
         sets = part.task1.sets if part.task1 else []
         steps = sum(reference_steps(self.assignment, found) for found in sets if found.scored)
-        return part.entry is None or bool(part.hidden) or steps > STEPS_WORTH_COMPILING
+        return not self.can.has_adapter or bool(part.hidden) or steps > STEPS_WORTH_COMPILING
 
     def _compile(self, player: Player) -> list[str]:
         """Sets `guests.compiled`, or gives a note on why the agent stays interpreted."""
@@ -141,17 +150,17 @@ class Examiner:
             refusal = AgentFailure.from_claim(reply.fields)
         except AgentFailure as failure:
             refusal = failure
-        is_placed = refusal.file in self.guests.submission.files
-        place = f" at line {refusal.line} of {refusal.file}" if is_placed else ""
-        reason = refusal.text.rstrip(".")
+        if refusal.file not in self.guests.submission.files:
+            return []  # the student could do nothing about it
         return [
-            f"The agent ran interpreted, which costs no points. Compiling stopped{place}: {reason}."
+            "The agent ran interpreted, which costs no points. Compiling stopped at line "
+            f"{refusal.line} of {refusal.file}: {refusal.text.rstrip('.')}."
         ]
 
     def _task1(self, exam: Examination, player: Player) -> None:
-        challenges = scored_sets(self.assignment, self.guests.part, exam.probes.passed)
-        results = self._each("Task 1: scored runs", player.attempt, list(challenges.values()))
-        exam.task1 = dict(zip(challenges, results, strict=True))
+        scored_runs = scored_sets(self.assignment, self.guests.part, exam.probes.passed)
+        results = self._each("Task 1: scored runs", player.attempt, list(scored_runs.values()))
+        exam.task1 = dict(zip(scored_runs, results, strict=True))
         is_cheap = exam.compiled and exam.probes.passed and not exam.not_learned
         if self.options.plan == "full" or (self.options.plan is None and is_cheap):
             exam.every_run = self._every_run(player)
@@ -193,11 +202,11 @@ class Examiner:
         is_proven = not exam.task1 or mean_share(list(exam.task1.values())) == 1
         own_ties = (lambda: player.tie_breaking) if is_proven else None
 
-        def play(hidden: HiddenWorld) -> tuple[Prospect, Result]:
-            prospect, challenge = hidden_challenge(
+        def play(hidden: HiddenWorld) -> tuple[SettingsResult, Result]:
+            allowed, scored_run = hidden_world_run(
                 self.assignment, self.guests.part, hidden, own, is_correct, own_ties
             )
-            return prospect, player.attempt(challenge)
+            return allowed, player.attempt(scored_run)
 
         exam.task2 = self._each("Task 2", play, self.guests.part.hidden)
 
@@ -208,3 +217,46 @@ class Examiner:
             results.append(result)
             self.progress(label, len(results), len(jobs))
         return results
+
+
+def _disagreement(
+    submission: Submission, versions: Sequence[Sequence[SourceLine]], scores: Sequence[float]
+) -> list[str]:
+    """Return a reason for review if versions of the code earn different marks."""
+    if len(set(scores)) < 2:
+        return []
+    earnings = ", and ".join(
+        f"that of {_described(submission, lines)} earns {score:g}"
+        for lines, score in zip(versions, scores, strict=True)
+    )
+    return [f"it has several versions of the graded code: {earnings}. The first of these is shown."]
+
+
+def _described(submission: Submission, lines: Sequence[SourceLine]) -> str:
+    locations = []
+    for file, line in lines:
+        in_notebook = submission.locate(file, line)
+        locations.append(f"code cell {in_notebook[1]}" if in_notebook else f"{shown(file)}:{line}")
+    return " with ".join(dict.fromkeys(locations)) or "an unknown line"
+
+
+def _small_world_notes(player: Player, assignment: Assignment) -> list[str]:
+    """Show what a faulty agent does in worlds that are small enough to follow by hand."""
+    notes = []
+    for name, experiment, drawing, success in robot.small_worlds(assignment.settings):
+        gamma = experiment.gamma
+        thresholds = Thresholds.exact(worth(optimal_route(experiment.world, gamma)), gamma)
+        plan = RunPlan(experiment, *thresholds, STEPS_IN_A_SMALL_WORLD, assignment.seed(name))
+        outcome = player.play_interpreted(plan)
+        if outcome.failure:
+            result = f"the agent failed: {outcome.failure.text}"
+        elif outcome.route is None or not outcome.credit:
+            result = "the table was not learned from the agent's moves"
+        elif outcome.meets(thresholds.optimal):
+            result = f"the policy {success}"
+        elif outcome.route.loop:
+            result = f"the policy loops, {drawing.spelled_out(outcome.route.loop)}"
+        else:
+            result = "the policy ends somewhere other than by the best way to the goal"
+        notes.append(f"{name} (not scored): {result}.")
+    return notes

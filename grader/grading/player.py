@@ -8,14 +8,21 @@ from functools import cached_property
 
 import numpy as np
 
-from grader.checks.challenge import Challenge, Result, mark
-from grader.checks.driven import judge
+from grader.checks.capabilities import Capabilities
 from grader.checks.examination import ProbeResults
 from grader.checks.history import BadTrace, as_held, claimed_array
-from grader.checks.learning import starts_solved
-from grader.checks.outcome import CREDIT, Outcome, RunPlan, Trust, was_not_learned
-from grader.checks.probes import Probe, for_a_driver
-from grader.checks.referee import Referee
+from grader.checks.probes import Probe, for_a_training_loop
+from grader.checks.referee import Referee, judge_training_loop, starts_solved
+from grader.checks.runs import (
+    CREDIT,
+    Outcome,
+    Result,
+    RunPlan,
+    ScoredRun,
+    Trust,
+    mark,
+    was_not_learned,
+)
 from grader.grading.pool import PATIENCE, GuestPool, request, request_to_play
 from grader.grading.probe_player import NotLearned, history_of, request_to_record, tampered
 from grader.sandbox.failures import AgentFailure, SandboxError
@@ -27,7 +34,7 @@ from reference.schedules import Rates, Schedule
 # docs/fairness.md derives the budget for luck from these.
 RUNS_AFTER_A_MISTAKE, RUNS_IF_CORRECT = 3, 10
 IDLE_MOVES = 101  # a prime, so that no cycle of an agent's own draws is likely to undo the shift
-MOST_DRIVEN_STEPS = 500_000  # each is recorded, so a run needs memory by the step
+MOST_RECORDED_STEPS = 500_000  # each is recorded, so a run needs memory by the step
 TIES_TO_SEE = 40  # moves, of which random ones are all the first action 1 time in 10^12
 MOST_SECONDS = 3600  # of the agent's own time, in all scored runs
 
@@ -38,31 +45,34 @@ class Player:
     def __init__(self, guests: GuestPool, probes: ProbeResults) -> None:
         self.probes = probes
         self._guests, self._assignment = guests, guests.assignment
+        self._owns_loop = Capabilities.of(guests.assignment, guests.part).owns_loop
         self._ids = itertools.count()
         self._lock = threading.Lock()
         self._scored_seconds = 0.0
 
-    def attempt(self, challenge: Challenge) -> Result:
+    def attempt(self, scored_run: ScoredRun) -> Result:
         """Runs in order, until no other could raise the mark."""
         is_correct = self.probes.passed
         outcomes: list[Outcome] = []
         for run in range(RUNS_IF_CORRECT if is_correct else RUNS_AFTER_A_MISTAKE):
             # An agent that seeds itself repeats its run, until idle moves have shifted its stream.
             idle = IDLE_MOVES * run if run > 1 and _same_run(*outcomes[:2]) else 0
-            seed = self._assignment.seed(*challenge.label, run)
-            outcomes.append(self.play(replace(challenge.plan, seed=seed, idle_moves=idle)))
-            if self._is_last(outcomes[-1], challenge) or was_not_learned(outcomes):
+            seed = self._assignment.seed(*scored_run.label, run)
+            outcomes.append(self.play(replace(scored_run.plan, seed=seed, idle_moves=idle)))
+            if self._is_last(outcomes[-1], scored_run) or was_not_learned(outcomes):
                 break
-        return mark(challenge, outcomes, is_correct)
+        return mark(scored_run, outcomes, is_correct)
 
-    def _is_last(self, outcome: Outcome, challenge: Challenge) -> bool:
+    def _is_last(self, outcome: Outcome, scored_run: ScoredRun) -> bool:
         if outcome.failure:
             return outcome.failure.code in ("timeout", "out-of-memory")
-        verdict, drives = self.probes.update, self._guests.part.drives
-        can_follow = verdict.follows if drives else verdict.rule
+        verdict = self.probes.update
+        can_follow = verdict.follows if self._owns_loop else verdict.rule
         has_most_credit = outcome.credit >= CREDIT[Trust.REPLAYED if can_follow else Trust.CLAIMED]
-        will_be_excused = drives and self.probes.passed
-        return has_most_credit and (will_be_excused or challenge.reached(outcome) == challenge.top)
+        will_be_excused = self._owns_loop and self.probes.passed
+        return has_most_credit and (
+            will_be_excused or scored_run.reached(outcome) == scored_run.top
+        )
 
     def play(self, plan: RunPlan) -> Outcome:
         """Compiled if that works out, and otherwise interpreted: compiling never costs a mark."""
@@ -78,8 +88,8 @@ class Player:
     def play_interpreted(self, plan: RunPlan) -> Outcome:
         try:
             with self._guests.lease() as guest:
-                if self._guests.part.drives:
-                    return self._let_drive(guest, plan)
+                if self._owns_loop:
+                    return self._play_training_loop(guest, plan)
                 return self._play(guest, plan, compiled=False)
         except NotLearned:
             return Outcome(trust=Trust.UNLEARNED)
@@ -110,17 +120,17 @@ class Player:
                     return ties
         return RANDOM_TIE
 
-    def _let_drive(self, guest: Guest, plan: RunPlan) -> Outcome:
+    def _play_training_loop(self, guest: Guest, plan: RunPlan) -> Outcome:
         experiment, episodes = plan.experiment, plan.experiment.schedule.trials
-        conditions = for_a_driver(experiment.conditions(plan.seed))
-        steps = min(plan.step_cap or MOST_DRIVEN_STEPS, MOST_DRIVEN_STEPS)
+        conditions = for_a_training_loop(experiment.conditions(plan.seed))
+        steps = min(plan.step_cap or MOST_RECORDED_STEPS, MOST_RECORDED_STEPS)
         run = Probe("run", experiment.world, conditions, experiment.gamma, steps, episodes)
         ask = request_to_record(
-            run, self.probes.algorithm, plan.seed, self._guests.whereabouts, may_be_cut=True
+            run, self.probes.algorithm, plan.seed, self._guests.table_location, may_be_cut=True
         )
         reply = guest.ask(ask, patience=PATIENCE)
         self._spend(seconds := reply.fields["seconds"])
-        return judge(history_of(run, reply), plan, self.probes.update, seconds)
+        return judge_training_loop(history_of(run, reply), plan, self.probes.update, seconds)
 
     def _play(self, guest: Guest, plan: RunPlan, compiled: bool) -> Outcome:
         run, world, algorithm = next(self._ids), plan.experiment.world, self.probes.algorithm
@@ -140,7 +150,7 @@ class Player:
             started = guest.ask(start, patience=PATIENCE)
             first = claimed_array(started.arrays, "table", np.float64, world.shape)
             held, learns = as_held(first, first, world), self.probes.update.is_right
-            if starts_solved(world, held, plan.lowest_bar, learns):
+            if starts_solved(world, held, plan.lowest_threshold, learns):
                 return Outcome(trust=Trust.PRELOADED, compiled=compiled)
             referee = Referee(plan, conditions, first, self.probes.update)
             while steps := referee.next_stretch(compiled):

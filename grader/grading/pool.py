@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from grader.assignment.model import Assignment, Part
-from grader.checks.introduction import Introduction
+from grader.checks.load_info import LoadInfo
 from grader.guest.loading.versions import MOST_VERSIONS
 from grader.guest.wire import incidents
 from grader.guest.wire.message import Message
@@ -138,9 +138,9 @@ class GuestPool:
     def __init__(self, guests: Guests, part: Part, version: int = 0) -> None:
         self.submission, self.assignment, self.part = guests.submission, guests.assignment, part
         self.compiled: Guest | None = None
-        self.introduction = Introduction()  # the first guest's answer to "load"
+        self.load_info = LoadInfo()  # the first guest's answer to "load"
         self.versions: list[list[SourceLine]] = []  # and its answer to "prepare"
-        self.whereabouts: Any = None  # of the table in a student's own loop, as a guest gave it
+        self.table_location: Any = None  # of the table in a student's own loop, as a guest gave it
         self._guests, self._version = guests, version
         self._lock = threading.Lock()
         self._idle: list[Guest] = []
@@ -169,7 +169,7 @@ class GuestPool:
             self.versions = self._guests.versions_in(prepared)
         loaded = guest.ask(request("load"), patience=PATIENCE_TO_LOAD)
         if is_first:
-            self.introduction = Introduction.from_claim(loaded.fields, self.submission.files)
+            self.load_info = LoadInfo.from_claim(loaded.fields, self.submission.files)
         return guest
 
     def _request_to_prepare(self) -> Message:

@@ -8,7 +8,7 @@ from typing import Any
 from grader.algorithms import Algorithm
 from grader.checks.capabilities import Capabilities
 from grader.checks.examination import Unbuilt
-from grader.checks.faults import Fault, placed
+from grader.checks.faults import Fault, at_line
 from grader.checks.history import BadTrace, History
 from grader.checks.probes import Probe
 from grader.grading.pool import PATIENCE, GuestPool, request, request_to_play
@@ -32,14 +32,14 @@ def tampered(reason: Exception) -> AgentFailure:
 
 
 def request_to_record(
-    probe: Probe, algorithm: Algorithm, seed: int, whereabouts: Any, **options: Any
+    probe: Probe, algorithm: Algorithm, seed: int, table_location: Any, **options: Any
 ) -> Message:
     """`skip` names methods to stand in for, and `fill` gives the table values to begin with.
 
     `may_be_cut` ends a student's own loop with no failure, once it has had its steps.
     """
     fields = {"gamma": probe.gamma, "steps": probe.steps, "episodes": probe.episodes}
-    fields |= {"seed": seed, "whereabouts": whereabouts}
+    fields |= {"seed": seed, "table_location": table_location}
     usual = {"skip": [], "fill": False, "may_be_cut": False}
     return request_to_play(
         "probe", probe.conditions, algorithm.parameters, **fields | usual | options
@@ -79,7 +79,12 @@ class ProbePlayer:
         for index, probe in enumerate(probes):
             seed, skip = self._guests.assignment.seed("example", index), sorted(self._shunned)
             ask = request_to_record(
-                probe, self._algorithm, seed, self._guests.whereabouts, skip=skip, may_be_cut=True
+                probe,
+                self._algorithm,
+                seed,
+                self._guests.table_location,
+                skip=skip,
+                may_be_cut=True,
             )
             with suppress(AgentFailure, NotLearned), self._guests.lease() as guest:
                 histories.append(history_of(probe, guest.ask(ask, patience=PATIENCE)))
@@ -98,7 +103,7 @@ class ProbePlayer:
             name = f"`{printable(traced.get('function'), MAX_NAME)}`" if line else "your code"
             message = message.replace("`act`", name).replace("`update`", name)
         finding = fault.finding.model_copy(update={"message": message[0].upper() + message[1:]})
-        return replace(fault, finding=placed(finding, line), executed=traced.get("executed"))
+        return replace(fault, finding=at_line(finding, line), executed=traced.get("executed"))
 
     def trace(self, fault: Fault, method: str) -> dict[str, Any]:
         """Play the fault's probe again, up to its call. Return what the sandbox says of it."""
@@ -110,7 +115,7 @@ class ProbePlayer:
             "steps": min(played.fields["steps"], fault.call + 2),
             "may_be_cut": True,
             # Where a loop keeps its table was not yet known when the first probe was asked for.
-            "whereabouts": self._guests.whereabouts,
+            "table_location": self._guests.table_location,
         }
         with suppress(AgentFailure), self._guests.lease() as guest:
             return guest.ask(Message(played.fields | more, played.arrays), patience=PATIENCE).fields
@@ -123,7 +128,7 @@ class ProbePlayer:
         self._played += 1
         seed = self._guests.assignment.seed("probe", self._played)
         ask = request_to_record(
-            probe, self._algorithm, seed, self._guests.whereabouts, skip=skip, fill=fill
+            probe, self._algorithm, seed, self._guests.table_location, skip=skip, fill=fill
         )
         try:
             history = self._record(probe, ask, skip)
@@ -138,7 +143,7 @@ class ProbePlayer:
         with self._guests.lease() as guest:
             reply = guest.ask(ask, patience=PATIENCE)
             history = history_of(probe, reply)
-            self._guests.whereabouts = reply.fields.get("whereabouts")
+            self._guests.table_location = reply.fields.get("table_location")
             for method, worked in (("act", ~history.act_at_fault), ("update", history.updated)):
                 if method not in skip and method not in self.failures and not worked.all():
                     self.failures[method] = AgentFailure("crash", "it raised an exception")

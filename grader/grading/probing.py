@@ -22,7 +22,7 @@ from grader.checks.exploration import (
 )
 from grader.checks.faults import Fault
 from grader.checks.history import History
-from grader.checks.introduction import Method
+from grader.checks.load_info import Method
 from grader.checks.mistakes import NOT_STORED, SHARED_ROWS
 from grader.checks.probes import Probe, Probes, rewired
 from grader.checks.update import UpdateCheck, UpdateVerdict, as_another_algorithm
@@ -41,7 +41,7 @@ def run_probes(guests: GuestPool) -> ProbeResults:
         results = _Probing(guests, wanted).results()
     except NotLearned as found:
         return ProbeResults(wanted, playable=False, unbuilt=found.how)
-    for other in _likelier_algorithms(results, guests.introduction.method("update")):
+    for other in _likelier_algorithms(results, guests.load_info.method("update")):
         as_other = _Probing(guests, other).results()
         if as_other.update.share == 1:
             return replace(as_other, update=as_another_algorithm(as_other.update, other, wanted))
@@ -73,7 +73,7 @@ class _Probing:
         self._can = Capabilities.of(guests.assignment, guests.part)
         self._player = ProbePlayer(guests, algorithm)
         self._rng = np.random.default_rng(self._assignment.seed("probes"))
-        self._words = guests.introduction.words
+        self._words = guests.load_info.words
 
     def results(self) -> ProbeResults:
         player, can = self._player, self._can

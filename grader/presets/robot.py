@@ -1,12 +1,18 @@
-"""What is particular to the robot's grid: its kind of rewards, and what is usual on them."""
+"""What is particular to the robot's grid: its rewards, usual results and practice worlds."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
 from grader.calibration.calibrator import QUICK_STEPS, Calibrator
-from grader.calibration.panel import Ladder, Level
+from grader.calibration.reference_runs import Attainment, Thresholds
 from grader.settings.model import Formulas, Settings
+from grader.settings.worlds import Graph, Map
+from grader.world_map import WorldMap
+from reference.experiment import Experiment
 from reference.mdp import World
 from reference.optimum import optimal_route
+from reference.schedules import Rates, Schedule
 
 # Rewards in the style of the course's own.
 BACKGROUND = (1, 25)
@@ -52,7 +58,7 @@ def is_usual(settings: Settings) -> bool:
     return all(getattr(settings, key) == getattr(usual, key) for key in keys)
 
 
-def is_typical(calibrator: Calibrator, world: World, ladder: Ladder) -> bool:
+def is_typical(calibrator: Calibrator, world: World, ladder: Thresholds) -> bool:
     """Whether common settings earn here what they usually do, whatever the secret."""
     if any(calibrator.optimum(world, gamma) for gamma in POOR_GAMMAS):
         return False
@@ -64,4 +70,17 @@ def is_typical(calibrator: Calibrator, world: World, ladder: Ladder) -> bool:
         if steps is None or sum(steps <= limit for limit in QUICK_STEPS) != usual_speed:
             return False
     level, _ = calibrator.panel(world, Formulas.both(POOR_SCHEDULE), ladder).measure()
-    return level is Level.FAILED
+    return level is Attainment.FAILED
+
+
+def small_worlds(settings: Settings) -> Iterator[tuple[str, Experiment, WorldMap, str]]:
+    """Yield the name, run and drawing of Cheese and Graph, and what a good policy does there."""
+    if not settings.tries_small_worlds:
+        return
+    half = Rates(np.full(100, 0.5))
+    for name, kind, success in (
+        ("Cheese", Map(kind="map"), "takes a shortest way past the obstacles"),
+        ("Graph", Graph(kind="graph"), "takes the best way to the better goal"),
+    ):
+        world, drawing = kind.scene()
+        yield name, Experiment(world, 1.0, Schedule(half, half, 3000)), drawing, success

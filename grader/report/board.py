@@ -94,8 +94,8 @@ def _values(
 ) -> Iterator[str]:
     for centre, value in zip(centres, values, strict=False):
         if value is not None and has_room_for_values(*size):
-            place = f'transform="translate({centre})" y="8.6"'
-            yield f'<text class="value" {place}>{short_value(value)}</text>'
+            position = f'transform="translate({centre})" y="8.6"'
+            yield f'<text class="value" {position}>{short_value(value)}</text>'
 
 
 def _column_labels(world: WorldMap, centres: dict[int, str]) -> Iterator[str]:

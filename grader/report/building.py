@@ -7,10 +7,9 @@ import numpy as np
 
 from grader.assignment.model import Assignment, HiddenWorld
 from grader.calibration.results import SetCalibration
-from grader.checks.challenge import Result
-from grader.checks.examination import Examination, OwnSettings, Prospect
+from grader.checks.examination import Examination, OwnSettings, SettingsResult
 from grader.checks.marks import Marks
-from grader.checks.outcome import Outcome, bar_of, best_of, first_failure
+from grader.checks.runs import Outcome, Result, best_of, first_failure, threshold_of
 from grader.intake.submission import Submission
 from grader.options import Plan
 from grader.report.models import (
@@ -101,7 +100,7 @@ def _row(
     runs: Sequence[Outcome],
 ) -> Task1Set:
     finished = [run for run in runs if run.goal_reached is not None]
-    functional = [run for run in runs if run.credit and run.meets(bar_of(found))]
+    functional = [run for run in runs if run.credit and run.meets(threshold_of(found))]
     lengths = np.concatenate([[], *(run.trial_lengths for run in runs)])
     is_whole = len(finished) == len(runs) == assignment.settings.runs
     schedule, best = assignment.settings.schedule(formulas), best_of(runs)
@@ -133,7 +132,7 @@ def _task2_table(assignment: Assignment, exam: Examination) -> Task2 | None:
     """What the sandbox said in Task 2 goes into the entries of `matrices`, and nowhere else."""
     if not isinstance(own := exam.own_settings, OwnSettings):
         return None
-    played = {prospect.hidden.name: (prospect, result) for prospect, result in exam.task2}
+    played = {allowed.hidden.name: (allowed, result) for allowed, result in exam.task2}
     return Task2(
         gamma=own.gamma,
         alpha=_rates_curve(own.schedule.alpha),
@@ -150,23 +149,28 @@ def _entry(
     assignment: Assignment,
     exam: Examination,
     hidden: HiddenWorld,
-    prospect: Prospect | None,
+    allowed: SettingsResult | None,
     result: Result | None,
 ) -> Task2Matrix:
     max_score = assignment.settings.points.task2 / len(exam.part.hidden)
     outcomes = result.outcomes if result else []
     best, failure = best_of(outcomes), first_failure(outcomes)
-    place = f" ({failure.file}, line {failure.line})" if failure and failure.line else ""
+    line = f" ({failure.file}, line {failure.line})" if failure and failure.line else ""
     return Task2Matrix(
         name=hidden.name,
         score=round(result.share * max_score, 2) if result and not exam.not_learned else 0,
         max_score=round(max_score, 2),
         runs=len(outcomes),
         steps=sum(outcome.steps for outcome in outcomes),
-        functional=bool(best and best.meets(result.challenge.plan.lowest_bar)) if result else None,
+        functional=bool(best and best.meets(result.scored_run.plan.lowest_threshold))
+        if result
+        else None,
         optimal_total_reward=hidden.calibration.optimal_total_reward,
-        reference_steps=prospect.reference_steps if prospect else None,
-        remark=f"{failure.text}{place}" if failure else None,
+        reference_steps=allowed.reference_steps if allowed else None,
+        functional_threshold=hidden.calibration.functional_bar,
+        optimal_threshold=result.scored_run.plan.threshold.total_reward if result else None,
+        quick_steps=list(hidden.calibration.quick_steps),
+        remark=f"{failure.text}{line}" if failure else None,
         **_route(best, hidden.world, assignment.drawing),
     )
 
@@ -195,18 +199,18 @@ def _policy(run: Outcome, world: World, drawing: WorldMap) -> dict[str, Any]:
             int(a) + drawing.first if ok else None for a, ok in zip(actions, acts, strict=True)
         ],
         "values": [float(f"{v:.5g}") if ok else None for v, ok in zip(values, shown, strict=True)],
-        "steps_per_trial": _trials_curve(run.trial_lengths),
-        "reward_per_trial": _trials_curve(run.trial_rewards),
+        "steps_per_trial": _episodes_curve(run.trial_lengths),
+        "reward_per_trial": _episodes_curve(run.trial_rewards),
     }
 
 
-def _trials_curve(by_trial: Floats | Ints) -> Curve | None:
-    """Each point is the mean of the trials since the last one."""
-    if not len(by_trial):
+def _episodes_curve(by_episode: Floats | Ints) -> Curve | None:
+    """Each point is the mean of the episodes since the last one."""
+    if not len(by_episode):
         return None
-    bins = np.array_split(np.arange(len(by_trial)), min(CURVE_POINTS, len(by_trial)))
-    means = [float(f"{by_trial[trials].mean():.5g}") for trials in bins]
-    return Curve(k=[int(trials[-1]) + 1 for trials in bins], values=means, by_episode=True)
+    bins = np.array_split(np.arange(len(by_episode)), min(CURVE_POINTS, len(by_episode)))
+    means = [float(f"{by_episode[each].mean():.5g}") for each in bins]
+    return Curve(k=[int(each[-1]) + 1 for each in bins], values=means, by_episode=True)
 
 
 def _rates_curve(rates: Rates) -> Curve:

@@ -108,6 +108,13 @@ class Task2Matrix(Model):
     reference_steps: int | None = Field(
         default=None, description="Median steps until the reference, so set, stays optimal."
     )
+    functional_threshold: float | None = Field(
+        default=None, description="The total reward that earns 50%. If null, any way to a goal."
+    )
+    optimal_threshold: float | None = Field(default=None, description="That earns 30% more.")
+    quick_steps: list[int] = Field(
+        default=[], description="Each of these limits that `reference_steps` meets earns 10% more."
+    )
     remark: str | None = Field(default=None, description="May quote the sandbox.")
 
 

@@ -70,7 +70,7 @@ def environment() -> jinja2.Environment:
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         wording=wording,
-        standing=text.standing,
+        status_lines=text.status_lines,
         cause=text.cause,
         board=board.board,
         charts=charts,

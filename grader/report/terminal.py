@@ -57,7 +57,10 @@ def _finding(position: int, finding: Finding, report: Viewable) -> list[str]:
 def _mark(report: Viewable) -> list[str]:
     colour = "green" if report.score == report.max_score else "yellow" if report.score else "red"
     mark = typer.style(wording.mark(report.score, report.max_score), fg=colour, bold=True)
-    details = [f"{one_line(report.title)} ({wording.how_played(report)})", *text.standing(report)]
+    details = [
+        f"{one_line(report.title)} ({wording.how_played(report)})",
+        *text.status_lines(report),
+    ]
     if isinstance(report, Report) and report.error:
         details.append(visible(report.error))
     return [f"{heading(one_line(report.submission))}: {mark}", *wrapped("\n".join(details))]
@@ -88,7 +91,7 @@ def _task1_table(task: Task1) -> list[str]:
         columns[-1] = "reference"
         legend += " Reference: its functional runs."
     if task.world.is_random:
-        legend += f"\n{wording.AT_THE_BAR}"
+        legend += f"\n{wording.FUNCTIONAL_IF_RANDOM}"
     if any(result.played == "partly" for result in task.sets):
         legend += f"\n{wording.IN_PART}"
     lines = []
@@ -100,7 +103,7 @@ def _task1_table(task: Task1) -> list[str]:
 
 def _task1_row(result: Task1Set) -> list[str]:
     played, reference = result.played != "not", result.reference
-    remarks = [] if result.bar is None else [f"bar {wording.number(result.bar)}"]
+    remarks = [] if result.bar is None else [f"threshold {wording.number(result.bar)}"]
     remarks += ["in part"] if result.played == "partly" else []
     return [
         f"{result.gamma:g}{' *' if result.scored else ''}",
@@ -150,6 +153,8 @@ def _task2(task: Task2Settings) -> list[str]:
     lines += table(rows, "<>><")
     lines += wrapped("Reference: its steps, with these settings, until its policy succeeds.")
     for matrix in task.matrices:
+        if matrix.score < matrix.max_score and (limits := wording.task2_limits(matrix)):
+            lines += wrapped(f"{one_line(matrix.name)}: {limits}", bullet="- ")
         if matrix.remark:
             lines += wrapped(f"{one_line(matrix.name)}: {visible(matrix.remark)}", bullet="- ")
     return lines

@@ -13,7 +13,7 @@ def student_text(report: StudentReport) -> str:
         f"{wording.manual_title(part)}: {wording.mark(part.score, part.max_score)}"
         for part in report.manual
     )
-    blocks = [[heading, *standing(report)], [*map(_check_line, report.checks), *by_hand]]
+    blocks = [[heading, *status_lines(report)], [*map(_check_line, report.checks), *by_hand]]
     if report.comment:
         blocks.append(["From your instructor:", _indented(visible(report.comment))])
     for position, finding in enumerate(report.findings, 1):
@@ -24,7 +24,7 @@ def student_text(report: StudentReport) -> str:
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
 
-def standing(report: Viewable) -> list[str]:
+def status_lines(report: Viewable) -> list[str]:
     """Why the mark is missing or may change."""
     if report.status == "grader-error":
         return [wording.NOT_GRADED]
@@ -34,7 +34,7 @@ def standing(report: Viewable) -> list[str]:
 def finding_heading(finding: Finding) -> str:
     about = [
         wording.check_title(finding.check, finding.part),
-        wording.place(finding),
+        wording.location(finding),
         cause(finding),
     ]
     return f"{finding.code} ({'; '.join(filter(None, about))})"

@@ -19,7 +19,9 @@ CHECK_TITLES = {
 }
 NOT_PLAYED = "not played"
 IN_PART = "In part: fewer or shorter runs. One that stops early is not judged for goal-reached."
-AT_THE_BAR = "A run is functional if its policy, at the best of ten looks, earns the set's bar."
+FUNCTIONAL_IF_RANDOM = (
+    "A run is functional if the best of ten evaluations of its policy reaches the set's threshold."
+)
 NOT_GRADED = "The grader failed, so there is no mark yet. This is not a fault of the submission."
 REVIEW = "Marked for review: the mark may change once an instructor has looked at it."
 PRINTED = "What your agent printed"
@@ -134,6 +136,19 @@ def ending(
     return "no policy to follow" if result.runs else NOT_PLAYED
 
 
+def task2_limits(matrix: Task2Matrix) -> str:
+    """Say what each share of a hidden world's points takes. Older reports do not record it."""
+    if matrix.optimal_threshold is None:
+        return ""
+    least = matrix.functional_threshold
+    first = "reaching a goal" if least is None else f"a total reward of {least:,.6g}"
+    return (
+        f"50% takes {first}, and 30% more takes a total reward of {matrix.optimal_threshold:,.6g}. "
+        f"Each 10% for quick learning takes the reference succeeding within a limit: "
+        f"{' and '.join(map(whole, matrix.quick_steps))} steps."
+    )
+
+
 def loop_is_expected(result: Task1Set) -> bool:
     """Return whether a correct agent loops here too. A student's report does not say."""
     if result.reference is None:
@@ -174,7 +189,7 @@ def has_policy(result: Task1Set) -> bool:
 
 
 def telling_set(task: Task1) -> Task1Set | None:
-    """The set to draw where there is room for one: a scored failure, or else the best path."""
+    """The set to draw if only one is shown: a scored failure, or else the best path."""
     return max(
         (result for result in task.sets if has_policy(result)),
         key=lambda result: (
@@ -186,7 +201,7 @@ def telling_set(task: Task1) -> Task1Set | None:
     )
 
 
-def place(finding: Finding) -> str:
+def location(finding: Finding) -> str:
     """Return text such as `agent.py, line 12` or `code cell 3, line 2`, if there is a line."""
     parts = [one_line(finding.file or ""), f"line {finding.line}" if finding.line else ""]
     if finding.cell:

@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.variants import ASPECTS, agent_source, settings_source
-from grader.checks.challenge import Challenge, Rung
-from grader.grading.challenges import set_plan
+from grader.checks.runs import Award, ScoredRun
 from grader.grading.player import Player
 from grader.grading.probing import run_probes
+from grader.grading.scored_runs import set_plan
 from grader.sandbox.failures import AgentFailure
 from grader.sandbox.guest import Guest
 from tests.support.algorithms import standard
@@ -94,8 +94,8 @@ def test_idle_moves_give_a_self_seeded_agent_new_runs(assignment):
     source = alice_with("self.rng = rng", "self.rng = np.random.default_rng(7)")
     (part,) = assignment.parts
     plan = set_plan(assignment, part, 0, step_cap=500)  # in which the optimum itself loops
-    challenge = Challenge(("test",), plan, (Rung(plan.bar, 1.0),), lambda: False)
+    scored_run = ScoredRun(("test",), plan, (Award(plan.threshold, 1.0),), lambda: False)
     with guests_for(source, assignment) as guests:
         player = Player(guests, run_probes(guests))
-        outcomes = player.attempt(challenge).outcomes
+        outcomes = player.attempt(scored_run).outcomes
     assert len({outcome.table.tobytes() for outcome in outcomes}) == len(outcomes) - 1 == 9

@@ -9,14 +9,14 @@ from hypothesis import strategies as st
 
 import reference
 from grader.assignment.matrix_files import read_matrix
-from grader.calibration.panel import MAIN_VARIANTS
+from grader.calibration.reference_runs import MAIN_VARIANTS
 from grader.presets.robot import with_random_rewards
 from reference import worlds
 from reference.actions import legal_sets
 from reference.agent import train
 from reference.experiment import Experiment
 from reference.optimum import optimal_route, optimal_table
-from reference.policy import Bar, greedy_route, meets
+from reference.policy import Threshold, greedy_route, meets
 from reference.run import Moves, _succeeds
 from reference.schedules import Rates, Schedule
 
@@ -72,7 +72,7 @@ def test_the_optimum_itself_loops_at_gamma_half(shared):
 def test_the_quick_test_of_a_policy_agrees_with_its_route(seed, rows, columns, least):
     rng = np.random.default_rng(seed)
     world = with_random_rewards(worlds.grid(rows, columns), rng)
-    table, bar = rng.integers(0, 3, world.shape).astype(float), Bar(least, 0.9)
+    table, bar = rng.integers(0, 3, world.shape).astype(float), Threshold(least, 0.9)
     route = greedy_route(world, table, 0.9)
     conditions = Experiment(world, 0.9, Schedule(HALF, HALF, 1)).conditions(0)
     moves = Moves(legal_sets(world), 4)

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from grader.checks.introduction import Introduction
+from grader.checks.load_info import LoadInfo
 from grader.guest.wire.frames import MAGIC, PREFIX, BadFrame, Frame, Kind, read_frame, write_frame
 from grader.guest.wire.message import Message
 from grader.guest.wire.packing import DTYPES, TWO_BITS, pack, unpack
@@ -117,7 +117,7 @@ def test_any_claim_gives_a_printable_failure(claim):
 
 @given(st.dictionaries(st.sampled_from(["notes", "methods", "STATES"]), JSON), JSON)
 def test_any_claim_gives_a_printable_introduction(claim, update):
-    said = Introduction.from_claim({"methods": {"update": update}} | claim, ["agent.py"])
+    said = LoadInfo.from_claim({"methods": {"update": update}} | claim, ["agent.py"])
     texts = [*said.notes, *said.method("update").parameters, said.words.state(0)]
     assert "".join(texts).isprintable()
 

@@ -22,7 +22,7 @@ from .tracer import Tracer
 
 
 class Recorder:
-    """Stands between the trial loop and the agent."""
+    """Stands between the episode loop and the agent."""
 
     def __init__(
         self,

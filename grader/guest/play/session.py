@@ -15,15 +15,15 @@ from ..workspace import Workspace
 from .blame import with_blame
 from .changes import Changes, OwnEntryChanges
 from .choices import tabulate_choices
-from .driven import Recording
 from .interpreted import InterpretedRun
-from .introduction import describe_methods, describe_names
+from .load_info import describe_methods, describe_names
 from .origins import answer
 from .probe import Recorder, fill_table
 from .seeding import seed_everything
 from .student import Moves, Student
+from .table_location import TableLocation, find
 from .tracer import Tracer
-from .whereabouts import Whereabouts, find
+from .training_loop import Recording
 
 RecordProbe = Callable[[Message, type[Changes], Tracer | None], tuple[Message, bool]]
 
@@ -72,7 +72,7 @@ class Session:
 
     def _probe(self, request: Message) -> Message:
         """With `trace`, the arguments of a Tracer, the answer is a line of the source."""
-        record: RecordProbe = self._drive if self._setup["drives"] else self._record
+        record: RecordProbe = self._record_own_loop if self._setup["drives"] else self._record
         if "trace" in request.fields:
             tracer = Tracer(self.files, *request.fields["trace"])
             try:
@@ -101,30 +101,32 @@ class Session:
         reply.fields["calls"] = recorder.calls
         return reply, changes.missed_some
 
-    def _drive(
+    def _record_own_loop(
         self, request: Message, kind: type[Changes], tracer: Tracer | None
     ) -> tuple[Message, bool]:
-        """The host keeps `whereabouts`, so that every sandbox reads the table in the same place."""
+        """The host keeps `table_location`, so that every sandbox reads the same variable."""
         fields = request.fields
 
-        def run(whereabouts: Whereabouts | None) -> tuple[Recording, Any]:
+        def run(table_location: TableLocation | None) -> tuple[Recording, Any]:
             env = self._new_env(fields["seed"])
             train = getattr(self._fresh_module(fields["seed"], env), self._setup["graded"])
             seed_everything(fields["seed"], 2)
             recording = env.episodes = Recording(
-                _conditions(request), fields["steps"], whereabouts, kind, tracer, self._alive
+                _conditions(request), fields["steps"], table_location, kind, tracer, self._alive
             )
             call = partial(train, env, fields["gamma"], *_first_rates(request), fields["episodes"])
             return recording, recording.table_from(call, fields["episodes"], fields["may_be_cut"])
 
-        whereabouts = Whereabouts(*fields["whereabouts"]) if fields["whereabouts"] else None
-        if whereabouts is None:
+        table_location = (
+            TableLocation(*fields["table_location"]) if fields["table_location"] else None
+        )
+        if table_location is None:
             recording, table = run(None)
-            whereabouts = find(table, recording.last_callers, self._shape)
-        if whereabouts is not None:
-            recording, table = run(whereabouts)
+            table_location = find(table, recording.last_callers, self._shape)
+        if table_location is not None:
+            recording, table = run(table_location)
         reply = recording.finish(table)
-        reply.fields["whereabouts"] = whereabouts
+        reply.fields["table_location"] = table_location
         return reply, bool(recording.changes and recording.changes.missed_some)
 
     def _raise_again(self, request: Message) -> Message:

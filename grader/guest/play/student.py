@@ -1,4 +1,4 @@
-"""The student's agent and the legal moves, as the trial loop wants them under CPython."""
+"""The student's agent and the legal moves, as the episode loop wants them under CPython."""
 
 import operator
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""A run in which the student's function drives: what it does to the environment is recorded."""
+"""Records what a student's own training loop does to the environment."""
 
 import operator
 from collections.abc import Callable
@@ -11,9 +11,9 @@ from ..wire.message import Message, Misuse
 from .changes import Changes
 from .interpreted import STEPS_PER_SIGN_OF_LIFE, in_lists
 from .student import Moves
+from .table_location import Callers, TableLocation, callers
 from .tables import Shape, as_array
 from .tracer import Tracer
-from .whereabouts import Callers, Whereabouts, callers
 
 MOST_IDLE_CALLS = 2000  # of `step` after an episode's end, or of `reset` without a step
 
@@ -23,7 +23,7 @@ class OutOfSteps(BaseException):
 
 
 class Recording:
-    """The episodes behind an Env. It is the trial loop's agent too, for one step at a time.
+    """The episodes behind an Env. It is the episode loop's agent too, for one step at a time.
 
     A step's update is whatever changes the table before the environment is next called.
     """
@@ -32,17 +32,17 @@ class Recording:
         self,
         conditions: Conditions,
         most_steps: int,
-        whereabouts: Whereabouts | None,
+        table_location: TableLocation | None,
         kind: type[Changes],
         tracer: Tracer | None,
         alive: Callable[[], None],
     ) -> None:
-        """Without `whereabouts`, no table is recorded, and `last_callers` helps to find it."""
+        """Without `table_location`, no table is recorded, and `last_callers` helps to find it."""
         self.last_callers: Callers = {}
         self.changes: Changes | None = None
         self.shape: Shape = len(conditions.terminal), conditions.n_actions
         self._conditions, self._moves = in_lists(conditions), Moves(conditions)
-        self._most_steps, self._whereabouts, self._kind = most_steps, whereabouts, kind
+        self._most_steps, self._location, self._kind = most_steps, table_location, kind
         self._tracer, self._alive = tracer, alive
         self._position = START
         self._lengths: list[int] = []  # of each episode that has had a step
@@ -76,8 +76,10 @@ class Recording:
             self._alive()
         if self._position.step == 0:
             self._lengths.append(0)
-        self._action, trials = self._checked(action), len(self._lengths)
-        _, _, self._position = play(self, self._moves, self._conditions, self._position, trials, 1)
+        self._action, episodes = self._checked(action), len(self._lengths)
+        _, _, self._position = play(
+            self, self._moves, self._conditions, self._position, episodes, 1
+        )
         assert self._last
         self._lengths[-1] += 1
         self._is_over = not self._last.next_actions
@@ -110,7 +112,7 @@ class Recording:
 
     def finish(self, returned: Any) -> Message:
         self._table = self._table if returned is None else returned
-        self._whereabouts = None
+        self._location = None
         self._note_update()
         steps = len(self._moves.trace)
         return Message(
@@ -141,12 +143,12 @@ class Recording:
             raise Misuse("timeout", f"it {what}")
 
     def _held(self) -> Any:
-        if self._whereabouts and (found := self._whereabouts.look()) is not None:
+        if self._location and (found := self._location.look()) is not None:
             self._table = found
         return self._table
 
     def _watch_table(self, step: Step) -> None:
-        if self._whereabouts is None:
+        if self._location is None:
             self.last_callers = callers() if self._lengths[-1] == 1 else self.last_callers
             return
         self.changes = self.changes or self._kind(self._held, self.shape)

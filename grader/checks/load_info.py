@@ -1,4 +1,4 @@
-"""What can be believed of the sandbox's account of a submission that it has loaded."""
+"""What the sandbox reports about a loaded submission, checked for form."""
 
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
@@ -13,22 +13,22 @@ LONGEST_WORD = 40  # for a state or an action
 
 @dataclass(frozen=True)
 class Method:
-    """One of the agent's. By default, nothing is known against it."""
+    """One of the agent's methods. The defaults describe one with no known fault."""
 
     exists: bool = True
     fits: bool = True  # the grader's call
     parameters: tuple[str, ...] = ()  # with `self`
-    place: SourceLine | None = None
+    line: SourceLine | None = None
 
 
 @dataclass(frozen=True)
-class Introduction:
+class LoadInfo:
     notes: tuple[str, ...] = ()  # on what the loader left out
     methods: Mapping[str, Method] = field(default_factory=dict)
     words: Words = field(default_factory=Words)
 
     @classmethod
-    def from_claim(cls, fields: Mapping[str, Any], source: Container[str]) -> "Introduction":
+    def from_claim(cls, fields: Mapping[str, Any], source: Container[str]) -> "LoadInfo":
         methods = fields.get("methods")
         described = methods.items() if isinstance(methods, dict) else ()
         return cls(
@@ -48,7 +48,7 @@ def _method(claimed: object, source: Container[str]) -> Method:
         exists=claimed.get("exists") is not False,
         fits=claimed.get("fits") is not False,
         parameters=_texts(claimed.get("parameters"), MAX_NAME),
-        place=SourceLine.from_claim(claimed, source),
+        line=SourceLine.from_claim(claimed, source),
     )
 
 

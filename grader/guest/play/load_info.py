@@ -6,7 +6,7 @@ from typing import Any
 
 
 def describe_methods(agent_class: Any, update_arguments: int) -> dict[str, Any]:
-    """For each method: whether it exists and our call fits it, its parameters and its place."""
+    """For each method: whether it exists and our call fits it, its parameters and its line."""
     methods: dict[str, dict[str, Any]] = {}
     for name, count in {"__init__": 4, "act": 3, "update": update_arguments}.items():
         method = inspect.getattr_static(agent_class, name, None)
@@ -18,8 +18,8 @@ def describe_methods(agent_class: Any, update_arguments: int) -> dict[str, Any]:
             except TypeError:
                 methods[name]["fits"] = False
             code = inspect.unwrap(method).__code__
-            place = {"file": code.co_filename, "line": code.co_firstlineno}
-            methods[name] |= {"parameters": list(signature.parameters), **place}
+            line = {"file": code.co_filename, "line": code.co_firstlineno}
+            methods[name] |= {"parameters": list(signature.parameters), **line}
     return methods
 
 

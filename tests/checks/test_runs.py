@@ -2,27 +2,26 @@
 
 import pytest
 
-from grader.checks.challenge import Challenge, Rung, mark
-from grader.checks.outcome import Outcome, Trust
+from grader.checks.runs import Award, Outcome, ScoredRun, Trust, mark
 from grader.sandbox.failures import AgentFailure
-from reference.policy import Bar, Route
+from reference.policy import Route, Threshold
 
-RUNGS = (Rung(Bar(1), 0.5), Rung(Bar(2), 1.0))
+AWARDS = (Award(Threshold(1), 0.5), Award(Threshold(2), 1.0))
 
 
 def run(total_reward, trust=Trust.REPLAYED):
     return Outcome(trust=trust, route=Route(None, None, total_reward))
 
 
-def marked(*outcomes, is_correct=True, variants_fail=False, rungs=RUNGS):
-    result = mark(Challenge((), None, rungs, lambda: variants_fail), outcomes, is_correct)
+def marked(*outcomes, is_correct=True, variants_fail=False, awards=AWARDS):
+    result = mark(ScoredRun((), None, awards, lambda: variants_fail), outcomes, is_correct)
     return result.share, result.excused, result.halved
 
 
 def test_the_best_run_counts_up_to_the_rungs_that_the_reference_reaches():
     assert marked(run(None), run(1.5), run(0)) == (0.5, False, False)
-    assert marked(run(9), rungs=RUNGS[:1]) == (0.5, False, False)
-    assert marked(run(9), rungs=()) == (0, False, False)
+    assert marked(run(9), awards=AWARDS[:1]) == (0.5, False, False)
+    assert marked(run(9), awards=()) == (0, False, False)
 
 
 def test_a_claimed_table_earns_half_and_an_unlearned_one_nothing():

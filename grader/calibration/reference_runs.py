@@ -24,7 +24,7 @@ from reference.algorithms import (
 from reference.experiment import Experiment
 from reference.mdp import World
 from reference.optimum import near_optimal
-from reference.policy import Bar, Route, meets
+from reference.policy import Route, Threshold, meets
 from reference.run import Run
 
 SEEDS = 12
@@ -56,43 +56,43 @@ def with_minor_aspects(variant: Variant, index: int) -> Variant:
     )
 
 
-class Level(IntEnum):
+class Attainment(IntEnum):
     FAILED = 0
     FUNCTIONAL = 1
     OPTIMAL = 2
 
 
-class Ladder(NamedTuple):
+class Thresholds(NamedTuple):
     """The bars of a hidden world."""
 
-    functional: Bar
-    optimal: Bar
+    functional: Threshold
+    optimal: Threshold
 
     @classmethod
-    def exact(cls, optimum: float, gamma: float) -> "Ladder":
+    def exact(cls, optimum: float, gamma: float) -> "Thresholds":
         """Any way to a goal, and then nearly the optimum."""
-        return cls(Bar(-math.inf, gamma), Bar(near_optimal(optimum), gamma))
+        return cls(Threshold(-math.inf, gamma), Threshold(near_optimal(optimum), gamma))
 
     @classmethod
-    def of(cls, found: HiddenCalibration, gamma: float) -> "Ladder":
+    def of(cls, found: HiddenCalibration, gamma: float) -> "Thresholds":
         exact = cls.exact(found.optimal_total_reward, gamma)
         stored = zip(exact, (found.functional_bar, found.optimal_bar), strict=True)
-        return cls._make(bar if own is None else Bar(own, gamma) for bar, own in stored)
+        return cls._make(bar if own is None else Threshold(own, gamma) for bar, own in stored)
 
-    def level(self, route: Route) -> Level:
-        return Level(sum(meets(route, bar) for bar in self))
+    def level(self, route: Route) -> Attainment:
+        return Attainment(sum(meets(route, bar) for bar in self))
 
 
 @dataclass(frozen=True)
-class Panel:
+class ReferenceRuns:
     """The reference's runs of one experiment in a hidden world."""
 
     experiment: Experiment
     algorithm: Algorithm
-    ladder: Ladder
+    ladder: Thresholds
     step_cap: int
 
-    def measure(self, variant: Variant = TEXTBOOK) -> tuple[Level, int | None]:
+    def measure(self, variant: Variant = TEXTBOOK) -> tuple[Attainment, int | None]:
         """The level that a quorum of runs reach, and their median steps to the optimal bar."""
         runs = [self.play(variant, seed) for seed in range(SEEDS)]
         steps = [math.inf if run.succeeded_at is None else run.succeeded_at for run in runs]
@@ -110,7 +110,7 @@ class Panel:
                 return None
         return int(np.median(steps))
 
-    def every_variant_reaches(self, level: Level) -> bool:
+    def every_variant_reaches(self, level: Attainment) -> bool:
         runs = (
             self.play(with_minor_aspects(variant, 2 * seed), seed)
             for seed in range(SEEDS_PER_VARIANT)
@@ -118,7 +118,7 @@ class Panel:
         )
         return all(self.ladder.level(run.route()) >= level for run in runs)
 
-    def depends_on_luck(self, level: Level, ties: int) -> bool:
+    def depends_on_luck(self, level: Attainment, ties: int) -> bool:
         """Return whether correct agents that break ties so reach `level` in only some runs."""
         variants = variants_for(self.experiment.world, self.algorithm)
         results = set()

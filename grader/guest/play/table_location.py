@@ -18,7 +18,7 @@ DEEPEST = 3  # as in trainer.agent.q
 _GUEST = __name__.rsplit(".", 2)[0]
 
 
-class Whereabouts(NamedTuple):
+class TableLocation(NamedTuple):
     file: str
     function: str
     path: tuple[str, ...]  # a variable, and then attributes
@@ -51,24 +51,24 @@ def _frames() -> list[FrameType]:
     return frames[::-1]
 
 
-def find(table: Any, frames: Callers, shape: Shape) -> Whereabouts | None:
+def find(table: Any, frames: Callers, shape: Shape) -> TableLocation | None:
     """Where these finished frames hold `table` itself, or else what it was copied from."""
     found = [
-        (Whereabouts(frame.f_code.co_filename, frame.f_code.co_name, path), value)
+        (TableLocation(frame.f_code.co_filename, frame.f_code.co_name, path), value)
         for frame in reversed(frames)
         for path, value in _paths(_variables(frame), ())
         if path[0] in frames[frame]
     ]
     found.sort(key=lambda each: len(each[0].path))
-    for place, value in found:
+    for location, value in found:
         if value is table:
-            return place
+            return location
     returned = as_array(table, shape)
-    for place, value in found:
+    for location, value in found:
         try:
             is_data = isinstance(value, np.ndarray | list | dict) and len(value)
             if is_data and np.array_equal(as_array(value, shape), returned, equal_nan=True):
-                return place
+                return location
         except (Misuse, TypeError):
             continue
     return None
