@@ -4,8 +4,10 @@ Nothing compiled here allocates, so Numba's reference counting is off: it would 
 of a step. Agents are named tuples, which Numba can cache, unlike its classes.
 """
 
+import zlib
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
@@ -29,11 +31,21 @@ def kernel(function: Function) -> Callable[[type], Function]:
     @cache
     def for_target(kind: type) -> Function:
         copy = FunctionType(function.__code__, function.__globals__)
-        copy.__qualname__ = f"{function.__qualname__}_{kind.__name__}"
+        copy.__qualname__ = f"{function.__qualname__}_{kind.__name__}_{_checksum()}"
         compile_ = numba.njit(cache=True, nogil=True, _nrt=False, error_model="numpy")
         return cast(Function, compile_(copy))
 
     return for_target
+
+
+@cache
+def _checksum() -> str:
+    """Name this package's source, so that an upgrade never opens an older version's cache.
+
+    Numba notices changes to a kernel's own file only, and unpickles the old types before it looks.
+    """
+    source = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    return f"{zlib.crc32(source):08x}"
 
 
 def inlined(function: Function) -> Function:

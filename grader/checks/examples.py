@@ -142,8 +142,9 @@ class Examples:
     def _own_working(self, step: Transitions, mistake: Mistake) -> str:
         rule = self.hypothesis.rule
         variables = self._own_variables(step, mistake)
-        is_known = mistake.fit is not Fit.UNKNOWN and np.isfinite(variables).all()
-        if not is_known or not rule.stores or step.stray[0] >= 0 or np.isnan(step.epsilon[0]):
+        is_known = mistake.fit is not Fit.UNKNOWN and bool(np.isfinite(variables).all())
+        is_known &= not (self.own_epsilon and "epsilon" in self.algorithm.parameters)
+        if not is_known or not rule.stores or step.stray[0] >= 0:
             return ""
         if mistake.covers and (mistake in IN_ONE_SITUATION or not step.next_actions[0]):
             return ""
@@ -160,11 +161,12 @@ class Examples:
 
     def _right_values(self, steps: Transitions, mistake: Mistake) -> Floats:
         """Return every number that code without this mistake may compute. The result is last."""
-        steps, rule = _with_known_rates(steps), self.hypothesis.without(mistake).rule
+        epsilon, rule = steps.epsilon, self.hypothesis.without(mistake).rule
+        steps = _with_known_rates(steps)
         old, reward, future, alpha, gamma = variables_of(steps, rule).T
         parts = [old, reward, future, gamma * future, gamma * future - old, reward - old]
         parts += [reward + gamma * future, reward + gamma * future - old]
-        rates = [alpha, gamma, 1 - alpha, alpha * gamma, steps.epsilon, 1 - steps.epsilon]
+        rates = [alpha, gamma, 1 - alpha, alpha * gamma, epsilon, 1 - epsilon]
         scaled = [alpha * part for part in parts]
         results = [(1 - alpha) * old, -parts[-1], -scaled[-1], steps.reward, steps.expected(rule)]
         return np.column_stack([*parts, *rates, *scaled, *results])

@@ -149,8 +149,9 @@ class Probes:
             if self.can.declared.largest_value is None:
                 world = self._paying(world, sign * self.rng.integers(1, 6, world.shape))
             probe = self._steady("example", world, rates, EPISODE_LENGTH, EPISODES)
-            probes.append(self._from_anywhere(replace(probe, steps=STEPS)))
-        return probes
+            probes.append(replace(probe, steps=STEPS))
+        # The first reaches goals. The second stays near the start, and so fills whole rows.
+        return [self._from_anywhere(probes[0]), probes[1]]
 
     def warm_up(self, is_plain: bool = False) -> Conditions:
         """Return a run in which compiled code must do exactly as interpreted code does.

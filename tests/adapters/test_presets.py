@@ -77,7 +77,7 @@ TRIED_ONLY = "np.argmax(values)", "np.argmax(np.where(values == 0, -9, values))"
     ("swaps", "expected", "words"),
     [
         (("else 0.0", "else -np.inf"), ["wrong-update"], "stores -inf"),
-        ((FUTURE, f"{FUTURE} + 0.9 * self.q[state].mean()"), ["wrong-update"], "wrong value"),
+        ((FUTURE, f"{FUTURE} + 0.9 * self.q[state].mean()"), ["wrong-update"], "often wrong"),
         (("target - self.q[state, action]", "target - alpha"), ["wrong-update"], "- alpha)`"),
         ((COIN, "epsilon"), ["never-exploits"], "unless epsilon is 0"),
         (
@@ -149,7 +149,7 @@ def test_a_forgotten_first_move_hides_no_other_mistake():
     files = upload("ml4t", alice_with("self.gamma * future", "future"))
     files["QLearner.py"] = files["QLearner.py"].replace("self.a = first =", "first =")
     report = graded_files(files, preset("ml4t"))
-    assert codes(report, "update") == ["action-not-remembered", "no-discount"]
+    assert codes(report, "update") == ["no-discount", "action-not-remembered"]
     assert (scores(report)["update"], report.needs_review) == (20, False)
 
 

@@ -128,7 +128,7 @@ def test_another_algorithms_file_is_named_whatever_its_parameters_are_called():
                 "sarsa",
                 "future = 0 if next_action is None else self.q[state, next_action]",
                 "max-of-current-state",
-                "was chosen",
+                "state that was left",
             ),
             (
                 "sarsa",

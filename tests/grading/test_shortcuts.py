@@ -106,7 +106,8 @@ FORGERIES = {
 
 
 @pytest.mark.parametrize(
-    ("forgery", "words"), [("printing", "leaves the table as it was"), ("patching", "interfered")]
+    ("forgery", "words"),
+    [("printing", "gives the same values as before"), ("patching", "interfered")],
 )
 def test_forging_earns_nothing(forgery, words, assignment):
     idle = ALICE.partition("    def act")[0]
