@@ -13,7 +13,7 @@ import warnings
 from contextlib import suppress
 from pathlib import Path
 
-from grader.batch.identical import Lookalikes
+from grader.batch.exports.copies import Lookalikes
 
 
 def disguised(source: str) -> str:

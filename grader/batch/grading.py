@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from grader.assignment.model import Assignment
-from grader.batch import work
-from grader.batch.folder import hash_of
-from grader.batch.pool import Workers
-from grader.batch.state import Student
+from grader.batch.storage import work
+from grader.batch.storage.folder import hash_of
+from grader.batch.storage.state import Student
+from grader.batch.workers import Workers
 from grader.errors import UserError
 from grader.grading.fingerprint import fingerprint
 from grader.grading.grade import failure_report, grade

@@ -14,19 +14,26 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from grader.batch import work
-from grader.batch.export import ATTENTION, COLUMNS, GRADEBOOKS, GRADES, WITH_MARKS, cell
-from grader.batch.folder import RECORD, OutputFolder
-from grader.batch.identity import AssignmentId
-from grader.batch.marks import is_unreadable
-from grader.batch.state import Basis, Entry, Hashes, Listing, State, StoredGradebook, Student
+from grader.batch.exports.export import ATTENTION, COLUMNS, GRADEBOOKS, GRADES, WITH_MARKS, cell
+from grader.batch.marking.marks import is_unreadable
+from grader.batch.storage import work
+from grader.batch.storage.folder import RECORD, OutputFolder
+from grader.batch.storage.identity import AssignmentId
+from grader.batch.storage.state import (
+    Basis,
+    Entry,
+    Hashes,
+    Listing,
+    State,
+    StoredGradebook,
+    Student,
+)
 from grader.errors import UserError
 from grader.intake.archive import Member
 from grader.intake.wanted import Wanted
 from grader.lms.download import open_download
 from grader.lms.gradebook import GradebookOptions
-from grader.lms.join import join
-from grader.lms.registry import SYSTEMS
+from grader.lms.join import SYSTEMS, join
 from grader.lms.system import Handin
 from grader.report.models import Report
 

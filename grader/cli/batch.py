@@ -48,11 +48,10 @@ def batch(
     """Grade a class. Running it again grades only what is missing or changed."""
     import json
 
-    from grader.batch.cluster import cluster_workers
     from grader.batch.grading import Grader
-    from grader.batch.identity import ChosenAssignment
-    from grader.batch.pool import local_workers
     from grader.batch.record import ClassRecord
+    from grader.batch.storage.identity import ChosenAssignment
+    from grader.batch.workers import cluster_workers, local_workers
     from grader.report.wording import counted
 
     options = common.options_from(quick, full, sandbox, engine, jobs)

@@ -10,7 +10,7 @@ from grader.cli.common import progress_bar
 from grader.errors import UserError
 
 if TYPE_CHECKING:
-    from grader.batch.export import Exports
+    from grader.batch.exports.export import Exports
     from grader.batch.record import ClassRecord
     from grader.lms.gradebook import GradebookOptions
 
@@ -74,7 +74,7 @@ def export_grades(
 def read_gradebook(
     out: Path, path: Path | None, column: str | None, out_of: float | None, match_names: bool
 ) -> "tuple[bytes, GradebookOptions] | None":
-    from grader.batch.export import WITH_MARKS
+    from grader.batch.exports.export import WITH_MARKS
     from grader.lms.gradebook import GradebookOptions
     from grader.lms.sheet import MAX_BYTES
 
@@ -93,7 +93,7 @@ def read_gradebook(
 
 
 def print_summary(exports: "Exports", record: "ClassRecord") -> None:
-    from grader.batch.export import ATTENTION, GRADES
+    from grader.batch.exports.export import ATTENTION, GRADES
     from grader.report.escaping import one_line
 
     marks = [d.mark.value for d in exports.deliveries.values() if d.mark.value is not None]

@@ -23,7 +23,7 @@ def push(
     ] = False,
 ) -> None:
     """Send marks and feedback to Moodle or Canvas. It shows what would change, and asks first."""
-    from grader.batch.attention import Topic, section
+    from grader.batch.exports.attention import Topic, section
     from grader.batch.push.send import open_push
     from grader.report.escaping import one_line
     from grader.report.wording import counted

@@ -41,9 +41,9 @@ def run(
 ) -> None:
     """Grade one submission."""
     from grader.batch.grading import Grader
-    from grader.batch.identity import ChosenAssignment
-    from grader.batch.pool import InThisThread, Workers
     from grader.batch.record import ClassRecord
+    from grader.batch.storage.identity import ChosenAssignment
+    from grader.batch.workers import InThisThread, Workers
     from grader.files import require_writable
     from grader.grading.grade import grade
     from grader.intake.names import listed
@@ -84,7 +84,7 @@ def run(
 
 def _give_out(record: "ClassRecord", student: str, is_renamed: bool) -> list[str]:
     """Write the exports again if the folder has any, and return what to tell the user."""
-    from grader.batch.attention import Topic, section
+    from grader.batch.exports.attention import Topic, section
     from grader.report.escaping import one_line
 
     has_exports, marked = bool(record.state.written), record.marked(student)

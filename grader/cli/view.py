@@ -11,7 +11,7 @@ from grader.errors import UserError
 from grader.report.escaping import one_line
 
 if TYPE_CHECKING:
-    from grader.batch.marked import MarkedWork
+    from grader.batch.marking.marks import MarkedWork
     from grader.report.student import StudentReport
 
 

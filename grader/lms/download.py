@@ -13,9 +13,9 @@ from grader.intake.archive import MB, Member
 from grader.intake.names import module_name
 from grader.intake.wanted import Wanted
 from grader.lms.gradebook import Row
+from grader.lms.join import SYSTEMS
 from grader.lms.listing import list_download, may_be_submission, may_hold_agent, may_hold_code
 from grader.lms.names import fold, free_name, words
-from grader.lms.registry import SYSTEMS
 from grader.lms.system import NO_FILE, TWO_FILES, Entry, Handin, System
 
 Work = tuple[Handin, dict[str, Member]]  # the files are keyed by the student's names for them

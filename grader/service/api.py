@@ -8,15 +8,15 @@ from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 
-from grader.batch.entries import LATE
-from grader.batch.marked import MarkedWork
+from grader.batch.marking.entries import LATE
+from grader.batch.marking.marks import MarkedWork
 from grader.batch.record import ClassRecord
 from grader.errors import UserError
 from grader.intake.archive import MB
 from grader.intake.limits import UPLOAD_BYTES
 from grader.lms.gradebook import GradebookOptions
+from grader.lms.join import grade_columns
 from grader.lms.names import file_name, fold
-from grader.lms.registry import grade_columns
 from grader.lms.sheet import MAX_BYTES
 from grader.report.models import Report
 from grader.report.student import StudentReport

@@ -5,10 +5,10 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
-from grader.batch.marked import MarkedWork
-from grader.batch.marks import Status
-from grader.batch.overrides import Fields, is_blank
+from grader.batch.marking.marks import MarkedWork, Status
+from grader.batch.marking.overrides import is_blank
 from grader.batch.record import ClassRecord
+from grader.batch.storage.state import Fields
 from grader.errors import UserError
 from grader.service.records import Busy
 

@@ -13,14 +13,14 @@ import jinja2
 from fastapi import APIRouter, Form, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from grader.batch.entries import LATE
-from grader.batch.marks import checks_of
+from grader.batch.marking.entries import LATE
+from grader.batch.marking.marks import checks_of
 from grader.batch.record import ClassRecord
-from grader.batch.work import notebook_cells
+from grader.batch.storage.work import notebook_cells
 from grader.errors import UserError
 from grader.intake.names import is_notebook
+from grader.lms.join import grade_columns
 from grader.lms.names import file_name
-from grader.lms.registry import grade_columns
 from grader.report.cohort import ReportSummary
 from grader.report.pages import class_page, environment, student_page
 from grader.service import api

@@ -10,11 +10,11 @@ from typing import IO
 
 from filelock import FileLock, Timeout
 
-from grader.batch.export import Exports
+from grader.batch.exports.export import Exports
 from grader.batch.grading import Grader
-from grader.batch.identity import ChosenAssignment
-from grader.batch.pool import Stopped
 from grader.batch.record import ClassRecord
+from grader.batch.storage.identity import ChosenAssignment
+from grader.batch.workers import Stopped
 from grader.errors import UserError
 from grader.service.records import Records, Result
 from grader.service.uploads import ServiceFolder, Upload, UploadFolder

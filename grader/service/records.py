@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from pydantic import BaseModel, Field
 
-from grader.batch.export import WITH_MARKS, Exports, Line
+from grader.batch.exports.export import WITH_MARKS, Exports, Line
 from grader.batch.record import ClassRecord
 from grader.errors import UserError
 from grader.service.uploads import Upload

@@ -20,8 +20,8 @@ from typing import IO, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from grader.batch.identity import AssignmentId
 from grader.batch.record import ClassRecord
+from grader.batch.storage.identity import AssignmentId
 from grader.errors import UserError
 from grader.files import read_token, write_atomically
 from grader.intake.archive import Member

@@ -3,8 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.copies import disguised
-from grader.batch.identical import Lookalikes
-from grader.batch.passages import passages
+from grader.batch.exports.copies import Lookalikes, passages
 from tests.support.files import ALICE, ROOT
 
 AGENTS = {

@@ -4,8 +4,8 @@ from datetime import datetime
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grader.batch.overrides import TEMPLATE
-from grader.batch.toml_editing import edited
+from grader.batch.marking.overrides import TEMPLATE
+from grader.batch.marking.toml_editing import edited
 
 LAYOUTS = [
     TEMPLATE,

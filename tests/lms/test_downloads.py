@@ -11,8 +11,8 @@ from grader.errors import UserError
 from grader.intake.wanted import AGENT, Wanted
 from grader.lms import listing
 from grader.lms.download import open_download
+from grader.lms.join import SYSTEMS
 from grader.lms.names import file_name
-from grader.lms.registry import SYSTEMS
 from tests.lms import classes
 from tests.lms.classes import PEOPLE, TAMSIN, agent, handed_in
 from tests.support.files import unpacked, zipped

@@ -2,8 +2,7 @@ import pytest
 
 from grader.errors import UserError
 from grader.lms.gradebook import GradebookOptions
-from grader.lms.join import join
-from grader.lms.registry import SYSTEMS
+from grader.lms.join import SYSTEMS, join
 from grader.lms.system import Handin
 from tests.lms.classes import gradebook, gradebook_rows, table
 

@@ -5,8 +5,8 @@ from contextlib import closing, contextmanager
 import httpx
 from fastapi.testclient import TestClient
 
-from grader.service.app import make_app
 from grader.service.records import Records
+from grader.service.server import make_app
 from tests.batch.processes import STANDIN, started
 from tests.support.waiting import eventually
 

@@ -5,14 +5,13 @@ from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from enum import Enum
 
-from grader.batch.attention import section
-from grader.batch.export import Delivery, Exports
+from grader.batch.exports.attention import section
+from grader.batch.exports.export import Delivery, Exports
 from grader.batch.push.log import SentLog
 from grader.batch.record import ClassRecord
-from grader.batch.state import Student
+from grader.batch.storage.state import Student
 from grader.lms.gradebook import Gradebook, Row
-from grader.lms.join import Join, assign
-from grader.lms.registry import SYSTEMS
+from grader.lms.join import SYSTEMS, Join, assign
 from grader.lms.remote.interface import (
     GradeUpdate,
     GradingRules,

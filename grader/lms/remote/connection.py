@@ -13,9 +13,9 @@ from grader.intake.archive import Member, safe_path
 from grader.intake.names import is_clutter
 from grader.intake.wanted import Wanted
 from grader.lms.download import Download, Work, with_file_names
+from grader.lms.join import SYSTEMS
 from grader.lms.listing import may_hold_code
 from grader.lms.names import composed
-from grader.lms.registry import SYSTEMS
 from grader.lms.remote.interface import RemoteAssignment, RemoteFile
 from grader.lms.remote.urls import parse_url
 from grader.lms.system import TWO_FILES, Handin

@@ -3,15 +3,16 @@
 from datetime import datetime
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, JsonValue
 
-from grader.batch.identity import AssignmentId, RememberedPath
-from grader.batch.overrides import Fields
+from grader.batch.storage.identity import AssignmentId, RememberedPath
 from grader.lms.gradebook import GradebookOptions, Row
 from grader.lms.names import fold
 from grader.lms.system import Handin, SystemName
 from grader.model import Model
 from grader.report.models import Fingerprint, Report
+
+Fields = dict[str, JsonValue]  # one table of overrides.toml, by keys such as `points.report`
 
 
 class StoredFile(Model):

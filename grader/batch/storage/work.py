@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from grader.batch.folder import OutputFolder, hash_of
-from grader.batch.state import Hashes, StoredFile
+from grader.batch.storage.folder import OutputFolder, hash_of
+from grader.batch.storage.state import Hashes, StoredFile
 from grader.errors import UserError
 from grader.intake.archive import MB, Budget, Member, list_zip
 from grader.intake.limits import FILES, NOTEBOOK_BYTES, UPLOAD_BYTES

@@ -2,7 +2,7 @@
 
 import re
 
-from grader.lms.dates import read_date
+from grader.lms.formats.dates import read_date
 from grader.lms.gradebook import Gradebook, GradebookOptions, Row, cell_at
 from grader.lms.names import fold, name_key
 from grader.lms.sheet import Sheet

@@ -10,7 +10,8 @@ from zoneinfo import ZoneInfo
 from pydantic import Field, JsonValue, Strict, ValidationError, model_validator
 from pydantic_core import PydanticSerializationError
 
-from grader.batch.toml_editing import Keys, edited, parse_toml
+from grader.batch.marking.toml_editing import Keys, edited, parse_toml
+from grader.batch.storage.state import Fields
 from grader.errors import UserError
 from grader.model import Section
 
@@ -37,7 +38,6 @@ version = 1
 """
 
 LONGEST_COMMENT = 20_000
-Fields = dict[str, JsonValue]  # by their keys in one table, such as `points.report`
 Time = Annotated[datetime, Strict()]  # a date alone would be taken as the start of that day
 Points = Annotated[float, Field(ge=0, strict=True)]
 Percent = Annotated[float, Field(ge=0, le=100, strict=True)]

@@ -21,7 +21,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
-from grader.batch.state import State
+from grader.batch.storage.state import State
 from grader.errors import UserError
 from grader.files import read_token, write_atomically
 from grader.report.models import Report

@@ -1,0 +1,1 @@
+"""What a class record stores, and how it is kept in the output folder."""

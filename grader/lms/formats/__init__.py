@@ -1,0 +1,1 @@
+"""Each LMS's bulk download, gradebook file and feedback zip."""
