@@ -1,10 +1,10 @@
 """What grading says of a submission: the points of each check, and each mistake."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
-from grader.model import Model
+from grader.model import Model, optional
 
 CheckId = Literal["update", "exploration", "task1", "task2"]
 FindingCode = Literal[
@@ -17,13 +17,19 @@ FindingCode = Literal[
     "act-changes-table",
     "dead-loop", "not-optimal", "slow-learning", "bad-schedule", "not-learned",
     "missing-agent", "syntax-error", "crash", "timeout", "out-of-memory",
+    "test-failed", "not-attempted",
 ]  # fmt: skip
 
 PART = "The algorithm, in a homework that has several."
 
 
+def _title() -> Any:
+    return optional("", description="The check's title, if the instructor's tests grade it.")
+
+
 class Check(Model):
-    id: CheckId
+    id: str = Field(description="update, exploration, task1, task2, or the NAME of [tests.NAME].")
+    title: str = _title()
     part: str | None = Field(default=None, description=PART)
     score: float
     max_score: float
@@ -50,7 +56,8 @@ class Finding(Model):
     """One mistake. The first finding of a report is the leading one."""
 
     code: FindingCode
-    check: CheckId | Literal["any"]
+    check: str = Field(description="A check's id, or `any` if it concerns them all.")
+    title: str = _title()
     part: str | None = Field(default=None, description=PART)
     message: str
     hint: str

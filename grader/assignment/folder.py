@@ -6,6 +6,7 @@ hidden/           the instructor's Task 2 matrices; without it, three generated 
 matrices.txt      which of those two the assignment has had, so that a lost one is noticed
 adapter.py        for another course's starter code
 support/          the course's own modules and data files, for the sandbox
+tests/            the instructor's pytest files, with hidden ones in tests/hidden/
 secret            seeds every run and every generated world
 generated/        calibrations, generated worlds and Gymnasium's table, each named after its inputs
 """
@@ -24,10 +25,10 @@ from grader.settings.reading import SETTINGS_FILE
 
 PUBLIC_FILE, HIDDEN_FOLDER, SECRET_FILE, GENERATED = "task1.csv", "hidden", "secret", "generated"
 MATRIX_LIST = "matrices.txt"
-ADAPTER_FILE, SUPPORT_FOLDER = "adapter.py", "support"
+ADAPTER_FILE, SUPPORT_FOLDER, TESTS_FOLDER = "adapter.py", "support", "tests"
 OWN_ENTRIES = (
     SETTINGS_FILE, PUBLIC_FILE, HIDDEN_FOLDER, MATRIX_LIST, SECRET_FILE, GENERATED,
-    ADAPTER_FILE, SUPPORT_FOLDER,
+    ADAPTER_FILE, SUPPORT_FOLDER, TESTS_FOLDER,
 )  # fmt: skip
 MOST_HIDDEN_MATRICES = 20
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from grader import algorithms
 from grader.assignment.adapter import Adapter, EntryPoint
+from grader.assignment.suites import Tests
 from grader.assignment.support import Support
 from grader.calibration.results import HiddenCalibration, Task1Calibration
 from grader.findings import CheckId
@@ -59,11 +60,22 @@ class Assignment:
     settings: Settings
     world: World  # the public one
     drawing: WorldMap
-    parts: tuple[Part, ...]
+    parts: tuple[Part, ...]  # none, if it consists of the instructor's tests alone
     secret: bytes = field(repr=False)
     fingerprint: str
     adapter: Adapter | None = None
     support: Support = field(default_factory=Support, repr=False)
+    tests: Tests = field(default_factory=Tests, repr=False)
+
+    @property
+    def total(self) -> float:
+        """Return the points that can be earned. A kit lacks the checks that are wholly hidden."""
+        return self.settings.points.total + sum(suite.points for suite in self.tests.suites)
+
+    @property
+    def has_own_starter(self) -> bool:
+        """Return whether students start from their course's code, and not from qgrade's."""
+        return self.adapter is not None or not self.parts
 
     @property
     def given_code(self) -> dict[str, str]:
@@ -76,11 +88,12 @@ class Assignment:
         parts = tuple((part.algorithm_name, part.student_names) for part in self.parts)
         names = [name for _, each in parts for name in each] if len(settings.submit) == 1 else []
         return Wanted(
-            names=tuple(dict.fromkeys(names)),
+            names=tuple(dict.fromkeys([*names, *self.tests.student_names])),
             files=settings.submit,
             given=tuple(self.given_code),
             supplied=settings.interface.supplied,
-            for_a_course=self.adapter is not None,
+            for_a_course=self.has_own_starter,
+            has_tests=bool(self.tests.suites),
             parts=parts,
         )
 

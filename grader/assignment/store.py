@@ -15,6 +15,7 @@ from grader.assignment.folder import (
 from grader.assignment.generated import BUILTIN, Generated, key_of, numbers_of
 from grader.assignment.matrix_files import read_matrix
 from grader.assignment.model import Assignment, HiddenWorld, Part, derive_seed
+from grader.assignment.suites import read_tests
 from grader.assignment.support import Support, read_support
 from grader.errors import UserError
 from grader.options import Progress, no_progress
@@ -42,8 +43,9 @@ def load_assignment(
         require_own_matrices(folder)
     generated = Generated(folder, settings, progress)
     world = public_world(folder, settings, generated)
-    adapter = read_adapter(folder, settings, world)
-    support = read_support(folder, settings) if adapter else Support()
+    adapter = read_adapter(folder, settings, world) if settings.points.total else None
+    support = read_support(folder, settings) if adapter or settings.tests else Support()
+    tests = read_tests(folder, settings, support, practice)
     task1 = {
         name: generated.task1(name, world) for name in settings.algorithm if settings.points.task1
     }
@@ -64,6 +66,7 @@ def load_assignment(
             entry=adapter.entries[index] if adapter else None,
         )
         for index, name in enumerate(settings.algorithm)
+        if settings.points.total
     )
     fingerprint = key_of(
         settings.model_dump(exclude={"title", "sandbox", "manual", "covers"}),
@@ -71,10 +74,11 @@ def load_assignment(
         derive_seed(secret, "fingerprint"),
         *([adapter.files | support.modules] if adapter else []),
         *([support.data] if support.data else []),
+        *([tests.files, support.modules] if tests.files else []),
     )
     drawing = generated.scene.drawing
     return Assignment(
-        folder, settings, world, drawing, parts, secret, fingerprint, adapter, support
+        folder, settings, world, drawing, parts, secret, fingerprint, adapter, support, tests
     )
 
 

@@ -15,7 +15,7 @@ def calibration_summary(assignment: Assignment) -> str:
     for part in assignment.parts:
         if part.task1:
             lines += ["", *_task1(part, part.task1, assignment.drawing)]
-    if hidden := assignment.parts[0].hidden:
+    if hidden := [world for part in assignment.parts for world in part.hidden]:
         lines += ["", "Task 2:"]
     for each in hidden:
         found = each.calibration
@@ -25,6 +25,9 @@ def calibration_summary(assignment: Assignment) -> str:
         ]
         if found.optimal_bar is not None:
             lines.append(f"    Full marks need {found.optimal_bar:.4g}.")
+    if suites := assignment.tests.suites:
+        rows = [[each.name, f"{each.points:g}", ", ".join(each.paths)] for each in suites]
+        lines += ["", "Tests:", *_columns([["check", "points", "files"], *rows])]
     return "\n".join(lines)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from grader.assignment.model import Assignment
+from grader.checks.blanks import NOT_ATTEMPTED_HINT, is_unwritten
 from grader.checks.faults import at_line
 from grader.checks.load_info import LoadInfo
 from grader.findings import CheckId, Finding
@@ -52,7 +53,6 @@ _HINTS_BY_PATTERN = {
     "AttributeError|NameError": "Check the spelling of that name, and where it is first set.",
     "values to unpack": "Count the names on the left, and the values that the right side gives.",
     "probabilities": "Print the probabilities. None may be negative, and they must add up to 1.",
-    "NotImplementedError": "That part of the starter code is still to be written.",
 }
 _VERBS = {"timeout": "ran out of time", "out-of-memory": "ran out of memory"}
 
@@ -80,6 +80,11 @@ def failure_finding(
         message = f"{message.rstrip('.')}. The numbering looks off by one."
         hint = "In code, states and actions always count from 0."
     finding = Finding(code=failure.code, check=check, message=message, hint=hint)
+    if is_unwritten(failure, source):
+        message = f"{subject} has not been written yet."
+        finding = Finding(
+            code="not-attempted", check=check, message=message, hint=NOT_ATTEMPTED_HINT
+        )
     return at_line(finding, SourceLine.from_claim(vars(failure), source) or line)
 
 

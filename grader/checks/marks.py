@@ -26,6 +26,7 @@ class Marks:
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     review_reasons: list[str] = field(default_factory=list)
+    hidden_findings: list[Finding] = field(default_factory=list)  # for the instructor alone
 
     @property
     def score(self) -> float:
@@ -41,18 +42,19 @@ def whole_marks(
     """Join the marks of the parts, and decide whether to hold them for review."""
     checks = [check for part in parts for check in part.checks]
     findings = [_as_shown(f, submission, assignment) for part in parts for f in part.findings]
+    hidden = [_as_shown(f, submission, assignment) for part in parts for f in part.hidden_findings]
     reasons = list(submission.hold_reasons)
     if any(check.score < check.max_score for check in checks):
         crashes = (finding.message for finding in findings if finding.code != "syntax-error")
         reasons += [*submission.doubts, *reasons_if_points_lost]
         reasons += filter(None, map(needs_other_library, crashes))
         # Another course's students were never told which packages the grader has.
-        lacks_module = any("ModuleNotFoundError" in each.message for each in findings)
+        lacks_module = any("ModuleNotFoundError" in each.message for each in findings + hidden)
         if lacks_module and assignment.wanted.for_a_course:
             reasons.append("it needs a module that was neither handed in nor among `packages`.")
     reasons += [reason for part in parts for reason in part.review_reasons]
     notes = [note for part in parts for note in part.notes]
-    return Marks(checks, findings, notes, list(dict.fromkeys(reasons)))
+    return Marks(checks, findings, notes, list(dict.fromkeys(reasons)), hidden)
 
 
 def _as_shown(finding: Finding, submission: Submission, assignment: Assignment) -> Finding:
@@ -71,6 +73,12 @@ def unread_marks(problem: Finding, assignment: Assignment) -> Marks:
         Check(id=name, part=part.name, score=0, max_score=worth, caused_by=problem.code)
         for part in assignment.parts
         for name, worth in assignment.points(part).items()
+    ]
+    checks += [
+        Check(
+            id=each.name, title=each.title, score=0, max_score=each.points, caused_by=problem.code
+        )
+        for each in assignment.tests.suites
     ]
     return Marks(checks, [problem])
 

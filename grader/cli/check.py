@@ -18,6 +18,7 @@ from grader.errors import UserError
 
 UNSANDBOXED = "This machine has no sandbox, so your code runs as it would under Python itself."
 PRACTICE = "Task 2 was tried on practice worlds. The graded ones differ, and so may its mark."
+PUBLIC_ONLY = "Only the public tests were run. Any hidden ones count toward your mark too."
 NO_KIT = (
     "No kit was found here, so this is qgrade's built-in assignment. If you were given a kit, run "
     "this from its folder, or name that with --assignment."
@@ -77,10 +78,11 @@ def check(
         UNSANDBOXED: own_sandbox.name == "none",
         code_alone(settings.manual_points): any(settings.manual_points.values()),
         PRACTICE: report.task2,
+        PUBLIC_ONLY: settings.tests,
         NOT_EVERY_RUN: page and report.task1 and report.plan == "quick" and not full,
     }
     notes = [*(note for note, holds in applies.items() if holds), *report.notes]
-    printed = own_sandbox.printed(len(practice.parts))
+    printed = own_sandbox.printed(len(practice.parts) + bool(settings.tests))
     only_in_practice = {"task2": report.task2, "notes": notes, "printed": printed}
     feedback = PracticeReport(**dict(for_student(report)) | only_in_practice)
     if page:

@@ -28,6 +28,6 @@ def export_gradescope(
     write_atomically(target, autograder_zip(loaded, minutes, memory_mb))
     typer.echo(
         f"Wrote {target}. Upload it under Configure Autograder, and set the assignment's points "
-        f"to {loaded.settings.points.total:g}.\n"
-        "It holds the secret and the hidden matrices: keep it from students."
+        f"to {loaded.total:g}.\n"
+        "It holds the secret and all that is hidden: keep it from students."
     )

@@ -21,7 +21,7 @@ def export_starter(
         write_kit(loaded, out, progress)
     typer.echo(
         f"Wrote {out}. Hand it out beside the course's starter code. Students can read adapter.py "
-        "and all of support/, so keep any solution out of those."
-        if loaded.adapter
+        "and support/, and tests/ except for tests/hidden/, so keep any solution out of those."
+        if loaded.has_own_starter or loaded.tests.files
         else f"Wrote {out}. It holds nothing private, so hand it out as it is."
     )

@@ -61,6 +61,6 @@ def init(
     typer.echo(calibration_summary(assignment))
     if solution:
         typer.echo(f"\n{solution} earns full marks.")
-    elif assignment.adapter:
-        typer.echo("\nThe adapter loads. To try it whole, give your own answer with --solution.")
+    elif assignment.adapter or assignment.tests.suites:
+        typer.echo("\nThe assignment loads. To try it whole, give your own answer with --solution.")
     typer.echo(f"\nKeep {folder} private. Grade with it by giving --assignment {folder}.")

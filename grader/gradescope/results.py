@@ -18,7 +18,7 @@ def results(
         report = report.model_copy(update={"notes": [note, *report.notes]})
     tests = [
         {
-            "name": check_title(check.id, check.part),
+            "name": check_title(check.id, check.part, check.title),
             "score": check.score,
             "max_score": check.max_score,
             "output": "\n\n".join(

@@ -55,7 +55,7 @@ def examine_part(
         quick = replace(options, plan="quick")
         exams = [final, *(examine(index, quick)[0] for index in range(1, len(versions)))]
         scores = [marks_for(exam, assignment, submission.files).score for exam in exams]
-        final.hold_reasons += _disagreement(submission, versions, scores)
+        final.hold_reasons += disagreement(submission, versions, scores)
     return final
 
 
@@ -219,7 +219,7 @@ class Examiner:
         return results
 
 
-def _disagreement(
+def disagreement(
     submission: Submission, versions: Sequence[Sequence[SourceLine]], scores: Sequence[float]
 ) -> list[str]:
     """Return a reason for review if versions of the code earn different marks."""

@@ -37,15 +37,19 @@ def grade(
             Guests(sandbox, submission, assignment, options.runs_at_once, reuses) as guests,
         ):
             # Imported only now, so that Numba loads here while the first guest boots.
-            from grader.checks.marks import marks_for, whole_marks
+            from grader.checks.marks import Marks, marks_for, whole_marks
             from grader.grading.examiner import examine_part
             from grader.report.building import build_report
 
             exams = [examine_part(guests, p, options, threads, progress) for p in assignment.parts]
+            parts: list[Marks] = [marks_for(exam, assignment, submission.files) for exam in exams]
+            if assignment.tests.suites:
+                from grader.grading.suites.marks import grade_suites
+
+                parts.append(grade_suites(guests, progress))
     except (SandboxError, OSError, MemoryError) as error:
         report = failure_report(submission, assignment, str(error) or type(error).__name__)
     else:
-        parts = [marks_for(exam, assignment, submission.files) for exam in exams]
         marks = whole_marks(submission, assignment, parts, guests.doubts())
         stamp = fingerprint(submission, assignment)
         report = build_report(submission, assignment, stamp, marks, exams, options.plan)

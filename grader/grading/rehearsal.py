@@ -1,5 +1,6 @@
 """Trying an assignment before any student meets it."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from grader.assignment.model import Assignment
@@ -20,6 +21,8 @@ def rehearse(
     if assignment.adapter:
         _load_the_adapter(assignment, options, progress)
     if solution is None:
+        if assignment.tests.suites:
+            _run_the_tests(assignment, options, progress)
         return
     report = grade(
         read_submission(solution, wanted=assignment.wanted), assignment, options, progress
@@ -27,11 +30,19 @@ def rehearse(
     if report.error:
         raise UserError(f"{solution} could not be graded. {report.error}")
     if report.score != round(report.max_score, 2):
-        findings = "".join(f"\n  {finding.message}" for finding in report.findings)
+        explained = [*report.findings, *report.hidden_findings]
+        findings = "".join(f"\n  {finding.message}" for finding in explained)
         raise UserError(
             f"{solution} earns {report.score:g} of {report.max_score:g}, so either it or the "
             f"assignment is at fault.{findings}"
         )
+
+
+def _run_the_tests(assignment: Assignment, options: Options, progress: Progress) -> None:
+    """Run the tests on an empty file. They will fail, but one that is broken is found now."""
+    blank = Submission("blank", {"blank.py": ""}, "blank.py")
+    if error := grade(blank, replace(assignment, parts=()), options, progress).error:
+        raise UserError(error)
 
 
 def _load_the_adapter(assignment: Assignment, options: Options, progress: Progress) -> None:

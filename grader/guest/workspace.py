@@ -22,6 +22,7 @@ class Workspace:
         self.source = Source(fields["files"] | fields["given"], fields["broken_cells"], alive)
         self._alive, self._common = alive, fields["order"]
         self._modules: Modules | None = None
+        self._loaders: dict[str, Loader] = {}
         code = {
             key.removeprefix(f"{SUPPORT}/"): text.encode()
             for key, text in self.source.texts.items()
@@ -35,7 +36,10 @@ class Workspace:
             restore_removed_names("".join(fields["files"].values()))
 
     def loader(self, order: Mapping[str, Any]) -> Loader:
-        return Loader(self.source, Order(**self._common, **order), self._alive)
+        """Return the loader for an order. It remembers which statements have worked."""
+        if (key := repr(order)) not in self._loaders:
+            self._loaders[key] = Loader(self.source, Order(**self._common, **order), self._alive)
+        return self._loaders[key]
 
     def begin_run(self, loader: Loader, seed: int, make_env: Callable[[], Any] | None) -> Modules:
         """Discard the last run's modules and files, and return the modules of a new load."""

@@ -9,6 +9,7 @@ import jinja2
 
 from grader.assignment.folder import PUBLIC_FILE
 from grader.assignment.model import Assignment
+from grader.assignment.suites import is_hidden
 from grader.assignment.summary import EXCUSED, excuse_for
 from grader.settings.model import title_of
 
@@ -22,7 +23,7 @@ def documents(assignment: Assignment, wheel_name: str) -> dict[str, str]:
     templates.globals.update(_homework(assignment) | _installation(assignment, wheel_name))
     sources = (
         {"HANDOUT.md": "course.md.jinja"}
-        if assignment.adapter
+        if assignment.has_own_starter
         else {"HANDOUT.md": "handout.md.jinja", "agent.py": "agent.py.jinja"}
     )
     return {name: templates.get_template(source).render() for name, source in sources.items()}
@@ -30,7 +31,8 @@ def documents(assignment: Assignment, wheel_name: str) -> dict[str, str]:
 
 def has_matrix(assignment: Assignment) -> bool:
     """Otherwise the settings give the rewards, which in a random world no matrix could."""
-    return assignment.settings.world.kind == "grid" or (assignment.folder / PUBLIC_FILE).exists()
+    is_grid = assignment.settings.world.kind == "grid" and bool(assignment.parts)
+    return is_grid or (assignment.folder / PUBLIC_FILE).exists()
 
 
 def _homework(assignment: Assignment) -> dict[str, Any]:
@@ -40,6 +42,8 @@ def _homework(assignment: Assignment) -> dict[str, Any]:
         "points": settings.points,
         "subject": title_of(settings.algorithm),
         "parts": assignment.parts,
+        "suites": assignment.tests.suites,
+        "is_hidden": is_hidden,
         "several": len(assignment.parts) > 1,
         "defined": [f"`{name}`" for name in assignment.wanted.names],
         "drawing": assignment.drawing,
@@ -57,7 +61,9 @@ def _installation(assignment: Assignment, wheel_name: str) -> dict[str, Any]:
     importable = ["the standard library", "NumPy", "Gymnasium", "tqdm"]
     importable += [f"`{package}`" for package in packages]
     # `check` fetches the packages for itself, so only train.py needs these.
-    for_training = [] if assignment.adapter else ["matplotlib", *(f'"{p}"' for p in packages)]
+    for_training = (
+        [] if assignment.has_own_starter else ["matplotlib", *(f'"{p}"' for p in packages)]
+    )
     return {
         "requirements": [wheel_name, *for_training],
         "has_support": has_support,

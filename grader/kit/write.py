@@ -5,7 +5,13 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from grader.assignment.folder import ADAPTER_FILE, GENERATED, PUBLIC_FILE, SUPPORT_FOLDER
+from grader.assignment.folder import (
+    ADAPTER_FILE,
+    GENERATED,
+    PUBLIC_FILE,
+    SUPPORT_FOLDER,
+    TESTS_FOLDER,
+)
 from grader.assignment.generated import BUILTIN, Generated
 from grader.assignment.model import Assignment
 from grader.assignment.store import load_assignment
@@ -54,14 +60,19 @@ def _files(assignment: Assignment) -> dict[str, bytes]:
     texts[SETTINGS_FILE] = SETTINGS_HEADING + re.sub(r"(?m)^#.*\n", "", settings)
     if has_matrix(assignment):
         texts[PUBLIC_FILE] = matrix_text(assignment.world)
-    code = _course_files(assignment) if assignment.adapter else train_files(assignment)
+    code = _course_files(assignment)
+    code |= {} if assignment.has_own_starter else train_files(assignment)
     return {name: text.encode() for name, text in texts.items()} | code | {wheel_name: wheel}
 
 
 def _course_files(assignment: Assignment) -> dict[str, bytes]:
-    """Return what the sandbox gets of the assignment, which students' code can read anyway."""
+    """Return the public tests, and the files that students' code can read in the sandbox."""
     files = {f"{SUPPORT_FOLDER}/{path}": data for path, data in assignment.support.files.items()}
-    return files | {ADAPTER_FILE: (assignment.folder / ADAPTER_FILE).read_bytes()}
+    for path, data in assignment.tests.public_files.items():
+        files[f"{TESTS_FOLDER}/{path}"] = data
+    if assignment.adapter:
+        files[ADAPTER_FILE] = (assignment.folder / ADAPTER_FILE).read_bytes()
+    return files
 
 
 def _public_results(assignment: Assignment, progress: Progress) -> list[Path]:

@@ -41,6 +41,7 @@ def _spread(cohort: Cohort) -> list[str]:
         for low, count in bands
         for length in [-(-count * 40 // most)]
     ]
+    figures = "\n".join([*wording.coverage(cohort.covers), figures])
     return [heading(title), *wrapped(figures), *table(rows, ">><")]
 
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from grader.findings import CheckId
+from grader.report.escaping import one_line
 from grader.report.models import ManualPart, Report
 from grader.report.wording import CHECK_TITLES, manual_title, shortened
 
@@ -27,6 +27,7 @@ class ReportSummary:
     status: str  # as in grades.csv
     graded_under: tuple[str, str] | None  # the fingerprints of the assignment and the rules
     titles: dict[str, str] = field(default_factory=dict)  # of `checks`, unless they are built in
+    covers: str = ""
 
     @classmethod
     def of(cls, report: Report, link: str = "") -> "ReportSummary":
@@ -43,13 +44,15 @@ class ReportSummary:
             attention=shortened(_attention(report), 300),
             status="needs-review" if report.needs_review and not report.error else report.status,
             graded_under=(report.fingerprint.assignment, report.fingerprint.rules),
-            titles={part.name: manual_title(part) for part in report.manual},
+            titles={check.id: one_line(check.title) for check in report.checks if check.title}
+            | {part.name: manual_title(part) for part in report.manual},
+            covers=report.covers,
         )
 
 
-def check_totals(report: Report) -> dict[CheckId, tuple[float, float]]:
+def check_totals(report: Report) -> dict[str, tuple[float, float]]:
     """The score and the maximum of each kind of check, summed over its parts."""
-    totals: dict[CheckId, tuple[float, float]] = {}
+    totals: dict[str, tuple[float, float]] = {}
     for check in report.checks:
         score, most = totals.get(check.id, (0, 0))
         totals[check.id] = score + check.score, most + check.max_score
@@ -84,6 +87,7 @@ class Cohort:
     def __init__(self, entries: Iterable[ReportSummary]) -> None:
         self.entries = sorted(entries, key=lambda entry: entry.name.casefold())
         self.title = statistics.mode([entry.title for entry in self.entries] or ["No reports yet"])
+        self.covers = next((entry.covers for entry in self.entries if entry.covers), "")
         self.max_score = max((entry.max_score for entry in self.entries), default=0.0)
         self.scores = sorted(entry.score for entry in self.entries if entry.score is not None)
         self.full_marks = len([e for e in self.entries if e.score == e.max_score])
@@ -92,7 +96,7 @@ class Cohort:
         ids = dict.fromkeys(id_ for entry in self.entries for id_ in entry.checks)
         self.check_ids = sorted(ids, key=lambda id_: id_ not in CHECK_TITLES)
         titles = {id_: title for entry in self.entries for id_, title in entry.titles.items()}
-        self.titles = {id_: titles.get(id_) or CHECK_TITLES[id_] for id_ in ids}
+        self.titles = {id_: titles.get(id_) or CHECK_TITLES.get(id_, id_) for id_ in ids}
 
     def figures(self) -> dict[str, float]:
         if not self.scores:

@@ -1,7 +1,8 @@
 """The instructor's report. States and actions are numbered as its `task1.world` says.
 
 `findings` and `notes` never hold anything that the sandbox said after it saw a hidden number.
-All of that is kept in `task2.matrices`, which the student's report has no field for.
+All of that is kept in `task2.matrices` and `hidden_findings`, for which the student's report
+has no fields.
 """
 
 from typing import Any, Literal
@@ -10,7 +11,7 @@ from pydantic import Field, model_validator
 
 from grader.calibration.results import ReferenceResult
 from grader.findings import PART, Check, Finding
-from grader.model import Model
+from grader.model import Model, optional
 from grader.options import Engine, Plan, SandboxName
 from grader.world_map import WorldMap
 
@@ -135,6 +136,7 @@ class Report(Model):
     schema_version: Literal[1] = 1
     submission: str
     title: str
+    covers: str = optional("", description="Which of the course's questions are graded.")
     status: Literal["graded", "grader-error"]
     error: str | None = Field(default=None, description="What went wrong, for `grader-error`.")
     score: float | None = Field(description="Null for `grader-error`.")
@@ -147,6 +149,7 @@ class Report(Model):
     fingerprint: Fingerprint
     checks: list[Check] = Field(default=[])
     findings: list[Finding] = Field(default=[])
+    hidden_findings: list[Finding] = optional([], description="Why hidden tests failed.")
     hides_hints: bool = Field(default=False, description="From the student's version.")
     notes: list[str] = Field(default=[])
     task1: Task1 | None = None

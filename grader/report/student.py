@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from grader.findings import Check, Finding
-from grader.model import Model
+from grader.model import Model, optional
 from grader.options import Engine, Plan, SandboxName
 from grader.report.models import ManualPart, Report, Task1, Task2, Task2Settings
 
@@ -23,6 +23,7 @@ class _Feedback(Model):
     audience: Literal["student"] = "student"
     submission: str
     title: str
+    covers: str = optional("", description="Which of the course's questions are graded.")
     status: Literal["graded", "grader-error"]
     score: float | None = Field(description="Null for `grader-error`.")
     max_score: float

@@ -25,7 +25,9 @@ def _blocks(report: Viewable) -> Iterator[list[str]]:
     if report.comment:
         yield [heading("From your instructor"), *wrapped(visible(report.comment))]
     for position, finding in enumerate(report.findings, 1):
-        yield _finding(position, finding, report)
+        yield _finding(f"{position}.", finding, report)
+    for finding in report.hidden_findings if isinstance(report, Report) else ():
+        yield _finding("Hidden from the student:", finding, report)
     if report.notes:
         notes = (line for note in report.notes for line in wrapped(visible(note), bullet="- "))
         yield [heading("Notes"), *notes]
@@ -41,9 +43,9 @@ def _blocks(report: Viewable) -> Iterator[list[str]]:
         yield _task2(report.task2)
 
 
-def _finding(position: int, finding: Finding, report: Viewable) -> list[str]:
+def _finding(label: str, finding: Finding, report: Viewable) -> list[str]:
     colour = "yellow" if finding.caused_by else "red"
-    lines = [typer.style(f"{position}. {text.finding_heading(finding)}", fg=colour, bold=True)]
+    lines = [typer.style(f"{label} {text.finding_heading(finding)}", fg=colour, bold=True)]
     lines += wrapped("\n".join(text.finding_text(finding, report)), indent=3)
     if example := finding.example:
         lines += wrapped(f"{one_line(example.caption)}:", indent=3)
@@ -69,7 +71,7 @@ def _mark(report: Viewable) -> list[str]:
 def _checks(report: Viewable) -> list[str]:
     rows = [
         [
-            wording.check_title(check.id, check.part),
+            wording.check_title(check.id, check.part, check.title),
             wording.mark(check.score, check.max_score),
             bar(check.score / check.max_score if check.max_score else 0),
             text.cause(check),

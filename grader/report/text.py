@@ -25,15 +25,15 @@ def student_text(report: StudentReport) -> str:
 
 
 def status_lines(report: Viewable) -> list[str]:
-    """Why the mark is missing or may change."""
+    """Return what must be said beside the mark: what it covers, and why it may change."""
     if report.status == "grader-error":
         return [wording.NOT_GRADED]
-    return [wording.REVIEW] if report.needs_review else []
+    return [*([wording.REVIEW] if report.needs_review else []), *wording.coverage(report.covers)]
 
 
 def finding_heading(finding: Finding) -> str:
     about = [
-        wording.check_title(finding.check, finding.part),
+        wording.check_title(finding.check, finding.part, finding.title),
         wording.location(finding),
         cause(finding),
     ]
@@ -72,9 +72,8 @@ def cause(result: Check | Finding) -> str:
 
 
 def _check_line(check: Check) -> str:
-    line = (
-        f"{wording.check_title(check.id, check.part)}: {wording.mark(check.score, check.max_score)}"
-    )
+    title = wording.check_title(check.id, check.part, check.title)
+    line = f"{title}: {wording.mark(check.score, check.max_score)}"
     return f"{line} ({cause(check)})" if check.caused_by else line
 
 

@@ -32,8 +32,14 @@ PRINTED_WHERE = (
 NOT_COMPARABLE = "These marks are not comparable: they come from different assignments or rules."
 
 
-def check_title(check: str, part: str | None = None) -> str:
-    return f"{CHECK_TITLES[check]} ({one_line(part)})" if part else CHECK_TITLES[check]
+def check_title(check: str, part: str | None = None, title: str = "") -> str:
+    title = one_line(title or CHECK_TITLES.get(check, check))
+    return f"{title} ({one_line(part)})" if part else title
+
+
+def coverage(covers: str) -> list[str]:
+    """Return the line that goes beside a mark, if only some of a course's questions are graded."""
+    return [f"Graded: {one_line(covers)}"] if covers else []
 
 
 def manual_title(part: ManualPart) -> str:

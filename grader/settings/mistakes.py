@@ -7,6 +7,7 @@ from grader.model import Section, optional
 WITHOUT_A_COST: tuple[FindingCode, ...] = (
     "dead-loop", "not-optimal", "slow-learning", "bad-schedule", "not-learned",
     "missing-agent", "syntax-error", "crash", "timeout", "out-of-memory",
+    "test-failed", "not-attempted",
 )  # fmt: skip
 
 

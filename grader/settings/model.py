@@ -88,6 +88,14 @@ class ManualSettings(Section):
         return dict(self) if self.title else self.points
 
 
+class SuiteSettings(Section):
+    """A check that is graded by the instructor's tests."""
+
+    title: str = Field(default="", max_length=200)
+    points: Share
+    seconds: float = optional(10.0, gt=0, le=300)  # that one call of the student's code may take
+
+
 class Settings(Section):
     """The defaults are the built-in assignment. The order of the fields is in its fingerprint."""
 
@@ -115,6 +123,14 @@ class Settings(Section):
     interface: Interface = optional(Interface())
     mistakes: dict[FindingCode, MistakeSettings] = optional({})
     manual: dict[str, ManualSettings] = optional({}, max_length=20)
+    tests: dict[str, SuiteSettings] = optional({}, max_length=100)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tests_alone_unless_said(cls, values: Any) -> Any:
+        if values.get("tests") and "points" not in values:
+            return {"title": "Homework", "points": dict.fromkeys(Points.model_fields, 0)} | values
+        return values
 
     @model_validator(mode="before")
     @classmethod
@@ -168,12 +184,11 @@ class Settings(Section):
             raise ValueError(f"kind is one of {', '.join(KINDS)}; found {value['kind']!r:.60}")
         return value | {"kind": kind}
 
-    @field_validator("points")
-    @classmethod
-    def _worth_something(cls, points: Points) -> Points:
-        if not points.total:
-            raise ValueError("at least one check must be worth more than 0")
-        return points
+    @model_validator(mode="after")
+    def _worth_something(self) -> Self:
+        if not self.check_points:
+            raise ValueError("points: at least one check must be worth more than 0")
+        return self
 
     @field_validator("mistakes", mode="before")
     @classmethod
@@ -188,16 +203,24 @@ class Settings(Section):
                 )
         return mistakes
 
-    @field_validator("manual")
-    @classmethod
-    def _own_names(cls, manual: dict[str, ManualSettings]) -> dict[str, ManualSettings]:
-        for name in manual:
-            if name in Points.model_fields or not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", name):
-                raise ValueError(
-                    f"a part's name is one lower-case word, such as report, and not one of "
-                    f"[points]; found {name!r:.60}"
-                )
-        return manual
+    @model_validator(mode="after")
+    def _own_names(self) -> Self:
+        taken = {*Points.model_fields, "any"}
+        for table, names in ("manual", self.manual), ("tests", self.tests):
+            for name in names:
+                if name in taken or not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", name):
+                    raise ValueError(
+                        f"{table}: a name is one lower-case word, such as report, that is not in "
+                        f"[points] or in another table; found {name!r:.60}"
+                    )
+                taken.add(name)
+        return self
+
+    @property
+    def check_points(self) -> dict[str, float]:
+        """Return the points of each check that is worth any, without the parts marked by hand."""
+        points = dict(self.points) | {name: each.points for name, each in self.tests.items()}
+        return {name: float(worth) for name, worth in points.items() if worth}
 
     @property
     def manual_points(self) -> dict[str, float]:
@@ -226,7 +249,7 @@ class Settings(Section):
 
     @property
     def needs_an_adapter(self) -> bool:
-        return self.submit != ("agent.py",) or self.interface != Interface()
+        return self.submit[0] != "agent.py" or self.interface != Interface()
 
     @property
     def tries_small_worlds(self) -> bool:

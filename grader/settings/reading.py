@@ -12,7 +12,7 @@ from grader.errors import UserError
 from grader.sandbox.limits import Limits
 from grader.settings.interface import Interface
 from grader.settings.mistakes import MistakeSettings
-from grader.settings.model import Formulas, Points, Settings
+from grader.settings.model import Formulas, ManualSettings, Points, Settings, SuiteSettings
 from grader.settings.worlds import KINDS
 
 SETTINGS_FILE = "assignment.toml"
@@ -46,6 +46,8 @@ def read_settings(folder: Path) -> Settings:
 _SECTIONS: dict[str, Any] = {
     "interface": Interface,
     "mistakes": MistakeSettings,
+    "manual": ManualSettings,
+    "tests": SuiteSettings,
     "points": Points,
     "limits": Limits,
     "schedules": Formulas,
@@ -61,7 +63,7 @@ def _explain(problem: Mapping[str, Any]) -> str:
     if problem["type"] != "extra_forbidden":
         message = problem["msg"].replace("tuple", "list").replace("Tuple", "List")
         return f"{key}: {message}; found {problem['input']!r:.60}."
-    section = "mistakes" if place[0] == "mistakes" else "".join(place[-2:-1])
+    section = place[0] if place[0] in ("mistakes", "manual", "tests") else "".join(place[-2:-1])
     known = list((_SECTIONS[section] if len(place) > 1 else Settings).model_fields)
     if len(place) > 1 and place[-1] in Settings.model_fields:
         return f"{key}: this setting belongs above the first [table] heading."

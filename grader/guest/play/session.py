@@ -13,6 +13,7 @@ from ..loop import Conditions
 from ..wire.message import Message
 from ..workspace import Workspace
 from .blame import with_blame
+from .calls import Calls
 from .changes import Changes, OwnEntryChanges
 from .choices import tabulate_choices
 from .interpreted import InterpretedRun
@@ -64,6 +65,17 @@ class Session:
         agent_class = getattr(module, self._setup["graded"])
         methods = describe_methods(agent_class, self._setup["update_arguments"])
         return Message({**notes, "methods": methods})
+
+    def _versions(self, request: Message) -> Message:
+        return Message({"versions": self._workspace.loader(request.fields["order"]).versions})
+
+    def _begin_test(self, request: Message) -> Message:
+        loader = self._workspace.loader(request.fields["order"])
+        self._calls = Calls(self._workspace, loader, request.fields["seed"], self.files)
+        return Message()
+
+    def _call(self, request: Message) -> Message:
+        return self._calls.answer(request)
 
     def _choices(self, request: Message) -> Message:
         fields = request.fields

@@ -1,0 +1,1 @@
+"""Runs an instructor's pytest files outside the sandbox. Only their calls go into it."""

@@ -1,0 +1,160 @@
+"""Turns the results of an instructor's tests into checks and findings."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from grader.assignment.suites import Suite
+from grader.checks.blanks import NOT_ATTEMPTED_HINT, is_unwritten
+from grader.checks.marks import Marks
+from grader.findings import Check, Finding, FindingCode
+from grader.grading.examiner import disagreement
+from grader.grading.pool import Guests
+from grader.grading.suites.runner import TestResult, run_tests
+from grader.grading.suites.sandbox import SuiteSandbox
+from grader.options import Progress
+from grader.sandbox.failures import MAX_TEXT, AgentFailure, SandboxError, SourceLine, printable
+
+MOST_COMPARISON_LINES = 9
+_MISSING_NAME = re.compile(r"AttributeError: module 'agent[^']*' has no attribute '(\w+)'")
+_HINTS: dict[FindingCode, str] = {
+    "not-attempted": NOT_ATTEMPTED_HINT,
+    "syntax-error": "Run the file, or every cell of the notebook, before handing it in.",
+    "timeout": "Look for a loop whose condition can stay true.",
+    "out-of-memory": "Look for something that grows without end, or an array of a huge size.",
+    "crash": "Run the same call yourself, and look for anything that ends Python, such as exit().",
+}
+
+
+def grade_suites(guests: Guests, progress: Progress) -> Marks:
+    """Run every suite on each version of its code. Raises SandboxError if a test is broken."""
+    sandbox, marks = SuiteSandbox(guests), Marks()
+    suites = guests.assignment.tests.suites
+    progress("Tests", 0, 1)
+    versions = {suite: sandbox.versions(suite) for suite in suites}
+    runs = [run_tests(sandbox, suites, 0)]
+    while others := [suite for suite in suites if len(versions[suite]) > len(runs)]:
+        runs.append(run_tests(sandbox, others, len(runs)))
+    for suite in suites:
+        by_version = [
+            [result for result in run if result.suite is suite and not result.is_skipped]
+            for run in runs[: len(versions[suite]) or 1]
+        ]
+        if not all(by_version):
+            raise SandboxError(f"[tests.{suite.name}] has no test that runs.")
+        scores = [_check(suite, results).score for results in by_version]
+        marks.checks.append(_check(suite, by_version[0]))
+        marks.review_reasons += disagreement(guests.submission, versions[suite], scores)
+        _add_findings(marks, by_version[0], guests.submission.files)
+    return marks
+
+
+def _check(suite: Suite, results: Sequence[TestResult]) -> Check:
+    passed, count = sum(result.passed for result in results), len(results)
+    score = round(suite.points * passed / count, 2)
+    share = f"{passed} of {count} tests passed, which earns {score:g} of {suite.points:g} points."
+    return Check(
+        id=suite.name,
+        title=suite.title,
+        score=score,
+        max_score=suite.points,
+        arithmetic=[share] if passed < count else [],
+    )
+
+
+def _add_findings(marks: Marks, results: Sequence[TestResult], source: Mapping[str, str]) -> None:
+    """Add one finding for each cause: a line that raises, or else a test with all its cases."""
+    by_cause: dict[object, list[tuple[TestResult, Finding]]] = defaultdict(list)
+    for result in results:
+        if not result.passed:
+            finding = _finding(result, source)
+            has_own_line = finding.code != "test-failed" or _students_error(result)
+            cause = (finding.code, finding.file, finding.line) if has_own_line else result.function
+            by_cause[cause].append((result, finding))
+    for failed in by_cause.values():
+        # Public tests come first, so a hidden one leads only where no public one has this cause.
+        result, finding = failed[0]
+        if not result.is_hidden or result.problem:
+            count = sum(not each.is_hidden for each, _ in failed)
+            more = f"\nThis fails {count} public tests." if count > 1 and not result.problem else ""
+            marks.findings.append(finding.model_copy(update={"message": finding.message + more}))
+        else:
+            marks.hidden_findings.append(finding)
+    reported = {
+        finding.code for finding in marks.findings if finding.check == results[0].suite.name
+    }
+    hidden = (result for result in results if result.is_hidden and not result.passed)
+    if not reported & {"not-attempted", "missing-agent", "syntax-error"}:
+        told = (_hidden_finding(result, source) for result in hidden)
+        marks.findings += {finding.message: finding for finding in told}.values()
+
+
+def _students_error(result: TestResult) -> AgentFailure | None:
+    cause = result.ended_by or (result.error and result.error.__cause__)
+    return cause if isinstance(cause, AgentFailure) else None
+
+
+def _finding(result: TestResult, source: Mapping[str, str]) -> Finding:
+    """Describe a failure in full. This quotes the sandbox."""
+    suite, connection, failure = result.suite, result.connection, _students_error(result)
+    if result.problem or connection is None:
+        assert result.problem
+        return result.problem.model_copy(update={"check": suite.name, "title": suite.title})
+    raised_at = failure and SourceLine.from_claim(vars(failure), source)
+    where, code = raised_at or connection.last_function, _code(result, source)
+    if code == "not-attempted":
+        blank = connection.blank_function
+        where = blank.definition if blank else where
+        lines = ["This exercise has not been attempted."]
+    else:
+        call = printable(connection.last_call(), MAX_TEXT)
+        lines = [result.description, *([f"The last call was {call}"] if call else [])]
+        if failure:
+            reason = _MISSING_NAME.sub(r"your file defines no \1.", failure.text)
+            lines.append(f"It failed: {reason}")
+        else:
+            lines += _comparison(result.error)
+    return Finding(
+        code=code,
+        check=suite.name,
+        title=suite.title,
+        message="\n".join(lines),
+        hint=_HINTS.get(code, ""),
+        file=where.file if where else None,
+        line=where.line if where else None,
+    )
+
+
+def _code(result: TestResult, source: Mapping[str, str]) -> FindingCode:
+    failure = _students_error(result)
+    if (
+        isinstance(result.error, NotImplementedError)
+        or (result.connection and result.connection.blank_function)
+        or (failure and is_unwritten(failure, source))
+    ):
+        return "not-attempted"
+    if failure and (result.ended_by or failure.code == "syntax-error"):
+        return failure.code if failure.code in _HINTS else "crash"
+    return "test-failed"
+
+
+def _comparison(error: BaseException | None) -> list[str]:
+    """Return pytest's account of a failed assertion, less the lines on how values came about."""
+    text = str(error) if isinstance(error, AssertionError) else f"{type(error).__name__}: {error}"
+    lines = (printable(line, MAX_TEXT) for line in text[:10_000].split("\n"))
+    useful = (line for line in lines if line and not line.startswith(("+ ", "Use -v", "...Full")))
+    return list(useful)[:MOST_COMPARISON_LINES]
+
+
+def _hidden_finding(result: TestResult, source: Mapping[str, str]) -> Finding:
+    """Describe a hidden test's failure to the student, in words that the sandbox did not choose."""
+    is_blank = _code(result, source) == "not-attempted"
+    return Finding(
+        code="not-attempted" if is_blank else "test-failed",
+        check=result.suite.name,
+        title=result.suite.title,
+        message="This exercise has not been attempted."
+        if is_blank
+        else f"A hidden test failed: {result.description}",
+        hint=NOT_ATTEMPTED_HINT if is_blank else "",
+    )
