@@ -156,6 +156,12 @@ def test_a_failure_shows_the_docstring_the_call_and_the_comparison(tmp_path):
     assert shown_line(report, finding) == "def epsilon_at(episode):"
 
 
+def test_a_failed_call_shows_the_array_that_it_was_given(tmp_path):
+    tests = "import numpy\ndef test_a(student): assert student.f(numpy.eye(2, dtype=int))"
+    (finding,) = graded(tmp_path, tests, "def f(table):\n    return table.sum() > 5").findings
+    assert "The last call was student.f([[1, 0], [0, 1]])" in finding.message
+
+
 def test_an_exception_is_reported_once_with_its_line(tmp_path):
     tests = "def test_a(student): student.f([])\ndef test_b(student): student.f([1])"
     report = graded(tmp_path, tests, "def f(row):\n    return row[5]")

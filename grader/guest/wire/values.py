@@ -41,7 +41,8 @@ def encode(value: Any, as_handle: Callable[[Any], Any]) -> Any:
     if value is None or isinstance(value, int | float | str):
         return value
     if isinstance(value, np.ndarray) and value.dtype.kind in _ARRAY_KINDS:
-        return {"array": [value.dtype.str, value.shape, base64.b64encode(value.tobytes()).decode()]}
+        data = base64.b64encode(value.tobytes()).decode()
+        return {"array": [value.dtype.str, list(value.shape), data]}
     if isinstance(value, np.random.Generator) and type(value.bit_generator) is np.random.PCG64:
         return {"generator": value.bit_generator.state}
     if isinstance(value, Real):
