@@ -47,7 +47,7 @@ def main() -> None:
     parser.add_argument("--sandbox", default="native", help="A container's CPU is not counted.")
     options = Options("quick", parser.parse_args().sandbox)
     least, _ = cost(1, 1, options)
-    for tests, calls in (1, 1), (20, 1), (200, 1), (1, 10_000), (1, 90_000):
+    for tests, calls in (1, 1), (20, 1), (200, 1), (1, 10_000), (1, 30_000):
         cpu, wall = cost(tests, calls, options)
         print(
             f"{tests:>3} tests of {calls:>6,} calls: {cpu:.2f} s of CPU ({cpu / least:.1f}x one "

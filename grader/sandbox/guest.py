@@ -166,4 +166,5 @@ class Guest:
         if reply and failure:
             reply.set_exception(failure)
         elif reply:
-            reply.set_result(Message(message.fields | {"seconds": frame.seconds}, message.arrays))
+            measured = {"seconds": frame.seconds, "bytes": len(frame.json) + len(frame.data)}
+            reply.set_result(Message(message.fields | measured, message.arrays))

@@ -186,7 +186,7 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _worth_something(self) -> Self:
-        if not self.check_points:
+        if not (self.points.total or any(suite.points for suite in self.tests.values())):
             raise ValueError("points: at least one check must be worth more than 0")
         return self
 
@@ -215,12 +215,6 @@ class Settings(Section):
                     )
                 taken.add(name)
         return self
-
-    @property
-    def check_points(self) -> dict[str, float]:
-        """Return the points of each check that is worth any, without the parts marked by hand."""
-        points = dict(self.points) | {name: each.points for name, each in self.tests.items()}
-        return {name: float(worth) for name, worth in points.items() if worth}
 
     @property
     def manual_points(self) -> dict[str, float]:

@@ -69,12 +69,11 @@ def test_a_test_cannot_swallow_the_end_of_the_sandbox(tmp_path):
 @pytest.mark.parametrize(
     "forged",
     [
-        '[{"pickle": "cos"}, []]',
-        '[{"array": ["|O", [1], "AAAAAAAAAAA="]}, []]',
-        '[{"array": ["<f8", [10**12, 0], ""]}, []]',
-        '[{"set": [n * (2**61 - 1) for n in range(1000)]}, []]',
-        '[{"handle": {"number": 0, "contents": 5}}, []]',
-        "4",
+        '{"pickle": "cos"}',
+        '{"array": ["|O", [1], "AAAAAAAAAAA="]}',
+        '{"array": ["<f8", [10**12, 0], ""]}',
+        '{"set": [n * (2**61 - 1) for n in range(1000)]}',
+        '{"handle": {"number": 0, "contents": 5}}',
     ],
 )
 def test_a_malformed_reply_is_the_students_crash(tmp_path, forged):
@@ -82,8 +81,8 @@ def test_a_malformed_reply_is_the_students_crash(tmp_path, forged):
         import sys
         def f():
             values = sys.modules["qgrade_guest.wire.values"]
-            honest = values.to_message
-            values.to_message = lambda tree, **fields: honest({forged}, **fields)
+            honest = values.encode
+            values.encode = lambda value, other: {forged} if value is None else honest(value, other)
     """
     tests = f"{EQUALS_FOUR}\ndef test_the_next_one(student): assert student.f"
     report = graded(tmp_path, tests, code)

@@ -45,8 +45,8 @@ TAGGED = st.one_of(
 
 
 def round_trip(value):
-    message = values.to_message(values.encode(value, lambda _: None))
-    return values.decode(values.from_message(message), lambda _: None)
+    text = json.dumps(values.encode(value, lambda _: None))
+    return values.decode(json.loads(text), lambda _: None)
 
 
 @given(VALUES)
@@ -72,10 +72,10 @@ def test_refilling_gives_the_source(target, source):
 
 
 @settings(max_examples=500)
-@given(NOISE | TAGGED, NOISE, NOISE, st.none() | st.binary(max_size=20))
-def test_any_reply_gives_a_value_an_error_or_a_crash(result, change, error, raw):
-    text = json.dumps([result, [[1, change]]]).encode() if raw is None else raw
-    reply = Message({"seconds": 0, "error": error}, {"json": np.frombuffer(text, np.uint8)})
+@given(NOISE | TAGGED, NOISE | NOISE.map(lambda change: [[1, change]]), NOISE)
+def test_any_reply_gives_a_value_an_error_or_a_crash(result, changes, error):
+    fields = json.loads(json.dumps({"result": result, "changes": changes, "error": error}))
+    reply = Message(fields | {"seconds": 0, "bytes": 0})
     connection = Connection(lambda *_: reply, Message(), ["file"], seconds=1)
     try:
         with suppress(Ended):

@@ -24,8 +24,10 @@ class CheckTotal(NamedTuple):
 
 def checks_of(report: Report | None) -> dict[str, CheckTotal]:
     """Return a report's checks by id, as grades.csv, overrides and the marking form list them."""
-    totals = check_totals(report) if report else {}
-    return {id_: CheckTotal(check_title(id_), *points) for id_, points in totals.items()}
+    if report is None:
+        return {}
+    titles = {check.id: check_title(check.id, title=check.title) for check in report.checks}
+    return {id_: CheckTotal(titles[id_], *points) for id_, points in check_totals(report).items()}
 
 
 @dataclass(frozen=True)

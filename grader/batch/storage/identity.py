@@ -107,7 +107,7 @@ class ChosenAssignment:
         assignment, settings = self.assignment, self.assignment.settings
         given = AssignmentId(
             settings.title,
-            settings.points.total,
+            assignment.total,
             assignment.fingerprint,
             assignment.seed("class record"),
             None if self.is_built_in else RememberedPath.of(assignment.folder, root),

@@ -1,6 +1,7 @@
 """One test's connection to the sandbox: it sends the test's calls, and checks each reply."""
 
 import builtins
+import math
 import reprlib
 from collections import defaultdict
 from collections.abc import Callable, Container, Mapping
@@ -75,13 +76,19 @@ class Connection:
         mutable = [index for index, each in enumerate(arguments) if isinstance(each, _MUTABLE)]
         try:
             sent = values.encode(arguments, self._as_handle)
-            request = values.to_message(
-                sent, op="call", action=action, keywords=names, mutable=mutable
-            )
-        except (TypeError, ValueError) as error:
+        except TypeError as error:
             self.end(SandboxError(f"it passes what cannot enter the sandbox: {error}"))
         if action == "call":
             self._note_call(arguments[0]._qgrade, sent, names)
+        request = Message(
+            {
+                "op": "call",
+                "action": action,
+                "arguments": sent,
+                "keywords": names,
+                "mutable": mutable,
+            }
+        )
         try:
             reply = self._ask(request, max(seconds, self._seconds))
             result = self._result(reply, arguments, mutable)
@@ -120,7 +127,7 @@ class Connection:
         if self._last_call is None:
             return ""
         sent, names = self._last_call
-        function, *arguments = values.decode(sent, self._as_shown)
+        function, *arguments = values.decode(sent, self._as_shown, most_depth=math.inf)
         prefixes = [""] * (len(arguments) - len(names)) + [f"{name}=" for name in names]
         shown = (prefix + _shown(each) for prefix, each in zip(prefixes, arguments, strict=True))
         return f"{function!r}({', '.join(shown)})"
@@ -137,7 +144,7 @@ class Connection:
             self._begin = None
         reply = self._send(request, seconds)
         self._calls += 1
-        self._bytes += sum(array.nbytes for array in reply.arrays.values())
+        self._bytes += reply.fields["bytes"]
         self._used_seconds += reply.fields["seconds"]
         if self._calls > MOST_CALLS:
             raise AgentFailure("timeout", f"the test had not ended after {MOST_CALLS:,} calls")
@@ -148,14 +155,14 @@ class Connection:
         return reply
 
     def _result(self, reply: Message, arguments: list[Any], mutable: list[int]) -> Any:
-        match values.decode(values.from_message(reply), self._from_handle):
-            case [result, list(changes)]:
-                for change in changes:
-                    match change:
-                        case [int(index), value] if index in mutable:
-                            values.refill(arguments[index], value)
-                return result
-        raise values.Malformed("it holds no result")
+        changes = values.decode(reply.fields.get("changes"), self._from_handle)
+        if not isinstance(changes, list):
+            raise values.Malformed("it holds no result")
+        for change in changes[: len(mutable)]:
+            match change:
+                case [int(index), value] if index in mutable:
+                    values.refill(arguments[index], value)
+        return values.decode(reply.fields.get("result"), self._from_handle)
 
     def _as_handle(self, value: object) -> dict[str, Any] | None:
         is_container = isinstance(value, values.CONTAINERS)
@@ -173,7 +180,7 @@ class Connection:
 
     def _from_handle(self, fields: dict[str, Any]) -> Remote:
         number, contents = fields["number"], fields["contents"]
-        if type(number) is not int or not 0 <= number < values.MOST_BYTES:
+        if type(number) is not int or not 0 <= number < values.MOST_ITEMS:
             raise values.Malformed("an object has no number")
         if contents is None and number in self._handles:
             return self._handles[number]

@@ -17,6 +17,7 @@ from grader.sandbox.failures import MAX_TEXT, AgentFailure, SandboxError, Source
 
 MOST_COMPARISON_LINES = 9
 _MISSING_NAME = re.compile(r"AttributeError: module 'agent[^']*' has no attribute '(\w+)'")
+_NOISE = ("+ ", "Use -v", "...Full", "comparison failed", "Obtained:", "Expected:")
 _HINTS: dict[FindingCode, str] = {
     "not-attempted": NOT_ATTEMPTED_HINT,
     "syntax-error": "Run the file, or every cell of the notebook, before handing it in.",
@@ -76,7 +77,8 @@ def _add_findings(marks: Marks, results: Sequence[TestResult], source: Mapping[s
         result, finding = failed[0]
         if not result.is_hidden or result.problem:
             count = sum(not each.is_hidden for each, _ in failed)
-            more = f"\nThis fails {count} public tests." if count > 1 and not result.problem else ""
+            is_shared = count > 1 and finding.code == "test-failed"
+            more = f"\nThis fails {count} public tests." if is_shared else ""
             marks.findings.append(finding.model_copy(update={"message": finding.message + more}))
         else:
             marks.hidden_findings.append(finding)
@@ -142,7 +144,7 @@ def _comparison(error: BaseException | None) -> list[str]:
     """Return pytest's account of a failed assertion, less the lines on how values came about."""
     text = str(error) if isinstance(error, AssertionError) else f"{type(error).__name__}: {error}"
     lines = (printable(line, MAX_TEXT) for line in text[:10_000].split("\n"))
-    useful = (line for line in lines if line and not line.startswith(("+ ", "Use -v", "...Full")))
+    useful = (line for line in lines if line and not line.startswith(_NOISE))
     return list(useful)[:MOST_COMPARISON_LINES]
 
 

@@ -59,6 +59,7 @@ def run_tests(sandbox: SuiteSandbox, suites: Iterable[Suite], version: int) -> l
         _one_at_a_time,
         tempfile.TemporaryDirectory() as scratch,
         pytest.MonkeyPatch.context() as patch,
+        np.printoptions(legacy="1.25"),  # a failure then shows 2.9, and not np.float64(2.9)
     ):
         root = Path(scratch).resolve() / PACKAGE
         for path, content in sandbox.assignment.tests.files.items():

@@ -49,7 +49,7 @@ class Calls:
 
     def answer(self, request: Message) -> Message:
         """Perform one action. Reply with its result or error, and the arguments that it changed."""
-        action, sent = request.fields["action"], values.from_message(request)
+        action, sent = request.fields["action"], request.fields["arguments"]
         arguments = values.decode(sent, self._object)
         keywords = request.fields["keywords"]
         positional = arguments[: len(arguments) - len(keywords)]
@@ -68,7 +68,7 @@ class Calls:
         for index in request.fields["mutable"]:
             if (now := values.encode(arguments[index], self._handle)) != sent[index]:
                 changes.append([index, now])
-        return values.to_message([values.encode(result, self._handle), changes], **fields)
+        return Message(fields | {"result": values.encode(result, self._handle), "changes": changes})
 
     def _handle(self, value: object) -> dict[str, Any]:
         number = self._numbers.setdefault(id(value), len(self._objects))

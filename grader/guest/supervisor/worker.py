@@ -17,7 +17,7 @@ from typing import Any, NoReturn
 
 from ..wire import incidents
 from ..wire.describe import describe
-from ..wire.frames import Frame, Kind, read_frame, write_frame
+from ..wire.frames import MAX_JSON, Frame, Kind, read_frame, write_frame
 from ..wire.message import Message
 from ..wire.packing import pack, unpack
 from . import lockdown
@@ -99,7 +99,10 @@ def _pack(reply: Message) -> tuple[bytes, list[memoryview]]:
     """Pack a reply, with the incidents so far that may not be the student's fault."""
     if incidents.noted:
         reply.fields["incidents"] = sorted(incidents.noted)
-    return pack(reply)
+    text, arrays = pack(reply)
+    if len(text) > MAX_JSON:
+        raise ValueError(f"a result may take {MAX_JSON >> 20} MB at most")
+    return text, arrays
 
 
 def discard_output() -> None:

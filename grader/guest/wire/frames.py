@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 MAGIC = b"QGR1"
 PREFIX = struct.Struct("<4sHHdII")  # magic, kind, lane, seconds, size of the JSON, size of the data
-MAX_JSON = 1 << 20
+MAX_JSON = 8 << 20
 MAX_DATA = 128 << 20
 
 

@@ -7,7 +7,6 @@ on text that a student's code wrote.
 
 import base64
 import copy
-import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -17,9 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from .message import Message
-
-MOST_BYTES = 8 << 20
+MOST_ITEMS = 1 << 24  # of an array, counting an axis of length 0 as 1
 MOST_DEPTH = 50
 MOST_EQUAL_HASHES = 100  # filling a set takes quadratic time in these
 CONTAINERS = (dict, list, tuple, set, frozenset)
@@ -67,27 +64,27 @@ def encode_contents(value: Any, as_handle: Callable[[Any], Any]) -> Any:
     return next(({tag: items} for tag in tags), items)
 
 
-def decode(tree: Any, from_handle: Callable[[Any], Any], depth: int = 0) -> Any:
+def decode(tree: Any, from_handle: Callable[[Any], Any], most_depth: float = MOST_DEPTH) -> Any:
     """Return the value that `encode` wrote. Raises Malformed."""
     if not isinstance(tree, list | dict):
         return tree
-    if depth > MOST_DEPTH:
+    if most_depth < 0:
         raise Malformed("a value is nested too deeply")
     if isinstance(tree, list):
-        return [decode(item, from_handle, depth + 1) for item in tree]
+        return [decode(item, from_handle, most_depth - 1) for item in tree]
     try:
-        return _decode_tagged(tree, from_handle, depth + 1)
+        return _decode_tagged(tree, from_handle, most_depth - 1)
     except (TypeError, ValueError, LookupError, OverflowError, SyntaxError) as error:
         raise Malformed("a value is not what its tag says") from error
 
 
-def _decode_tagged(tree: dict[str, Any], from_handle: Callable[[Any], Any], depth: int) -> Any:
-    inner = partial(decode, from_handle=from_handle, depth=depth)
+def _decode_tagged(tree: dict[str, Any], from_handle: Callable[[Any], Any], depth: float) -> Any:
+    inner = partial(decode, from_handle=from_handle, most_depth=depth)
     match tree:
         case {"scalar": [str(name), int() | float() as number]}:
             return _dtype(name, "biuf").type(number)
         case {"array": [str(name), list(shape), str(data)]}:
-            if math.prod(max(1, size) for size in map(int, shape[:64])) > MOST_BYTES:
+            if math.prod(max(1, size) for size in map(int, shape[:64])) > MOST_ITEMS:
                 raise Malformed("an array is too large")
             dtype = _dtype(name, _ARRAY_KINDS)
             array = np.frombuffer(base64.b64decode(data), dtype).reshape(shape)
@@ -128,25 +125,6 @@ def _as_keys(keys: list[Any]) -> list[Any]:
     if max(Counter(map(hash, keys)).values(), default=0) > MOST_EQUAL_HASHES:
         raise Malformed("too many keys have the same hash")
     return keys
-
-
-def to_message(tree: Any, **fields: Any) -> Message:
-    """Put an encoded value into a message. Raises ValueError if it is too large."""
-    text = json.dumps(tree, separators=(",", ":"), check_circular=False).encode()
-    if len(text) > MOST_BYTES:
-        raise ValueError(f"the values of one call may take {MOST_BYTES >> 20} MB at most")
-    return Message(fields, {"json": np.frombuffer(text, np.uint8)})
-
-
-def from_message(message: Message) -> Any:
-    """Return the encoded value in a message. Raises Malformed."""
-    text = message.arrays.get("json")
-    if text is None or text.nbytes > MOST_BYTES:
-        raise Malformed("a reply holds no value of an allowed size")
-    try:
-        return json.loads(text.tobytes().decode())
-    except (ValueError, RecursionError) as error:
-        raise Malformed("a reply holds no JSON") from error
 
 
 def refill(target: Any, source: Any) -> Any:
