@@ -23,6 +23,7 @@ class Trust(Enum):
 
 
 CREDIT = {Trust.REPLAYED: 1.0, Trust.CLAIMED: 0.5}
+SHORT_RUN_STEPS = 100_000  # where no point can be won, one short run shows what goes wrong
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Outcome:
     trial_rewards: Floats = field(default_factory=lambda: np.empty(0))
     seconds: float = 0.0
     compiled: bool = False
+    was_stopped: bool = False  # early, since the reference never succeeds with the same mistake
 
     @property
     def credit(self) -> float:

@@ -11,10 +11,12 @@ import numpy as np
 from grader.checks.capabilities import Capabilities
 from grader.checks.examination import ProbeResults
 from grader.checks.history import BadTrace, as_held, claimed_array
+from grader.checks.prediction import is_hopeless
 from grader.checks.probes import Probe, for_a_training_loop
 from grader.checks.referee import Referee, judge_training_loop, starts_solved
 from grader.checks.runs import (
     CREDIT,
+    SHORT_RUN_STEPS,
     Outcome,
     Result,
     RunPlan,
@@ -66,6 +68,8 @@ class Player:
     def _is_last(self, outcome: Outcome, scored_run: ScoredRun) -> bool:
         if outcome.failure:
             return outcome.failure.code in ("timeout", "out-of-memory")
+        if outcome.was_stopped:
+            return True
         verdict = self.probes.update
         can_follow = verdict.follows if self._owns_loop else verdict.rule
         has_most_credit = outcome.credit >= CREDIT[Trust.REPLAYED if can_follow else Trust.CLAIMED]
@@ -150,10 +154,16 @@ class Player:
             started = guest.ask(start, patience=PATIENCE)
             first = claimed_array(started.arrays, "table", np.float64, world.shape)
             held, learns = as_held(first, first, world), self.probes.update.is_right
-            if starts_solved(world, held, plan.lowest_threshold, learns):
+            lowest = plan.lowest_threshold
+            if starts_solved(world, held, lowest, learns):
                 return Outcome(trust=Trust.PRELOADED, compiled=compiled)
             referee = Referee(plan, conditions, first, self.probes.update)
             while steps := referee.next_stretch(compiled):
+                if referee.steps <= SHORT_RUN_STEPS < referee.steps + steps:
+                    so_far = referee.outcome(compiled)
+                    fails = so_far.trust is Trust.REPLAYED and not so_far.meets(lowest)
+                    if fails and is_hopeless(plan, held, self.probes):
+                        return replace(so_far, was_stopped=True)
                 advance = request("advance", run=run, steps=steps, parallel=compiled)
                 reply = guest.ask(advance, patience=PATIENCE)
                 actions = claimed_array(reply.arrays, "actions", np.uint8)

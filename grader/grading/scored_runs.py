@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable
 
 from grader.assignment.model import Assignment, HiddenWorld, Part
-from grader.calibration.reference_runs import Attainment, ReferenceRuns, Thresholds
+from grader.calibration.reference_runs import ReferenceRuns, Thresholds
 from grader.calibration.results import SetCalibration
 from grader.checks.examination import OwnSettings, SettingsResult
-from grader.checks.runs import Award, RunPlan, ScoredRun, threshold_of
+from grader.checks.runs import SHORT_RUN_STEPS, Award, RunPlan, ScoredRun, threshold_of
 from reference.algorithms import Variant
 from reference.experiment import Experiment
 from reference.optimum import optimal_table
@@ -16,7 +16,6 @@ from reference.policy import Threshold, greedy_route
 # The handout's shares of a hidden world's points.
 SHARE_IF_FUNCTIONAL, SHARE_IF_OPTIMAL, SHARE_PER_SPEED_LIMIT = 0.5, 0.8, 0.1
 TRAINING_LOOP_MARGIN = 3  # times the steps of the reference's whole run
-GLIMPSE_STEPS = 100_000  # where no point can be won, one short run shows what goes wrong
 
 
 def reference_steps(assignment: Assignment, found: SetCalibration) -> float:
@@ -80,7 +79,7 @@ def hidden_world_run(
     shares = SHARE_IF_FUNCTIONAL, SHARE_IF_OPTIMAL + SHARE_PER_SPEED_LIMIT * allowed.speed
     awards = tuple(map(Award, thresholds, shares))[:ceiling]
     cap = found.step_cap if is_correct else found.quick_steps[-1]
-    plan = RunPlan(experiment, *thresholds, GLIMPSE_STEPS if ceiling is Attainment.FAILED else cap)
+    plan = RunPlan(experiment, *thresholds, cap if awards else SHORT_RUN_STEPS)
 
     def excuses_correct_agents() -> bool:
         return own_ties is not None and reference.depends_on_luck(ceiling, own_ties())

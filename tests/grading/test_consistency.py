@@ -1,11 +1,13 @@
 """No option, and no rerun, changes a mark."""
 
+from dataclasses import replace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.variants import ASPECTS, agent_source, settings_source
-from grader.checks.runs import Award, ScoredRun
+from grader.checks.runs import SHORT_RUN_STEPS, Award, ScoredRun
 from grader.grading.player import Player
 from grader.grading.probing import run_probes
 from grader.grading.scored_runs import set_plan
@@ -52,6 +54,25 @@ def test_both_engines_play_the_same_runs(small):
     interpreted = graded(ALICE, small, engine="interpreted", jobs=2)
     assert (compiled.engine, interpreted.engine) == ("compiled", "interpreted")
     assert without_times(compiled) == without_times(interpreted) | {"engine": "compiled"}
+
+
+@pytest.mark.parametrize(
+    "bug", [("self.gamma * future", "future"), ("random() < epsilon", "random() < 0")]
+)
+def test_a_mistake_that_never_succeeds_gets_one_short_run_under_both_engines(bug, assignment):
+    (part,) = assignment.parts
+    one_world = replace(assignment, parts=(replace(part, task1=None, hidden=part.hidden[:1]),))
+    reports = [graded(alice_with(*bug), one_world, engine=e) for e in ("compiled", "interpreted")]
+    assert [report.engine for report in reports] == ["compiled", "interpreted"]
+    (compiled,), (interpreted,) = (report.task2.matrices for report in reports)
+    assert compiled == interpreted
+    assert (compiled.score, compiled.runs) == (0, 1) and compiled.steps <= SHORT_RUN_STEPS
+
+
+def test_a_mistake_that_succeeds_slowly_is_played_to_its_success(assignment):
+    report = graded(alice_with("self.gamma * future", "0.9 * future"), assignment)
+    assert (codes(report), scores(report)["task1"]) == (["fixed-gamma"], 20)
+    assert max(each.steps for each in report.task1.sets) > SHORT_RUN_STEPS
 
 
 @pytest.mark.parametrize("generator", ["np.random.default_rng(7)", "np.random.default_rng()"])
