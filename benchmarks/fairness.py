@@ -20,12 +20,16 @@ from grader import algorithms
 from grader.assignment.create import create_assignment
 from grader.assignment.model import Assignment
 from grader.checks.marks import marks_for, whole_marks
+from grader.files import write_atomically
 from grader.grading.examiner import Examiner
 from grader.grading.pool import GuestPool, Guests
 from grader.intake.submission import Submission
 from grader.options import Options, no_progress
+from grader.presets.starting import starting_settings
 from grader.sandbox.choose import choose_sandbox
 from grader.settings.model import Formulas
+from grader.settings.reading import SETTINGS_FILE
+from grader.settings.writing import settings_text
 
 ROBOT = "10x10"
 ROBOT_SETTINGS = ("exp(-0.015*k)", "exp(-0.001*k)", "300/(300+k)", "100/(100+k)")
@@ -42,7 +46,10 @@ class Grading(NamedTuple):
 
 
 def new_assignment(folder: Path, case: tuple[str, str]) -> Assignment:
-    return create_assignment(folder, case[0], [case[1]])
+    """Task 2 is turned on in every world, so that its marks are counted too."""
+    settings = starting_settings(case[0], [case[1]], has_hidden=True)
+    write_atomically(folder / SETTINGS_FILE, settings_text(settings))
+    return create_assignment(folder)
 
 
 def grade_variant(

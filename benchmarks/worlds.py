@@ -38,7 +38,7 @@ STEPS_TO_TIME = 200_000
 
 
 def source_for(assignment: Assignment) -> str:
-    """Alice's agent, or a plain one for another algorithm. Task 2's settings are Task 1's."""
+    """Return Alice's agent, or a plain one for another algorithm, with Task 1's settings."""
     settings = assignment.settings
     formulas = settings.schedules[0]
     own = settings_source(formulas.alpha, formulas.epsilon, settings.scoring_gamma)

@@ -22,6 +22,7 @@ _CELL_MAGIC = re.compile(r"\s*+%%(\w++)(.*)\n?")
 _PYTHON_CELL_MAGICS = ("time", "capture", "prun")
 _FUTURE = re.compile(r"^from __future__ import [\w ,]+$", re.MULTILINE)
 _DEFINITION = re.compile(r"^(?:(?:class|def) (\w++)|(GAMMA) *=(?!\w))", re.MULTILINE)
+_BINDING = re.compile(r"^(?:class |def |\w[\w, ]*+=(?!=))", re.MULTILINE)  # that others may need
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def convert(path: str, content: bytes, parser: Parser, supplied_word: str) -> Co
             at = line + max((error[1] or 1) - 1 - blank_lines, 0)
             broken.append((tuple(sorted(_defined(text))), error[0], at))
             skipped.append(str(number))
-            if _defined(text) and (doubt := needs_other_syntax(path, text, error)):
+            if _BINDING.search(text) and (doubt := needs_other_syntax(path, text, error)):
                 doubts.append(doubt)
         kept.append(_commented(text.strip("\n")) if error else text.strip("\n"))
         line += kept[-1].count("\n") + 3

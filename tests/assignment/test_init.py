@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from grader.assignment.summary import calibration_summary
 from grader.calibration.calibrator import Calibrator
 from grader.errors import UserError
 from grader.options import no_progress
+from tests.support.algorithms import standard
 from tests.support.files import ALICE
 from tests.support.grading import alice_with, codes, graded, scores
 from tests.support.sandboxes import needs_native
@@ -50,8 +52,8 @@ def test_real_matrices_go_from_init_to_a_mark_whatever_the_variant(shared, tmp_p
 
 @needs_native
 @pytest.mark.parametrize("world", ["cheese", "graph", "4x7"])
-def test_other_worlds_tell_a_correct_agent_from_a_faulty_one(world, tmp_path):
-    own = create(seeded(tmp_path), world)
+def test_other_worlds_tell_a_correct_agent_from_a_faulty_one(world):
+    own = standard(world)
     model = alice_with(
         "np.exp(-0.015 * k)",
         own.parts[0].hidden[0].calibration.model_answer.replace("exp", "np.exp"),
@@ -63,7 +65,8 @@ def test_other_worlds_tell_a_correct_agent_from_a_faulty_one(world, tmp_path):
 
 
 def test_calibration_is_stored_and_redone_when_its_inputs_change(tmp_path):
-    first, labels = create(tmp_path, "graph"), []
+    shutil.copytree(standard("graph").folder, tmp_path, dirs_exist_ok=True)
+    first, labels = load_assignment(tmp_path), []
 
     def load():
         labels.clear()

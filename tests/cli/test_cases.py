@@ -77,10 +77,10 @@ def test_a_newer_pythons_f_string_is_held_with_the_version(tmp_path):
         ("title = 'a' +", None),
         ("print(f'{1}'", None),
         ("def first(items) return items[0]", None),
-        ("print 'hello'", None),
+        ("print 'hello'", "2"),
     ],
 )
-def test_other_newer_syntax_is_held_and_a_plain_slip_is_not(line, version, tmp_path):
+def test_another_pythons_syntax_is_held_and_a_plain_slip_is_not(line, version, tmp_path):
     report = run_source(f"{ALICE}\n{line}\n", tmp_path)
     named = [reason for reason in report["review_reasons"] if f"Python {version}" in reason]
     assert report["score"] == 0

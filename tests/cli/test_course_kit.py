@@ -17,7 +17,7 @@ from tests.support.command import qgrade
 def course(tmp_path_factory):
     folder = tmp_path_factory.mktemp("course") / "lab"
     create_assignment(folder, course="dennybritz")
-    (folder / "support" / "marks.csv").write_text("private")
+    (folder / "support" / "map.csv").write_text("0,1")
     return load_assignment(folder)
 
 
@@ -25,7 +25,7 @@ def test_the_kit_checks_the_courses_own_file(course, tmp_path):
     qgrade("export", "starter", "--assignment", course.folder, cwd=tmp_path)
     kit = tmp_path / "starter"
     assert {path.name for path in kit.glob("*.py")} == {"adapter.py"}
-    assert {path.suffix for path in kit.glob("support/**/*.*")} == {".py"}
+    assert (kit / "support" / "map.csv").read_text() == "0,1"
     handout = (kit / "HANDOUT.md").read_text()
     assert "qgrade check path/to/Q-Learning.ipynb" in handout and "`q_learning`" in handout
     assert not [word for word in ("agent.py", "train.py", "Task 2", "probe") if word in handout]
@@ -47,4 +47,4 @@ def test_the_gradescope_zip_holds_the_whole_adapter(course, tmp_path):
     zipfile.ZipFile(io.BytesIO(autograder_zip(course, 10, 768))).extractall(tmp_path)
     unpacked = load_assignment(tmp_path / "assignment")
     assert unpacked.fingerprint == course.fingerprint
-    assert any(key.endswith("lib/envs/cliff_walking.py") for key in unpacked.adapter.files)
+    assert any(key.endswith("lib/envs/cliff_walking.py") for key in unpacked.support.modules)
