@@ -20,11 +20,10 @@ from grader import algorithms
 from grader.assignment.generated import BUILTIN
 from grader.checks.probes import Probes
 from grader.guest.compiler import CompiledAgent, NotCompilable, compile_agent
-from grader.guest.loading.loader import Loader, Order
+from grader.guest.loading.loader import Loader, LoadOptions
 from grader.guest.loading.statements import Source
-from grader.guest.play.interpreted import InterpretedRun
 from grader.guest.play.seeding import seed_everything, take_over_entropy
-from grader.guest.play.student import Student
+from grader.guest.play.student import InterpretedRun, Student
 from grader.settings.model import Settings
 from reference.experiment import Experiment
 from reference.loop import Conditions
@@ -57,7 +56,9 @@ class Agents:
     def __init__(self, files: dict[str, str], world: World, algorithm: str = "q-learning") -> None:
         take_over_entropy()
         self._files, self._world, self._algorithm = files, world, algorithms.named(algorithm)
-        self._loader = Loader(Source(files, {}, ignore), Order(["agent.py"], ["Agent"]), ignore)
+        self._loader = Loader(
+            Source(files, {}, ignore), LoadOptions(["agent.py"], ["Agent"]), ignore
+        )
 
     def new(self, gamma: float, seed: int) -> Student:
         seed_everything(seed, 0)

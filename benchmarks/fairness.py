@@ -76,7 +76,7 @@ def grade_variant(
             guests.assignment, guests.part = assignment, assignment.parts[0]
             exam = Examiner(guests, options, threads, no_progress).examine()
             part = marks_for(exam, assignment, submission.files)
-            report = whole_marks(submission, assignment, [part], sandboxes.doubts())
+            report = whole_marks(submission, assignment, [part], sandboxes.hold_reasons())
             *public, task2 = report.checks
             wrong = [f.code for f in report.findings if f.check != "task2"] + report.review_reasons
             wrong += [check.id for check in public if check.score < check.max_score]

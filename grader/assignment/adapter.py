@@ -20,8 +20,8 @@ from reference.mdp import World
 class EntryPoint:
     """What the adapter defines for one part."""
 
-    name: str  # of a class that qgrade drives, or of a function that drives
-    drives: bool
+    name: str  # of an agent class, or of a function with its own training loop
+    owns_loop: bool
     uses: tuple[str, ...]  # the student's names, as in `student.Robot`
     calls: dict[str, set[str]]  # the attributes that each of its methods mentions
 
@@ -44,7 +44,7 @@ def read_adapter(folder: Path, settings: Settings, world: World) -> Adapter | No
         _entry(tree, path, class_name, _function_name(name, settings))
         for name, class_name in zip(settings.algorithm, settings.class_names, strict=True)
     )
-    if problem := _conflict(settings, world, any(entry.drives for entry in entries)):
+    if problem := _conflict(settings, world, any(entry.owns_loop for entry in entries)):
         raise UserError(f"{folder / SETTINGS_FILE} does not fit {path.name}: {problem}.")
     return Adapter(files, entries)
 
@@ -83,19 +83,19 @@ def _students_names(tree: ast.AST) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
-def _conflict(settings: Settings, world: World, drives: bool) -> str | None:
+def _conflict(settings: Settings, world: World, owns_loop: bool) -> str | None:
     interface = settings.interface
     if not interface.discounts and len(settings.gammas) != 1:
         return "with discounts = false, gammas has the one that the code uses, such as [1]"
-    if interface.own_epsilon and not drives:
+    if interface.own_epsilon and not owns_loop:
         return "own_epsilon needs an adapter with train()"
-    if drives and not world.legal[~world.terminals].all():
+    if owns_loop and not world.legal[~world.terminals].all():
         return "train() needs a world in which every action is legal, such as a map with bump"
-    if not (drives or interface.has_small_probes):
+    if not (owns_loop or interface.has_small_probes):
         return None
     if settings.points.task2:
         return "this interface lets students choose no settings, so write task2 = 0 in [points]"
-    if drives or interface.steady_rates:
+    if owns_loop or interface.steady_rates:
         for formulas in settings.schedules:
             schedule = settings.schedule(formulas)
             rates = [schedule.alpha, *([] if interface.own_epsilon else [schedule.epsilon])]

@@ -35,9 +35,9 @@ class Part:
     entry: EntryPoint | None = None  # in the adapter, if there is one
 
     @property
-    def drives(self) -> bool:
-        """Whether the student's code drives the environment. Otherwise qgrade drives an agent."""
-        return self.entry is not None and self.entry.drives
+    def owns_loop(self) -> bool:
+        """Whether the student writes the training loop. Otherwise qgrade calls an agent."""
+        return self.entry is not None and self.entry.owns_loop
 
     @property
     def student_names(self) -> tuple[str, ...]:

@@ -22,7 +22,7 @@ class Capabilities:
     def of(cls, assignment: Assignment, part: Part) -> "Capabilities":
         settings = assignment.settings
         gamma = None if settings.interface.discounts else settings.gammas[0]
-        return cls(settings.interface, part.drives, part.entry is not None, gamma)
+        return cls(settings.interface, part.owns_loop, part.entry is not None, gamma)
 
     @property
     def can_isolate_methods(self) -> bool:

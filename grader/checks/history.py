@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grader.checks.probes import Probe
-from grader.guest.play.interpreted import in_lists
+from grader.guest.play.student import in_lists
 from grader.guest.wire.message import Message
 from reference.actions import legal_sets
 from reference.loop import NO_ACTION, START, Conditions, Step, play

@@ -43,10 +43,10 @@ def whole_marks(
     checks = [check for part in parts for check in part.checks]
     findings = [_as_shown(f, submission, assignment) for part in parts for f in part.findings]
     hidden = [_as_shown(f, submission, assignment) for part in parts for f in part.hidden_findings]
-    reasons = list(submission.hold_reasons)
+    reasons = list(submission.always_hold_reasons)
     if any(check.score < check.max_score for check in checks):
         crashes = (finding.message for finding in findings if finding.code != "syntax-error")
-        reasons += [*submission.doubts, *reasons_if_points_lost]
+        reasons += [*submission.hold_reasons, *reasons_if_points_lost]
         reasons += filter(None, map(needs_other_library, crashes))
         # Another course's students were never told which packages the grader has.
         lacks_module = any("ModuleNotFoundError" in each.message for each in findings + hidden)

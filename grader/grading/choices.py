@@ -1,4 +1,4 @@
-"""The student's Task 2 settings, tabulated while the sandbox has seen nothing hidden."""
+"""Reads the student's Task 2 settings, while the sandbox has seen nothing hidden."""
 
 from collections.abc import Mapping
 

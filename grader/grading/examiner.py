@@ -75,7 +75,7 @@ class Examiner:
         return Capabilities.of(self.assignment, self.guests.part)
 
     def examine(self) -> Examination:
-        """Raises SandboxError where the adapter failed, which is no fault of the student's."""
+        """Examine the part. Raises SandboxError if the adapter failed."""
         exam = self._examine()
         public = [exam.load_failure, *exam.probes.failures.values()]
         for failure in [*public, *(run.failure for run in exam.scored_runs)]:
@@ -131,7 +131,7 @@ class Examiner:
         return not self.can.has_adapter or bool(part.hidden) or steps > STEPS_WORTH_COMPILING
 
     def _compile(self, player: Player) -> list[str]:
-        """Sets `guests.compiled`, or gives a note on why the agent stays interpreted."""
+        """Set `guests.compiled`, or return a note on why the agent stays interpreted."""
         if self.guests.compiled:
             return []
         self.progress("Compiling", 0, 1)
@@ -170,7 +170,10 @@ class Examiner:
                 )
 
     def _every_run(self, player: Player) -> dict[int, list[Outcome]] | None:
-        """The unscored runs. None if one fails, or has to be interpreted and we need not insist."""
+        """Play the unscored runs.
+
+        Return None if one fails, or if one would be interpreted and `--full` was not given.
+        """
         settings, given_up = self.assignment.settings, threading.Event()
         sets = range(len(settings.sets))
         plans = [

@@ -50,7 +50,7 @@ def grade(
     except (SandboxError, OSError, MemoryError) as error:
         report = failure_report(submission, assignment, str(error) or type(error).__name__)
     else:
-        marks = whole_marks(submission, assignment, parts, guests.doubts())
+        marks = whole_marks(submission, assignment, parts, guests.hold_reasons())
         stamp = fingerprint(submission, assignment)
         report = build_report(submission, assignment, stamp, marks, exams, options.plan)
     return report.model_copy(update={"sandbox": sandbox.name})

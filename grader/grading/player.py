@@ -1,4 +1,4 @@
-"""Plays runs of the student's agent in the sandbox, a stretch at a time."""
+"""Plays runs of the student's agent in the sandbox, a batch of steps at a time."""
 
 import itertools
 import threading
@@ -53,7 +53,7 @@ class Player:
         self._scored_seconds = 0.0
 
     def attempt(self, scored_run: ScoredRun) -> Result:
-        """Runs in order, until no other could raise the mark."""
+        """Play runs one after another, until no further run could raise the mark."""
         is_correct = self.probes.passed
         outcomes: list[Outcome] = []
         for run in range(RUNS_IF_CORRECT if is_correct else RUNS_AFTER_A_MISTAKE):
@@ -79,7 +79,7 @@ class Player:
         )
 
     def play(self, plan: RunPlan) -> Outcome:
-        """Compiled if that works out, and otherwise interpreted: compiling never costs a mark."""
+        """Play a run compiled, or interpreted if that fails, so compiling never costs points."""
         return self.play_compiled(plan) or self.play_interpreted(plan)
 
     def play_compiled(self, plan: RunPlan) -> Outcome | None:

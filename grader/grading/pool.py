@@ -75,7 +75,7 @@ class Guests:
         else:
             guest.close()
 
-    def doubts(self) -> list[str]:
+    def hold_reasons(self) -> list[str]:
         """Return the reasons to think that lost points may be the sandbox's doing."""
         noted = set[str]().union(*(guest.incidents for guest in self._all))
         return [reason for kind, reason in incidents.REASONS.items() if kind in noted]
@@ -106,7 +106,7 @@ class Guests:
             "files": submission.files,
             "given": assignment.given_code,
             "broken_cells": {key: each.broken_cells for key, each in submission.notebooks.items()},
-            "order": {
+            "options": {
                 "notebooks": list(submission.notebooks) if for_a_course else [],
                 "packages": package_names(assignment.settings.packages),
                 "for_a_course": for_a_course,
@@ -174,16 +174,16 @@ class GuestPool:
 
     def _request_to_prepare(self) -> Message:
         settings, world, part = self.assignment.settings, self.assignment.world, self.part
-        order = {
+        options = {
             "entries": [self.submission.entry_for(part.algorithm_name)],
             "wanted": part.student_names,
             "version": self._version,
         }
         return request(
             "prepare",
-            order=order,
+            options=options,
             graded=part.entry.name if part.entry else part.class_name,
-            drives=part.drives,
+            owns_loop=part.owns_loop,
             steady_rates=settings.interface.steady_rates,
             update_arguments=len(part.algorithm.parameters),
             shape=world.shape,

@@ -1,4 +1,4 @@
-"""Trying an assignment before any student meets it."""
+"""Tests an assignment before any student meets it."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +16,7 @@ from grader.sandbox.failures import AgentFailure, SandboxError
 def rehearse(
     assignment: Assignment, solution: Path | None, sandbox: SandboxName | None, progress: Progress
 ) -> None:
-    """Raises UserError if the adapter does not load, or the instructor's answer loses points."""
+    """Raise UserError if the adapter does not load, or the instructor's answer loses points."""
     options = Options("quick", sandbox)
     if assignment.adapter:
         _load_the_adapter(assignment, options, progress)
@@ -46,7 +46,7 @@ def _run_the_tests(assignment: Assignment, options: Options, progress: Progress)
 
 
 def _load_the_adapter(assignment: Assignment, options: Options, progress: Progress) -> None:
-    """Around a student's file in which each wanted name is an empty class."""
+    """Load the adapter around a file in which each of the student's names is an empty class."""
     sandbox = sandbox_for(assignment, options, progress)
     names = [name for part in assignment.parts for name in part.student_names]
     source = "".join(f"class {name}: ...\n" for name in names)

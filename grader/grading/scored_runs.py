@@ -42,12 +42,12 @@ def set_plan(assignment: Assignment, part: Part, index: int, step_cap: int | Non
 def scored_sets(assignment: Assignment, part: Part, is_correct: bool) -> dict[int, ScoredRun]:
     def scored_run(index: int, found: SetCalibration) -> ScoredRun:
         cap = found.step_cap if is_correct else found.step_cap_after_a_mistake
-        if part.drives:
+        if part.owns_loop:
             cap = round(TRAINING_LOOP_MARGIN * reference_steps(assignment, found))
         plan = set_plan(assignment, part, index, cap)
         awards = (Award(plan.threshold, 1.0),)
         # A student's own loop has accepted variations that the reference never tries.
-        is_excusable = found.favours_variants or part.drives
+        is_excusable = found.favours_variants or part.owns_loop
         return ScoredRun(("task1", index), plan, awards, lambda: is_excusable)
 
     sets = enumerate(part.task1.sets if part.task1 else [])

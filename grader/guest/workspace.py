@@ -7,7 +7,7 @@ import numpy as np
 
 from .loading.imports import ADAPTER, SUPPORT
 from .loading.libraries import restore_removed_names
-from .loading.loader import Loader, Order
+from .loading.loader import Loader, LoadOptions
 from .loading.modules import Modules
 from .loading.statements import Source
 from .play.seeding import seed_everything, take_over_entropy
@@ -20,7 +20,7 @@ class Workspace:
         """`request` holds the student's `files`, the assignment's `given` ones, and data files."""
         fields = request.fields
         self.source = Source(fields["files"] | fields["given"], fields["broken_cells"], alive)
-        self._alive, self._common = alive, fields["order"]
+        self._alive, self._common = alive, fields["options"]
         self._modules: Modules | None = None
         self._loaders: dict[str, Loader] = {}
         code = {
@@ -35,10 +35,12 @@ class Workspace:
         if self._common["for_a_course"]:
             restore_removed_names("".join(fields["files"].values()))
 
-    def loader(self, order: Mapping[str, Any]) -> Loader:
-        """Return the loader for an order. It remembers which statements have worked."""
-        if (key := repr(order)) not in self._loaders:
-            self._loaders[key] = Loader(self.source, Order(**self._common, **order), self._alive)
+    def loader(self, options: Mapping[str, Any]) -> Loader:
+        """Return the loader for these options. It remembers which statements have worked."""
+        if (key := repr(options)) not in self._loaders:
+            self._loaders[key] = Loader(
+                self.source, LoadOptions(**self._common, **options), self._alive
+            )
         return self._loaders[key]
 
     def begin_run(self, loader: Loader, seed: int, make_env: Callable[[], Any] | None) -> Modules:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
-from grader.guest.loading.imports import Places, is_given
+from grader.guest.loading.imports import ModuleIndex, is_given
 from grader.intake import limits
 from grader.intake.limits import HAND_IN, TRIM, CannotRead, Refusal
 from grader.intake.names import is_notebook, listed, module_name, shown
@@ -34,8 +34,8 @@ class Candidate:
 
     entry: str
     sources: dict[str, Source]  # by key, the entry first
-    packages: set[str]  # the places that it imports, whose names must stay in the keys
-    doubts: tuple[str, ...] = ()  # about having chosen it
+    packages: set[str]  # the stems that it imports, whose names must stay in the keys
+    hold_reasons: tuple[str, ...] = ()  # if the choice of this file was a guess
 
     @property
     def path(self) -> str:
@@ -59,17 +59,17 @@ def gather(entry_path: str, sources: Sources, wanted: Wanted) -> Candidate:
     entry_source = sources.get(entry_path)
     paths = _importable(entry_path, sources.paths, wanted)
     entry = next(key for key, path in paths.items() if path == entry_path)
-    places = Places([*paths, *wanted.given], entry)
+    index = ModuleIndex([*paths, *wanted.given], entry)
     reached = {entry: entry_source}
     packages = set()
     waiting = [entry]
     while waiting:
         importer = waiting.pop()
-        for place in _imported(places, importer, reached[importer]):
-            if is_given(place):  # the assignment's own comes before a student's copy
+        for stem in _imported(index, importer, reached[importer]):
+            if is_given(stem):  # the assignment's own comes before a student's copy
                 continue
-            packages.add(place)
-            if (key := places.keys.get(place)) and key not in reached:
+            packages.add(stem)
+            if (key := index.keys.get(stem)) and key not in reached:
                 reached[key] = sources.get(paths[key])
                 waiting.append(key)
     return Candidate(entry, reached, packages)
@@ -93,18 +93,18 @@ def _key(path: str) -> str:
     return posixpath.join(posixpath.dirname(path), f"{module_name(path)}.py")
 
 
-def _imported(places: Places, importer: str, source: Source) -> Iterator[str]:
+def _imported(index: ModuleIndex, importer: str, source: Source) -> Iterator[str]:
     for module, level, names in source.outline.imports:
         parts = module.split(".")
-        place = None
+        stem = None
         for length in range(1, len(parts) + 1):
-            place = places.find(".".join(parts[:length]), level, importer)
-            if place is None:
+            stem = index.find(".".join(parts[:length]), level, importer)
+            if stem is None:
                 break
             if module:
-                yield place
-        if place is not None:
-            yield from filter(None, (places.child(place, name) for name in names))
+                yield stem
+        if stem is not None:
+            yield from filter(None, (index.child(stem, name) for name in names))
 
 
 def choose(sources: Sources, upload: Upload, wanted: Wanted) -> dict[str, Candidate | Refusal]:
@@ -248,10 +248,10 @@ def _only(candidates: list[Candidate], file: str, for_a_course: bool) -> Candida
     if len({candidate.shape for candidate in candidates}) == 1:
         return nearest
     paths = listed(candidate.path for candidate in candidates)
-    # A course's project folder often holds older copies. Its own grader reads the one in place.
+    # A course's project folder often holds older copies. Its own grader reads the top one.
     is_alone = [distance(candidate) for candidate in candidates].count(distance(nearest)) == 1
     if for_a_course and is_alone and not distance(nearest)[0]:
-        return replace(nearest, doubts=(f"it holds several versions: {paths}.",))
+        return replace(nearest, hold_reasons=(f"it holds several versions: {paths}.",))
     raise CannotRead(
         f"Found {len(candidates)} files with different agents: {paths}.",
         "Hand in only the one that is to be graded, named {file}.",

@@ -30,7 +30,7 @@ class Refusal(Exception):
         self.final, self._hint = final, hint
 
     @property
-    def doubts(self) -> tuple[str, ...]:
+    def hold_reasons(self) -> tuple[str, ...]:
         """Return the reasons to hold the mark. Work that is plainly absent has none."""
         return ()
 
@@ -43,5 +43,5 @@ class CannotRead(Refusal):
     """The upload may well hold the work, but it is past a limit, is damaged or is ambiguous."""
 
     @property
-    def doubts(self) -> tuple[str, ...]:
+    def hold_reasons(self) -> tuple[str, ...]:
         return (f"the grader could not take the code from the upload. {self}",)

@@ -30,7 +30,7 @@ class Converted:
     text: str
     notebook: Notebook
     notes: list[str]
-    doubts: list[str]  # reasons to hold the mark if it loses points
+    hold_reasons: list[str]  # reasons to hold the mark if it loses points
     written: dict[str, str]  # the files that its %%writefile cells would write
 
 
@@ -50,7 +50,7 @@ def convert(path: str, content: bytes, parser: Parser, supplied_word: str) -> Co
     # Any cell may have a future import, but a file only at its top.
     futures = "".join(f"{line}\n" for text in texts for line in _FUTURE.findall(text))
 
-    kept, cells, broken, skipped, doubts = [], [], [], [], []
+    kept, cells, broken, skipped, hold_reasons = [], [], [], [], []
     line = futures.count("\n") + 1
     for n, (number, text) in enumerate(zip(own, texts, strict=True)):
         if not text.strip():
@@ -62,8 +62,8 @@ def convert(path: str, content: bytes, parser: Parser, supplied_word: str) -> Co
             at = line + max((error[1] or 1) - 1 - blank_lines, 0)
             broken.append((tuple(sorted(_defined(text))), error[0], at))
             skipped.append(str(number))
-            if _BINDING.search(text) and (doubt := needs_other_syntax(path, text, error)):
-                doubts.append(doubt)
+            if _BINDING.search(text) and (reason := needs_other_syntax(path, text, error)):
+                hold_reasons.append(reason)
         kept.append(_commented(text.strip("\n")) if error else text.strip("\n"))
         line += kept[-1].count("\n") + 3
 
@@ -74,10 +74,10 @@ def convert(path: str, content: bytes, parser: Parser, supplied_word: str) -> Co
     if supplied:
         notes.append(f"Left out the first cell under each heading with {supplied_word!r} in it.")
         if only_there := _defined("\n".join(supplied)) - _defined("\n".join(own.values())):
-            doubts.append(f"{listed(only_there)} is defined in supplied cells alone.")
+            hold_reasons.append(f"{listed(only_there)} is defined in supplied cells alone.")
     notebook = Notebook(posixpath.basename(path), tuple(cells), tuple(broken))
     joined = futures + _FUTURE.sub("", "\n\n\n".join(kept) + "\n")
-    return Converted(joined, notebook, notes, doubts, written)
+    return Converted(joined, notebook, notes, hold_reasons, written)
 
 
 def _defined(text: str) -> set[str]:

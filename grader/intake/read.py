@@ -81,8 +81,8 @@ def _submission(
     }
     entries = {label: _entry(each, prefix, label, wanted) for label, each in chosen.items()}
     problems = [each for each in entries.values() if isinstance(each, Finding)]
-    doubts = [doubt for source in sources.values() for doubt in source.doubts]
-    doubts += [doubt for each in chosen.values() for doubt in each.doubts]
+    hold_reasons = [reason for source in sources.values() for reason in source.hold_reasons]
+    hold_reasons += [reason for each in chosen.values() for reason in each.hold_reasons]
     taken = {source.path for source in sources.values()}
     data = data_files(upload, prefix, taken) if candidates else {}
     is_copy = has_the_reference(
@@ -94,8 +94,8 @@ def _submission(
         entry=candidates[0].entry.removeprefix(prefix) if candidates else "",
         notes=tuple(dict.fromkeys([*upload.notes, *_notes(candidates, sources.values(), wanted)])),
         problem=problems[0] if len(problems) == len(entries) else None,
-        doubts=tuple(dict.fromkeys(doubts)),
-        hold_reasons=(COPY_OF_THE_REFERENCE,) if is_copy else (),
+        hold_reasons=tuple(dict.fromkeys(hold_reasons)),
+        always_hold_reasons=(COPY_OF_THE_REFERENCE,) if is_copy else (),
         notebooks={key: source.notebook for key, source in sources.items() if source.notebook},
         data=data,
         entries=entries if len(wanted.files) > 1 else {},

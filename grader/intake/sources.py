@@ -26,7 +26,7 @@ class Source:
     text: str
     outline: Outline
     notes: list[str]
-    doubts: list[str]  # reasons to hold the mark if it loses points
+    hold_reasons: list[str]  # reasons to hold the mark if it loses points
     notebook: Notebook | None = None
 
     def defines(self, names: Collection[str]) -> bool:
@@ -80,7 +80,7 @@ class Sources:
             text, outline = self._parser.read(path, self._content(path))
         else:
             text, outline = written, self._parser.outline(path, written)
-        notes, doubts = [], []
+        notes, hold_reasons = [], []
         if outline.error and (plain := notebook.without_magics(text)) != text:
             text, outline = plain, self._parser.outline(path, plain)
             notes.append(f"Skipped the magics and shell lines of {shown(path)}.")
@@ -90,9 +90,10 @@ class Sources:
                 text, outline = plain, shortened
                 notes.append(f"Left out the `__main__` block of {shown(path)}, which is Python 2.")
         if _UNDECODED_CODE.search(text) and "\0" not in text:
-            doubts.append(f"{shown(path)} is not in UTF-8 or the encoding that it declares.")
-        doubts += filter(None, [outline.error and needs_other_syntax(path, text, outline.error)])
-        return Source(path, text, outline, notes, doubts)
+            hold_reasons.append(f"{shown(path)} is not in UTF-8 or the encoding that it declares.")
+        if outline.error and (reason := needs_other_syntax(path, text, outline.error)):
+            hold_reasons.append(reason)
+        return Source(path, text, outline, notes, hold_reasons)
 
     def _notebook(self, path: str) -> Source:
         converted = notebook.convert(path, self._content(path), self._parser, self._supplied)
@@ -102,4 +103,6 @@ class Sources:
                 self._written.setdefault(target, text)
         notes = [f"Took the code cells of {shown(path)}, in order.", *converted.notes]
         outline = self._parser.outline(path, converted.text)
-        return Source(path, converted.text, outline, notes, converted.doubts, converted.notebook)
+        return Source(
+            path, converted.text, outline, notes, converted.hold_reasons, converted.notebook
+        )

@@ -32,8 +32,8 @@ class Submission:
     entry: str = ""  # the key of the first file to grade
     notes: tuple[str, ...] = ()  # what was done to get from the upload to these files
     problem: Finding | None = None  # why nothing can be graded
-    doubts: tuple[str, ...] = ()  # reasons to hold the mark if it loses points
-    hold_reasons: tuple[str, ...] = ()  # reasons to hold the mark in any case
+    hold_reasons: tuple[str, ...] = ()  # reasons to hold the mark if it loses points
+    always_hold_reasons: tuple[str, ...] = ()  # reasons to hold the mark in any case
     notebooks: dict[str, Notebook] = field(default_factory=dict)  # by key
     data: dict[str, bytes] = field(default_factory=dict)  # its other small files, by relative path
     # Where several files are handed in: the key of each, and of each algorithm's, or its problem.
@@ -55,5 +55,5 @@ class Submission:
     def digest(self) -> str:
         """Return a hash that is equal for submissions with the same graded source."""
         problem = self.problem.message if self.problem else None
-        content = json.dumps([self.entry, sorted(self.files.items()), problem, *self.doubts])
+        content = json.dumps([self.entry, sorted(self.files.items()), problem, *self.hold_reasons])
         return hashlib.sha256(content.encode()).hexdigest()

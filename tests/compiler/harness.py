@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.engines import Agents, ignore, public_world
 from grader.guest.compiler import NotCompilable
-from grader.guest.play.interpreted import InterpretedRun
+from grader.guest.play.student import InterpretedRun
 from reference.experiment import Experiment
 from reference.schedules import Rates, Schedule
 

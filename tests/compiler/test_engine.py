@@ -11,7 +11,7 @@ from grader import algorithms
 from grader.guest.compiler import NotCompilable
 from grader.guest.compiler.errors import CompiledCodeRaised
 from grader.guest.compiler.state import heap, long_lists
-from grader.guest.play.interpreted import InterpretedRun
+from grader.guest.play.student import InterpretedRun
 from reference.experiment import Experiment
 from reference.schedules import Schedule, by_episode
 from reference.worlds import Map, cheese, graph

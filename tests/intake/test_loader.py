@@ -9,7 +9,7 @@ import traceback
 import numpy as np
 import pytest
 
-from grader.guest.loading import interrupt, loader
+from grader.guest.loading import loader
 from grader.guest.wire.message import Misuse
 from tests.intake.uploads import loader_of
 
@@ -108,12 +108,13 @@ HARMLESS = {
     "rebinds, then fails": "for i in range(3):\n X = i\n input()",
     "pauses": "import time\nfor i in range(X):\n time.sleep(1000)",
     "debugger": "breakpoint()\nimport pdb\npdb.set_trace(X)",
+    "debugger in an expression": "X = X > 0 and (breakpoint() or X)",
 }
 
 
 @pytest.mark.parametrize("case", HARMLESS)
 def test_script_code_that_shares_a_name_does_no_harm(case, monkeypatch):
-    monkeypatch.setattr(interrupt, "MOST_SECONDS", 0.05)
+    monkeypatch.setattr(loader, "MOST_SECONDS", 0.05)
     assert seen(f"X = 7\n{HARMLESS[case]}") == 7
 
 
@@ -198,7 +199,7 @@ def test_agent_loads_though_its_settings_fail():
 
 
 def test_an_endless_search_for_gamma_is_cut_off(monkeypatch):
-    monkeypatch.setattr(interrupt, "MOST_SECONDS", 0.05)
+    monkeypatch.setattr(loader, "MOST_SECONDS", 0.05)
     loading = loader_of(
         "X = 7\nbest = 0\nfor i in range(10**9):\n best += Agent().act()\nGAMMA = best"
     )

@@ -148,4 +148,4 @@ def test_a_syntax_error_in_a_notebook_has_its_cell_and_line():
 def test_python_2_in_a_block_that_never_runs_is_left_out():
     main = "if __name__ == '__main__':\n    print 'Answers:'\n\n    print GAMMA\n"
     assert read({"agent.py": ALICE + main}).files == {"agent.py": ALICE}
-    assert "Python 2" in read({"agent.py": f"print 'hello'\n{ALICE}{main}"}).doubts[0]
+    assert "Python 2" in read({"agent.py": f"print 'hello'\n{ALICE}{main}"}).hold_reasons[0]

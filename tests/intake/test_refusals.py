@@ -69,7 +69,7 @@ ABSENT = ["MATLAB", "no Python", "no files", "is empty", "class Agent", "not UTF
 @pytest.mark.parametrize("message", REFUSED)
 def test_a_refusal_is_held_unless_the_work_is_plainly_absent_or_wrong(message):
     is_absent = any(words in message for words in ABSENT)
-    assert bool(read(REFUSED[message]).doubts) != is_absent or message == "not UTF-8"
+    assert bool(read(REFUSED[message]).hold_reasons) != is_absent or message == "not UTF-8"
 
 
 def test_up_to_the_limits_is_accepted():

@@ -2,7 +2,7 @@
 
 from textwrap import dedent
 
-from grader.guest.loading.loader import Loader, Order
+from grader.guest.loading.loader import Loader, LoadOptions
 from grader.guest.loading.statements import Source
 from grader.intake.read import submission_from_files
 from tests.support.files import ALICE, encoded, jupyter_notebook, zipped
@@ -101,7 +101,7 @@ class Loading(Loader):
 
     def __init__(self, files, entry, notebooks=None):
         broken = {key: each.broken_cells for key, each in (notebooks or {}).items()}
-        super().__init__(Source(files, broken, bool), Order([entry], ["Agent"]), bool)
+        super().__init__(Source(files, broken, bool), LoadOptions([entry], ["Agent"]), bool)
 
     def load(self):
         return self.graded_module(self.fresh_modules())

@@ -17,13 +17,12 @@ from grader.sandbox.choose import choose_sandbox
 from tests.support.files import ALICE, ROOT, encoded
 
 AGENTS = ROOT / "tests" / "agents"
-# The changelog explains these. All were held for review in 0.1.0, or are now.
+# The changelog explains these. All were held for review in 0.1.0.
 CHANGED_SINCE = {
     "assistant_docstrings": {"update": 18},
     "dict_of_pairs": {"update": 18},
     "one_long_line": {"update": 18},
     "reuses_act": {"update": 15},
-    "vectorised_mask": {"task2": 0},
 }
 
 

@@ -40,7 +40,7 @@ class SuiteSandbox:
         """Return the versions of the code that a suite uses. None of that code is run."""
         try:
             return self._guests.versions_in(
-                self._ask(request("versions", order=self._order(suite, 0)))
+                self._ask(request("versions", options=self._load_options(suite, 0)))
             )
         except AgentFailure:  # each test will meet this failure too, and report it
             return []
@@ -48,7 +48,7 @@ class SuiteSandbox:
     def connect(self, suite: Suite, version: int, seed: int) -> Connection:
         """Start a test, with a fresh load of the submission."""
         share = SHARE_OF_TIME_AFTER_A_HANG if suite.name in self._hanging else 1
-        begin = request("begin_test", order=self._order(suite, version), seed=seed)
+        begin = request("begin_test", options=self._load_options(suite, version), seed=seed)
         return Connection(self._ask, begin, self.submission.files, share * suite.seconds)
 
     def load(self, connection: Connection, name: str, file: str | None) -> Any:
@@ -79,7 +79,7 @@ class SuiteSandbox:
         if isinstance(failure, AgentFailure) and failure.code == "timeout":
             self._hanging.add(suite.name)
 
-    def _order(self, suite: Suite, version: int) -> dict[str, Any]:
+    def _load_options(self, suite: Suite, version: int) -> dict[str, Any]:
         of_parts = (name for part in self.assignment.parts for name in part.student_names)
         return {
             "entries": [key for key in self._files.values() if isinstance(key, str)]

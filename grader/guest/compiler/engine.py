@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..loop import START, Conditions
-from ..play.interpreted import InterpretedRun
-from ..play.student import Student
+from ..play.student import InterpretedRun, Student
 from . import entry, library  # noqa: F401  (the library registers its rules)
 from .errors import CompiledCodeRaised, NotCompilable
 from .native import Native

@@ -1,1 +1,1 @@
-"""Importing a submission from memory, without the script code around its agent."""
+"""Imports a submission without running the script code around its agent."""

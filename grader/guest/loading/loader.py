@@ -5,23 +5,23 @@ statement would have set raises that failure, with its traceback, when it is use
 """
 
 import ast
+import signal
 import sys
+import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any, NoReturn
 
 from numpy import ndarray
 
 from ..wire import incidents
 from ..wire.message import Misuse
-from .imports import ADAPTER, Places, is_given, place_of
-from .interrupt import Trains, stopped_at_a_call_of, time_limit, without_sleep
+from .imports import ADAPTER, ModuleIndex, is_given, stem_of
 from .libraries import Libraries
-from .modules import Modules
-from .namespace import Failure, Namespace
+from .modules import Failure, Modules, Namespace
 from .plan import Plan
 from .statements import Source, Statement
 from .versions import versions_of
@@ -29,10 +29,11 @@ from .versions import versions_of
 CHEAP_SECONDS = 0.05  # a slower statement runs once, unless the graded code reads what it sets
 MOST_SPANS = 8
 _DATA = (list, dict, set, ndarray)
+MOST_SECONDS = 2.5  # of CPU: a search for GAMMA is cut off before the watchdog ends the load
 
 
 @dataclass(frozen=True)
-class Order:
+class LoadOptions:
     """What to load."""
 
     entries: Sequence[str]  # the keys of the graded files. The first becomes the module `agent`
@@ -46,32 +47,32 @@ class Order:
 
 
 class Loader:
-    def __init__(self, source: Source, order: Order, alive: Callable[[], None]) -> None:
+    def __init__(self, source: Source, options: LoadOptions, alive: Callable[[], None]) -> None:
         # Only the first load adds notes. A later one may have seen a hidden matrix.
         self.notes: list[str] = []
         if source.had_breakpoint:
             self.notes.append("Passed over a breakpoint() that was left in the code.")
-        self._source, self._order, self._alive = source, order, alive
-        self._places = Places(source.texts, order.entries[0])
-        self.plan = Plan(source.statements, self._places, order.wanted, order.settings)
+        self._source, self._options, self._alive = source, options, alive
+        self._index = ModuleIndex(source.texts, options.entries[0])
+        self.plan = Plan(source.statements, self._index, options.wanted, options.settings)
         self._later: set[Statement] = set()
         self._replaced: set[Statement] = set()
         self.versions = self._choose_version()
         self._loads = 0
         self._first: Namespace | None = None
-        self._working: dict[str, list[Statement]] = {}  # by place
+        self._working: dict[str, list[Statement]] = {}  # by stem
         self._failures: dict[Statement, Failure] = {}
         self._keeps_settings = False
 
     def _choose_version(self) -> list[list[dict[str, Any]]]:
         """Return, for each version, the files and lines of the definitions that set it apart."""
-        order, by_file = self._order, {}
-        for key in order.entries:
-            statements = self._source.statements.get(place_of(key), [])
+        options, by_file = self._options, {}
+        for key in options.entries:
+            statements = self._source.statements.get(stem_of(key), [])
             versions = by_file[key] = versions_of(
-                statements, set(order.wanted), self.plan.needed, key in order.notebooks
+                statements, set(options.wanted), self.plan.needed, key in options.notebooks
             )
-            chosen = versions[min(order.version, len(versions) - 1)]
+            chosen = versions[min(options.version, len(versions) - 1)]
             self._later.update(statements[chosen.end :])
             self._replaced |= chosen.replaced
         return [
@@ -86,65 +87,65 @@ class Loader:
 
     def fresh_modules(self, make_env: Callable[[], Any] | None = None) -> Modules:
         """Begin a load. Each module runs when it is first asked for."""
-        order = self._order
+        options = self._options
         self._loads += 1
-        libraries = Libraries(order.packages, order.for_a_course, make_env)
-        return Modules(self._source, self._places, self.plan, libraries, self._run, self._may_fail)
+        libraries = Libraries(options.packages, options.for_a_course, make_env)
+        return Modules(self._source, self._index, self.plan, libraries, self._run, self._may_fail)
 
     def graded_module(self, modules: Modules) -> ModuleType:
         """Return the student's module, or the adapter around it."""
-        order, has_adapter = self._order, ADAPTER in self._source.texts
-        entry = modules.get(self._places.entry)
+        options, has_adapter = self._options, ADAPTER in self._source.texts
+        entry = modules.get(self._index.entry)
         if self._first is None:
             self._first = entry
         elif self._keeps_settings:
-            entry.copy_from(self._first, order.settings)
+            entry.copy_from(self._first, options.settings)
         # An adapter may use several names. One that is missing costs only the checks that need it.
-        missing = [name for name in order.wanted if name not in entry.names]
-        if missing == list(order.wanted):
-            _fail_for_want_of(missing[0], entry, has_adapter)
+        missing = [name for name in options.wanted if name not in entry.names]
+        if missing == list(options.wanted):
+            _raise_missing(missing[0], entry, has_adapter)
         if not has_adapter:
             return entry.module
         try:
-            adapter = modules.get(place_of(ADAPTER))
+            adapter = modules.get(stem_of(ADAPTER))
         except (AttributeError, ImportError):
             if missing:
-                _fail_for_want_of(missing[0], entry, has_adapter)
+                _raise_missing(missing[0], entry, has_adapter)
             raise
-        adapter.copy_from(entry, [name for name in order.settings if name not in adapter.names])
+        adapter.copy_from(entry, [name for name in options.settings if name not in adapter.names])
         return adapter.module
 
     def used_code(self) -> list[ast.stmt]:
         """Return the entry's definitions that the graded code reads, in order."""
-        working = self._working.get(self._places.entry, [])
+        working = self._working.get(self._index.entry, [])
         last = {name: each for each in working for name in each.defines & self.plan.needed}
         return [statement.node for statement in working if statement in last.values()]
 
-    def _may_fail(self, place: str) -> bool:
-        return not is_given(place) and (place not in self._working or bool(self._failures))
+    def _may_fail(self, stem: str) -> bool:
+        return not is_given(stem) and (stem not in self._working or bool(self._failures))
 
-    def _run(self, place: str, namespace: Namespace) -> None:
+    def _run(self, stem: str, namespace: Namespace) -> None:
         with without_sleep():
-            if is_given(place):
-                if place in self._places.keys:
-                    exec(self._source.given_code(self._places.keys[place]), namespace.names)
-            elif place not in self._working:
-                self._try_all(place, namespace)
+            if is_given(stem):
+                if stem in self._index.keys:
+                    exec(self._source.given_code(self._index.keys[stem]), namespace.names)
+            elif stem not in self._working:
+                self._try_all(stem, namespace)
             else:
-                self._run_again(place, namespace)
+                self._run_again(stem, namespace)
 
-    def _run_again(self, place: str, namespace: Namespace) -> None:
-        for statement in self._working[place]:
+    def _run_again(self, stem: str, namespace: Namespace) -> None:
+        for statement in self._working[stem]:
             if statement in self._failures:
-                self._spoil(statement, namespace)
+                self._mark_failed(statement, namespace)
             else:
                 self._execute(statement, namespace)
             self._alive()
 
-    def _try_all(self, place: str, namespace: Namespace) -> None:
-        working = self._working[place] = []
+    def _try_all(self, stem: str, namespace: Namespace) -> None:
+        working = self._working[stem] = []
         skipped = []
-        for statement in self._source.statements.get(place, []):
+        for statement in self._source.statements.get(stem, []):
             # Past the end of the chosen version, only what is still missing is taken.
             is_too_late = statement in self._later and (
                 (statement.binds | statement.changes) & namespace.names.keys()
@@ -157,7 +158,7 @@ class Loader:
                 skipped.append(statement.node)
             self._alive()
         if skipped and self._loads == 1:
-            where = f"{self._places.keys[place]}, {_lines(skipped)}"
+            where = f"{self._index.keys[stem]}, {_lines(skipped)}"
             self.notes.append(f"Skipped code that the agent does not need: {where}.")
 
     def _try(self, statement: Statement, namespace: Namespace) -> bool:
@@ -169,7 +170,7 @@ class Loader:
             return False
         graded = {
             name: names[name]
-            for name in (*self._order.wanted, *self._order.also_graded)
+            for name in (*self._options.wanted, *self._options.also_graded)
             if callable(names.get(name))
         }
         # Training is script, unless its result is a value that the graded code or a setting reads.
@@ -182,17 +183,17 @@ class Loader:
         try:
             with time_limit() if is_script else nullcontext(), stopped_at_a_call_of(training):
                 self._execute(statement, namespace)
-        except (Exception, SystemExit, Trains) as error:
+        except (Exception, SystemExit, StartedTraining) as error:
             statement.is_slow = isinstance(error, TimeoutError)
             if before is not None:
                 names.clear()
                 names.update(before)
             matters = is_needed or writes & (plan.for_settings | {"*"})
-            if isinstance(error, Trains) or not matters:
+            if isinstance(error, StartedTraining) or not matters:
                 return False
             cause = error.__context__ if isinstance(error, SystemExit) else None
             self._fail(statement, cause or error)
-            self._spoil(statement, namespace)
+            self._mark_failed(statement, namespace)
             return True
         if is_needed or before is None or time.process_time() - began < CHEAP_SECONDS:
             return True
@@ -205,26 +206,29 @@ class Loader:
     def _fail(self, statement: Statement, error: BaseException) -> None:
         is_new = all(error is not failure.error for failure in self._failures.values())
         # A script's own call of the graded code is bound to fail, having no world to play in.
-        is_expected = statement.is_script and statement.mentions & set(self._order.wanted)
+        is_expected = statement.is_script and statement.mentions & set(self._options.wanted)
         if is_new and not is_expected and not statement.is_broken_cell and self._loads == 1:
             where = f"{statement.code.co_filename}, line {statement.node.lineno}"
             self.notes.append(f"Went on after {type(error).__name__} in {where}.")
         self._failures[statement] = Failure(error)
 
-    def _spoil(self, statement: Statement, namespace: Namespace) -> None:
-        """A name keeps an earlier value, unless a loop or the like may have left it half made."""
+    def _mark_failed(self, statement: Statement, namespace: Namespace) -> None:
+        """Make the names that a failed statement sets raise its error.
+
+        A name keeps an earlier value, unless a loop or another block may have left it half built.
+        """
         names = statement.binds - namespace.names.keys()
         names |= statement.defines & self.plan.needed if statement.is_broken_cell else set()
         if hasattr(statement.node, "body"):
-            names |= statement.binds & self.plan.for_settings - set(self._order.settings)
+            names |= statement.binds & self.plan.for_settings - set(self._options.settings)
             names |= {n for n in statement.changes if isinstance(namespace.names.get(n), _DATA)}
         for name in names:
-            namespace.spoil(name, self._failures[statement])
+            namespace.mark_failed(name, self._failures[statement])
 
     def _execute(self, statement: Statement, namespace: Namespace) -> None:
         """Run a statement, but keep the graded names if a script reuses them for other things."""
-        names, order = namespace.names, self._order
-        touched = statement.binds.intersection([*order.wanted, *order.settings], names)
+        names, options = namespace.names, self._options
+        touched = statement.binds.intersection([*options.wanted, *options.settings], names)
         earlier = {name: names[name] for name in touched}
         is_needed = (statement.binds | statement.changes) & self.plan.needed
         try:
@@ -237,7 +241,64 @@ class Loader:
                     names[name] = value
 
 
-def _fail_for_want_of(name: str, entry: Namespace, has_adapter: bool) -> NoReturn:
+class StartedTraining(BaseException):
+    """Stops a script that trains. It is not an Exception, so the student's handlers let it pass."""
+
+
+class _Overrun(BaseException):
+    pass
+
+
+@contextmanager
+def stopped_at_a_call_of(graded: Collection[object]) -> Iterator[None]:
+    """Raise StartedTraining if one of these functions or classes is called."""
+    functions = [getattr(each, "__init__") if isinstance(each, type) else each for each in graded]  # noqa: B009
+    codes = {id(code) for each in functions if (code := getattr(each, "__code__", None))}
+
+    def on_event(frame: FrameType, event: str, _: object) -> None:
+        if event == "call" and id(frame.f_code) in codes:
+            raise StartedTraining
+
+    sys.setprofile(on_event if codes else None)
+    try:
+        yield
+    finally:
+        sys.setprofile(None)
+
+
+@contextmanager
+def without_sleep() -> Iterator[None]:
+    """Skip calls of `time.sleep`, which a limit on CPU time would not count."""
+    sleep, time.sleep = time.sleep, lambda seconds: None
+    try:
+        yield
+    finally:
+        time.sleep = sleep
+
+
+@contextmanager
+def time_limit() -> Iterator[None]:
+    """Raise TimeoutError if the block uses too much CPU time."""
+    if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def interrupt(*_: object) -> None:
+        raise _Overrun
+
+    previous = signal.signal(signal.SIGVTALRM, interrupt)
+    try:
+        signal.setitimer(signal.ITIMER_VIRTUAL, MOST_SECONDS, 0.05)
+        yield
+    except _Overrun as overrun:
+        error = TimeoutError(f"this line took more than {MOST_SECONDS} s")
+        raise error.with_traceback(overrun.__traceback__) from None
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous)
+
+
+def _raise_missing(name: str, entry: Namespace, has_adapter: bool) -> NoReturn:
     if failure := entry.failure(name) or entry.failure("*"):
         failure.throw()
     what = name if has_adapter else f"class {name}"
@@ -246,7 +307,7 @@ def _fail_for_want_of(name: str, entry: Namespace, has_adapter: bool) -> NoRetur
 
 @contextmanager
 def _without_incidents() -> Iterator[None]:
-    """What happens in a script that only draws or prints cannot cost points."""
+    """Forget uses of a stand-in, for a script that only draws or prints."""
     before = incidents.noted.copy()
     try:
         yield
@@ -261,7 +322,7 @@ def _real_steps() -> list[object]:
 
 
 def _lines(nodes: Sequence[ast.stmt]) -> str:
-    """Such as `lines 4, 20-31`."""
+    """Describe the lines of these statements, such as `lines 4, 20-31`."""
     spans: list[list[int]] = []
     for node in nodes:
         if not spans or node.lineno > spans[-1][1] + 1:

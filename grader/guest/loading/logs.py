@@ -18,7 +18,7 @@ IGNORED_ERRORS = "__ignored_errors__"  # a function that guarded code finds amon
 
 
 def names_read(modules: Iterable[ast.Module]) -> set[str]:
-    """The names read by `act`, `update`, `q`, and by whatever is defined under a name they read."""
+    """Return the names that `act`, `update` and `q` read, directly or through definitions."""
     definitions: defaultdict[str, list[ast.AST]] = defaultdict(list)
     for node in (node for module in modules for node in ast.walk(module)):
         if isinstance(node, ast.FunctionDef):
@@ -37,7 +37,7 @@ def names_read(modules: Iterable[ast.Module]) -> set[str]:
 
 
 def names_that_draw(modules: Iterable[ast.Module]) -> set[str]:
-    """The functions that may use up random numbers. Even in a message, a call of one is no log."""
+    """Return the functions that may draw random numbers. A message that calls one is no log."""
     nodes = [node for module in modules for node in ast.walk(module)]
     calls = [(node.name, names_called(node)) for node in nodes if isinstance(node, ast.FunctionDef)]
     drawing = set(DRAWS)
@@ -57,7 +57,7 @@ class Logged(NamedTuple):
 
 
 def logged(statement: ast.AST) -> Logged | None:
-    """What is written in `x.log = value`, `x.log.append(value)` or `log[key].append(value)`."""
+    """Return what is written in `x.log = v`, `x.log.append(v)` or `log[key].append(v)`."""
     match statement:
         case ast.Assign([ast.Attribute() as log], value):
             return Logged(log, log.attr, [value])

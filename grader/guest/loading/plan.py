@@ -1,7 +1,8 @@
-"""Which top-level statements a load tries: definitions, and what shares a name with graded code.
+"""Plans which top-level statements a load tries.
 
-Names are compared as words, across all files. That errs toward running a statement, which is
-harmless: the loader stops one that trains, fails or takes too long.
+Those are the definitions, and the statements that share a name with the graded code. Names are
+compared as words, across all files. That errs toward running a statement, which is harmless: the
+loader stops one that trains, fails or takes too long.
 """
 
 import ast
@@ -10,7 +11,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 
-from .imports import Places
+from .imports import ModuleIndex
 from .statements import Statement
 
 _REACH_ANY_NAME = {"eval", "exec", "globals", "vars"}
@@ -21,17 +22,17 @@ class Plan:
     def __init__(
         self,
         own: dict[str, list[Statement]],
-        places: Places,
+        index: ModuleIndex,
         wanted: Collection[str],
         settings: Collection[str],
     ) -> None:
-        """`own` holds the student's statements by place. `settings` are the names of Task 2's."""
+        """`own` holds the student's statements by stem. `settings` are the names of Task 2's."""
         self.stars: dict[str, list[str]] = defaultdict(list)  # the helpers it imports `*` from
         self._all = [statement for each in own.values() for statement in each]
         self._in_helpers = {
-            name for place in own.keys() - {places.entry} for s in own[place] for name in s.binds
+            name for stem in own.keys() - {index.entry} for s in own[stem] for name in s.binds
         }
-        libraries, always = self._sort_imports(own, places)
+        libraries, always = self._sort_imports(own, index)
         # What the graded code reads, and what Task 2's settings read.
         self.needed = self._spread(wanted, lambda s: s.binds | s.changes - libraries)
         self.for_settings = self._spread(settings, lambda s: s.binds | s.changes - libraries)
@@ -47,18 +48,18 @@ class Plan:
         }
 
     def reached_by(self, statement: Statement) -> set[str]:
-        """The names in it, in the functions that it may call, and so on."""
+        """Return the names in a statement, in the functions that it may call, and so on."""
         return self._spread(statement.mentions, lambda s: s.defines)
 
     def _own(self) -> Iterable[Statement]:
         return (statement for statement in self._all if not statement.imported)
 
     def _sort_imports(
-        self, own: dict[str, list[Statement]], places: Places
+        self, own: dict[str, list[Statement]], index: ModuleIndex
     ) -> tuple[set[str], set[Statement]]:
-        """The names of libraries, and the statements that matter whatever names they have."""
+        """Return the names of libraries, and the statements that must always be tried."""
         libraries, settable, always = set[str](), set[str](), set[Statement]()
-        for place, statements in own.items():
+        for stem, statements in own.items():
             for statement in statements:
                 if not statement.imported:
                     is_patch = isinstance(statement.node, ast.Assign)
@@ -66,13 +67,13 @@ class Plan:
                         always.add(statement)
                     continue
                 module, level = statement.imported
-                helper = places.find(module, level, places.keys[place])
+                helper = index.find(module, level, index.keys[stem])
                 top = module.partition(".")[0]
                 is_cheap = top in sys.stdlib_module_names or top == "numpy"
                 if helper is not None or "*" in statement.binds or is_cheap:
                     always.add(statement)
                 if helper is not None and "*" in statement.binds:
-                    self.stars[place].append(helper)
+                    self.stars[stem].append(helper)
                 if helper is None:
                     libraries |= statement.binds
                 if top in _TAKE_SETTINGS:
@@ -85,7 +86,7 @@ class Plan:
         return statement.mentions | statement.attributes & self._in_helpers
 
     def _spread(self, start: Iterable[str], links: Callable[[Statement], set[str]]) -> set[str]:
-        """`start`, and every name of each statement that links to one of those, and so on."""
+        """Return `start`, every name in each statement that links to one of those, and so on."""
         linked: dict[str, list[Statement]] = defaultdict(list)
         for statement in self._all:
             for name in links(statement):

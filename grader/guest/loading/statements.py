@@ -1,4 +1,4 @@
-"""A submission's files as top-level statements, each compiled by itself."""
+"""Splits a submission's files into top-level statements, and compiles each by itself."""
 
 import __future__
 
@@ -13,14 +13,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from types import CodeType
 
-from .imports import ADAPTER, is_given, place_of
+from .imports import ADAPTER, is_given, stem_of
 from .logs import IGNORED_ERRORS, GuardLogs, names_read
 
 # An annotation such as `ax: plt.Axes` must not make a class depend on a plotting library.
 _FLAGS = __future__.annotations.compiler_flag
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
-# It is taken out of the text, so that the agent still compiles and the student is told.
-_BREAKPOINT = re.compile(r"(?m)(^[ \t]*|: +)(?:breakpoint|i?pdb\.set_trace)\(\)")
+# The call is replaced in the text, so that the agent still compiles and the student is told.
+_BREAKPOINT = re.compile(r"(?m)^([^#\n]*?)(?<![\w.])(?<!def )(?:breakpoint|i?pdb\.set_trace)\(\)")
 
 # A notebook cell that is not Python: the names that it would define, and its error and line.
 BrokenCell = tuple[Sequence[str], str, int]
@@ -82,10 +82,10 @@ class Source:
         alive: Callable[[], None],
     ) -> None:
         """Both mappings are by file key."""
-        self.texts = {key: _BREAKPOINT.sub(r"\1pass", text) for key, text in files.items()}
+        self.texts = {key: _BREAKPOINT.sub(r"\1None", text) for key, text in files.items()}
         self.had_breakpoint = self.texts != files
-        self.statements: dict[str, list[Statement]] = {}  # of the student's files, by place
-        self.errors: dict[str, Exception] = {}  # of those that Python cannot read, by place
+        self.statements: dict[str, list[Statement]] = {}  # of the student's files, by stem
+        self.errors: dict[str, Exception] = {}  # of those that Python cannot read, by stem
         self.ignores_errors_in_logs = False
         self._given_code: dict[str, CodeType] = {}
         for key, text in self.texts.items():
@@ -120,10 +120,10 @@ class Source:
                 compile(tree, key, "exec", dont_inherit=True)
                 statements = [_statement(node, key) for node in _one_by_one(tree.body)]
         except (SyntaxError, ValueError, RecursionError) as error:
-            self.errors[place_of(key)] = error
+            self.errors[stem_of(key)] = error
             return
         statements += [_broken_cell(key, *cell) for cell in broken_cells]
-        self.statements[place_of(key)] = sorted(statements, key=lambda each: each.node.lineno)
+        self.statements[stem_of(key)] = sorted(statements, key=lambda each: each.node.lineno)
 
 
 def _broken_cell(key: str, names: Sequence[str], message: str, line: int) -> Statement:
@@ -134,7 +134,7 @@ def _broken_cell(key: str, names: Sequence[str], message: str, line: int) -> Sta
 
 
 def _one_by_one(block: list[ast.stmt]) -> Iterator[ast.stmt]:
-    """With one name to an import, so that a missing library takes no other with it."""
+    """Split imports into one name each, so that a missing library costs no other import."""
     for node in block:
         if isinstance(node, ast.Import | ast.ImportFrom):
             for alias in node.names:
@@ -157,7 +157,7 @@ def _statement(node: ast.stmt, key: str) -> Statement:
 
 
 def _names_in(code: CodeType) -> Iterator[str]:
-    """Globals and attributes, but no local variables."""
+    """Yield the globals and attributes that the code uses, but no local variables."""
     yield from code.co_names
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
@@ -186,7 +186,7 @@ def _bound(top: ast.AST) -> set[str]:
 
 
 def _changed(node: ast.AST) -> str | None:
-    """`table` for `table[1].x = 2`, and for `table.append(3)` as a statement."""
+    """Return `table` for `table[1].x = 2`, and for `table.append(3)` as a statement."""
     target: ast.AST
     match node:
         case ast.Subscript(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()):

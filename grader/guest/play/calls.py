@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
-from ..loading.imports import SUPPORT, place_of
+from ..loading.imports import SUPPORT, stem_of
 from ..loading.loader import Loader
 from ..wire import incidents, values
 from ..wire.describe import describe
@@ -43,7 +43,7 @@ class Calls:
         self._objects: list[object] = []
         self._numbers: dict[int, int] = {}  # by the object's id
         self._actions = _ACTIONS | {
-            "file": lambda key: modules.get(place_of(key)).module,
+            "file": lambda key: modules.get(stem_of(key)).module,
             "import": lambda name: modules.by_name(name, f"{SUPPORT}/tests.py"),
         }
 
@@ -94,7 +94,7 @@ class Calls:
         return values.refill(duplicate, fields["contents"])
 
     def _is_blank(self, file: str, line: int) -> bool:
-        for statement in self._source.statements.get(place_of(file), []):
+        for statement in self._source.statements.get(stem_of(file), []):
             node = statement.node
             for each in node.body if isinstance(node, ast.ClassDef) else [node]:
                 if isinstance(each, ast.FunctionDef) and each.lineno == line:

@@ -16,8 +16,7 @@ from numpy.typing import NDArray
 from ..loop import Conditions, Step
 from ..wire.message import Message, Misuse
 from .changes import Changes
-from .interpreted import InterpretedRun
-from .student import Moves, Student
+from .student import InterpretedRun, Moves, Student
 from .tracer import Tracer
 
 

@@ -14,7 +14,7 @@ def _seed(self: random.Random, a: Any = None, version: int = 2) -> None:
 
 
 def take_over_entropy() -> None:
-    """From now on `Random()`, `default_rng()`, `seed()` and the like are reproducible."""
+    """Make `Random()`, `default_rng()`, `seed()` and the like reproducible from now on."""
     random.Random.seed = _seed  # type: ignore[method-assign]
     random.seed = random.seed.__self__.seed  # type: ignore[attr-defined]
     # SeedSequence, behind every NumPy generator, looks this name up when it gets no seed.
@@ -22,7 +22,7 @@ def take_over_entropy() -> None:
 
 
 def seed_everything(seed: int, stage: int) -> None:
-    """Each stage of making an agent gets streams of its own."""
+    """Seed all global generators. Each stage of making an agent gets streams of its own."""
     _entropy.seed(seed * 8 + stage)
     random.seed(_entropy.getrandbits(64))
     np.random.seed(_entropy.getrandbits(32))

@@ -15,13 +15,11 @@ from ..workspace import Workspace
 from .blame import with_blame
 from .calls import Calls
 from .changes import Changes, OwnEntryChanges
-from .choices import tabulate_choices
-from .interpreted import InterpretedRun
-from .load_info import describe_methods, describe_names
+from .load_info import describe_methods, describe_names, tabulate_choices
 from .origins import answer
 from .probe import Recorder, fill_table
 from .seeding import seed_everything
-from .student import Moves, Student
+from .student import InterpretedRun, Moves, Student
 from .table_location import TableLocation, find
 from .tracer import Tracer
 from .training_loop import Recording
@@ -55,7 +53,7 @@ class Session:
         fields = self._setup = request.fields
         self._shape = fields["shape"][0], fields["shape"][1]
         self._kind = OwnEntryChanges if self._has_adapter else Changes
-        self._loader = self._workspace.loader(fields["order"])
+        self._loader = self._workspace.loader(fields["options"])
         return Message({"versions": self._loader.versions})
 
     def _load(self, request: Message) -> Message:
@@ -67,10 +65,10 @@ class Session:
         return Message({**notes, "methods": methods})
 
     def _versions(self, request: Message) -> Message:
-        return Message({"versions": self._workspace.loader(request.fields["order"]).versions})
+        return Message({"versions": self._workspace.loader(request.fields["options"]).versions})
 
     def _begin_test(self, request: Message) -> Message:
-        loader = self._workspace.loader(request.fields["order"])
+        loader = self._workspace.loader(request.fields["options"])
         self._calls = Calls(self._workspace, loader, request.fields["seed"], self.files)
         return Message()
 
@@ -84,7 +82,7 @@ class Session:
 
     def _probe(self, request: Message) -> Message:
         """With `trace`, the arguments of a Tracer, the answer is a line of the source."""
-        record: RecordProbe = self._record_own_loop if self._setup["drives"] else self._record
+        record: RecordProbe = self._record_own_loop if self._setup["owns_loop"] else self._record
         if "trace" in request.fields:
             tracer = Tracer(self.files, *request.fields["trace"])
             try:

@@ -1,19 +1,21 @@
-"""The student's agent and the legal moves, as the episode loop wants them under CPython."""
+"""Plays the student's agent through the episode loop under CPython."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..loop import NO_ACTION, Conditions, Step
+from ..loop import NO_ACTION, START, Conditions, Step, play
 from ..wire.message import Misuse
 from .tables import as_array
 
+STEPS_PER_SIGN_OF_LIFE = 128
+
 
 def legal_moves(conditions: Conditions) -> NDArray[np.bool_]:
-    """By state and action."""
+    """Return whether each move is legal, by state and action."""
     first_outcomes = conditions.next_states[:: conditions.n_outcomes]
     return np.asarray(first_outcomes.reshape(-1, conditions.n_actions) >= 0)
 
@@ -62,7 +64,7 @@ class Student:
         return self._arguments(step)
 
     def held(self) -> Any:
-        """The agent's table, in whatever form it has."""
+        """Return the agent's table, in whatever form it has."""
         agent = self.agent
         declared = any("q" in vars(holder) for holder in type(agent).__mro__)
         if not declared and not hasattr(agent, "q"):
@@ -71,3 +73,33 @@ class Student:
 
     def table(self) -> NDArray[np.float64]:
         return as_array(self.held(), self.shape)
+
+
+def in_lists(conditions: Conditions) -> Conditions:
+    """Replace the arrays by lists, which CPython indexes faster and which hold plain numbers."""
+    return Conditions._make(np.asarray(field).tolist() for field in conditions)
+
+
+class InterpretedRun:
+    """Plays a Student, or a stand-in for one. It sees only plain ints, floats and lists."""
+
+    def __init__(self, student: Any, conditions: Conditions, alive: Callable[[], None]) -> None:
+        self.table = student.table
+        self._student = student
+        self._alive = alive
+        self._moves = Moves(conditions)
+        self._conditions = in_lists(conditions)
+        self._position = START
+
+    def advance(self, steps: int) -> NDArray[np.uint8]:
+        """Play `steps` more steps, or to the run's end. Returns each action that `act` chose."""
+        self._moves.trace = bytearray()
+        trials = len(self._conditions.starts)
+        while steps and self._position.trial < trials:
+            some = min(steps, STEPS_PER_SIGN_OF_LIFE)
+            played, _, self._position = play(
+                self._student, self._moves, self._conditions, self._position, trials, some
+            )
+            steps -= played
+            self._alive()
+        return np.frombuffer(self._moves.trace, dtype=np.uint8)

@@ -23,8 +23,8 @@ class TableLocation(NamedTuple):
     function: str
     path: tuple[str, ...]  # a variable, and then attributes
 
-    def look(self) -> Any:
-        """None where the function is not running, or has not made its table yet."""
+    def read(self) -> Any:
+        """Return the table, or None if the function is not running or has not made it yet."""
         for frame in _frames():
             if (frame.f_code.co_filename, frame.f_code.co_name) == (self.file, self.function):
                 value = frame.f_locals.get(self.path[0], frame.f_globals.get(self.path[0]))
@@ -39,7 +39,7 @@ def callers() -> Callers:
 
 
 def _frames() -> list[FrameType]:
-    """The frames between the guest's call and its being called back, outermost first."""
+    """Return the frames between the guest's call and its callback, outermost first."""
     frames: list[FrameType] = []
     frame: FrameType | None = sys._getframe()
     while frame:
@@ -52,7 +52,7 @@ def _frames() -> list[FrameType]:
 
 
 def find(table: Any, frames: Callers, shape: Shape) -> TableLocation | None:
-    """Where these finished frames hold `table` itself, or else what it was copied from."""
+    """Return where these finished frames hold `table`, or else what it was copied from."""
     found = [
         (TableLocation(frame.f_code.co_filename, frame.f_code.co_name, path), value)
         for frame in reversed(frames)

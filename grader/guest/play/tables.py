@@ -16,7 +16,7 @@ Shape = tuple[int, int]
 
 
 def as_array(held: Any, shape: Shape) -> NDArray[np.float64]:
-    """A copy of the whole table."""
+    """Return a copy of the whole table."""
     if callable(held):
         held = [[held(state, action) for action in range(shape[1])] for state in range(shape[0])]
     try:
@@ -31,7 +31,7 @@ def as_array(held: Any, shape: Shape) -> NDArray[np.float64]:
 
 
 def entry(held: Any, state: int, action: int) -> float:
-    """One value, far more cheaply. Only `as_array` explains a table of the wrong form."""
+    """Return one value, without copying. Only `as_array` explains a table of the wrong form."""
     if callable(held):
         return float(held(state, action))
     if not isinstance(held, dict):

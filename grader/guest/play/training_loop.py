@@ -9,8 +9,7 @@ import numpy as np
 from ..loop import START, Conditions, Step, play
 from ..wire.message import Message, Misuse
 from .changes import Changes
-from .interpreted import STEPS_PER_SIGN_OF_LIFE, in_lists
-from .student import Moves
+from .student import STEPS_PER_SIGN_OF_LIFE, Moves, in_lists
 from .table_location import Callers, TableLocation, callers
 from .tables import Shape, as_array
 from .tracer import Tracer
@@ -19,7 +18,7 @@ MOST_IDLE_CALLS = 2000  # of `step` after an episode's end, or of `reset` withou
 
 
 class OutOfSteps(BaseException):
-    """Not an Exception, so that the student's own handlers let it pass."""
+    """Ends a run. It is not an Exception, so the student's own handlers let it pass."""
 
 
 class Recording:
@@ -95,7 +94,7 @@ class Recording:
         self._last = step
 
     def table_from(self, train: Callable[[], Any], episodes: int, may_be_cut: bool) -> Any:
-        """What `train` returns, or None where a scored run is cut off."""
+        """Return what `train` returns, or None if a scored run is cut off."""
         try:
             table = train()
         except OutOfSteps as cut:
@@ -143,7 +142,7 @@ class Recording:
             raise Misuse("timeout", f"it {what}")
 
     def _held(self) -> Any:
-        if self._location and (found := self._location.look()) is not None:
+        if self._location and (found := self._location.read()) is not None:
             self._table = found
         return self._table
 
