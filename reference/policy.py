@@ -14,6 +14,7 @@ NEARLY_ONE = 1 - 1e-9
 MOST_STATES_SOLVED_DENSE = 100  # up to here, setting up a sparse matrix costs more than it saves
 ENDLESS_STEPS = 100_000  # a policy that earns as much as this many moves can is taken never to end
 LOOKS = 10  # at a policy that need not settle: evenly spaced, the last at the run's end
+SETTLED_AFTER = 50  # trials; a policy that flickers between a path and a loop does not last so long
 
 
 @dataclass(frozen=True)

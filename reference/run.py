@@ -16,9 +16,8 @@ from reference.experiment import Experiment
 from reference.jit import inlined
 from reference.loop import START, Conditions, Position, play
 from reference.mdp import Floats, Ints, Mask, Table
-from reference.policy import LOOKS, Route, Threshold, greedy_route, meets, worth
+from reference.policy import LOOKS, SETTLED_AFTER, Route, Threshold, greedy_route, meets, worth
 
-SETTLED_AFTER = 50  # trials; a policy that flickers between a path and a loop does not last so long
 RUNAWAY = 1e3  # times the largest reward
 
 

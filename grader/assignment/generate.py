@@ -50,9 +50,12 @@ def generate_world(calibrator: Calibrator, plain: World, rng: np.random.Generato
         if model is None:
             continue
         learnable = learnable or world
-        if is_usual and not robot.is_typical(calibrator, world, ladder):
-            continue
-        if model.every_variant_reaches(Attainment.OPTIMAL):
+        # The cheapest tests come first.
+        if (
+            (not is_usual or robot.has_typical_optimum(calibrator, world))
+            and model.every_variant_reaches(Attainment.OPTIMAL)
+            and (not is_usual or robot.has_typical_speeds(calibrator, world, ladder))
+        ):
             return world
     if learnable is None:
         raise _unlearnable(calibrator.settings)

@@ -6,8 +6,9 @@ A stored result loads without Numba, so the modules that calibrate are imported 
 import hashlib
 import json
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -85,10 +86,12 @@ class Generated:
 
             calibrator, worlds = self._calibrator(algorithm), []
             require_learnable(calibrator, plain)
-            for done, seed in enumerate(seeds):
-                self._progress("Generating rewards", done, len(seeds))
-                rng = np.random.default_rng(seed)
-                worlds.append(generate_world(calibrator, plain, rng))
+            self._progress("Generating rewards", 0, len(seeds))
+            with ThreadPoolExecutor(len(seeds)) as pool:
+                generators = map(np.random.default_rng, seeds)
+                for world in pool.map(partial(generate_world, calibrator, plain), generators):
+                    worlds.append(world)
+                    self._progress("Generating rewards", len(worlds), len(seeds))
             if plain.n_outcomes == 1:
                 return Variations(rewards=list(map(numbers_of, worlds)))
             rewards, chances = zip(*map(numbers_of, worlds), strict=True)

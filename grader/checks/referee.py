@@ -21,8 +21,16 @@ from reference.jit import kernel
 from reference.loop import Conditions, Step
 from reference.mdp import Ints, Table, World
 from reference.optimum import optimal_table
-from reference.policy import LOOKS, Threshold, greedy_actions, greedy_route, meets, worth
-from reference.run import SETTLED_AFTER, IllegalMove, Moves, Run, Standing, Watch, watch
+from reference.policy import (
+    LOOKS,
+    SETTLED_AFTER,
+    Threshold,
+    greedy_actions,
+    greedy_route,
+    meets,
+    worth,
+)
+from reference.run import IllegalMove, Moves, Run, Standing, Watch, watch
 
 # Loose on purpose: float32 drifts, and outcomes are read from the host's table, not the claim.
 DRIFT = 1e-2

@@ -22,8 +22,13 @@ from grader.cli.serve import mark, serve
 from grader.cli.view import view
 from grader.errors import UserError
 
+ONLY_FOR_CHECKING = (
+    "A student's kit installs only what `qgrade check` needs. For the other commands, install "
+    "qgrade as its README says."
+)
+
 app = typer.Typer(
-    help="Grade student Q-learning agents.",
+    help="Grade reinforcement learning homework.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -52,6 +57,9 @@ def main() -> None:
         app()
     except UserError as error:
         typer.echo(f"qgrade: {error}", err=True)
+        sys.exit(2)
+    except ModuleNotFoundError as error:
+        typer.echo(f"qgrade: {error}. {ONLY_FOR_CHECKING}", err=True)
         sys.exit(2)
     except OSError as error:  # a full disk or an LMS that does not answer, say
         typer.echo(f"qgrade: {error}", err=True)

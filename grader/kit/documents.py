@@ -61,9 +61,7 @@ def _installation(assignment: Assignment, wheel_name: str) -> dict[str, Any]:
     importable = ["the standard library", "NumPy", "Gymnasium", "tqdm"]
     importable += [f"`{package}`" for package in packages]
     # `check` fetches the packages for itself, so only train.py needs these.
-    for_training = (
-        [] if assignment.has_own_starter else ["matplotlib", *(f'"{p}"' for p in packages)]
-    )
+    for_training = [] if assignment.has_own_starter else [f'"{name}"' for name in packages]
     return {
         "requirements": [wheel_name, *for_training],
         "has_support": has_support,

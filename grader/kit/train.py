@@ -1,6 +1,6 @@
 """Train your agent in the homework's world, in plain Python, where print and a debugger work.
 
-    python train.py               one run, as the grader plays it; Ctrl-C ends it early
+    python train.py               one run, until it succeeds; Ctrl-C ends it earlier
     python train.py --steps 20    only its start, to read what you print
     python train.py --runs 10     how often does it succeed?
 
@@ -39,12 +39,14 @@ def train(
     steps: int | None = None,
     seed: int = 1,
     quiet: bool = False,
+    until_success: bool = False,
 ) -> Run:
     """Play one run of a new agent.
 
     `set` is a row of the handout's Task 1 table, and gives whatever settings you leave out.
     A rate is a number, a formula such as "1/k", or a function as in Task 2.
-    With `steps`, the run stops after so many.
+    With `steps`, the run stops after so many. With `until_success`, it stops once its policy has
+    settled on a path to the goal, as a scored run does.
     """
     part = _part_of(agent_class)
     if set is not None and not 1 <= set <= len(HOMEWORK.sets):
@@ -58,7 +60,8 @@ def train(
         rates = ["your own" if callable(rate) else rate for rate in (alpha, epsilon)]
         print(f"{part.title}: gamma {gamma:g}, alpha {rates[0]}, epsilon {rates[1]}", flush=True)
     run = new_run(HOMEWORK, part, agent_class, gamma, seed)
-    play_trials(run, conditions, steps, (lambda run: None) if quiet else Progress())
+    progress = (lambda run: None) if quiet else Progress()
+    play_trials(run, conditions, steps, until_success and part.settles, progress)
     return run
 
 
@@ -82,7 +85,7 @@ def _options() -> argparse.Namespace:
     )
     option = parser.add_argument
     option("--runs", type=_count, default=1, help="new agents to train (1)")
-    option("--trials", type=_count, help=f"trials in a run ({HOMEWORK.trials})")
+    option("--trials", type=_count, help=f"play exactly so many (up to {HOMEWORK.trials})")
     option("--steps", type=_count, help="stop a run after so many steps")
     sets = range(1, len(HOMEWORK.sets) + 1)
     option("--set", type=int, choices=sets, help="a row of the handout's table (a scored one)")
@@ -112,6 +115,7 @@ def _train_part(student: Any, part: Part, options: argparse.Namespace) -> list[R
         own = {"gamma": student.GAMMA, "alpha": student.alpha, "epsilon": student.epsilon}
         settings = {name: own[name] if given is None else given for name, given in settings.items()}
     extent = {name: getattr(options, name) for name in ("set", "trials", "steps")}
+    extent["until_success"] = not (options.trials or options.task2)
     agent_class, runs = getattr(student, part.class_name), []
     for number in range(options.runs):
         run = train(agent_class, seed=options.seed + number, quiet=number > 0, **extent, **settings)

@@ -55,7 +55,7 @@ def _files(assignment: Assignment) -> dict[str, bytes]:
     costs = {code: each.model_copy(update={"hint": None}) for code, each in given.mistakes.items()}
     public = {"sandbox": None, "mistakes": given.mistakes if given.hints else costs}
     settings = settings_text(given.model_copy(update=public))
-    wheel_name, wheel = own_wheel()  # so that students check with the qgrade that grades
+    wheel_name, wheel = own_wheel(for_students=True)  # they check with the code that grades
     texts = documents(assignment, wheel_name)
     texts[SETTINGS_FILE] = SETTINGS_HEADING + re.sub(r"(?m)^#.*\n", "", settings)
     if has_matrix(assignment):

@@ -58,13 +58,16 @@ def is_usual(settings: Settings) -> bool:
     return all(getattr(settings, key) == getattr(usual, key) for key in keys)
 
 
-def is_typical(calibrator: Calibrator, world: World, ladder: Thresholds) -> bool:
-    """Whether common settings earn here what they usually do, whatever the secret."""
+def has_typical_optimum(calibrator: Calibrator, world: World) -> bool:
+    """Return whether low gammas loop here, and all usual ones give the same path."""
     if any(calibrator.optimum(world, gamma) for gamma in POOR_GAMMAS):
         return False
-    path = optimal_route(world, ladder.optimal.gamma).path
-    if any(optimal_route(world, gamma).path != path for gamma in STEADY_GAMMAS):
-        return False
+    path = optimal_route(world, calibrator.settings.scoring_gamma).path
+    return all(optimal_route(world, gamma).path == path for gamma in STEADY_GAMMAS)
+
+
+def has_typical_speeds(calibrator: Calibrator, world: World, ladder: Thresholds) -> bool:
+    """Return whether common schedules earn here what they usually do, whatever the secret."""
     for formula, usual_speed in USUAL_SPEED.items():
         steps = calibrator.panel(world, Formulas.both(formula), ladder).steps_to_learn()
         if steps is None or sum(steps <= limit for limit in QUICK_STEPS) != usual_speed:

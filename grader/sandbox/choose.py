@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from importlib.util import find_spec
 
 from grader.errors import UserError
 from grader.options import Building, Progress, SandboxName, no_progress
@@ -48,6 +49,8 @@ def open_sandbox(
 ) -> Sandbox:
     """Open a sandbox whose guests keep `most_printed` bytes of output. Raises Unavailable."""
     if name == "docker":
+        if not find_spec("docker"):  # a kit does not install it
+            raise Unavailable("Docker's client is missing. Run `python -m pip install docker`")
         from grader.sandbox.container import DockerSandbox
 
         return DockerSandbox(limits, packages, progress, building, most_printed)

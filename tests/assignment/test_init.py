@@ -13,7 +13,7 @@ from grader.calibration.calibrator import Calibrator
 from grader.errors import UserError
 from grader.options import no_progress
 from tests.support.algorithms import standard
-from tests.support.files import ALICE
+from tests.support.files import ALICE, unpacked
 from tests.support.grading import alice_with, codes, graded, scores
 from tests.support.sandboxes import needs_native
 
@@ -35,7 +35,18 @@ def test_the_shipped_calibration_is_current(assignment):
     calibrator = Calibrator(assignment.settings, part.algorithm, assignment.drawing, no_progress)
     assert calibrator.public(assignment.world) == part.task1
     assert [found.scored for found in part.task1.sets] == [False] * 5 + [True, False, True]
-    assert [path.name[:5] for path in (BUILTIN / "generated").iterdir()] == ["task1"]
+
+
+def test_the_shipped_practice_worlds_are_current_and_nothing_private_is_shipped(
+    tmp_path, monkeypatch
+):
+    shipped = {path.name: path.read_text() for path in (BUILTIN / "generated").iterdir()}
+    (task1,) = (name for name in shipped if name.startswith("task1"))
+    unpacked({f"generated/{task1}": shipped[task1], "assignment.toml": "version = 1"}, tmp_path)
+    monkeypatch.setattr("grader.assignment.generated.BUILTIN", tmp_path / "absent")
+    load_assignment(tmp_path, practice=True)
+    made = {path.name: path.read_text() for path in (tmp_path / "generated").iterdir()}
+    assert made == shipped
 
 
 @needs_native

@@ -16,9 +16,11 @@ from typer.testing import CliRunner
 
 from grader.cli.app import app
 from grader.errors import UserError
+from grader.kit import wheel
 from grader.sandbox import choose, local
 from grader.settings.writing import matrix_text
 from tests.support.command import qgrade
+from tests.support.files import unpacked
 from tests.support.grading import alice_with
 
 NUMBER = r"-?\d+(?:\.\d+)?"
@@ -57,10 +59,22 @@ def test_the_kit_holds_nothing_private(kit, assignment):
 
 def test_the_handout_installs_the_kits_own_wheel(kit):
     handout = (kit / "HANDOUT.md").read_text()
-    with zipfile.ZipFile(kit / re.search(r"pip install .*?(\S+\.whl)", handout)[1]) as wheel:
-        assert "grader/__main__.py" in wheel.namelist()
+    with zipfile.ZipFile(kit / re.search(r"pip install .*?(\S+\.whl)", handout)[1]) as archive:
+        assert "grader/__main__.py" in archive.namelist()
     assert "The grader runs Python {}.{} ".format(*sys.version_info) in handout
     assert "probe" not in handout
+
+
+def test_the_kits_wheel_is_light_and_its_version_follows_the_code(kit, tmp_path, monkeypatch):
+    (path,) = kit.glob("*.whl")
+    with zipfile.ZipFile(path) as archive:
+        (metadata,) = (archive.read(n).decode() for n in archive.namelist() if "/METADATA" in n)
+    needed = re.findall(r"Requires-Dist: (\w+)", metadata)
+    assert "numba" in needed and not set(needed) & set(wheel.FOR_INSTRUCTORS)
+    assert f"Version: {path.name.split('-')[1]}\n" in metadata
+    (tmp_path / "added.py").touch()
+    monkeypatch.setattr(wheel, "PACKAGE_FOLDERS", (*wheel.PACKAGE_FOLDERS, tmp_path))
+    assert wheel.own_wheel(for_students=True)[0] != path.name
 
 
 def test_a_hidden_matrix_in_the_kit_would_be_noticed(kit, assignment, tmp_path):
@@ -80,11 +94,18 @@ def test_the_skeleton_gets_findings_and_a_finished_agent_passes(kit, tmp_path):
 
     chatty = alice_with("        target =", "        print('\\u03b1 is', alpha)\n        target =")
     (folder / "agent.py").write_text(chatty)
+    (folder / "reference.py").write_text("raise SystemExit('the notes of a student')")
+    # As in a kit's own environment, the instructor's packages cannot be imported.
+    absent = ["bs4", "docker", "pyfive", "requests", "scipy"]
+    site = unpacked(
+        {"sitecustomize.py": f"import sys; sys.modules.update(dict.fromkeys({absent}))"},
+        tmp_path / "site",
+    )
     # The whole folder, as some hand it in; into a pipe, as Windows encodes one.
     done = subprocess.run(
         [sys.executable, "-m", "grader", "check", ".", "--quick", "--html", "--json"],
         cwd=folder,
-        env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+        env=os.environ | {"PYTHONIOENCODING": "cp1252", "PYTHONPATH": str(site)},
         capture_output=True,
         check=True,
     )

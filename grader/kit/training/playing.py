@@ -13,7 +13,7 @@ from grader.guest.play.tables import as_array
 from grader.kit.training.homework import Homework, Part
 from reference.loop import NO_ACTION, START, Conditions, Step, play
 from reference.mdp import Table, World
-from reference.policy import LOOKS, Route, greedy_route, worth
+from reference.policy import LOOKS, SETTLED_AFTER, Route, greedy_route, worth
 
 STEPS_TO_LEARN_SOMETHING = 20_000
 
@@ -97,14 +97,18 @@ def new_run(homework: Homework, part: Part, agent_class: Any, gamma: float, seed
 
 
 def play_trials(
-    run: Run, conditions: Conditions, most_steps: int | None, after_trial: Callable[[Run], None]
+    run: Run,
+    conditions: Conditions,
+    most_steps: int | None,
+    until_success: bool,
+    after_trial: Callable[[Run], None],
 ) -> None:
     """Ctrl-C ends the run early, and keeps what it has learned."""
     world, trials = run.homework.world, len(conditions.starts)
     caller, moves, position = _Caller(run.agent, run.part), _Moves(world), START
     first_table = run.table()
     look_after = {math.ceil(trials * look / LOOKS) for look in range(1, LOOKS + 1)}
-    played, is_learning = 0, False
+    played, is_learning, successes = 0, False, 0
     try:
         for trial in range(1, trials + 1):
             allowed = most_steps - played if most_steps else conditions.longest_trial
@@ -113,7 +117,14 @@ def play_trials(
             run.rewards.append(reward)
             run.reached_goal.append(bool(world.goals[position.state]))
             played += steps
-            if played == most_steps:
+            if until_success:
+                successes = 0 if run.now().route.total_reward is None else successes + 1
+            if successes == SETTLED_AFTER:
+                run.stopped = (
+                    f"the greedy policy has led to the goal for {successes} trials in a row. "
+                    f"For the whole run, add --trials {trials}"
+                )
+            elif played == most_steps:
                 run.stopped = f"{played:,} steps have been played"
             elif not is_learning and reward and played >= STEPS_TO_LEARN_SOMETHING:
                 is_learning = not np.array_equal(run.table(), first_table, equal_nan=True)
