@@ -9,7 +9,7 @@ from grader.errors import UserError
 
 
 def require_writable(folder: Path) -> None:
-    """Refuse now, not after the work, a folder that cannot be made or written. Leaves nothing."""
+    """Raise UserError if a folder cannot be made or written, before any work is done."""
     try:
         nearest = next(path for path in (folder, *folder.parents) if path.exists())
         tempfile.TemporaryFile(dir=nearest).close()

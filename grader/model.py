@@ -1,4 +1,4 @@
-"""The bases of all that qgrade stores as JSON, and of the tables that people write in TOML."""
+"""The base classes of what qgrade stores as JSON, and of the tables that people write in TOML."""
 
 from typing import Any
 
@@ -10,11 +10,11 @@ class Model(BaseModel):
 
 
 class Section(Model):
-    """An unknown key is a slip of the pen, so it is refused."""
+    """A table of a TOML file. An unknown key is probably misspelt, so it is refused."""
 
     model_config = ConfigDict(extra="forbid", validate_default=True)
 
 
 def optional(default: Any, **rules: Any) -> Any:
-    """A setting that is dumped only where it is used, so adding one changes no fingerprint."""
+    """Declare a field that is stored only when it is used, so adding one changes no fingerprint."""
     return Field(default=default, exclude_if=lambda value: value == default, **rules)

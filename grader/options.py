@@ -14,12 +14,12 @@ Progress = Callable[[str, int, int], None]
 
 
 def no_progress(label: str, done: int, total: int) -> None:
-    """For callers with nobody to tell."""
+    """Ignore progress reports."""
 
 
 @dataclass(frozen=True)
 class Options:
-    """`None` leaves the choice to the grader."""
+    """The options of one grading. `None` leaves the choice to the grader."""
 
     plan: Plan | None = None
     sandbox: SandboxName | None = None
@@ -28,5 +28,5 @@ class Options:
 
     @property
     def runs_at_once(self) -> int:
-        """One more than the cores, which fills the gaps while messages travel."""
+        """Return how many runs to play at once. One more than the cores hides message delays."""
         return self.jobs + 1 if self.jobs > 1 else 1

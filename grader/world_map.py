@@ -30,24 +30,25 @@ class WorldMap(Model):
     names: list[str] = Field(default=[], description="A graph's node names, by state.")
 
     def numbers(self, indices: Iterable[int] | None) -> list[int] | None:
-        """States or actions of the code, which counts from 0, as reports number them."""
+        """Convert states or actions that count from 0 to the numbers that reports use."""
         return None if indices is None else [int(index) + self.first for index in indices]
 
     def name(self, state: int) -> str:
+        """Return a state's name, or its number if it has none."""
         index = state - self.first
         return self.names[index] if 0 <= index < len(self.names) else str(state)
 
     def spelled_out(self, indices: Iterable[int]) -> str:
-        """A path of the code's states, such as `1 -> 2 -> 1`."""
+        """Format a path of states that count from 0, as in `1 -> 2 -> 1`."""
         return " -> ".join(self.name(index + self.first) for index in indices)
 
     def headings(self, policy: Iterable[int | None]) -> dict[int, Direction]:
-        """Which way a grid's policy goes, by state."""
+        """Return the direction that a grid's policy takes in each state."""
         ways = dict(enumerate(self.directions, self.first))
         return {state: ways[a] for state, a in enumerate(policy, self.first) if a in ways}
 
     def cell(self, state: int) -> tuple[int, int]:
-        """A grid state's row and column, from 0."""
+        """Return a grid state's row and column, counted from 0."""
         if self.by_rows:
             return divmod(state - self.first, self.columns or 1)
         column, row = divmod(state - self.first, self.rows or 1)

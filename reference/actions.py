@@ -1,4 +1,4 @@
-"""Sets of actions. Compiled agents get one as the bits of a number, which needs no memory."""
+"""Sets of actions, stored as the bits of a number so that compiled code allocates no memory."""
 
 import numpy as np
 
@@ -9,17 +9,19 @@ WHOLE_ROW = -1  # the set with every bit on
 
 
 def legal_sets(world: World) -> Ints:
-    """By state."""
+    """Return the set of legal actions of each state."""
     return np.asarray((world.legal << np.arange(world.shape[1])).sum(axis=1))
 
 
 @inlined
 def has(actions: int, action: int) -> bool:
+    """Return whether a set of actions contains `action`."""
     return bool(actions >> action & 1)
 
 
 @inlined
 def best_value(table: Table, state: int, actions: int) -> float:
+    """Return the highest value that a state has among a set of actions."""
     best = -np.inf
     for action in range(table.shape[1]):
         value = table[state, action] if has(actions, action) else -np.inf
@@ -29,7 +31,7 @@ def best_value(table: Table, state: int, actions: int) -> float:
 
 @inlined
 def with_value(table: Table, state: int, actions: int, value: float) -> int:
-    """Those of the actions that have this value."""
+    """Return the subset of `actions` that have exactly this value in the state."""
     found = 0
     for action in range(table.shape[1]):
         if table[state, action] == value:
@@ -39,6 +41,7 @@ def with_value(table: Table, state: int, actions: int, value: float) -> int:
 
 @inlined
 def size(actions: int, n_actions: int) -> int:
+    """Return the number of actions in a set."""
     count = 0
     for action in range(n_actions):
         count += actions >> action & 1
@@ -47,7 +50,7 @@ def size(actions: int, n_actions: int) -> int:
 
 @inlined
 def nth(actions: int, place: int) -> int:
-    """The action at a place in the set, counted from 0."""
+    """Return the action at an index of the set, counted from 0."""
     for _ in range(place):
         actions &= actions - 1  # without its lowest
     action = 0
@@ -58,6 +61,7 @@ def nth(actions: int, place: int) -> int:
 
 @inlined
 def mean_value(table: Table, state: int, actions: int) -> float:
+    """Return the mean of a state's values over a set of actions."""
     total = 0.0
     for action in range(table.shape[1]):
         if has(actions, action):

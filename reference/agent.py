@@ -1,4 +1,4 @@
-"""The textbook agent, for any one-step algorithm and in each accepted variant."""
+"""The textbook agent, for any one-step algorithm and in each accepted variation."""
 
 from typing import NamedTuple
 
@@ -26,6 +26,8 @@ SMALL_START = 0.01
 
 
 class Agent(NamedTuple):
+    """An epsilon-greedy agent with a table. It is a named tuple so that Numba can compile it."""
+
     q: Table
     gamma: float
     rng: np.random.Generator
@@ -59,7 +61,7 @@ class Agent(NamedTuple):
 
 @inlined
 def _pick(rng: np.random.Generator, actions: int, n_actions: int) -> int:
-    """One of a set of actions, each as likely as the others."""
+    """Return one of a set of actions, each with the same probability."""
     count = size(actions, n_actions)
     return nth(actions, int(rng.random() * count) if count > 1 else 0)
 
@@ -72,7 +74,7 @@ def _watch_agent(
 
 
 def new_run(experiment: Experiment, seed: int, variant: Variant, bar: Threshold) -> Run:
-    """A new agent, before its first step."""
+    """Return the run of a new reference agent, before its first step."""
     rng = np.random.default_rng(seed)
     small = rng.uniform(0, SMALL_START, experiment.world.shape)
     table = small if variant.random_start else np.zeros_like(small)
@@ -93,7 +95,7 @@ def train(
     trials: int = TRIALS,
     longest_trial: int = LONGEST_TRIAL,
 ) -> Run:
-    """One whole run of a new agent."""
+    """Train a new reference agent for a whole run. The package's docstring has an example."""
     schedule = Schedule(alphas, epsilons, trials, longest_trial)
     experiment = Experiment(world, gamma, schedule, target)
     return new_run(experiment, seed, variant, Threshold(gamma=float(gamma))).to_the_end()

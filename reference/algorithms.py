@@ -1,4 +1,4 @@
-"""One-step algorithms. They differ only in their future: what a next state is taken to be worth."""
+"""One-step algorithms, which differ only in how they value the next state."""
 
 from typing import NamedTuple, Protocol
 
@@ -29,19 +29,19 @@ class Future(Protocol):
     """A way to value a next state. A named tuple, so that Numba compiles and caches it."""
 
     def future(self, q: Table, step: Step, variant: Variant) -> float:
-        """The worth of a next state that is not terminal."""
+        """Return the value of a next state that is not terminal."""
 
 
 class Target(Future, Protocol):
-    """What an algorithm learns toward."""
+    """An algorithm's way of computing the target of its update."""
 
     @property
     def looks_ahead(self) -> bool:
-        """Whether it needs `step.next_action`."""
+        """Return whether it needs `step.next_action`."""
 
     @property
     def on_policy(self) -> bool:
-        """Whether it values the policy that explores, and so need not find the optimum."""
+        """Return whether it values the exploring policy, and so need not find the optimum."""
 
 
 class QLearning(NamedTuple):
@@ -78,7 +78,10 @@ Q_LEARNING, SARSA, EXPECTED_SARSA = QLearning(), Sarsa(), ExpectedSarsa()
 
 @inlined
 def explored_moves(variant: Variant, actions: int, tied: int, best: int) -> int:
-    """What an agent explores among, having chosen `best` from the actions `tied` for the best."""
+    """Return the actions among which an agent explores.
+
+    `tied` are the actions with the highest value, and `best` is the one of them that it chose.
+    """
     if variant.explores == OTHER_MOVES:
         return actions & ~(1 << best) or actions
     if variant.explores == WORSE_MOVES:

@@ -19,11 +19,11 @@ class Experiment:
 
     @property
     def settles(self) -> bool:
-        """Whether a correct agent's policy comes to rest, and at the optimum."""
+        """Return whether a correct agent's policy converges to the optimum and stays there."""
         return not (self.world.is_random or self.target.on_policy)
 
     def conditions(self, seed: int) -> Conditions:
-        """One run of it, as the trial loop takes it. `seed` decides the world's luck."""
+        """Return the inputs of the episode loop for one run. `seed` decides the world's chance."""
         world, schedule = self.world, self.schedule
         starts, seeds = np.full(schedule.trials, world.start), np.zeros(0, np.int64)
         if world.is_random:

@@ -22,7 +22,7 @@ _INLINED = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
 
 
 def kernel(function: Function) -> Callable[[type], Function]:
-    """An entry point, by class of target. Each is compiled once, cached, and run without the GIL.
+    """Compile an entry point once for each class of target, cached and without the GIL.
 
     Each class gets cache files of its own. Numba shares them among a function's signatures with no
     lock, so two processes that compiled at once could leave one's code under the other's name.
@@ -49,11 +49,12 @@ def _checksum() -> str:
 
 
 def inlined(function: Function) -> Function:
-    """A plain Python function that kernels may call too."""
+    """Let compiled code call a plain Python function."""
     return cast(Function, register_jitable(**_INLINED)(function))
 
 
 def _method(name: str) -> Callable[[Function], Function]:
+    """Register a method name that compiled code may call on a named tuple."""
     overload = overload_method(numba.types.BaseNamedTuple, name, jit_options=_INLINED, strict=False)
     return cast(Callable[[Function], Function], overload)
 

@@ -58,9 +58,10 @@ class Step(NamedTuple):
 
 
 def luck(seed: int, step: int) -> int:
-    """A number below LUCK_RANGE that looks random, so that actions alone tell a whole run.
+    """Return a pseudo-random number below LUCK_RANGE for one step of an episode.
 
-    The mixing is Chris Wellons's 32-bit hash. No product needs more than 63 bits.
+    It depends only on the seed and the step, so a run can be replayed from its actions alone. The
+    mixing is Chris Wellons's 32-bit hash. No product needs more than 63 bits.
     """
     bits = (seed + step * 0x61C88647) % LUCK_RANGE
     bits = (bits ^ (bits >> 16)) * 0x21F0AAAD % LUCK_RANGE

@@ -39,7 +39,7 @@ class World:
         terminals: ArrayLike,
         goals: ArrayLike,
     ) -> "World":
-        """From each state's list of actions, and each action's list of outcomes."""
+        """Build a world from each state's list of actions, and each action's list of outcomes."""
         n_outcomes = max(len(outcomes) for actions in moves for outcomes in actions)
         shape = (len(moves), max(map(len, moves)), n_outcomes)
         chances, next_states, rewards = np.zeros(shape), np.full(shape, NOWHERE), np.zeros(shape)
@@ -66,35 +66,35 @@ class World:
 
     @property
     def start(self) -> int:
-        """The likeliest start."""
+        """Return the likeliest start state."""
         return int(self.starts.argmax())
 
     @cached_property
     def possible(self) -> Mask:
-        """Which outcomes can happen: none from a terminal state, whatever its moves say."""
+        """Return a mask of the outcomes that can happen. A terminal state has none."""
         return np.asarray((self.chances > 0) & ~self.terminals[:, None, None])
 
     @cached_property
     def legal(self) -> Mask:
-        """By state and action."""
+        """Return a mask of the legal moves, by state and action."""
         return np.asarray(self.possible.any(axis=2))
 
     @cached_property
     def move_rewards(self) -> Floats:
-        """What each move pays on average."""
+        """Return the expected reward of each move."""
         return self.expected(self.rewards)
 
     def expected(self, by_outcome: Floats) -> Floats:
-        """Each move's mean over its outcomes."""
+        """Return each move's expected value of a quantity that is given by outcome."""
         return np.asarray(np.einsum("sao,sao->sa", self.chances, by_outcome))
 
     def with_rewards(self, rewards: ArrayLike) -> "World":
-        """`rewards` are by outcome, or by move whatever its outcome."""
+        """Return a copy with other rewards, which are given by outcome or by move."""
         by_outcome = np.asarray(rewards, np.float64).reshape(*self.shape, -1)
         return replace(self, rewards=np.where(self.possible, by_outcome, 0.0))
 
     def moves_to_goal(self) -> Floats:
-        """The fewest moves from each state to a goal, with luck; infinite where there is no way."""
+        """Return the fewest moves from each state to a goal, or infinity if none leads there."""
         distance = np.where(self.goals, 0.0, np.inf)
         while True:
             through = np.where(self.possible, distance[self.next_states] + 1, np.inf)
@@ -104,7 +104,7 @@ class World:
             distance = shortest
 
     def reachable(self) -> Mask:
-        """The states that some trial can visit."""
+        """Return a mask of the states that some episode can visit."""
         reached = frontier = self.starts > 0
         while frontier.any():
             entered = np.zeros_like(reached)
@@ -114,7 +114,7 @@ class World:
 
 
 def merged(outcomes: Sequence[Outcome]) -> list[Outcome]:
-    """A move's outcomes, with equal ones as one and impossible ones left out."""
+    """Return a move's outcomes, with equal ones combined and impossible ones left out."""
     chances: dict[tuple[int, float], float] = {}
     for chance, next_state, reward in outcomes:
         chances[next_state, reward] = chances.get((next_state, reward), 0.0) + chance

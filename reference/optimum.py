@@ -12,7 +12,7 @@ OPTIMAL_SHARE = 0.99
 
 
 def optimal_table(world: World, gamma: float) -> Table:
-    """Q*, with -inf for illegal moves."""
+    """Return the optimal Q-table, with -inf for illegal moves."""
     if world.is_random:
         gamma = min(gamma, MOST_GAMMA_WHERE_RANDOM)
     rewards = np.where(world.legal, world.move_rewards, -np.inf)
@@ -26,10 +26,15 @@ def optimal_table(world: World, gamma: float) -> Table:
 
 
 def optimal_route(world: World, gamma: float) -> Route:
-    """Where the exact policy leads. That is a dead loop if circling pays more than the goal."""
+    """Return where the optimal policy leads, which is a loop if circling pays more than the goal.
+
+    >>> from reference import worlds
+    >>> optimal_route(worlds.graph(), gamma=1.0).path
+    [0, 1, 2, 4, 5]
+    """
     return greedy_route(world, optimal_table(world, gamma), gamma)
 
 
 def near_optimal(optimal_total_reward: float) -> float:
-    """The least total reward that counts as optimal."""
+    """Return the least total reward that counts as optimal."""
     return optimal_total_reward - (1 - OPTIMAL_SHARE) * abs(optimal_total_reward) - 1e-9

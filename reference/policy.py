@@ -34,26 +34,28 @@ class Threshold(NamedTuple):
 
 
 def meets(route: Route, bar: Threshold) -> bool:
+    """Return whether a route earns at least the threshold."""
     return route.total_reward is not None and route.total_reward >= bar.total_reward
 
 
 def worth(route: Route) -> float:
-    """For ranking routes."""
+    """Return a route's total reward, or -inf if it has none, so that routes can be ranked."""
     return -math.inf if route.total_reward is None else route.total_reward
 
 
 def greedy_actions(world: World, table: Table) -> Ints:
-    """Each state's best legal action, the first among equals. NaN counts as worst."""
+    """Return each state's best legal action, the first in a tie. NaN counts as the worst value."""
     values = np.nan_to_num(table, nan=np.finfo(float).min)
     return np.asarray(np.where(world.legal, values, -np.inf).argmax(axis=1))
 
 
 def greedy_policy(world: World, table: Table) -> Floats:
-    """A policy gives each action's chance in each state."""
+    """Return the greedy policy, as the probability of each action in each state."""
     return np.asarray(np.eye(world.shape[1])[greedy_actions(world, table)])
 
 
 def random_walk(world: World) -> Floats:
+    """Return the policy that takes each legal action with the same probability."""
     return np.asarray(world.legal / world.legal.sum(axis=1, keepdims=True).clip(1))
 
 
@@ -74,13 +76,13 @@ def greedy_route(world: World, table: Table, gamma: float) -> Route:
 
 
 def goal_chance(world: World, policy: Floats) -> float:
-    """The chance that a policy ever reaches a goal."""
+    """Return the probability that a policy ever reaches a goal."""
     counting = world.with_rewards(world.goals[world.next_states])
     return round(expected_return(counting, policy, 1.0) or 0.0, 5)
 
 
 def expected_return(world: World, policy: Floats, gamma: float) -> float | None:
-    """From the start, with no time limit."""
+    """Return a policy's exact discounted reward from the start, or None if it has no bound."""
     # The values solve (identity - gamma * transitions) @ values = rewards.
     weights = policy[:, :, None] * world.chances * world.possible
     taken = weights.nonzero()
@@ -93,7 +95,7 @@ def expected_return(world: World, policy: Floats, gamma: float) -> float | None:
 
 
 def _solve(entries: Floats, places: tuple[Ints, Ints], right_side: Floats) -> Floats:
-    """A linear system whose matrix is the sum of `entries` at their `places`."""
+    """Solve a linear system whose matrix is given as entries to add at row and column indices."""
     # The copy of this file in a student's kit has to do with NumPy alone.
     if len(right_side) <= MOST_STATES_SOLVED_DENSE or not find_spec("scipy"):
         matrix = np.zeros((len(right_side), len(right_side)))

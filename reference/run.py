@@ -1,8 +1,8 @@
-"""A run of a compiled agent, watched to see when its greedy policy succeeds.
+"""A run of a compiled agent, which is monitored to see when its greedy policy succeeds.
 
-Where a policy settles, it has succeeded once it has met the bar for 50 trials in a row. Under
-chance, the world's or that of exploring, it never stops changing. It is then valued at a few looks,
-and the best one counts.
+A policy that converges has succeeded once it has met the threshold for 50 episodes in a row. In a
+random world, or with an on-policy algorithm, the policy never stops changing. It is then evaluated
+at ten points of the run, and the best evaluation counts.
 """
 
 import sys
@@ -66,7 +66,10 @@ class Look(NamedTuple):
 
 @inlined
 def _succeeds(table: Table, moves: Moves, run: Conditions, goals: Mask, bar: Threshold) -> bool:
-    """`greedy_route` as a yes or no, with nothing allocated: loops are found by Brent's method."""
+    """Return whether the greedy path reaches a goal and meets the threshold.
+
+    This allocates nothing, and finds loops by Brent's method.
+    """
     state = landmark = run.starts[0]
     total, discount, length = 0.0, 1.0, 0
     while not run.terminal[state]:
@@ -105,7 +108,7 @@ def watch(agent: Any, moves: Moves, run: Conditions, standing: Standing, order: 
 
 
 class Run:
-    """`agent` under `conditions`. `watcher` is `watch` compiled for that kind of agent."""
+    """One agent's run. `watcher` is `watch`, compiled for that kind of agent."""
 
     def __init__(
         self,
@@ -127,7 +130,7 @@ class Run:
         self._rewards = np.zeros(len(conditions.starts))
 
     def advance(self, until_step: int) -> None:
-        """Play on to that step, but pause at each look and at the moment of success."""
+        """Play up to that step, but pause at each evaluation and at the moment of success."""
         looks = 1 if self._settles else LOOKS
         pause = -(-len(self._lengths) * (len(self.looks) + 1) // looks)  # rounded up
         counts_streak = self._settles and self.succeeded_at is None
@@ -144,20 +147,23 @@ class Run:
                 self.succeeded_at = self.steps
 
     def until_success(self, step_cap: int = sys.maxsize) -> Self:
+        """Play until the policy succeeds, the run is over or the step cap is reached."""
         while not self.over and self.steps < step_cap and self.succeeded_at is None:
             self.advance(step_cap)
         return self
 
     def to_the_end(self) -> Self:
+        """Play all remaining episodes."""
         while not self.over:
             self.advance(sys.maxsize)
         return self
 
     def best_look(self) -> Look:
-        """Where no look has been taken, that is the policy as it stands."""
+        """Return the best evaluation so far, or one of the present policy if there is none."""
         return max(self.looks or [self._look()], key=lambda look: worth(look.route))
 
     def route(self) -> Route:
+        """Return the route of the best evaluation."""
         return self.best_look().route
 
     def _look(self) -> Look:
@@ -187,16 +193,16 @@ class Run:
 
     @property
     def trial_rewards(self) -> Floats:
-        """What each finished trial earned, undiscounted."""
+        """Return the undiscounted reward of each finished episode."""
         return self._rewards[: self.trials]
 
     @property
     def goal_reached(self) -> bool:
-        """Whether the run is over and its last trial ended at a goal."""
+        """Return whether the run is over and its last episode ended at a goal."""
         return self.over and bool(self.world.goals[self._standing.position.state])
 
     @property
     def ran_away(self) -> bool:
-        """Whether the table has far outgrown the rewards, as an alpha above 1 can make it."""
+        """Return whether the table has diverged, as it can when alpha is above 1."""
         size = np.abs(self.table[self.world.legal]).max()
         return not size <= RUNAWAY * np.abs(self.world.rewards).max()

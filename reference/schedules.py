@@ -1,4 +1,7 @@
-"""Rates as functions of k, the step of a trial, or of the episode. Both count from 1."""
+"""Learning and exploration rates, as functions of the step k or of the episode.
+
+Both count from 1.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -13,7 +16,7 @@ TRIALS = 3000
 
 
 class Rates(NamedTuple):
-    """Alpha or epsilon at each step of a trial, or else in each trial."""
+    """Alpha or epsilon at each step of an episode, or else in each episode."""
 
     values: Floats
     by_episode: bool = False
@@ -29,7 +32,7 @@ class Schedule(NamedTuple):
 
     @property
     def longest_trial(self) -> int:
-        """A trial also ends where a rate by step runs out."""
+        """Return the most steps of an episode, which also ends where a rate by step runs out."""
         by_step = [
             len(rates.values) for rates in (self.alpha, self.epsilon) if not rates.by_episode
         ]
@@ -39,7 +42,11 @@ class Schedule(NamedTuple):
 def tabulate(
     rate: Callable[[int], float], threshold: float = THRESHOLD, longest: int = LONGEST_TRIAL
 ) -> Rates:
-    """The rate at each step k of the longest trial, which ends before one below `threshold`."""
+    """Evaluate a rate at each step k of an episode, which ends when it falls below `threshold`.
+
+    >>> tabulate(lambda k: 1 / k, threshold=0.3).values.round(2).tolist()
+    [1.0, 0.5, 0.33]
+    """
     values = []
     for k in range(1, longest + 1):
         if (value := rate(k)) < threshold:
@@ -49,5 +56,5 @@ def tabulate(
 
 
 def by_episode(rate: Callable[[int], float], trials: int = TRIALS) -> Rates:
-    """The rate in each trial."""
+    """Evaluate a rate for each episode."""
     return Rates(np.array([rate(episode) for episode in range(1, trials + 1)], np.float64), True)

@@ -50,6 +50,7 @@ class Map:
         return World.of(moves, cells == "S", np.isin(cells, ["G", "#"]), cells == "G")
 
     def _outcomes(self, state: int, action: int, start: int) -> list[Outcome]:
+        """Return the possible results of a move, allowing for slip and wind."""
         if not self.bump and self._moved(state, *OFFSETS[action]) == state:
             return []
         column = state // len(self.layout)
@@ -67,13 +68,13 @@ class Map:
         return merged(outcomes)
 
     def _moved(self, state: int, down: int, right: int) -> int:
-        """The state so far away, or as near to it as the map's edges allow."""
+        """Return the state at an offset, or the nearest one inside the map."""
         rows, columns = len(self.layout), len(self.layout[0])
         column, row = divmod(state, rows)
         return min(max(column + right, 0), columns - 1) * rows + min(max(row + down, 0), rows - 1)
 
     def _arrival(self, state: int, start: int) -> tuple[int, float]:
-        """Where a move onto `state` ends, and what it pays."""
+        """Return where a move onto `state` ends, and its reward."""
         column, row = divmod(state, len(self.layout))
         cell = self.layout[row][column]
         rewards = {"G": self.goal_reward, "#": self.obstacle_reward, "C": self.cliff_reward}
@@ -81,19 +82,19 @@ class Map:
 
 
 def cheese() -> World:
-    """The way to the cheese, past four obstacles."""
+    """Return a 5x5 maze with four obstacles and one goal."""
     return Map().world()
 
 
 def grid(rows: int = 10, columns: int = 10) -> World:
-    """From top left to bottom right, with no rewards yet."""
+    """Return a grid from the top left to the bottom right, with no rewards yet."""
     cells = "S" + "." * (rows * columns - 2) + "G"
     layout = [cells[first : first + columns] for first in range(0, len(cells), columns)]
     return Map(layout, move_cost=0.0, goal_reward=0.0).world()
 
 
 def node_names(edges: Sequence[tuple[str, str]]) -> list[str]:
-    """A graph's states, in order of first mention."""
+    """Return a graph's states, in order of first mention."""
     return list(dict.fromkeys(name for edge in edges for name in edge))
 
 
@@ -103,7 +104,10 @@ def graph(
     start: str = "A",
     move_cost: float = 0.1,
 ) -> World:
-    """One-way edges, where a node's actions are its edges in order. A dead end is terminal."""
+    """Return a world of one-way edges.
+
+    A node's actions are its edges, and a dead end is terminal.
+    """
     index = {name: state for state, name in enumerate(node_names(edges))}
     moves: list[list[list[Outcome]]] = [[] for _ in index]
     for source, target in edges:

@@ -18,7 +18,7 @@ from reference.mdp import World
 
 @dataclass(frozen=True)
 class EntryPoint:
-    """What the adapter defines for one part."""
+    """The class or function that the adapter defines for one part."""
 
     name: str  # of an agent class, or of a function with its own training loop
     owns_loop: bool
@@ -33,6 +33,7 @@ class Adapter:
 
 
 def read_adapter(folder: Path, settings: Settings, world: World) -> Adapter | None:
+    """Parse and check adapter.py. Return None if the assignment has none and needs none."""
     path = folder / ADAPTER_FILE
     if not path.exists():
         if settings.needs_an_adapter:
@@ -50,10 +51,12 @@ def read_adapter(folder: Path, settings: Settings, world: World) -> Adapter | No
 
 
 def _function_name(algorithm: str, settings: Settings) -> str:
+    """Return the name of the adapter's training function for an algorithm."""
     return "train" if len(settings.algorithm) == 1 else f"train_{algorithm.replace('-', '_')}"
 
 
 def _entry(tree: ast.Module, path: Path, class_name: str, function_name: str) -> EntryPoint:
+    """Find a part's class or training function in the adapter."""
     definitions = (node for node in tree.body if isinstance(node, ast.ClassDef | ast.FunctionDef))
     found = [node for node in definitions if node.name in (class_name, function_name)]
     if len(found) != 1:
@@ -73,6 +76,7 @@ def _entry(tree: ast.Module, path: Path, class_name: str, function_name: str) ->
 
 
 def _students_names(tree: ast.AST) -> tuple[str, ...]:
+    """Return the names that this code takes from the module `student`."""
     names = []
     for node in ast.walk(tree):
         match node:
@@ -84,6 +88,7 @@ def _students_names(tree: ast.AST) -> tuple[str, ...]:
 
 
 def _conflict(settings: Settings, world: World, owns_loop: bool) -> str | None:
+    """Return why the settings cannot work with this form of adapter, or None if they can."""
     interface = settings.interface
     if not interface.discounts and len(settings.gammas) != 1:
         return "with discounts = false, gammas has the one that the code uses, such as [1]"

@@ -1,4 +1,4 @@
-"""Making an assignment's folder, or bringing one up to date."""
+"""Creates an assignment's folder, or brings one up to date."""
 
 import tempfile
 from collections.abc import Callable, Sequence
@@ -39,7 +39,10 @@ def create_assignment(
     course: str | None = None,
     try_out: Callable[[Assignment], None] | None = None,
 ) -> Assignment:
-    """Nothing in `folder` changes until the result calibrates and passes `try_out`."""
+    """Create or update an assignment, and return it.
+
+    Nothing in `folder` changes until the result calibrates and passes `try_out`.
+    """
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file. Give a folder for the assignment.")
     require_writable(folder)
@@ -88,7 +91,7 @@ def create_assignment(
 def _given_matrices(
     folder: Path, plain: World, task1: Path | None, task2: Sequence[Path]
 ) -> dict[Path, str]:
-    """Their text, by their place in the folder."""
+    """Return the instructor's matrices as CSV, by their path in the assignment's folder."""
     given = [(Path(PUBLIC_FILE), task1)] if task1 else []
     given += [(Path(HIDDEN_FOLDER, f"{path.stem.lstrip('.~')}.csv"), path) for path in task2]
     texts: dict[Path, str] = {}

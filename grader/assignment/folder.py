@@ -34,6 +34,7 @@ MOST_HIDDEN_MATRICES = 20
 
 
 def hidden_files(folder: Path) -> list[Path]:
+    """Return the paths of the instructor's Task 2 matrices."""
     files = sorted((folder / HIDDEN_FOLDER).glob("[!.~]*"))
     if len(files) > MOST_HIDDEN_MATRICES or len({path.stem for path in files}) < len(files):
         raise UserError(
@@ -44,7 +45,7 @@ def hidden_files(folder: Path) -> list[Path]:
 
 
 def require_own_matrices(folder: Path, known_as: Path | None = None) -> None:
-    """Stop if a matrix has gone, since another would take its place and change every mark."""
+    """Raise UserError if a matrix has gone, since a generated one would replace it in silence."""
     listing, shown = folder / MATRIX_LIST, known_as or folder
     present = [f"{HIDDEN_FOLDER}/{path.name}" for path in hidden_files(folder)]
     if listing.exists():
@@ -67,7 +68,7 @@ def require_own_matrices(folder: Path, known_as: Path | None = None) -> None:
 
 
 def copy_entries(source: Path, target: Path, names: Iterable[str]) -> None:
-    """Those of these files and folders that exist."""
+    """Copy the named files and folders, skipping any that do not exist."""
     for path in (source / name for name in names):
         if path.is_dir():
             ignore = shutil.ignore_patterns("__pycache__")
@@ -101,7 +102,7 @@ def read_secret(folder: Path) -> bytes:
 
 
 def make_private(folder: Path, ignored: str) -> None:
-    """Make `folder` its owner's alone, with a secret, and keep `ignored` out of git."""
+    """Create a folder that only its owner can read, with a secret and a .gitignore."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with locked(folder):
         if not (folder / SECRET_FILE).exists():
@@ -112,6 +113,7 @@ def make_private(folder: Path, ignored: str) -> None:
 
 
 def builtin_folder() -> Path:
+    """Return the folder of the built-in assignment, and create it on first use."""
     import platformdirs
 
     folder = Path(os.environ.get("QGRADE_HOME") or platformdirs.user_data_dir("qgrade")) / "builtin"
@@ -122,6 +124,7 @@ def builtin_folder() -> Path:
 
 
 def locked(folder: Path) -> AbstractContextManager[Any]:
+    """Return a lock that keeps other processes from changing the folder."""
     from filelock import FileLock
 
     return FileLock(folder / ".lock")

@@ -1,4 +1,4 @@
-"""Generating hidden worlds on which marks do not depend on luck."""
+"""Generates hidden worlds on which marks do not depend on luck."""
 
 import itertools
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ CHANCE_FACTORS = (0.8, 1.2)
 
 
 def require_learnable(calibrator: Calibrator, plain: World) -> None:
-    """A few short runs, so that a hopeless world is refused at once, and whatever the secret."""
+    """Play a few short runs, and raise UserError if the reference cannot learn the world."""
     candidates = _solvable(calibrator, plain, np.random.default_rng(0))
     for world, ladder in itertools.islice(candidates, CANDIDATES_TO_TRY_FIRST):
         for formulas in calibrator.model_answers():
@@ -37,7 +37,7 @@ def require_learnable(calibrator: Calibrator, plain: World) -> None:
 
 
 def generate_world(calibrator: Calibrator, plain: World, rng: np.random.Generator) -> World:
-    """A variation of `plain` that every variant learns, or else one that the textbook does."""
+    """Return a variation of `plain` that every correct agent learns, or else the textbook one."""
     is_usual = robot.is_usual(calibrator.settings)
     count = CANDIDATES if is_usual else CANDIDATES_OFF_THE_USUAL_GRID
     answers = MODEL_ANSWERS[:1] if is_usual else calibrator.model_answers()
@@ -73,6 +73,7 @@ def _unlearnable(settings: Settings) -> UserError:
 def _solvable(
     calibrator: Calibrator, plain: World, rng: np.random.Generator
 ) -> Iterator[tuple[World, Thresholds]]:
+    """Yield random variations of a world whose optimum reaches a goal, with their thresholds."""
     calibrator.solvable(plain.with_rewards(plain.goals[plain.next_states]), 0.99, "this world")
     gamma, is_grid = calibrator.settings.scoring_gamma, calibrator.settings.world.kind == "grid"
     for _ in range(CANDIDATES):
@@ -82,7 +83,7 @@ def _solvable(
 
 
 def _varied(plain: World, rng: np.random.Generator) -> World:
-    """Each move's rewards scaled at random, and so the chances of its outcomes."""
+    """Return the world with each move's rewards and probabilities scaled at random."""
     world = plain.with_rewards(plain.rewards * rng.uniform(*REWARD_FACTORS, (*plain.shape, 1)))
     if plain.n_outcomes == 1:
         return world

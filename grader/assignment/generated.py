@@ -1,4 +1,4 @@
-"""What is slow to work out for an assignment. Each result is stored under a name from its inputs.
+"""Computes and stores an assignment's slow results, each under a hash of its inputs.
 
 A stored result loads without Numba, so the modules that calibrate are imported late.
 """
@@ -49,7 +49,7 @@ class Generated:
 
     @cached_property
     def scene(self) -> Scene:
-        """The world as the settings alone give it."""
+        """Return the world of the settings, before any matrix replaces its rewards."""
         wanted = self._settings.world
         if not isinstance(wanted, Gymnasium):
             return wanted.scene()
@@ -57,6 +57,7 @@ class Generated:
         return self._stored(name, Environment, lambda: read_environment(wanted)).scene()
 
     def task1(self, algorithm: str, world: World) -> Task1Calibration:
+        """Return the calibration of Task 1 for an algorithm."""
         given = self._settings.model_dump()
         inputs = (given["gammas"], given["schedules"], given["runs"], given["points"]["task1"] > 0)
         key = key_of(CALIBRATION_VERSION, self._rules_of_play(algorithm), inputs, numbers_of(world))
@@ -65,6 +66,7 @@ class Generated:
         )
 
     def task2(self, world: World, name: str, for_students: bool) -> HiddenCalibration:
+        """Return the calibration of one hidden world. Students' copies omit the model answer."""
         algorithm = self._settings.algorithm[0]
 
         def calibrate() -> HiddenCalibration:
@@ -78,7 +80,7 @@ class Generated:
         return self._stored(f"task2-{key}", HiddenCalibration, calibrate)
 
     def variations(self, seeds: list[int]) -> list[World]:
-        """One world for each seed."""
+        """Return one generated variation of the world for each seed."""
         plain, algorithm = self.scene.world, self._settings.algorithm[0]
 
         def generate() -> Variations:
@@ -111,6 +113,7 @@ class Generated:
         return Calibrator(self._settings, named, self.scene.drawing, self._progress)
 
     def _rules_of_play(self, algorithm: str) -> list[Any]:
+        """Return the settings that decide how a run goes, for use in a stored result's name."""
         settings = self._settings
         limits = [
             settings.trials,
@@ -122,7 +125,7 @@ class Generated:
         return [own["world"], limits, *own.get("algorithm", ())]
 
     def _stored(self, name: str, model: type[Stored], make: Callable[[], Stored]) -> Stored:
-        """What is stored as `name` here or in the package, made first if it is in neither."""
+        """Return the result stored as `name`, here or in the package. Make it if need be."""
         path = self._folder / GENERATED / f"{name}.json"
         if (shipped := BUILTIN / GENERATED / path.name).exists():
             path = shipped
@@ -138,11 +141,12 @@ class Generated:
 
 
 def numbers_of(world: World) -> list[Any]:
-    """What tells a world from its variations."""
+    """Return the rewards and probabilities that tell a world from its variations."""
     if world.n_outcomes == 1:
         return list(world.rewards[:, :, 0].tolist())
     return [world.rewards.tolist(), world.chances.tolist()]
 
 
 def key_of(*inputs: Any) -> str:
+    """Return a short hash of JSON values."""
     return hashlib.sha256(json.dumps(inputs, default=str).encode()).hexdigest()[:16]

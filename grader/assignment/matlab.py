@@ -28,7 +28,7 @@ class Variable(NamedTuple):
 
 @contextmanager
 def variables_in(path: Path) -> Iterator[list[Variable]]:
-    """None is loaded until it is asked for."""
+    """List the variables of a MATLAB file, without loading them."""
     if scipy.io.matlab.matfile_version(str(path))[0] == HDF5_VERSION:
         # From memory. Given a file on disk, pyfive reads an array's bytes from the wrong place,
         # since it forgets MATLAB's header.
@@ -44,7 +44,7 @@ def variables_in(path: Path) -> Iterator[list[Variable]]:
 
 
 def _in_hdf5(name: str, file: Any) -> Variable:
-    """HDF5 holds MATLAB's arrays transposed."""
+    """Describe one variable of a version 7.3 file, which stores arrays transposed."""
     entry = file[name]
     kind = entry.attrs.get("MATLAB_class", b"unknown").decode()
     if "MATLAB_sparse" in entry.attrs:

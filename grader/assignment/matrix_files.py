@@ -1,4 +1,4 @@
-"""Reward matrices from an instructor's .mat, .csv and .npy files."""
+"""Reads reward matrices from an instructor's .mat, .csv and .npy files."""
 
 import math
 import warnings
@@ -21,8 +21,9 @@ Shape = tuple[int, int]
 
 
 def read_matrix(path: Path, shape: Shape) -> NDArray[np.float64]:
-    """The matrix in a file: a row for each state, a column for each action. It may hold Inf, and
-    holds NaN for an empty cell.
+    """Read a matrix with a row for each state and a column for each action.
+
+    It may hold Inf, and holds NaN for an empty cell.
     """
     try:
         return _checked(_read(path, shape), shape)
@@ -92,6 +93,7 @@ def _dense(matrix: Any) -> NDArray[Any]:
 
 
 def _checked(matrix: NDArray[Any], shape: Shape) -> NDArray[np.float64]:
+    """Return the matrix as floats, after checking its shape and its type."""
     _check_shape(matrix.shape, shape, "the table")
     if matrix.dtype.kind not in "iuf":
         raise UserError(f"the matrix holds {matrix.dtype.name} values, not real numbers.")
@@ -108,6 +110,7 @@ def _check_shape(found: tuple[int, ...], shape: Shape, subject: str) -> None:
 
 
 def _size(shape: tuple[int, ...]) -> str:
+    """Format a shape for a message."""
     if len(shape) < 2:
         return f"a flat list of {math.prod(shape)}"
     return "x".join(map(str, shape))

@@ -1,4 +1,4 @@
-"""A table of numbers from text, as spreadsheets, pandas, NumPy and MATLAB save it."""
+"""Reads a table of numbers from text, as spreadsheets, pandas, NumPy and MATLAB save it."""
 
 import csv
 import io
@@ -42,9 +42,9 @@ class Row(NamedTuple):
 
 
 def parse_table(text: str, shape: tuple[int, int]) -> NDArray[np.float64]:
-    """The numbers, without titles, headers and an index column. An empty cell gives NaN.
+    """Return the numbers, without titles, headers or an index column.
 
-    The caller checks the shape.
+    An empty cell gives NaN. The caller checks the shape.
     """
     if "\0" in text:
         raise UserError('the file is not UTF-8 text. Save it as "CSV UTF-8".')
@@ -74,7 +74,7 @@ def parse_table(text: str, shape: tuple[int, int]) -> NDArray[np.float64]:
 
 
 def _named_columns(header: list[str], count: int) -> list[int]:
-    """The actions' columns in order, if the header names them: `up`, `right`... or `a1`, `a2`..."""
+    """Return the actions' columns, if the header names them `up`, `right`... or `a1`, `a2`..."""
     names = [cell.lower() for cell in header]
     stems = {name.rstrip("0123456789") for name in names[: 2 * count]}
     numbered = (
@@ -106,7 +106,7 @@ def _is_number(cell: str) -> bool:
 
 
 def _split(rows: list[Row], shape: tuple[int, int]) -> tuple[Row | None, list[Row]]:
-    """The row above the numbers, and the rows of numbers."""
+    """Return the header row, if there is one, and the rows of numbers."""
     counts = [row.numbers for row in rows]
     if not any(counts):
         raise UserError("the file holds no numbers.")
@@ -124,9 +124,10 @@ def _split(rows: list[Row], shape: tuple[int, int]) -> tuple[Row | None, list[Ro
 
 
 def _readings(rows: list[Row], first: int, last: int) -> Iterator[list[Row]]:
-    """The rows that may be the table, likeliest first. `first` and `last` are well filled.
+    """Yield each list of rows that may be the table, the likeliest first.
 
-    Illegal moves may be left empty, so a corner's row can be sparse, and a terminal state's blank.
+    `first` and `last` are rows that are mostly numbers. Illegal moves may be left empty, so a
+    corner's row can be sparse, and a terminal state's can be blank.
     """
     body = [row for row in rows[first : last + 1] if row.numbers]
     if len(body) > 1 and body[-1].cells[0].lower().rstrip(":") in ("total", "totals", "sum"):
@@ -144,12 +145,13 @@ def _only_columns(row: Row, columns: list[int]) -> Row:
 
 
 def _counts(cells: list[str]) -> bool:
-    """Whether the cells count upward from 0 or from 1."""
+    """Return whether the cells count upward from 0 or from 1."""
     whole = [cell.removesuffix(".0") for cell in cells]
     return any(whole == [str(first + n) for n in range(len(cells))] for first in (0, 1))
 
 
 def _values(body: list[Row], separator: str) -> NDArray[np.float64]:
+    """Convert the rows' cells to numbers."""
     for number, row in enumerate(body, 1):
         for column, cell in enumerate(row.cells, 1):
             if cell and not _is_number(cell):
@@ -161,7 +163,7 @@ def _values(body: list[Row], separator: str) -> NDArray[np.float64]:
 
 
 def _decimal_mark(cells: list[tuple[int, str]], separator: str) -> str:
-    """One mark for the whole table. `1,234` alone does not tell which."""
+    """Return the table's decimal mark, or raise UserError if it is ambiguous, as in `1,234`."""
     against = {
         mark: next((cell for cell in cells if not pattern.fullmatch(cell[1])), None)
         for mark, pattern in _NUMBER.items()

@@ -45,7 +45,7 @@ class Part:
         return self.entry.uses if self.entry else (self.class_name,)
 
     def method_of(self, function: str | None) -> str | None:
-        """Which of `act` and `update` calls this function of the student's."""
+        """Return which of `act` and `update`, if either, calls this student's function."""
         calls = self.entry.calls if self.entry else {name: {name} for name in ("act", "update")}
         return next((name for name in ("act", "update") if function in calls.get(name, ())), None)
 
@@ -84,6 +84,7 @@ class Assignment:
 
     @property
     def wanted(self) -> Wanted:
+        """Return the files and names to look for in a submission."""
         settings = self.settings
         parts = tuple((part.algorithm_name, part.student_names) for part in self.parts)
         names = [name for _, each in parts for name in each] if len(settings.submit) == 1 else []
@@ -98,10 +99,11 @@ class Assignment:
         )
 
     def seed(self, *label: object) -> int:
+        """Return the seed for the purpose that `label` names."""
         return derive_seed(self.secret, *label)
 
     def points(self, part: Part) -> dict[CheckId, float]:
-        """A part's checks that are worth something. Parts share all but Task 2 equally."""
+        """Return the points of a part's checks. The parts share all but Task 2 equally."""
         given, place, count = self.settings.points, self.parts.index(part), len(self.parts)
 
         def share(total: float) -> float:
@@ -118,5 +120,5 @@ class Assignment:
 
 
 def derive_seed(secret: bytes, *label: object) -> int:
-    """A seed for one purpose, from which neither the secret nor another seed can be worked out."""
+    """Return a seed for one purpose, which reveals neither the secret nor any other seed."""
     return int.from_bytes(hmac.digest(secret, repr(label).encode(), "sha256")[:8]) >> 1

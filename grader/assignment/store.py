@@ -1,4 +1,4 @@
-"""Loading an assignment from its folder."""
+"""Loads an assignment from its folder."""
 
 from pathlib import Path
 
@@ -32,9 +32,13 @@ PRACTICE_SECRET = b"practice"
 def load_assignment(
     folder: Path | None, progress: Progress = no_progress, *, practice: bool = False
 ) -> Assignment:
-    """The assignment in `folder`, or the built-in one, calibrated if its inputs have changed.
+    """Load the assignment in `folder`, or the built-in one, and calibrate it if it has changed.
 
-    With `practice`, nothing private is read: Task 2 gets practice worlds that anyone can make.
+    With `practice`, nothing private is read, and Task 2 gets worlds that anyone can generate.
+
+    >>> assignment = load_assignment(None)
+    >>> assignment.world.shape, assignment.total
+    ((100, 4), 100.0)
     """
     folder = folder or builtin_folder()
     settings = read_settings(folder)
@@ -83,7 +87,7 @@ def load_assignment(
 
 
 def with_matrix(plain: World, path: Path) -> World:
-    """The world with the rewards in `path`, which a move pays whatever its outcome."""
+    """Return the world with the rewards in the file `path`."""
     world = plain.with_rewards(read_matrix(path, plain.shape))
     unusable = np.argwhere(~(np.abs(world.rewards) <= LARGEST_REWARD))  # NaN too
     if len(unusable):
@@ -98,6 +102,7 @@ def with_matrix(plain: World, path: Path) -> World:
 
 
 def public_world(folder: Path, settings: Settings, generated: Generated) -> World:
+    """Return the world of Task 1, with the instructor's, shipped or generated rewards."""
     plain = generated.scene.world
     if (folder / PUBLIC_FILE).exists():
         return with_matrix(plain, folder / PUBLIC_FILE)

@@ -1,4 +1,4 @@
-"""What `qgrade init` and the handout say of a calibration."""
+"""Describes a calibration, for `qgrade init` and the handout."""
 
 import textwrap
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from grader.world_map import WorldMap
 
 
 def calibration_summary(assignment: Assignment) -> str:
+    """Return the text that `qgrade init` prints about an assignment."""
     lines = [assignment.settings.title]
     if assignment.settings.covers:
         lines += textwrap.wrap(f"Graded: {assignment.settings.covers}", 100)
@@ -32,30 +33,32 @@ def calibration_summary(assignment: Assignment) -> str:
 
 
 def excuse_for(found: SetCalibration) -> str | None:
-    """What is true of a set that is scored although some correct variants fail it."""
+    """Explain a set that is scored although some correct agents fail it. None for any other."""
     if not (found.scored and found.favours_variants):
         return None
     some = (
         "some" if not found.reliable_variants else "{} of the {}".format(*found.reliable_variants)
     )
     return (
-        f"With gamma {found.gamma:g} and {found.schedule}, only {some} accepted variants always "
-        f"succeed, and the textbook one did in {found.reference.functional} of "
+        f"With gamma {found.gamma:g} and {found.schedule}, {some} kinds of correct agent always "
+        f"succeed. The textbook agent succeeded in {found.reference.functional} of "
         f"{found.reference.runs} runs."
     )
 
 
 EXCUSED = (
-    "No set suits every accepted variant, so those that suit some are scored. In them, an agent "
-    "with full marks for update and exploration earns the points even if its runs fail. Any other "
-    "agent needs a run that succeeds."
+    "Correct agents differ in how they explore and break ties, and in these settings some of them "
+    "do not always learn the world. So an agent with full marks for its update and its exploration "
+    "gets the Task 1 points even if its runs fail. Any other agent needs a run that succeeds."
 )
 
 
 def _task1(part: Part, task1: Task1Calibration, drawing: WorldMap) -> list[str]:
+    """Return the lines that describe Task 1 for one part."""
     rows = [_row(found, drawing.is_random) for found in task1.sets]
+    name = f"Task 1 ({part.name})" if part.name else "Task 1"
     lines = [
-        f"Task 1{f' ({part.name})' if part.name else ''}, as the reference plays it:",
+        f"{name} trains an agent with each of these settings. The textbook agent gets:",
         *_columns([list(rows[0]), *(list(row.values()) for row in rows)]),
         f"  {_optimum(task1, drawing)}",
     ]
@@ -66,6 +69,7 @@ def _task1(part: Part, task1: Task1Calibration, drawing: WorldMap) -> list[str]:
 
 
 def _row(found: SetCalibration, is_random: bool) -> dict[str, str]:
+    """Return one set's cells in the Task 1 table, by column title."""
     reference = found.reference
     if found.scored:
         scored = "yes *" if found.favours_variants else "yes"
@@ -75,11 +79,11 @@ def _row(found: SetCalibration, is_random: bool) -> dict[str, str]:
         scored = "no: it needs no learning"
     else:
         scored = "no: correct agents can fail"
-    bar = {"bar": "-" if found.bar is None else f"{found.bar:.4g}"} if is_random else {}
+    bar = {"threshold": "-" if found.bar is None else f"{found.bar:.4g}"} if is_random else {}
     return {
         "gamma": f"{found.gamma:g}",
         "schedule": found.schedule,
-        "longest trial": str(found.longest_trial),
+        "longest episode": str(found.longest_trial),
         **bar,
         "goal-reached": f"{reference.goal_reached}/{reference.runs}",
         "functional": f"{reference.functional}/{reference.runs}",
@@ -88,11 +92,13 @@ def _row(found: SetCalibration, is_random: bool) -> dict[str, str]:
 
 
 def _columns(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Align rows of cells as lines of text."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def _optimum(found: Task1Calibration | HiddenCalibration, drawing: WorldMap) -> str:
+    """Describe a world's optimal reward and path."""
     if drawing.is_random:
         return f"Optimal expected total reward {found.optimal_total_reward:.5f}"
     path = " -> ".join(map(drawing.name, found.optimal_path))

@@ -1,1 +1,1 @@
-"""Playing the reference in every accepted variant, to find out what can be marked fairly."""
+"""Runs the reference agent in every accepted variation, to find out what can be marked fairly."""

@@ -1,4 +1,4 @@
-"""How much a policy must earn, where reaching a goal is not the test."""
+"""Computes the reward that a policy must earn, in worlds where reaching a goal proves little."""
 
 import math
 
@@ -15,9 +15,9 @@ SHARE_OF_SHORTFALL, SHARE_OF_OPTIMUM = 0.25, 0.05
 
 
 def unlearned_return(world: World, gamma: float) -> float:
-    """The most that a policy earns which needs no learning.
+    """Return the most that a policy earns without any learning.
 
-    A random walk alone would be too low a mark to beat: going in circles often does better.
+    A random walk alone would be too easy to beat, since going in circles often does better.
     """
     n_states, n_actions = world.shape
     rng = np.random.default_rng(0)
@@ -32,9 +32,9 @@ def unlearned_return(world: World, gamma: float) -> float:
 
 
 def lowest_threshold(world: World, gamma: float, optimum: float) -> float:
-    """The least that is clearly above every policy that needs no learning.
+    """Return the least reward that is clearly above every policy that needs no learning.
 
-    It is out of reach where such a policy is itself as good as the optimum.
+    It is infinite where such a policy is itself as good as the optimum.
     """
     unlearned = unlearned_return(world, gamma)
     if unlearned >= near_optimal(optimum):
@@ -43,5 +43,5 @@ def lowest_threshold(world: World, gamma: float, optimum: float) -> float:
 
 
 def bar_below(reached: float, optimum: float) -> float:
-    """A bar that a run which `reached` so much clears with room to spare."""
+    """Return a threshold that is a safe margin below the reward that was `reached`."""
     return reached - SHARE_OF_SHORTFALL * (optimum - reached) - SHARE_OF_OPTIMUM * abs(optimum)

@@ -1,4 +1,4 @@
-"""Decides which sets are scored and how high each bar is, or refuses what cannot be graded."""
+"""Decides which sets are scored and what their thresholds are, or refuses the assignment."""
 
 import itertools
 import math
@@ -63,14 +63,14 @@ class Calibrator:
     progress: Progress
 
     def optimum(self, world: World, gamma: float) -> Route | None:
-        """None if even the exact policy never reaches a goal."""
+        """Return the optimal route, or None if even the exact policy never reaches a goal."""
         table = optimal_table(world, gamma)
         route = greedy_route(world, table, gamma)
         reaches_goal = not world.is_random or goal_chance(world, greedy_policy(world, table)) > 0
         return route if reaches_goal and route.total_reward is not None else None
 
     def solvable(self, world: World, gamma: float, name: str) -> Route:
-        """The optimal route, or a refusal."""
+        """Return the optimal route. Raises UserError if it reaches no goal."""
         if np.isinf(world.moves_to_goal()[world.starts > 0]).all():
             raise UserError("No correct agent can pass: no path leads from the start to a goal.")
         if route := self.optimum(world, gamma):
@@ -86,7 +86,11 @@ class Calibrator:
         return Experiment(world, gamma, self.settings.schedule(formulas), self.algorithm.target)
 
     def public(self, world: World) -> Task1Calibration:
-        """Scores the sets in which every variant succeeds, or else those in which some does."""
+        """Calibrate Task 1.
+
+        The scored sets are those in which every correct agent succeeds, or if there are none, those
+        in which some do.
+        """
         settings, label = self.settings, f"Calibrating Task 1 for {self.algorithm.title}"
         self.progress(f"Solving the world for {self.algorithm.title}", 0, 1)
         best = self.solvable(world, settings.scoring_gamma, "the Task 1 matrix")
@@ -126,10 +130,14 @@ class Calibrator:
         )
 
     def _least(self, world: World, gamma: float, optimum: Route) -> float:
-        """The lowest bar worth setting. In a deterministic world, that is any way to a goal."""
+        """Return the lowest useful threshold.
+
+        In a deterministic world, any path to a goal counts.
+        """
         return lowest_threshold(world, gamma, worth(optimum)) if world.is_random else -math.inf
 
     def _nobody_passes(self) -> UserError:
+        """Return the error for an assignment in which no set can be scored."""
         return UserError(
             f"No correct agent can be sure to pass Task 1 with {self.algorithm.title}: in no set "
             f"does the reference succeed in {RUNS_PER_VARIANT} runs of {RUNS_PER_VARIANT}. Add a "
@@ -140,6 +148,7 @@ class Calibrator:
     def _try_set(
         self, tryout: Tryout, formulas: Formulas, optimum: Route | None, bar: float, pool: Executor
     ) -> tuple[SetCalibration, list[VariantResult]]:
+        """Calibrate one set, and return it with each variant's results."""
         experiment = tryout.experiment
         if optimum and math.isfinite(bar):
             bar = tryout.highest_fair_bar(bar, worth(optimum))
@@ -172,14 +181,16 @@ class Calibrator:
         return found, records
 
     def model_answers(self) -> tuple[Formulas, ...]:
+        """Return the schedules to try on a hidden world, in order."""
         return (*self.settings.own_answers, *MODEL_ANSWERS)
 
     def panel(self, world: World, formulas: Formulas, ladder: Thresholds) -> ReferenceRuns:
+        """Return the reference runs of one schedule in a hidden world."""
         experiment = self.experiment(world, self.settings.scoring_gamma, formulas)
         return ReferenceRuns(experiment, self.algorithm, ladder, HIDDEN_STEP_CAP)
 
     def hidden(self, world: World, name: str) -> HiddenCalibration:
-        """Finds the model answer, which earns everything, and sets the limits by it."""
+        """Calibrate a hidden world: find a schedule that learns it, and set limits by it."""
         gamma = self.settings.scoring_gamma
         optimum = self.solvable(world, gamma, name)
         least = self._least(world, gamma, optimum)
@@ -209,11 +220,11 @@ class Calibrator:
                 quick_steps=(quick, round(QUICK_STEPS[1] * stretch)),
             )
         raise UserError(
-            f"No correct agent can be expected to pass on {name}: no variant of the reference "
-            f"learns it with any of {'; '.join(map(str, self.model_answers()))}."
+            f"No correct agent can be expected to pass on {name}: the reference agent does not "
+            f"learn it with any of {'; '.join(map(str, self.model_answers()))}."
         )
 
     def _usual_reward(self, panel: ReferenceRuns, variant: Variant) -> float:
-        """What three runs in four earn."""
+        """Return the reward that three runs in four reach."""
         rewards = sorted(worth(panel.play(variant, seed).route()) for seed in range(SEEDS))
         return rewards[SEEDS // 4]

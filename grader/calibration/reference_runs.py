@@ -1,4 +1,7 @@
-"""What the reference achieves with given settings. Its seeds are fixed, so luck is out."""
+"""Measures what the reference achieves with given settings.
+
+Its seeds are fixed, so it is repeatable.
+"""
 
 import math
 from dataclasses import dataclass
@@ -39,7 +42,11 @@ MAIN_VARIANTS = [
 
 
 def variants_for(world: World, algorithm: Algorithm) -> list[Variant]:
-    """Where values can be negative, a max that sees a wall's 0 changes what is learned, too."""
+    """Return the variants to try.
+
+    Where values can be negative, these include a max over the whole row, since an illegal move's 0
+    then changes what is learned.
+    """
     has_walls = not world.legal[~world.terminals].all()
     may_see_walls = has_walls and any(variant.whole_row_max for variant in algorithm.variants)
     if may_see_walls and (world.rewards < 0).any():
@@ -48,7 +55,7 @@ def variants_for(world: World, algorithm: Algorithm) -> list[Variant]:
 
 
 def with_minor_aspects(variant: Variant, index: int) -> Variant:
-    """`variant` with the aspects that matter little set from the low bits of `index`."""
+    """Return `variant` with the aspects that matter little set from the low bits of `index`."""
     return variant._replace(
         uniform_when_untouched=bool(index & 1),
         clips_alpha=bool(index & 2),
@@ -63,23 +70,25 @@ class Attainment(IntEnum):
 
 
 class Thresholds(NamedTuple):
-    """The bars of a hidden world."""
+    """The rewards that a policy needs in a hidden world, to be functional and to be optimal."""
 
     functional: Threshold
     optimal: Threshold
 
     @classmethod
     def exact(cls, optimum: float, gamma: float) -> "Thresholds":
-        """Any way to a goal, and then nearly the optimum."""
+        """Return thresholds of any path to a goal, and of 99% of the optimum."""
         return cls(Threshold(-math.inf, gamma), Threshold(near_optimal(optimum), gamma))
 
     @classmethod
     def of(cls, found: HiddenCalibration, gamma: float) -> "Thresholds":
+        """Return the thresholds of a calibrated world."""
         exact = cls.exact(found.optimal_total_reward, gamma)
         stored = zip(exact, (found.functional_bar, found.optimal_bar), strict=True)
         return cls._make(bar if own is None else Threshold(own, gamma) for bar, own in stored)
 
     def level(self, route: Route) -> Attainment:
+        """Return the highest threshold that a route meets."""
         return Attainment(sum(meets(route, bar) for bar in self))
 
 
@@ -93,7 +102,7 @@ class ReferenceRuns:
     step_cap: int
 
     def measure(self, variant: Variant = TEXTBOOK) -> tuple[Attainment, int | None]:
-        """The level that a quorum of runs reach, and their median steps to the optimal bar."""
+        """Return what 4 of 12 runs attain, and their median steps to become optimal."""
         runs = [self.play(variant, seed) for seed in range(SEEDS)]
         steps = [math.inf if run.succeeded_at is None else run.succeeded_at for run in runs]
         median = np.median(steps)
@@ -101,7 +110,7 @@ class ReferenceRuns:
         return levels[-QUORUM], int(median) if np.isfinite(median) else None
 
     def steps_to_learn(self, variant: Variant = TEXTBOOK) -> int | None:
-        """`measure`'s median, given up as soon as half of the runs have failed."""
+        """Return the median steps to become optimal, or None as soon as half of the runs fail."""
         steps: list[float] = []
         for seed in range(SEEDS):
             run = self.play(variant, seed)
@@ -111,6 +120,7 @@ class ReferenceRuns:
         return int(np.median(steps))
 
     def every_variant_reaches(self, level: Attainment) -> bool:
+        """Return whether every run of every variant attains `level`."""
         runs = (
             self.play(with_minor_aspects(variant, 2 * seed), seed)
             for seed in range(SEEDS_PER_VARIANT)
@@ -132,5 +142,6 @@ class ReferenceRuns:
         return False
 
     def play(self, variant: Variant, seed: int) -> Run:
+        """Play one run until it is optimal or reaches the step cap."""
         run = new_run(self.experiment, seed, variant, self.ladder.optimal)
         return run.until_success(self.step_cap)

@@ -1,4 +1,4 @@
-"""What calibration found out about an assignment's worlds, as it is stored."""
+"""The results of calibration, as they are stored."""
 
 from pydantic import Field
 
@@ -9,7 +9,7 @@ CALIBRATION_VERSION = 1
 
 
 class ReferenceResult(Model):
-    """The textbook agent in the same set."""
+    """How the textbook agent did in one set."""
 
     runs: int
     goal_reached: int

@@ -1,4 +1,4 @@
-"""How the accepted variants fare in one Task 1 set."""
+"""Measures how each accepted variant of the reference does in one Task 1 set."""
 
 import math
 from concurrent.futures import Executor
@@ -20,7 +20,7 @@ STEPS_PER_VARIANT = 300_000_000  # keeps calibration to a minute or two on the h
 
 @dataclass(frozen=True)
 class VariantResult:
-    """How one variant fared."""
+    """How one variant did."""
 
     steps: list[int]  # of each run that succeeded
     failed: bool
@@ -32,12 +32,14 @@ class VariantResult:
 
 @dataclass(frozen=True)
 class Tryout:
+    """The reference's runs in one set."""
+
     experiment: Experiment
     variants: list[Variant]
     pool: Executor
 
     def shows_promise(self, least: float) -> bool:
-        """Whether any variant's first run succeeds as soon as a reliable variant's usually must."""
+        """Return whether any variant's first run succeeds within its share of the steps."""
         cap = STEPS_PER_VARIANT // RUNS_PER_VARIANT
 
         def succeeds(variant: Variant) -> bool:
@@ -47,7 +49,7 @@ class Tryout:
         return any(self.pool.map(succeeds, self.variants))
 
     def highest_fair_bar(self, least: float, optimum: float) -> float:
-        """What the best look of every run of every variant reaches, but no less than `least`."""
+        """Return the worst result of any variant's runs minus a margin, but at least `least`."""
 
         def poorest_run(variant: Variant) -> float:
             poorest = optimum
@@ -62,6 +64,8 @@ class Tryout:
         return max(least, bar_below(min(self.pool.map(poorest_run, self.variants)), optimum))
 
     def records(self, least: float) -> list[VariantResult]:
+        """Run each variant 30 times, or until one of its runs misses the threshold `least`."""
+
         def record(variant: Variant) -> VariantResult:
             steps: list[int] = []
             while len(steps) < RUNS_PER_VARIANT and sum(steps) < STEPS_PER_VARIANT:
@@ -79,6 +83,6 @@ class Tryout:
 
 
 def slowest(records: list[VariantResult], percentile: float) -> int:
-    """The steps that so many in a hundred runs of the slowest variant need."""
+    """Return a percentile of the steps that the slowest variant needs to succeed."""
     by_variant = (np.percentile(record.steps, percentile) for record in records if record.steps)
     return int(max(by_variant, default=0))

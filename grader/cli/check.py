@@ -98,6 +98,7 @@ def check(
 
 
 def _kit_near(path: Path) -> Path | None:
+    """Return the kit's folder, if it is `path`, its parent or the current folder."""
     from grader.settings.reading import SETTINGS_FILE
 
     folders = (path, path.parent, Path())
@@ -105,6 +106,7 @@ def _kit_near(path: Path) -> Path | None:
 
 
 def _page_path(out: Path | None) -> Path:
+    """Return where to write the HTML page."""
     if out is None or out.is_dir():
         return (out or Path()) / PAGE
     if out.suffix.lower() not in (".html", ".htm"):  # it could be the student's own work

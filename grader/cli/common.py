@@ -52,6 +52,7 @@ def options_from(
     engine: Literal["compiled", "interpreted"] | None,
     jobs: int | None,
 ) -> Options:
+    """Build the grading options from a command's flags."""
     if quick and full:
         raise UserError("Give --quick or --full, not both.")
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
@@ -59,7 +60,7 @@ def options_from(
 
 
 class _Log:
-    """A line as each stage begins, and then one every few seconds while it moves."""
+    """Prints a line as each stage begins, and then one every few seconds."""
 
     SECONDS = 10
 
@@ -75,7 +76,7 @@ class _Log:
 
 @contextmanager
 def progress_bar(in_logs_too: bool = False) -> Iterator[Progress]:
-    """A bar on stderr with the time left, where that is a terminal. In a log, lines."""
+    """Show progress on stderr: a bar in a terminal, and with `in_logs_too`, lines elsewhere."""
     if not sys.stderr.isatty():
         yield _Log() if in_logs_too else no_progress
         return

@@ -21,7 +21,16 @@ def grade(
     progress: Progress = no_progress,
     sandbox: Sandbox | None = None,
 ) -> Report:
-    """Any submission gets a report. Raises UserError only where no sandbox can be had."""
+    """Grade a submission, and return its report. Raises UserError only if there is no sandbox.
+
+    >>> from pathlib import Path
+    >>> from grader.assignment.store import load_assignment
+    >>> from grader.intake.read import read_submission
+    >>> submission = read_submission(Path("submissions/wrong_update"))
+    >>> report = grade(submission, load_assignment(None), Options("quick", "native"))
+    >>> report.score < report.max_score, report.findings[0].check
+    (True, 'update')
+    """
     if submission.problem:
         from grader.checks.marks import unread_marks, whole_marks
         from grader.report.building import build_report

@@ -26,7 +26,12 @@ _ENOUGH_LINES = 6
 
 
 def read_submission(path: Path, name: str | None = None, wanted: Wanted = AGENT) -> Submission:
-    """Read a folder, a Python file, a notebook or a zip."""
+    """Read a folder, a Python file, a notebook or a zip.
+
+    >>> submission = read_submission(Path("submissions/alice"))
+    >>> submission.name, list(submission.files)
+    ('alice', ['agent.py'])
+    """
     try:
         if not (path.is_dir() or path.is_file()):
             raise UserError(f"There is no file or folder {path}.")

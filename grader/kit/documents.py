@@ -1,4 +1,4 @@
-"""What students read in a kit: the handout, and the skeleton where they write an `Agent`."""
+"""Renders what students read in a kit: the handout, and the skeleton of an `Agent`."""
 
 import re
 import sys
@@ -15,7 +15,7 @@ from grader.settings.model import title_of
 
 
 def documents(assignment: Assignment, wheel_name: str) -> dict[str, str]:
-    """By file name. With an adapter, the course has its own starter code and instructions."""
+    """Return the documents by file name. A course with its own starter code gets no skeleton."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("grader.kit", "."), trim_blocks=True, keep_trailing_newline=True
     )
@@ -30,12 +30,13 @@ def documents(assignment: Assignment, wheel_name: str) -> dict[str, str]:
 
 
 def has_matrix(assignment: Assignment) -> bool:
-    """Otherwise the settings give the rewards, which in a random world no matrix could."""
+    """Return whether the kit needs task1.csv, because the settings do not give the rewards."""
     is_grid = assignment.settings.world.kind == "grid" and bool(assignment.parts)
     return is_grid or (assignment.folder / PUBLIC_FILE).exists()
 
 
 def _homework(assignment: Assignment) -> dict[str, Any]:
+    """Return the template variables that describe the homework."""
     settings, world = assignment.settings, assignment.world
     return {
         "settings": settings,
@@ -56,6 +57,7 @@ def _homework(assignment: Assignment) -> dict[str, Any]:
 
 
 def _installation(assignment: Assignment, wheel_name: str) -> dict[str, Any]:
+    """Return the template variables that describe what to install."""
     packages = assignment.settings.packages
     has_support = bool(assignment.support.files)
     importable = ["the standard library", "NumPy", "Gymnasium", "tqdm"]

@@ -66,7 +66,7 @@ def train(
 
 
 def _part_of(agent_class: Any) -> Part:
-    """With several algorithms, a class's name says which it is."""
+    """Return the part of the homework that a class belongs to, going by its name."""
     for part in HOMEWORK.parts:
         if len(HOMEWORK.parts) == 1 or part.class_name == agent_class.__name__:
             return part
@@ -74,6 +74,7 @@ def _part_of(agent_class: Any) -> Part:
 
 
 def _count(text: str) -> int:
+    """Parse a positive whole number from the command line."""
     if not text.isdecimal() or not int(text):
         raise argparse.ArgumentTypeError("give a whole number from 1 up")
     return int(text)
@@ -109,7 +110,7 @@ def _options() -> argparse.Namespace:
 
 
 def _train_part(student: Any, part: Part, options: argparse.Namespace) -> list[Run]:
-    """Its runs, the best first."""
+    """Train and show one part's agent, and return its runs with the best first."""
     settings = {name: getattr(options, name) for name in ("gamma", "alpha", "epsilon")}
     if options.task2:
         own = {"gamma": student.GAMMA, "alpha": student.alpha, "epsilon": student.epsilon}

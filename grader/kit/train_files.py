@@ -1,4 +1,4 @@
-"""Puts train.py together for a kit: our own modules under another name, and the public world."""
+"""Assembles a kit's train.py from the public world and from renamed copies of our own modules."""
 
 import io
 import json
@@ -32,7 +32,7 @@ _OWN_IMPORT = re.compile(r"^from (?:reference|grader|\.)[\w.]*\.(?=\w+ import)",
 
 
 def train_files(assignment: Assignment) -> dict[str, bytes]:
-    """By their paths in the kit."""
+    """Return train.py and the files that it needs, by their paths in the kit."""
     sources = {"train.py": _HERE / "train.py"} | {f"{PACKAGE}/{p.name}": p for p in _MODULES}
     return {
         **{
@@ -51,6 +51,7 @@ def _experiment(assignment: Assignment, part: Part) -> Experiment:
 
 
 def _world(assignment: Assignment) -> bytes:
+    """Return the public world as an .npz file."""
     world, conditions = assignment.world, _experiment(assignment, assignment.parts[0]).conditions(0)
     arrays = {field.name: getattr(world, field.name) for field in fields(world)}
     arrays |= {f"move_{name}": getattr(conditions, name) for name in homework.MOVE_ARRAYS}
@@ -59,6 +60,7 @@ def _world(assignment: Assignment) -> bytes:
 
 
 def _settings(assignment: Assignment) -> str:
+    """Return the settings that train.py needs, as JSON."""
     given = assignment.settings
     stored = {
         "picture": asdict(_picture(assignment.drawing, assignment.world.shape[0])),
@@ -89,6 +91,7 @@ def _part(assignment: Assignment, part: Part) -> homework.Part:
 
 
 def _picture(drawing: WorldMap, n_states: int) -> homework.Picture:
+    """Return what train.py needs to draw the world."""
     cells = np.zeros(shape(drawing) or (0, 0), int)
     for state in range(cells.size):
         cells[drawing.cell(state + drawing.first)] = state

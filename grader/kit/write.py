@@ -28,6 +28,7 @@ SETTINGS_HEADING = "# For `qgrade check`. The grader has its own copy, so leave 
 
 
 def write_kit(assignment: Assignment, folder: Path, progress: Progress) -> None:
+    """Write the kit into a new folder, or leave nothing if that fails."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} already exists. Remove it, or give another --out.")
     require_writable(folder.parent)
@@ -49,7 +50,7 @@ def write_kit(assignment: Assignment, folder: Path, progress: Progress) -> None:
 
 
 def _files(assignment: Assignment) -> dict[str, bytes]:
-    """By their paths in the kit."""
+    """Return the kit's files by path, except for the generated ones."""
     # A student needs no particular sandbox, and the instructor's comments are private.
     given = assignment.settings
     costs = {code: each.model_copy(update={"hint": None}) for code, each in given.mistakes.items()}
@@ -76,7 +77,7 @@ def _course_files(assignment: Assignment) -> dict[str, bytes]:
 
 
 def _public_results(assignment: Assignment, progress: Progress) -> list[Path]:
-    """The stored files that follow from the public world alone, and that qgrade does not ship."""
+    """Return the stored results that follow from the public world and are not shipped."""
     generated = Generated(assignment.folder, assignment.settings, progress)
     generated.scene  # noqa: B018  (a Gymnasium world's table)
     for part in assignment.parts:

@@ -28,7 +28,7 @@ STEADY_GAMMAS = (0.7, 0.8, 0.95)
 
 
 def with_random_rewards(grid: World, rng: np.random.Generator) -> World:
-    """Small rewards everywhere, richer ones along a random shortest path, and a large goal."""
+    """Return the grid with small rewards, richer ones along a random path, and a large goal."""
     rewards = rng.integers(*BACKGROUND, grid.shape, endpoint=True).astype(np.float64)
     distance, next_state = grid.moves_to_goal(), grid.next_states[:, :, 0]
     state = grid.start
@@ -52,7 +52,7 @@ def with_random_rewards(grid: World, rng: np.random.Generator) -> World:
 
 
 def is_usual(settings: Settings) -> bool:
-    """Whether Task 2 is played as in the built-in assignment, where typical results are known."""
+    """Return whether Task 2 has the built-in assignment's settings, whose results are known."""
     usual = Settings()
     keys = ("world", "algorithm", "scoring_gamma", "trials", "threshold", "longest_trial")
     return all(getattr(settings, key) == getattr(usual, key) for key in keys)

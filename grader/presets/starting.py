@@ -43,7 +43,7 @@ GOALS_BY_LUCK = 60  # a run is long enough for a random walk to meet a goal this
 
 
 def course_folder(name: str) -> Path:
-    """A preset for another course's homework: settings, an adapter and its support."""
+    """Return the folder of a course's preset."""
     courses = {path.name: path for path in sorted(COURSES.glob("[!_.]*"))}
     if name.lower() not in courses:
         raise UserError(f"--course is one of {', '.join(courses)}; found {name!r:.60}.")
@@ -73,6 +73,7 @@ def starting_settings(world: str, algorithms: Sequence[str], has_hidden: bool = 
 
 
 def _for_a_grid(rows: int, columns: int, names: tuple[str, ...]) -> dict[str, Any]:
+    """Return settings that correct agents can learn a grid of this size with."""
     if not 2 <= min(rows, columns) <= max(rows, columns) <= MOST_ROWS:
         raise UserError(f"A grid's size is from 2x2 to {MOST_ROWS}x{MOST_ROWS}.")
     title = f"{title_of(names)} on a {rows}x{columns} grid"
@@ -89,7 +90,7 @@ def _for_a_grid(rows: int, columns: int, names: tuple[str, ...]) -> dict[str, An
 
 
 def _for_an_environment(name: str, subject: str) -> dict[str, Any]:
-    """A small steady alpha, and an epsilon that falls from trial to trial."""
+    """Return settings for a Gymnasium world: a small alpha, and a decaying epsilon."""
     wanted = Gymnasium(kind="gymnasium", id=name[:200])
     try:
         environment = read_environment(wanted)

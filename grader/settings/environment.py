@@ -1,4 +1,4 @@
-"""A Gymnasium environment as a table, which is stored so that marks outlast its changes."""
+"""Converts a Gymnasium environment to a table. The table is stored, so upgrades change no mark."""
 
 import math
 import sys
@@ -30,6 +30,7 @@ class Environment(Model):
     time_limit: int | None
 
     def scene(self) -> Scene:
+        """Return the world, and how to draw it."""
         world = World.of(self.moves, self.starts, self.terminals, self.goals)
         if self.size is None or not (directions := _directions(world, self.size[1])):
             return scene_of(world, first=0, kind="table")
@@ -40,10 +41,11 @@ class Environment(Model):
 
 
 class _Ungradable(Exception):
-    """Says why."""
+    """The environment cannot be graded. The message says why."""
 
 
 def read_environment(wanted: Gymnasium) -> Environment:
+    """Read an environment's transition table, and check it against real steps."""
     import gymnasium
 
     try:
@@ -71,6 +73,7 @@ def _importing_from(folder: Path) -> Iterator[None]:
 
 
 def _table_of(env: Any) -> Environment:
+    """Copy the transition table `P` of an environment."""
     inner = env.unwrapped
     if not hasattr(inner, "P"):
         raise _Ungradable("it has no transition table P, so its exact optimum cannot be known")
@@ -108,7 +111,7 @@ def _table_of(env: Any) -> Environment:
 
 
 def _goals(world: World) -> Mask:
-    """The terminal states that pay the most on arrival. Gymnasium itself names no goal."""
+    """Return the terminal states with the highest reward on arrival. Gymnasium names no goal."""
     arrivals = world.possible & world.terminals[world.next_states]
     if not (arrivals & world.reachable()[:, None, None]).any():
         raise _Ungradable("no way leads from its start to the end of an episode")
@@ -119,7 +122,7 @@ def _goals(world: World) -> Mask:
 
 
 def _with_goals_apart(table: Environment) -> Environment:
-    """Lead the endings that cost something to a new state, where they share a goal that pays."""
+    """Split a terminal state that ends both wins and losses into a goal and a failure."""
     endings = [
         reward
         for state, row in enumerate(table.moves)
@@ -167,7 +170,7 @@ def _compare(env: Any, table: Environment) -> None:
 
 
 def _directions(world: World, columns: int) -> list[Direction]:
-    """Where each action leads, or nothing if the actions are not the four ways to go."""
+    """Return the direction of each action, or nothing if they are not the four directions."""
     directions: list[Direction] = []
     met = world.possible & world.reachable()[:, None, None]
     for action in range(world.shape[1]):

@@ -37,9 +37,12 @@ _ALLOWED = (
 
 
 def rates_of(formula: str, threshold: float, longest: int, trials: int) -> Rates:
-    """The rate in each trial, or at each step up to the first below `threshold`.
+    """Evaluate a formula for each episode, or for each step until it falls below `threshold`.
 
     Raises ValueError for a bad formula.
+
+    >>> rates_of("max(0.3, 0.5^episode)", 0, 100, 3).values.tolist()
+    [0.5, 0.3, 0.3]
     """
     tree = _parsed(formula)
     by_episode = goes_by_episode(formula)
@@ -63,6 +66,7 @@ def rates_of(formula: str, threshold: float, longest: int, trials: int) -> Rates
 
 
 def goes_by_episode(formula: str) -> bool:
+    """Return whether a formula uses the variable `episode`."""
     return "episode" in _names(_parsed(formula))
 
 
@@ -80,6 +84,7 @@ def _names(tree: ast.expr) -> set[str]:
 
 
 def _value(node: ast.expr, count: Floats) -> Any:
+    """Evaluate a parsed formula for each number in `count`."""
     match node:
         case ast.Constant(value=int() | float() as number) if not isinstance(number, bool):
             return float(number)

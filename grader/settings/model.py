@@ -24,6 +24,8 @@ Formula = Annotated[str, Field(coerce_numbers_to_str=True)]
 
 
 class Points(Section):
+    """The points of the built-in checks."""
+
     update: Share = 30
     exploration: Share = 20
     task1: Share = 20
@@ -42,6 +44,7 @@ class Formulas(Section):
 
     @classmethod
     def both(cls, formula: str) -> "Formulas":
+        """Return the schedule in which alpha and epsilon follow the same formula."""
         return cls(alpha=formula, epsilon=formula)
 
     @model_validator(mode="before")
@@ -56,6 +59,7 @@ class Formulas(Section):
 
     @property
     def is_one(self) -> bool:
+        """Return whether alpha and epsilon have the same formula."""
         return self.alpha == self.epsilon
 
     @property
@@ -66,7 +70,7 @@ class Formulas(Section):
         return self.alpha if self.is_one else f"alpha {self.alpha}, epsilon {self.epsilon}"
 
     def tabulated(self, threshold: float, longest_trial: int, trials: int) -> Schedule:
-        """Only alpha ends a trial."""
+        """Evaluate both formulas. Only alpha can end an episode by falling below `threshold`."""
         alpha = rates_of(self.alpha, threshold, longest_trial, trials)
         longest = longest_trial if alpha.by_episode else len(alpha.values)
         return Schedule(alpha, rates_of(self.epsilon, -math.inf, longest, trials), trials, longest)
@@ -97,7 +101,10 @@ class SuiteSettings(Section):
 
 
 class Settings(Section):
-    """The defaults are the built-in assignment. The order of the fields is in its fingerprint."""
+    """The contents of assignment.toml. The defaults are the built-in assignment.
+
+    The order of the fields is part of an assignment's fingerprint.
+    """
 
     version: Literal[1] = 1
     title: str = Field(default="Q-learning on a 10x10 grid", max_length=200)
@@ -128,6 +135,7 @@ class Settings(Section):
     @model_validator(mode="before")
     @classmethod
     def _tests_alone_unless_said(cls, values: Any) -> Any:
+        """Turn the built-in checks off if there are tests and no `[points]` table."""
         if values.get("tests") and "points" not in values:
             return {"title": "Homework", "points": dict.fromkeys(Points.model_fields, 0)} | values
         return values
@@ -135,6 +143,7 @@ class Settings(Section):
     @model_validator(mode="before")
     @classmethod
     def _title_that_fits(cls, values: Any) -> Any:
+        """Give a default title that names the algorithms."""
         if "title" in values or not (values.get("world") or values.get("algorithm")):
             return values
         if "algorithm" not in values:
@@ -167,6 +176,7 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _can_be_tabulated(self) -> Self:
+        """Check that each schedule's formulas can be evaluated."""
         try:
             for formulas in self.schedules:
                 self.schedule(formulas)
@@ -177,6 +187,7 @@ class Settings(Section):
     @field_validator("world", mode="before")
     @classmethod
     def _grid_unless_said(cls, value: Any) -> Any:
+        """Fill in the world's `kind` where it was left out."""
         if not isinstance(value, dict):
             return value
         kind = str(value.get("kind", "gymnasium" if "id" in value else "grid")).lower()
@@ -205,6 +216,7 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _own_names(self) -> Self:
+        """Check that the names of manual parts and of tests are valid and distinct."""
         taken = {*Points.model_fields, "any"}
         for table, names in ("manual", self.manual), ("tests", self.tests):
             for name in names:
@@ -223,22 +235,22 @@ class Settings(Section):
 
     @property
     def scoring_gamma(self) -> float:
-        """The discount at which paths are valued, whichever one the agent learned with."""
+        """Return the discount at which policies are scored, whichever one the agent used."""
         return max(self.gammas)
 
     @property
     def sets(self) -> list[tuple[float, Formulas]]:
-        """Task 1's: each gamma with each schedule."""
+        """Return the settings of Task 1: each gamma with each schedule."""
         return [(gamma, formulas) for gamma in self.gammas for formulas in self.schedules]
 
     @property
     def has_rates_by_episode(self) -> bool:
-        """Then the student's own rates, in Task 2, may go by episode too."""
+        """Return whether a schedule goes by episode. If so, students' own rates may too."""
         return any(formulas.by_episode for formulas in self.schedules)
 
     @property
     def own_answers(self) -> list[Formulas]:
-        """The schedules that are unlike any of the usual model answers, and so are tried first."""
+        """Return the schedules to try as Task 2's model answer before the usual ones."""
         return [each for each in self.schedules if each.by_episode or not each.is_one]
 
     @property
@@ -247,12 +259,12 @@ class Settings(Section):
 
     @property
     def tries_small_worlds(self) -> bool:
-        """Cheese and Graph belong to the robot's homework."""
+        """Return whether a faulty agent is also shown in the small worlds Cheese and Graph."""
         return self.world.kind == "grid" and self.algorithm == ("q-learning",)
 
     @property
     def class_names(self) -> tuple[str, ...]:
-        """What students call their agent, by part."""
+        """Return the name of the student's class for each part."""
         is_one = len(self.algorithm) == 1
         return ("Agent",) if is_one else tuple(map(algorithms.class_name, self.algorithm))
 
@@ -261,6 +273,6 @@ class Settings(Section):
 
 
 def title_of(names: tuple[str, ...]) -> str:
-    """Such as `SARSA and Q-learning`."""
+    """Return a title for these algorithms, such as `SARSA and Q-learning`."""
     titles = [algorithms.named(name).title for name in names]
     return " and ".join(filter(None, [", ".join(titles[:-1]), *titles[-1:]]))

@@ -1,4 +1,4 @@
-"""Reading assignment.toml, with messages for what it may not hold."""
+"""Reads assignment.toml, and explains any mistake in it."""
 
 import difflib
 import tomllib
@@ -20,6 +20,7 @@ LARGEST_FILE = 1_000_000
 
 
 def read_settings(folder: Path) -> Settings:
+    """Read an assignment's settings. Raises UserError with a message for the instructor."""
     path = folder / SETTINGS_FILE
     if not path.is_file():
         raise UserError(f"{path} does not exist. Make an assignment with `qgrade init {folder}`.")
@@ -56,6 +57,7 @@ _SECTIONS: dict[str, Any] = {
 
 
 def _explain(problem: Mapping[str, Any]) -> str:
+    """Turn one of pydantic's validation errors into a sentence."""
     place = [str(part) for part in problem["loc"] if not isinstance(part, int)]
     key = ".".join(place[:1] + place[2:] if place[:1] == ["world"] else place)
     if problem["type"] == "value_error":

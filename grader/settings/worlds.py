@@ -17,12 +17,14 @@ MOST_ACTIONS = 16
 
 
 class Scene(NamedTuple):
+    """A world, and how to draw it."""
+
     world: World
     drawing: WorldMap
 
 
 def scene_of(world: World, first: Literal[0, 1] = 1, **layout: Any) -> Scene:
-    """`layout` has the fields of a WorldMap that the world itself does not give."""
+    """Pair a world with its drawing. `layout` has the WorldMap fields that the world lacks."""
     starts = np.flatnonzero(world.starts) + first
     drawing = WorldMap(
         first=first,
@@ -147,7 +149,7 @@ class Table(Section):
 
 
 class Gymnasium(Section):
-    """Its scene comes from a stored copy of the environment's table."""
+    """A Gymnasium environment. Its scene comes from a stored copy of its table."""
 
     kind: Literal["gymnasium"]
     id: str = Field(max_length=200)

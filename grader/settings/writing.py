@@ -1,4 +1,4 @@
-"""Settings and matrices as the text of an assignment's files."""
+"""Writes settings and matrices as the text of an assignment's files."""
 
 import json
 import re
@@ -31,6 +31,7 @@ _ORDER = (
 
 
 def settings_text(settings: Settings) -> str:
+    """Return the settings as TOML, with comments for the instructor."""
     names = settings.algorithm
     values = settings.model_dump()
     values["algorithm"] = names[0] if len(names) == 1 else names
@@ -50,6 +51,7 @@ def _comment(key: str) -> list[str]:
 
 
 def _entry(key: str, value: Any) -> list[str]:
+    """Return the lines of one setting: its comment, and `key = value`."""
     if value is None and key != "sandbox":
         return []
     line = f'# {key} = "docker"' if value is None else f"{key} = {_toml(value, key)}"
@@ -57,6 +59,7 @@ def _entry(key: str, value: Any) -> list[str]:
 
 
 def _toml(value: Any, key: str = "") -> str:
+    """Format a value as TOML."""
     if isinstance(value, dict):
         pairs = (
             f"{k if _BARE_KEY.fullmatch(k) else _toml(k)} = {_toml(v)}" for k, v in value.items()
@@ -72,5 +75,5 @@ def _toml(value: Any, key: str = "") -> str:
 
 
 def matrix_text(world: World) -> str:
-    """Rewards by move, as CSV that reads back exactly: a row a state, and a column an action."""
+    """Return the rewards as CSV, with a row for each state and a column for each action."""
     return "".join(",".join(map(_toml, row)) + "\n" for row in world.rewards[:, :, 0].tolist())

@@ -1,1 +1,1 @@
-"""What train.py is made of. It needs only NumPy, and holds no solution."""
+"""The modules behind train.py. They need only NumPy, and hold no solution."""

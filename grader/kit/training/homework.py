@@ -72,7 +72,7 @@ class Homework:
     def conditions(
         self, part: Part, alpha: Rate, epsilon: Rate, trials: int, seed: int
     ) -> Conditions:
-        """One run, in plain lists. Only alpha ends a trial."""
+        """Return the inputs of one run as plain lists, which are faster than arrays in CPython."""
         alphas = self._rates(alpha, self.threshold, self.longest_trial, trials)
         longest = self.longest_trial if alphas.by_episode else len(alphas.values)
         if not longest:
@@ -94,6 +94,7 @@ class Homework:
         )
 
     def _rates(self, rate: Rate, least: float, longest: int, trials: int) -> Rates:
+        """Evaluate a formula, a constant or a function for each step or episode."""
         if not callable(rate):
             return rates_of(str(rate), least, longest, trials)
         if self.has_rates_by_episode and [*inspect.signature(rate).parameters][:1] == ["episode"]:

@@ -1,4 +1,4 @@
-"""Plays one run of an agent, with the grader's own trial loop."""
+"""Plays one run of an agent, with the grader's own episode loop."""
 
 import math
 import operator
@@ -19,7 +19,7 @@ STEPS_TO_LEARN_SOMETHING = 20_000
 
 
 class Look(NamedTuple):
-    """The table after so many trials, and where its greedy policy leads."""
+    """The table after a number of episodes, and where its greedy policy leads."""
 
     trial: int
     q: Table
@@ -43,7 +43,9 @@ class Run:
 
     @property
     def result(self) -> Look:
-        """The look that counts."""
+        """Return the evaluation that counts: the last one, or the best if the policy keeps
+        changing.
+        """
         if self.part.settles:
             return self.looks[-1]
         return max(reversed(self.looks), key=lambda look: worth(look.route))
@@ -52,6 +54,7 @@ class Run:
         return as_array(self.agent.q, self.homework.world.shape)
 
     def now(self) -> Look:
+        """Evaluate the present greedy policy."""
         table = self.table()
         route = greedy_route(self.homework.world, table, self.gamma)
         return Look(len(self.steps), table, route)
@@ -103,7 +106,7 @@ def play_trials(
     until_success: bool,
     after_trial: Callable[[Run], None],
 ) -> None:
-    """Ctrl-C ends the run early, and keeps what it has learned."""
+    """Play the run's episodes. Ctrl-C ends it early, and keeps what it has learned."""
     world, trials = run.homework.world, len(conditions.starts)
     caller, moves, position = _Caller(run.agent, run.part), _Moves(world), START
     first_table = run.table()

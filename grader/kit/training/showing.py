@@ -1,4 +1,4 @@
-"""A run in words, in characters and in a plot. States are numbered as in the handout."""
+"""Shows a run as text and as a plot. States are numbered as in the handout."""
 
 import time
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ MOST_POINTS = 100  # of a curve
 
 
 def outcome(run: Run, look: Look) -> str:
-    """Where the greedy policy leads."""
+    """Describe where the greedy policy leads."""
     world, route = run.homework.world, look.route
     earned = "no bound" if route.total_reward is None else f"{route.total_reward:.4g}"
     if world.is_random:
@@ -32,7 +32,7 @@ def outcome(run: Run, look: Look) -> str:
 
 
 class Progress:
-    """Prints a line at each look, and between them where trials are slow."""
+    """Prints a line at each evaluation of the policy, and more often if episodes are slow."""
 
     def __init__(self) -> None:
         self._trials, self._looks, self._time = 0, 0, time.monotonic()
@@ -68,11 +68,12 @@ def show(run: Run) -> None:
 
 
 def _states(run: Run, states: Sequence[int]) -> str:
+    """Format a path of states."""
     return " -> ".join(run.homework.picture.names[state] for state in states)
 
 
 def _signs(run: Run, look: Look) -> list[str]:
-    """A character for each state of a grid."""
+    """Return a character for each state of a grid."""
     world, picture = run.homework.world, run.homework.picture
     signs = np.array([ARROWS[way] for way in picture.directions])[greedy_actions(world, look.q)]
     signs[~np.where(world.legal, look.q, 0).any(axis=1)] = "."
@@ -83,6 +84,7 @@ def _signs(run: Run, look: Look) -> list[str]:
 
 
 def _policy(run: Run, look: Look) -> list[str]:
+    """Return the greedy policy as lines of text."""
     world, picture = run.homework.world, run.homework.picture
     if picture.cells:
         signs, path = _signs(run, look), set(look.route.path or [])
@@ -104,7 +106,7 @@ def _policy(run: Run, look: Look) -> list[str]:
 
 
 def plot(*runs: Run) -> Any:
-    """A matplotlib figure: each run's learning curves, and on a grid the first one's policy."""
+    """Return a matplotlib figure of the runs' learning curves, and on a grid the first policy."""
     from matplotlib import pyplot
 
     panels = 3 if runs[0].homework.picture.cells else 2
