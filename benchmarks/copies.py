@@ -13,7 +13,7 @@ import warnings
 from contextlib import suppress
 from pathlib import Path
 
-from grader.batch.exports.copies import Lookalikes
+from grader.batch.exports.copies import CopyFinder
 
 
 def disguised(source: str) -> str:
@@ -38,10 +38,10 @@ def code_of(path: Path) -> str:
 
 
 def groups(work: dict[str, list[str]]) -> list[list[str]]:
-    lookalikes = Lookalikes()
+    finder = CopyFinder()
     for name, sources in work.items():
-        lookalikes.add(name, sources)
-    return lookalikes.groups()
+        finder.add(name, sources)
+    return finder.groups()
 
 
 def main() -> None:

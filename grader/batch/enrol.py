@@ -1,4 +1,4 @@
-"""Adding a download or one submission to a class: whose work it is, and which files count."""
+"""Add a download or one submission to a class: decide whose work it is, and which files count."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -38,7 +38,7 @@ def sign_of_another_assignment(state: State, download: Download) -> str:
 
 
 def _is_renumbered(state: State, handins: list[Handin]) -> bool:
-    """Moodle numbers a class afresh for each assignment. A single match may be a namesake."""
+    """Return whether known students have new ids, as Moodle gives them for each assignment."""
     keys = {student.handin.key for student in state.students.values()}
     if any(keys & {handin.key, *handin.aliases} for handin in handins):
         return False
@@ -186,7 +186,7 @@ def _match(
     """Return the known student of each hand-in that has one, by the hand-in's name."""
 
     def own_ids(student: Student) -> tuple[str, ...]:
-        """An API knows a group by an id that no download has, so there its files count too."""
+        """Return the ids to match on. An API has other group ids, so files identify a group."""
         handin = student.handin
         ids = SYSTEMS[student.system].identities(handin) if student.system else (handin.key,)
         return ids if handins[0].version and not handin.version else ids[:1]

@@ -1,4 +1,4 @@
-"""Reading students' files and grading them on workers. Nothing here writes to the disk."""
+"""Read students' files and grade them on workers. Nothing here writes to the disk."""
 
 import subprocess
 import time
@@ -43,7 +43,7 @@ class Job:
     again: bool  # grade even if the report is up to date
 
     def read_as(self, student: Student) -> str:
-        """Hash all that decides the fingerprint of a student's report."""
+        """Hash everything that decides the fingerprint of a student's report."""
         blank = fingerprint(Submission(""), self.assignment)
         files = student.files is not None and work.download_hash(student.files)
         return hash_of(repr((blank, files)))[:16]
@@ -69,18 +69,18 @@ class Job:
             label = NO_WORKERS if workerless_since else "Grading"
             progress(label, total - len(waiting) - len(running), total)
             # With one task in reserve for each worker, none idles and few are in memory.
-            has_room = bool(waiting) and len(running) < 2 * workers.count
-            if has_room:
+            can_submit = bool(waiting) and len(running) < 2 * workers.count
+            if can_submit:
                 found = self._read(waiting.pop())
                 if isinstance(found, Submission):
                     task = partial(self.grader.grade, found, self.assignment, options)
                     running[workers.executor.submit(task)] = found
                 else:
                     yield found, found.status != "graded"
-            finished = wait(running, 0 if has_room else POLL_SECONDS, FIRST_COMPLETED).done
+            finished = wait(running, 0 if can_submit else POLL_SECONDS, FIRST_COMPLETED).done
             for future in finished:
                 yield self._result(running.pop(future), future), True
-            if has_room or finished or workers.are_left():
+            if can_submit or finished or workers.are_left():
                 workerless_since = None
             elif workerless_since is None:
                 workerless_since = time.monotonic()

@@ -1,4 +1,4 @@
-"""Building a record for a folder that has none in today's format. Nothing here writes.
+"""Build a record for a folder that has none in today's format. Nothing here writes.
 
 There are four cases: a version 1 record, the roster of qgrade 0.1.0, a folder whose record was
 lost, and a folder that only ever held reports. No other module knows the older formats.
@@ -13,6 +13,8 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+from pydantic import TypeAdapter
 
 from grader.batch.exports.export import ATTENTION, COLUMNS, GRADEBOOKS, GRADES, WITH_MARKS, cell
 from grader.batch.marking.marks import is_unreadable
@@ -42,7 +44,7 @@ OBSOLETE = [
     f".batch/{name}"
     for name in ("handed-in", "fetched", "pages.json", "roster.json", "overrides.json")
 ]
-_RENAMED = {"doubt": "hold_reason", "address": "feedback_path"}
+_RENAMED = {"doubt": "hold_reason", "address": "feedback_path", "place": "folder"}
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, SyntaxError)
 _NO_COPY = " (no copy).txt"
 _UNKNOWN = "unknown"  # in place of a hash: it equals none, so the file is kept or written again
@@ -79,6 +81,11 @@ def adopt_reports(state: State, folder: OutputFolder, is_lost: bool = False) -> 
         [state.assignment] = assignments.values()
 
 
+def read_assignment(content: bytes) -> AssignmentId:
+    """Read an assignment that a service stored by itself, in any version's format."""
+    return TypeAdapter(AssignmentId).validate_python(_renamed(json.loads(content)))
+
+
 def student_of(name: str, report: Report) -> Student:
     """Return a student of whom only this report is known."""
     return Student(
@@ -96,6 +103,7 @@ def _from_version_1(folder: OutputFolder, store: work.FileStore) -> State:
     old = json.loads(folder.read(RECORD) or b"")
     students = [_student(each, folder, store) for each in old["students"]]
     fields = {"version": 2, "url": old["address"], "absent": list(map(_renamed, old["absent"]))}
+    fields["assignment"] = old["assignment"] and _renamed(old["assignment"])
     fields["notices"] = [f"A copy was kept of {copy}" for copy in old["kept"]]
     # The gradebook that a filled one was made from was not stored, so a copy must be kept.
     fields["written"] = {n: _UNKNOWN if n in GRADEBOOKS else h for n, h in old["written"].items()}
@@ -122,24 +130,24 @@ def _student(old: Json, folder: OutputFolder, store: work.FileStore) -> Student:
         with suppress(OSError, zipfile.BadZipFile):
             student = _with_files(student, _zipped(folder.root / ".batch/handed-in" / kept), store)
 
-    def basis(ruling: Json, out_of: float | None) -> Basis:
-        if not ruling["submission"]:
+    def basis(override: Json, out_of: float | None) -> Basis:
+        if not override["submission"]:
             return Basis(work=Hashes(), out_of=out_of)
-        same_code, now = ruling["submission"] == digest, student.work
-        same = same_code and ruling.get("kept_files", "") in ("", kept)
+        same_code, now = override["submission"] == digest, student.work
+        same = same_code and override.get("kept_files", "") in ("", kept)
         then = Hashes(whole=_UNKNOWN, code=now.code if same_code else _UNKNOWN, written=_UNKNOWN)
         return Basis(work=now if same else then, out_of=out_of)
 
     values, bases = {}, {}
-    if ruling := old.get("ruling"):
-        mark, values["reason"], reviewed = ast.literal_eval(ruling["wording"])
+    if override := old.get("ruling"):
+        mark, values["reason"], reviewed = ast.literal_eval(override["wording"])
         if mark is not None:
-            values["mark"], bases["mark"] = mark, basis(ruling, ruling["points"])
+            values["mark"], bases["mark"] = mark, basis(override, override["points"])
         if reviewed:
-            values["reviewed"], bases["reviewed"] = True, basis(ruling, None)
-    for part, ruling in old.get("part_rulings", {}).items():
-        values[f"points.{part}"], values["reason"] = ast.literal_eval(ruling["wording"])
-        bases[f"points.{part}"] = basis(ruling, ruling["points"])
+            values["reviewed"], bases["reviewed"] = True, basis(override, None)
+    for part, override in old.get("part_rulings", {}).items():
+        values[f"points.{part}"], values["reason"] = ast.literal_eval(override["wording"])
+        bases[f"points.{part}"] = basis(override, override["points"])
     values = {key: value for key, value in values.items() if value != ""}
     return student.changed(entry=Entry(fields=values, bases=bases))
 

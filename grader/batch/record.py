@@ -85,6 +85,8 @@ class ClassRecord:
             yield record
             record.save()
 
+    read_assignment = staticmethod(migration.read_assignment)
+
     @staticmethod
     def token(root: Path) -> str:
         """Return the token with which markers sign in to `qgrade mark`."""
@@ -157,9 +159,7 @@ class ClassRecord:
         if removals_too and (removed := self.overrides.describe_removed()):
             command = f"qgrade export grades {shlex.quote(str(self.root))}"
             raise UserError(
-                section(
-                    "overrides.toml has lost values, or has older ones", removed[:10], len(removed)
-                )
+                section("overrides.toml has lost values, or has older ones", removed, most=10)
                 + f"To put them back, run: {command} --restore-removed\n"
                 f"If you meant this, run: {command} --confirm-removed\n"
                 f"Earlier versions of the file are in {self.root / OVERRIDES_VERSIONS}."
@@ -171,9 +171,9 @@ class ClassRecord:
     def use(self, chosen: ChosenAssignment) -> None:
         """Set the assignment to grade on. Refuse it if the folder is another assignment's."""
         state, self._chosen = self.state, chosen
-        is_trial = not (state.has_download or state.written or self.overrides.parsed.students)
+        is_in_use = state.has_download or state.written or self.overrides.parsed.students
         was_built_in = state.assignment and state.assignment.is_built_in
-        if is_trial and was_built_in and not (chosen.is_built_in or chosen.is_confirmed):
+        if was_built_in and not is_in_use and not (chosen.is_built_in or chosen.is_confirmed):
             # Someone has tried `qgrade run` here before making an assignment of their own.
             self._moves = dict.fromkeys(state.students)
             state.students, state.assignment = {}, None
@@ -186,7 +186,7 @@ class ClassRecord:
     def add(self, download: Download) -> None:
         """Add a download's students and files. Those who are not in it stay as they are."""
         state, refuse = self.state, self._chosen.refuse_unless_confirmed
-        self._outputs.require_room()
+        self._outputs.require_free_names()
         if sign := sign_of_another_assignment(state, download):
             refuse(f"{self.root} holds the marks of another download. This one {sign}.")
         is_known = bool(download.url) and download.url == state.url
@@ -282,7 +282,7 @@ class ClassRecord:
                 f"{self.root} holds reports on several assignments, which `qgrade view` lists. "
                 "Move each assignment's reports to a folder of their own."
             )
-        self._outputs.require_room()
+        self._outputs.require_free_names()
         self.check()
         if not self.overrides.text and not self._folder.has(OVERRIDES):
             self.overrides.replace(TEMPLATE)
@@ -331,14 +331,10 @@ class ClassRecord:
     def _marked(self, student: Student, stored: Report | None = None) -> MarkedWork:
         facts, own = self.facts, self.overrides.of(student.name)
         mark, report = final_mark(student, stored, own, facts), facts.current(student, stored)
-        title, covers = (
-            (facts.assignment.title, facts.assignment.covers) if facts.assignment else ("", "")
-        )
-        return MarkedWork(student, stored, report, own, mark, facts.maxima(report), title, covers)
+        return MarkedWork(student, stored, report, own, mark, facts)
 
     def _build(self, outputs: Outputs | None) -> Exports:
-        write_page = outputs.write_page if outputs else None
-        exports = build_exports(self.state, self.everyone("Exporting"), self.joined(), write_page)
+        exports = build_exports(self.state, self.everyone("Exporting"), self.joined(), outputs)
         for name in sorted(self._folder.report_names() - self.state.students.keys()):
             exports.attention.add(Topic.OTHER_REPORT, name)
         return exports

@@ -15,13 +15,12 @@ from typing import ParamSpec, TypeVar
 from urllib.parse import urlsplit
 
 from grader.errors import UserError
-from grader.lms.remote.urls import is_loopback
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
-PATIENCE_SECONDS = 30
+CONNECT_SECONDS = 30
 
 
 class Stopped(UserError):
@@ -47,7 +46,7 @@ def local_workers(count: int) -> Iterator[Workers]:
 
 
 class InThisThread(Executor):
-    """Runs each task at once. One submission is graded so, which spares starting a worker."""
+    """Runs each task at once, which saves starting a worker for a single submission."""
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         future = Future[T]()
@@ -59,7 +58,7 @@ class InThisThread(Executor):
 
 
 class LocalPool(Executor):
-    """Each thread tends one long-lived process, so a death costs one task one attempt."""
+    """Gives each thread one long-lived process, so that a crash affects only one task."""
 
     def __init__(self, count: int) -> None:
         self._context = multiprocessing.get_context("spawn")
@@ -72,7 +71,7 @@ class LocalPool(Executor):
         return self._threads.submit(self._run, partial(fn, *args, **kwargs))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        """`cancel_futures` also ends the tasks that have begun."""
+        """Stop the workers. `cancel_futures` also ends the tasks that have begun."""
         if cancel_futures:
             self._lifeline.close()
         self._threads.shutdown()  # waiting tasks fail at once, which wakes whoever awaits them
@@ -113,7 +112,7 @@ def _start_worker(watched: Connection) -> None:
 
 @contextmanager
 def cluster_workers(address: str) -> Iterator[Workers]:
-    """Certificates come from Dask's own configuration."""
+    """Connect to a Dask cluster. It must be private, since tasks carry the hidden matrices."""
     require_privacy("The scheduler's address is", [address])
     try:
         dask = importlib.import_module("distributed")  # optional, and without types
@@ -126,17 +125,17 @@ def cluster_workers(address: str) -> Iterator[Workers]:
                 "A tls:// address needs certificates. Set DASK_DISTRIBUTED__COMM__TLS__CA_FILE "
                 "and DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT, or Dask's own configuration."
             )
-        client = dask.Client(address, timeout=PATIENCE_SECONDS, set_as_default=False)
+        client = dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, RuntimeError, TypeError, ValueError) as error:
         raise UserError(f"Cannot reach the scheduler at {address}: {error}") from error
     with client:
-        # A scheduler that also listens in the open would pass tasks on to any worker that joins.
+        # A scheduler that also listens without TLS would pass tasks on to any worker that joins.
         listening = client.run_on_scheduler(
             lambda dask_scheduler: [each.listen_address for each in dask_scheduler.listeners]
         )
         require_privacy("The scheduler also listens on", listening)
         try:
-            client.wait_for_workers(1, timeout=PATIENCE_SECONDS)
+            client.wait_for_workers(1, timeout=CONNECT_SECONDS)
         except TimeoutError:
             raise UserError(f"The scheduler at {address} has no workers.") from None
         threads = client.nthreads()
@@ -160,7 +159,9 @@ def require_privacy(lead: str, addresses: Iterable[str]) -> None:
 
 
 def is_private(address: str) -> bool:
-    """Under TLS, or on loopback."""
+    """Return whether a Dask address uses TLS or is on loopback."""
+    from grader.lms.remote.site import is_loopback  # slow to import, and few batches need it
+
     try:
         parts = urlsplit(address if "://" in address else f"tcp://{address}")
         if parts.scheme in ("tls", "wss"):

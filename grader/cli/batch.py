@@ -92,10 +92,10 @@ def _opened(
     path: str, wanted: "Wanted", record: "ClassRecord", progress: Progress
 ) -> Iterator["Download"]:
     from grader.lms.download import open_download
-    from grader.lms.remote.connection import connect, fetch_download
-    from grader.lms.remote.urls import is_url
 
-    if is_url(path):
+    if path.lower().startswith(("http://", "https://")):
+        from grader.lms.remote.connection import connect, fetch_download
+
         with connect(path) as remote:
             progress("Listing the class", 0, 1)
             yield fetch_download(

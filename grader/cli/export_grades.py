@@ -99,8 +99,8 @@ def print_summary(exports: "Exports", record: "ClassRecord") -> None:
     marks = [d.mark.value for d in exports.deliveries.values() if d.mark.value is not None]
     mean = f", with a mean of {sum(marks) / len(marks):.1f}" if marks else ""
     typer.echo(f"Marks for {len(marks)} of {len(exports.lines)}{mean}.")
-    if record.state.assignment and record.state.assignment.covers:
-        typer.echo(f"Graded: {one_line(record.state.assignment.covers)}")
+    if record.facts.covers:
+        typer.echo(f"Graded: {one_line(record.facts.covers)}")
     attention = exports.attention.text(most=5)
     typer.echo(attention and f"\n{attention}")
     for name in dict.fromkeys([GRADES, ATTENTION, *exports.files]):

@@ -66,7 +66,7 @@ def run(
             if record.state.written:
                 record.check()
             report = record.grade(grader, only=student)[student] or record.report(student)
-            remarks = _give_out(record, student, is_renamed=student != given)
+            remarks = _publish(record, student, is_renamed=student != given)
     assert report
     if listing.ignored:
         remarks.append(f"Ignored links and special files: {listed(listing.ignored)}.")
@@ -82,9 +82,9 @@ def run(
         raise typer.Exit(1)
 
 
-def _give_out(record: "ClassRecord", student: str, is_renamed: bool) -> list[str]:
+def _publish(record: "ClassRecord", student: str, is_renamed: bool) -> list[str]:
     """Write the exports again if the folder has any, and return what to tell the user."""
-    from grader.batch.exports.attention import Topic, section
+    from grader.batch.exports.attention import Topic
     from grader.report.escaping import one_line
 
     has_exports, marked = bool(record.state.written), record.marked(student)
@@ -95,6 +95,6 @@ def _give_out(record: "ClassRecord", student: str, is_renamed: bool) -> list[str
     elif marked.mark.manual:
         mark = marked.mark
         remarks.append(f"With the parts marked by hand: {mark.value:g} / {mark.out_of:g}.")
-    news = (record.export().attention if has_exports else record.announce(student)).sections()
-    lists = (section(topic.value, news.get(topic, [])) for topic in (Topic.MOVED, Topic.FOLDER))
-    return [*map(one_line, remarks), *(text.rstrip() for text in lists if text)]
+    attention = record.export().attention if has_exports else record.announce(student)
+    news = attention.text([Topic.MOVED, Topic.FOLDER]).rstrip()
+    return [*map(one_line, remarks), *([news] if news else [])]

@@ -59,14 +59,6 @@ class Handin:
         return bool(self.version) and not self.members
 
 
-@dataclass(frozen=True)
-class Feedback:
-    """A student's feedback as text, and a function that returns it as an HTML page."""
-
-    text: str
-    page: Callable[[], bytes]
-
-
 class Unmatched(Exception):
     """A submission has no row in the gradebook. The message says why."""
 
@@ -126,6 +118,6 @@ class System(ABC):
         """Yield what the instructor should check when `row` gets these points."""
         yield from ()
 
-    def feedback_file(self, handin: Handin, feedback: Feedback) -> tuple[str, bytes] | None:
-        """Return a path and content for the feedback zip, or None if it cannot be delivered."""
-        return None
+    def feedback_file(self, path: str, text: str, page: bytes) -> tuple[str, bytes] | None:
+        """Return a file for the feedback zip, given a `feedback_path`, or None if none will do."""
+        return f"{path}feedback.html", page

@@ -1,4 +1,4 @@
-"""What a request must pass before its body is read: the token, its size and room in the queue."""
+"""What a request must pass before its body is read: the token, its size and the queue's limit."""
 
 import hmac
 from collections.abc import Callable
@@ -12,6 +12,7 @@ COOKIE = "qgrade_token"
 # Any path that is not here needs the token, so a new route is closed until someone opens it.
 PUBLIC = frozenset({"/login", "/health", "/openapi.json", "/service.js"})
 PUBLIC_BYTES = 4096
+QUEUE_FULL = 429, "The queue is full. Try again shortly.", {"Retry-After": "30"}
 HEADERS = [
     (b"cache-control", b"no-store"),
     (b"x-content-type-options", b"nosniff"),
@@ -25,10 +26,6 @@ def is_token(given: str, token: str) -> bool:
 
 def refusal(status: int, detail: str, headers: dict[str, str] | None = None) -> Response:
     return JSONResponse({"detail": detail}, status, headers)
-
-
-def queue_full() -> Response:
-    return refusal(429, "The queue is full. Try again shortly.", {"Retry-After": "30"})
 
 
 class Gate:
@@ -63,7 +60,7 @@ class Gate:
         elif declared.isdecimal() and int(declared) > limit:
             app = refusal(413, too_large)
         elif not public and request.method == "POST" and self._full():
-            app = queue_full()
+            app = refusal(*QUEUE_FULL)
         await app(scope, counted, with_headers)
 
     def _denial(self, request: Request) -> Response | None:

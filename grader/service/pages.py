@@ -103,7 +103,7 @@ def upload_page(records: TheRecords, upload: TheUpload) -> Response:
     try:
         if result := records.result(upload):
             values |= {"result": result, **_class_values(records.open(upload))}
-    except UserError as error:  # as after a slip in editing overrides.toml on the disk
+    except UserError as error:  # as after a mistake in editing overrides.toml on the disk
         values["problem"] = str(error)
     return _page("upload.html", 200, upload=upload, zones=_zones(), **values)
 
@@ -140,12 +140,10 @@ def marking_page(name: str, upload: TheUpload, record: TheRecord, marked: TheStu
     }
     if marked.stored is None:
         return _page("no_report.html", 200, **values)
-    notebooks = {}
-    for path, file in [f for f in record.files(name).items() if is_notebook(f[0])][
-        :NOTEBOOKS_SHOWN
-    ]:
+    notebooks, own_files = {}, record.files(name)
+    for path in list(filter(is_notebook, own_files))[:NOTEBOOKS_SHOWN]:
         with suppress(UserError):
-            notebooks[path] = notebook_cells(path, file.read())
+            notebooks[path] = notebook_cells(path, own_files[path].read())
     return _page("marking.html", 200, report=marked.for_instructor(), notebooks=notebooks, **values)
 
 
@@ -158,7 +156,7 @@ def _class_values(record: ClassRecord) -> dict[str, object]:
     joined, content = record.joined(), record.gradebook()
     return {
         "out_of": record.facts.total(),
-        "covers": record.state.assignment and record.state.assignment.covers,
+        "covers": record.facts.covers,
         "late": record.overrides.fields(LATE),
         "absent": [row for row in record.state.not_enrolled() if row.key == file_name(row.key)],
         "book": joined and joined.book,

@@ -1,4 +1,4 @@
-"""Uploads that wait or are being graded. The queue is rebuilt from the disk at each start."""
+"""Queue uploads and grade them. The queue is rebuilt from the disk at each start."""
 
 import logging
 from collections.abc import Iterator, Mapping
@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
+from fastapi import HTTPException
 from filelock import FileLock, Timeout
 
 from grader.batch.exports.export import Exports
@@ -16,12 +17,9 @@ from grader.batch.record import ClassRecord
 from grader.batch.storage.identity import ChosenAssignment
 from grader.batch.workers import Stopped
 from grader.errors import UserError
+from grader.service.gate import QUEUE_FULL
 from grader.service.records import Records, Result
 from grader.service.uploads import ServiceFolder, Upload, UploadFolder
-
-
-class QueueFull(Exception):
-    pass
 
 
 @contextmanager
@@ -132,10 +130,10 @@ class Queue(Records):
 
     @contextmanager
     def _reserving(self, upload: Upload) -> Iterator[None]:
-        """Reserve room in the queue, and give it back on an error."""
+        """Reserve a slot in the queue, and give it back on an error."""
         with self._lock:
             if self.is_full:
-                raise QueueFull
+                raise HTTPException(*QUEUE_FULL)
             self._active.add(upload.id)
         try:
             yield

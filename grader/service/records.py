@@ -1,16 +1,18 @@
-"""The class records that a service shows, and taking turns to change them."""
+"""Open the class records that a service shows, and let requests change them one at a time."""
 
 import shlex
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from pydantic import BaseModel, Field
 
 from grader.batch.exports.export import WITH_MARKS, Exports, Line
 from grader.batch.record import ClassRecord
+from grader.batch.storage.state import Fields
 from grader.errors import UserError
 from grader.service.uploads import Upload
 
@@ -18,8 +20,12 @@ STILL_GRADING = "The upload is still being graded."
 IN_USE = "Not saved: a batch or a push is using this folder. Save again when it has ended."
 
 
-class Busy(Exception):
-    """The request cannot be carried out until something else has finished or been reloaded."""
+@dataclass
+class Conflict(Exception):
+    """The request clashes with a batch, a push or another person's edit."""
+
+    detail: str
+    now: Fields | None = None  # the values that the other person entered
 
 
 class Notice(BaseModel):
@@ -36,7 +42,7 @@ class Result(BaseModel):
 
 
 class Records:
-    """Marks are always read from the disk, since commands may change a folder meanwhile."""
+    """The records of the uploads. Each is read from the disk, since commands may change it."""
 
     def __init__(self, uploads: list[Upload], token: str, folder: Callable[[str], Path]) -> None:
         """`folder` gives the output folder of the upload with an id."""
@@ -66,10 +72,10 @@ class Records:
 
     @contextmanager
     def edit(self, upload: Upload) -> Iterator[ClassRecord]:
-        """Wait for other requests, but not for a batch: a browser would give up without a word."""
+        """Lock a record. Wait for other requests, but not for a batch, which may take an hour."""
 
         def refuse() -> None:
-            raise Busy(IN_USE)
+            raise Conflict(IN_USE)
 
         with (
             self._turn(upload),
@@ -85,7 +91,7 @@ class Records:
         if result and version == record.version:
             return result
         if not record.is_exported:
-            with suppress(Busy), self.edit(upload) as editing:
+            with suppress(Conflict), self.edit(upload) as editing:
                 return self._remember(upload, editing, editing.export())
         return self._remember(upload, record, record.summary())
 
@@ -103,7 +109,7 @@ class Records:
             turn = self._turns[upload.id]
         with turn:
             if upload.id not in self.uploads or self.uploads[upload.id].active:
-                raise Busy(STILL_GRADING)
+                raise Conflict(STILL_GRADING)
             yield
 
     def _remember(self, upload: Upload, record: ClassRecord, exports: Exports) -> Result:

@@ -17,10 +17,9 @@ from fastapi.responses import JSONResponse
 from grader.errors import UserError
 from grader.report.escaping import visible
 from grader.service import api, pages
-from grader.service.gate import Gate, queue_full, refusal
-from grader.service.marking import Conflict
-from grader.service.queue import Queue, QueueFull
-from grader.service.records import Busy, Records
+from grader.service.gate import Gate, refusal
+from grader.service.queue import Queue
+from grader.service.records import Conflict, Records
 
 
 def make_app(records: Records, max_bytes: int) -> FastAPI:
@@ -46,18 +45,9 @@ def make_app(records: Records, max_bytes: int) -> FastAPI:
         problems = (f"{'.'.join(map(str, e['loc'][1:]))}: {e['msg']}" for e in error.errors())
         return refusal(422, visible("\n".join(problems)))
 
-    @app.exception_handler(QueueFull)
-    async def full(request: Request, error: QueueFull) -> Response:
-        return queue_full()
-
     @app.exception_handler(Conflict)
     async def conflict(request: Request, error: Conflict) -> Response:
-        detail = f"Nothing was saved: someone else has changed {', '.join(error.now)} meanwhile."
-        return JSONResponse({"detail": detail, "now": error.now}, 409)
-
-    @app.exception_handler(Busy)
-    async def not_now(request: Request, error: Busy) -> Response:
-        return refusal(409, str(error))
+        return JSONResponse({key: value for key, value in vars(error).items() if value}, 409)
 
     @app.exception_handler(OSError)
     async def disk_failed(request: Request, error: OSError) -> Response:
@@ -68,7 +58,7 @@ def make_app(records: Records, max_bytes: int) -> FastAPI:
 
 
 class Listener:
-    """Bound at once, so that a port in use is told before any slow work."""
+    """A socket that is bound at once, so that a port in use is reported before any slow work."""
 
     def __init__(self, host: str, port: int, certificate: Path | None = None) -> None:
         self._certificate = certificate
@@ -76,7 +66,9 @@ class Listener:
             try:
                 ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate)
             except OSError as error:
-                raise UserError(f"{certificate} is no certificate with its key: {error}") from error
+                raise UserError(
+                    f"{certificate} is not a certificate with its key: {error}"
+                ) from error
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         try:
             self._socket = socket.create_server((host, port), family=family, backlog=1024)
@@ -97,7 +89,7 @@ class Listener:
         self._socket.close()
 
     def serve(self, records: Records, max_bytes: int) -> None:
-        """Until Ctrl-C or SIGTERM."""
+        """Serve until Ctrl-C or SIGTERM."""
         config = uvicorn.Config(
             make_app(records, max_bytes),
             log_level="warning",

@@ -1,6 +1,6 @@
 """The service's folder. An upload is stored whole or not at all.
 
-token                     what clients must show
+token                     the access token
 assignment.json           which assignment the service grades
 uploads/ID/upload.json    what was asked for, and how far it got
 uploads/ID/files/         the submission's files, or the class's download
@@ -18,7 +18,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, Literal
 
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, ValidationError
+from pydantic_core import to_json
 
 from grader.batch.record import ClassRecord
 from grader.batch.storage.identity import AssignmentId
@@ -32,7 +33,6 @@ from grader.lms.sheet import MAX_BYTES
 from grader.lms.system import Handin
 
 State = Literal["queued", "grading", "done", "failed"]
-_ASSIGNMENT_ID = TypeAdapter(AssignmentId)
 
 
 class Upload(BaseModel):
@@ -98,16 +98,16 @@ class ServiceFolder:
         own = self.root / "assignment.json"
         if own.exists() and any(self.root.glob("uploads/*")):
             try:
-                return _ASSIGNMENT_ID.validate_json(own.read_bytes())
-            except ValidationError:
+                return ClassRecord.read_assignment(own.read_bytes())
+            except (ValueError, AttributeError):
                 raise UserError(f"{own} is damaged. Delete it, and give --assignment.") from None
         for upload in reversed(self._uploads()):
             if found := ClassRecord.open(self.upload(upload.id).reports).state.assignment:
-                return replace(found, place=None, lineage=None)  # its path is from another folder
+                return replace(found, folder=None, lineage=None)  # its path is from another folder
         return None
 
     def save_assignment(self, assignment: AssignmentId) -> None:
-        write_atomically(self.root / "assignment.json", _ASSIGNMENT_ID.dump_json(assignment))
+        write_atomically(self.root / "assignment.json", to_json(assignment))
 
     def upload(self, id_: str) -> UploadFolder:
         return UploadFolder(self.root / "uploads" / id_)

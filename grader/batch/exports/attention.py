@@ -1,9 +1,11 @@
-"""attention.txt: everything that was held, left out or changed, by topic."""
+"""List everything that was held, left out or changed, by topic, as attention.txt does."""
 
 from collections import defaultdict
+from collections.abc import Container
 from enum import Enum
 
 from grader.report.escaping import one_line
+from grader.report.wording import shortened
 
 
 class Topic(Enum):
@@ -43,22 +45,15 @@ class Attention:
     def sections(self) -> dict[Topic, list[str]]:
         return {topic: self._items[topic] for topic in Topic if self._items[topic]}
 
-    def text(self, most: int | None = None, only: Topic | None = None) -> str:
-        """`most` keeps each topic short, for a terminal."""
-        blocks = []
-        for topic, items in self.sections().items():
-            if only not in (None, topic):
-                continue
-            shown = items
-            if most:
-                shown = [item if len(item) <= 200 else f"{item[:200]}..." for item in items[:most]]
-                if len(items) > most:
-                    shown.append(f"and {len(items) - most} more")
-            blocks.append(section(topic.value, shown, len(items)))
-        return "\n".join(blocks)
+    def text(self, topics: Container[Topic] = frozenset(Topic), most: int | None = None) -> str:
+        """Format the lists of these topics. `most` shortens each one, for a terminal."""
+        lists = self.sections().items()
+        return "\n".join(section(t.value, items, most) for t, items in lists if t in topics)
 
 
-def section(title: str, items: list[str], count: int = 0) -> str:
-    """Empty if there are no items. `count` is how many there are, if some are not shown."""
-    heading = f"{title} ({count or len(items)}):"
-    return "\n  ".join([heading, *map(one_line, items)]) + "\n" if items else ""
+def section(title: str, items: list[str], most: int | None = None) -> str:
+    """Format a titled list, or nothing if it is empty. `most` limits the items and their length."""
+    shown = [shortened(item, 200) for item in items[:most]] if most else items
+    rest = [f"and {len(items) - len(shown)} more"] if len(shown) < len(items) else []
+    lines = [f"{title} ({len(items)}):", *map(one_line, shown), *rest]
+    return "\n  ".join(lines) + "\n" if items else ""

@@ -28,7 +28,7 @@ _KEYWORDS = frozenset(keyword.kwlist)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # any large odd number
 
 
-# Of the repository's `submissions/`. Only digests are installed, since alice is a solution.
+# The digests of the samples in submissions/. Their code is not installed, since one is a solution.
 SAMPLES = {
     "bb9e06df206c98d6e35c38e67ffee8833b5158919a0b704e4b31c951ff6ab00e": "alice",
     "24f4db19f0390fb4714639db1593c4b2ca8360acbcb9d0d07a5de6aa0a51d746": "crash",
@@ -39,11 +39,11 @@ SAMPLES = {
 LEAST_OWN = 60  # passages beyond the starter code; fewer can be the same by chance
 LEAST_SHARED = 0.7  # of each one's own passages
 MOST_HOLDERS = 30  # a passage in more versions is an idiom. This also keeps the search linear
-MOST_FILES = 10  # of one submission, the longest first
+MOST_FILES = 10  # that are compared from one submission, the longest first
 
 
 def passages(source: str) -> Hashes:
-    """One hash for each run of `LENGTH` tokens.
+    """Return one hash for each run of `LENGTH` tokens.
 
     A name stands as the distance to its last use within the passage. So `a = a + b` equals
     `x = x + y`, and differs from `x = y + x`.
@@ -72,17 +72,17 @@ class _Version:
 
     files: list[Hashes]
     names: list[str] = field(default_factory=list)
-    verbatim: dict[bytes, list[str]] = field(default_factory=dict)  # by a hash of the very text
+    verbatim: dict[bytes, list[str]] = field(default_factory=dict)  # by a hash of the exact text
 
 
-class Lookalikes:
-    """Nobody says what the starter code is. It is what most of the class's versions share."""
+class CopyFinder:
+    """Groups submissions with the same code. What most versions share counts as starter code."""
 
     def __init__(self) -> None:
         self._versions: dict[str, _Version] = {}
 
     def add(self, name: str, sources: Iterable[str], has_points: bool = True) -> None:
-        """Work with no points and little code of its own may be the starter, left as it was."""
+        """Add a submission. One with no points may be untouched starter code, and not a copy."""
         if texts := sorted(text for text in sources if text.strip()):
             files = _passages_of(texts)
             version = self._versions.setdefault(_digest(files), _Version(files))
@@ -102,18 +102,18 @@ class Lookalikes:
             ]
             if samples or len(own[members[0]]) >= LEAST_OWN:
                 groups.append([*samples, *(name for n in members for name in versions[n].names)])
-            else:  # so it is near no other
+            else:  # with so little code of its own, only exact copies count
                 groups += versions[members[0]].verbatim.values()
         return [group for group in groups if len(group) > 1]
 
 
 def digest_of(texts: Iterable[str]) -> str:
-    """Equal for code that differs only in names, comments and layout."""
+    """Return a hash that is equal for code that differs only in names, comments and layout."""
     return _digest(_passages_of(texts))
 
 
 def _passages_of(texts: Iterable[str]) -> list[Hashes]:
-    """File names do not count, since students are often told to put their own in them."""
+    """Hash the longest files. File names are ignored, since they often hold the student's name."""
     longest = sorted(texts, key=len, reverse=True)[:MOST_FILES]
     return sorted(map(passages, longest), key=lambda hashes: hashes.tobytes())
 
@@ -129,7 +129,7 @@ def _held_by_more_than(count: int, holders: list[list[Hashes]]) -> Hashes:
 
 
 def _own_passages(files: list[Hashes], starter: Hashes) -> Hashes:
-    """Those around a token that is in no passage of the starter code."""
+    """Return the passages whose middle token is in no passage of the starter code."""
     own = []
     for hashes in files:
         is_given = np.zeros(len(hashes) + LENGTH, bool)  # by token
@@ -140,7 +140,7 @@ def _own_passages(files: list[Hashes], starter: Hashes) -> Hashes:
 
 
 def _clusters(own: list[Hashes]) -> list[list[int]]:
-    """The versions by number, with each that is nearly another put beside it."""
+    """Group the versions, by their numbers, so that near copies are in one group."""
     cluster_of = [[number] for number in range(len(own))]
     for first, second in _near_pairs(own):
         kept, merged = cluster_of[first], cluster_of[second]
@@ -157,10 +157,10 @@ def _near_pairs(own: list[Hashes]) -> Iterator[tuple[int, int]]:
     holders: dict[int, list[int]] = defaultdict(list)
     sizes = []
     for number, hashes in enumerate(own):
-        telling = set(hashes.tolist()) - idioms
-        sizes.append(len(telling))
+        distinctive = set(hashes.tolist()) - idioms
+        sizes.append(len(distinctive))
         met: Counter[int] = Counter()
-        for passage in telling & shared:
+        for passage in distinctive & shared:
             met.update(holders[passage])
             holders[passage].append(number)
         for other, count in met.items():

@@ -1,11 +1,11 @@
-"""A class's marks as grades.csv, a filled gradebook, a zip of feedback and a list for attention.
+"""Export a class's marks as grades.csv, a filled gradebook, feedback and attention.txt.
 
-Everything here is computed from the record. `ClassRecord.export` writes the result.
+`build_exports` computes them from the record, and `Outputs` puts them in the output folder.
 """
 
 import io
 import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache
@@ -13,7 +13,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from grader.batch.exports.attention import Attention, Topic
-from grader.batch.exports.copies import Lookalikes
+from grader.batch.exports.copies import CopyFinder
 from grader.batch.marking.marks import Mark, MarkedWork, checks_of, is_unreadable
 from grader.batch.storage.folder import OutputFolder, hash_of
 from grader.batch.storage.state import State, Student
@@ -22,7 +22,7 @@ from grader.lms.gradebook import NO_GRADE
 from grader.lms.join import SYSTEMS, Join
 from grader.lms.names import fold
 from grader.lms.sheet import write_csv
-from grader.lms.system import NO_OWNER, Caution, Feedback
+from grader.lms.system import NO_OWNER, Caution
 from grader.report.escaping import one_line
 from grader.report.student import StudentReport
 from grader.report.text import student_text
@@ -42,7 +42,6 @@ _TOPICS = {
     "not-graded": Topic.FAILED,
 }
 Line = dict[str, str | float | None]
-WritePage = Callable[[Student, StudentReport], Path]
 
 
 UNFINISHED = (
@@ -76,13 +75,10 @@ class Exports:
 
 
 def build_exports(
-    state: State, everyone: Iterable[MarkedWork], joined: Join | None, write_page: WritePage | None
+    state: State, everyone: Iterable[MarkedWork], joined: Join | None, outputs: "Outputs | None"
 ) -> Exports:
-    """Build all the exports, with one report in memory at a time.
-
-    Without `write_page` the summary is the same, but the zip's pages are empty.
-    """
-    exports, lookalikes = Exports(), Lookalikes()
+    """Build the exports, one report at a time. Without `outputs`, feedback pages are left empty."""
+    exports, copies = Exports(), CopyFinder()
     attention, lines, shares = exports.attention, dict[str, Line](), dict[int, tuple[float, str]]()
     # A class that was read by URL gets its feedback from `qgrade push`, and needs no zip.
     system = SYSTEMS[state.system] if state.system and not state.url else None
@@ -91,18 +87,16 @@ def build_exports(
         for marked in everyone:
             student, comment, page = marked.student, marked.message, None
             if seen := marked.for_student():
-                comment, page = (
-                    student_text(seen),
-                    write_page(student, seen) if write_page else None,
-                )
+                comment = student_text(seen)
+                page = outputs.write_page(student, seen) if outputs else None
                 if system and system.takes_files:
-                    feedback = Feedback(comment, page.read_bytes if page else bytes)
-                    if file := system.feedback_file(student.handin, feedback):
+                    path, content = student.handin.feedback_path, page.read_bytes() if page else b""
+                    if path and (file := system.feedback_file(path, comment, content)):
                         archive.writestr(*file)
                     else:
                         attention.add(Topic.NO_FEEDBACK, student.name)
             if report := marked.report:
-                lookalikes.add(student.name, report.source.values(), bool(report.score))
+                copies.add(student.name, report.source.values(), bool(report.score))
             exports.deliveries[student.name] = Delivery(marked.mark, comment, page)
             lines[student.name] = _line(marked)
             _mention(marked, attention)
@@ -110,7 +104,7 @@ def build_exports(
                 shares |= _rows_to_fill(marked, comment, joined, attention)
             elif student.handin.is_ownerless and marked.override.ids is None:
                 attention.add(Topic.UNMATCHED, student.name, NO_OWNER)
-    for first, *others in lookalikes.groups():
+    for first, *others in copies.groups():
         attention.add(Topic.IDENTICAL, ", ".join([first, *others]))
         if first in lines:  # otherwise it is one of qgrade's samples
             lines[first]["identical_to"] = others[0]
@@ -240,6 +234,8 @@ def _number(text: str) -> float | None:
 
 @dataclass(frozen=True)
 class Outputs:
+    """Writes and withdraws exports, and keeps a copy of any that the instructor has edited."""
+
     folder: OutputFolder
     state: State
 
@@ -248,7 +244,7 @@ class Outputs:
         """Return whether files with the names of exports are qgrade's."""
         return self.state.has_download or bool(self.state.written)
 
-    def require_room(self) -> None:
+    def require_free_names(self) -> None:
         """Refuse to start a record where a file of the user's has the name of an export."""
         for name in () if self._has_begun else (*WITH_MARKS, ATTENTION):
             if self.folder.has(name):

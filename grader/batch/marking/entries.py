@@ -1,4 +1,4 @@
-"""Keeping the record in step with overrides.toml, which a person may edit or replace at any time.
+"""Keep the record in step with overrides.toml, which a person may edit or replace at any time.
 
 The record stores each table of the file as it last accepted it. That tells it which work a value
 was given for, and lets it notice when an empty or older file has taken values away.
@@ -82,10 +82,8 @@ class Entries:
         """
         state, self.removed = self._state, {}
         for name in (LATE, *state.students):
-            entry, fields = (
-                state.late if name == LATE else state.students[name].entry,
-                self.fields(name),
-            )
+            entry = state.late if name == LATE else state.students[name].entry
+            fields = self.fields(name)
             again = [key for key in fields if renewed(name, key)] if renewed else []
             if fields == entry.fields and not again and all(map(entry.bases.get, _judged(fields))):
                 continue

@@ -34,7 +34,7 @@ def checks_of(report: Report | None) -> dict[str, CheckTotal]:
 class Mark:
     status: Status
     value: float | None = None  # None while it is held
-    why: str = ""  # it is held, or differs from the score
+    why: str = ""  # the reason why it is held, or differs from the score
     explanation: str = ""  # for the student, where it differs from the score
     late_percent: float = 0
     needs_confirming: bool = False  # it is held because an override was for other work
@@ -65,6 +65,11 @@ class ClassFacts:
         parts = self.assignment.manual.items() if self.assignment else ()
         return {name: float(part.points) for name, part in parts if part.points}
 
+    @property
+    def covers(self) -> str:
+        """Return which of a course's questions the assignment grades, if it says."""
+        return self.assignment.covers if self.assignment else ""
+
     def total(self, stored: Report | None = None) -> float:
         if self.assignment:
             return self.assignment.points + sum(self.manual.values())
@@ -92,14 +97,14 @@ def is_unreadable(report: Report) -> bool:
 
 @dataclass(frozen=True)
 class MarkedWork:
+    """A student with their report, override and final mark."""
+
     student: Student
     stored: Report | None  # the report in the folder
     report: Report | None  # the same, if it is of the present files and assignment
     override: Override
     mark: Mark
-    maxima: dict[str, float]  # of each check and manual part
-    title: str  # of the assignment
-    covers: str  # which of a course's questions the assignment grades
+    facts: ClassFacts
 
     @property
     def label(self) -> str:
@@ -116,7 +121,8 @@ class MarkedWork:
     @property
     def message(self) -> str:
         """Return the whole feedback of a student who has a mark but no report."""
-        parts = self.mark.explanation, self.covers and f"Graded: {self.covers}", self.mark.comment
+        covers = self.facts.covers
+        parts = self.mark.explanation, covers and f"Graded: {covers}", self.mark.comment
         return "\n\n".join(filter(None, parts))
 
     def for_student(self) -> StudentReport | None:
@@ -142,9 +148,8 @@ class MarkedWork:
         if self.stored is None:
             checks = manual_totals(mark.manual)
             titles = {part.name: wording.manual_title(part) for part in mark.manual}
-            row = ReportSummary(
-                self.label, link, self.title, None, 0, checks, (), "", "", None, titles
-            )
+            title = self.facts.assignment.title if self.facts.assignment else ""
+            row = ReportSummary(self.label, link, title, None, 0, checks, (), "", "", None, titles)
         else:
             row = ReportSummary.of(self._with_mark(self.stored, ""), link)
             if mark.status == "needs-review":

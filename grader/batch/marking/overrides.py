@@ -1,4 +1,4 @@
-"""overrides.toml: the instructor's changes to the marks. They never change a report."""
+"""Read and edit overrides.toml, which holds the instructor's changes to the marks."""
 
 import math
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Changing single values in a TOML text that a person also edits, and has put comments in."""
+"""Change single values in a TOML text, and keep the comments that a person has written in it."""
 
 import json
 import re
@@ -19,7 +19,7 @@ _STRING_OR_COMMENT = re.compile(
 
 @lru_cache(maxsize=8)
 def parse_toml(text: str) -> dict[str, Any]:
-    """The result is shared between callers, who must not change it."""
+    """Parse TOML. The result is cached, so callers must not change it."""
     return tomllib.loads(text)
 
 
@@ -83,7 +83,7 @@ def _change(table: MutableMapping[str, Any], keys: Keys, value: object) -> None:
 
 
 def _as_items(value: Any) -> Any:
-    """tomlkit would escape some characters in a way that Python's own reader does not know."""
+    """Escape strings for tomlkit, whose own escapes include some that tomllib cannot read."""
     import tomlkit
 
     if isinstance(value, Mapping):

@@ -1,1 +1,1 @@
-"""Sending a class record to the LMS: the plan, the writes, and the log of them."""
+"""Send a class's marks to the LMS: plan the writes, make them, and log them."""

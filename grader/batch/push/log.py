@@ -1,4 +1,4 @@
-"""The log of all that was pushed, by which qgrade tells its own grades from a person's.
+"""Log every write to the LMS, so that qgrade can tell its own grades from a person's.
 
 A line is written before each write to the LMS, and another once that has been read back. So a
 push that is cut off leaves nothing in the LMS that the log does not know.
@@ -17,8 +17,10 @@ from grader.model import Model
 
 
 class Line(Model):
+    """One write to the LMS, as history/sent.jsonl stores it."""
+
     time: datetime
-    address: str
+    address: str  # the URL of the assignment's page
     user: int
     name: str
     confirmed: bool
@@ -26,7 +28,7 @@ class Line(Model):
     grade: float | None  # None if the LMS had it already, from a person
     comment_id: str
     page: str
-    # What the LMS held just then: in a line that is not confirmed, what was replaced.
+    # What the LMS held at that time. In an unconfirmed line, this is what the write replaces.
     lms_grade: float | None
     lms_comment: str
     hidden_since: int | None
@@ -35,10 +37,10 @@ class Line(Model):
         return (self.comment_id, self.page) == (comment_id(update.comment), update.page_name)
 
 
-class SentLog:
+class PushLog:
     def __init__(self, record: ClassRecord, url: str) -> None:
         self._record, self._url = record, url
-        self._lines: dict[int, list[Line]] = defaultdict(list)  # from each user's last confirmed
+        self._lines: dict[int, list[Line]] = defaultdict(list)  # by user, since the last read-back
         for text in record.push_log().splitlines():
             with suppress(ValidationError):  # cut short by a crash
                 if (line := Line.model_validate_json(text)).address == url:
@@ -70,8 +72,10 @@ class SentLog:
         last = self._confirmed(user)
         return last.lms_grade if last else None
 
-    def revealed(self, user: int, current: RemoteGrade, update: GradeUpdate) -> RemoteGrade:
-        """`current`, with the feedback that the LMS hides, where the log knows it."""
+    def with_hidden_feedback(
+        self, user: int, current: RemoteGrade, update: GradeUpdate
+    ) -> RemoteGrade:
+        """Add to `current` the feedback that the LMS hides, if the log knows what that is."""
         if current.hidden_since is None or not self._lines[user]:
             return current
         last, latest = self._confirmed(user), self._lines[user][-1]
@@ -84,10 +88,10 @@ class SentLog:
         pages = frozenset(filter(None, [known.page]))
         return replace(current, comment_id=known.comment_id, pages=pages, hidden_since=hidden_since)
 
-    def persons_work(
+    def describe_persons_entry(
         self, user: int, current: RemoteGrade, update: GradeUpdate, comments: bool
     ) -> str:
-        """What of a person's a write would replace. `comments` says that it replaces those too."""
+        """Say what a person entered that a write would replace, with comments if `comments`."""
         last = self._confirmed(user)
         if current.grade is None:
             if last and last.attempt == current.attempt:

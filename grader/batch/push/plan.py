@@ -1,23 +1,20 @@
 """Compare the class's marks with the LMS, and plan a push. Nothing here writes to the LMS."""
 
 from collections import defaultdict
-from collections.abc import Container
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from enum import Enum
 
 from grader.batch.exports.attention import section
-from grader.batch.exports.export import Delivery, Exports
-from grader.batch.push.log import SentLog
+from grader.batch.exports.export import Delivery
+from grader.batch.push.log import PushLog
 from grader.batch.record import ClassRecord
 from grader.batch.storage.state import Student
 from grader.lms.gradebook import Gradebook, Row
 from grader.lms.join import SYSTEMS, Join, assign
 from grader.lms.remote.interface import (
     GradeUpdate,
-    GradingRules,
     RemoteAssignment,
     RemoteGrade,
-    Roster,
 )
 from grader.lms.system import NO_OWNER, Handin, Unmatched
 from grader.options import Progress
@@ -61,14 +58,29 @@ class Change:
         return "; ".join(filter(None, [f"{self.label}: {changes}", self.replaces, visible]))
 
 
-@dataclass
 class PushPlan:
-    """The writes that a push will make, and the marks that it will skip."""
+    """The writes that a push will make, and the marks that it will skip.
 
-    rules: GradingRules
-    changes: dict[str, list[Change]] = field(default_factory=dict)  # by submission
-    skipped: dict[Skip, list[str]] = field(default_factory=lambda: defaultdict(list))
-    unchanged: int = 0
+    Making a plan also rewrites the folder's exports, whose feedback pages the push sends.
+    """
+
+    def __init__(
+        self, record: ClassRecord, remote: RemoteAssignment, replacing: set[str], progress: Progress
+    ) -> None:
+        """`replacing` names the submissions for which a person's entry may be replaced."""
+        progress("Listing the class", 0, 1)
+        roster = remote.roster(record.overrides.parsed.deadline)
+        self.remote, self.rules, self.log = remote, remote.rules(), PushLog(record, remote.url)
+        self.changes: dict[str, list[Change]] = {}  # by submission
+        self.unchanged = 0
+        self._skipped: dict[Skip, list[str]] = defaultdict(list)
+        self._replacing = replacing
+        self._book = Gradebook([remote.title], roster.rows, 0, self.rules.maximum, [])
+        self._rows = {row.line: row for row in roster.rows}
+        self._work = {id_: h for h, _ in roster.work for id_ in (*h.aliases, h.key)}
+        self._have_work = {user for handin, _ in roster.work for user in handin.members}
+        self.exports = record.export()
+        self._compare(record, progress)
 
     @property
     def count(self) -> int:
@@ -79,39 +91,28 @@ class PushPlan:
         blocks = [
             section("To send", [str(change) for change in changes if not change.replaces]),
             section("To send, REPLACING a person's work", [str(c) for c in changes if c.replaces]),
-            *(section(reason.value, self.skipped[reason]) for reason in Skip),
+            *(section(reason.value, self._skipped[reason]) for reason in Skip),
             "".join(f"{note}\n" for note in self.rules.notes),
             LATE_PENALTY if self.rules.deducts_lateness else "",
         ]
         return "\n".join(filter(None, blocks))
 
-
-class Planner:
-    def __init__(
-        self, remote: RemoteAssignment, roster: Roster, log: SentLog, replacing: Container[str]
-    ) -> None:
-        """`replacing` names the submissions for which a person's entry may be replaced."""
-        self._remote, self._log, self._replacing = remote, log, replacing
-        self._plan = PushPlan(remote.rules())
-        self._book = Gradebook([remote.title], roster.rows, 0, self._plan.rules.maximum, [])
-        self._rows = {row.line: row for row in roster.rows}
-        self._work = {id_: h for h, _ in roster.work for id_ in (*h.aliases, h.key)}
-        self._have_work = {user for handin, _ in roster.work for user in handin.members}
-
-    def plan(self, record: ClassRecord, exports: Exports, progress: Progress) -> PushPlan:
+    def _compare(self, record: ClassRecord, progress: Progress) -> None:
         joined, students = self._join(record), record.state.in_order()
         for done, student in enumerate(students):
             progress("Comparing", done, len(students))
-            delivery, rows = exports.deliveries[student.name], joined.rows.get(student.name, [])
+            delivery, rows = (
+                self.exports.deliveries[student.name],
+                joined.rows.get(student.name, []),
+            )
             if delivery.mark.share is None:
-                sent = {self._log.last_grade(row.line) for row in rows} - {None}
+                sent = {self.log.last_grade(row.line) for row in rows} - {None}
                 kept = "".join(f" ({grade:g} was sent earlier, and stays)" for grade in sent)
                 self._skip(Skip.HELD, student.name, delivery.mark.why + kept)
             elif student.name in joined.unmatched:
                 self._skip(Skip.UNMATCHED, student.name, joined.unmatched[student.name])
             else:
                 self._add(student, rows, delivery, delivery.mark.share)
-        return self._plan
 
     def _join(self, record: ClassRecord) -> Join:
         """Match each submission to the students who are in the LMS now."""
@@ -130,12 +131,12 @@ class Planner:
 
         students = record.state.in_order()
         ids = {s.name: [s.handin.key] for s in students if not s.system}
-        handins, system = [s.handin for s in students], SYSTEMS[self._remote.system]
+        handins, system = [s.handin for s in students], SYSTEMS[self.remote.system]
         return assign(system, self._book, handins, ids | record.overrides.chosen_ids, members)
 
     def _add(self, student: Student, rows: list[Row], delivery: Delivery, share: float) -> None:
         """Plan the write, or the reason to skip it, for each student who gets this mark."""
-        rules = self._plan.rules
+        rules = self.rules
         update = GradeUpdate(
             float(self._book.points(share)),
             delivery.comment if rules.takes_comments else "",
@@ -143,13 +144,10 @@ class Planner:
         )
         changes, accepted = [], set()  # `accepted` has the users who may end up with this grade
         for row in rows:
-            user, label, fetched = (
-                row.line,
-                _label(student, row),
-                self._remote.read_cached(row.line),
-            )
-            current = self._log.revealed(user, fetched, update)
-            edit = self._log.persons_work(user, current, update, rules.replaces_comments)
+            user, label = row.line, _label(student, row)
+            fetched = self.remote.read_cached(user)
+            current = self.log.with_hidden_feedback(user, fetched, update)
+            edit = self.log.describe_persons_entry(user, current, update, rules.replaces_comments)
             stale = self._why_stale(student, user)
             if current.closed and not current.has(update):
                 self._skip(Skip.CLOSED, label, current.closed)
@@ -159,7 +157,7 @@ class Planner:
                 sent = " (sent earlier, so check it there)" if current.has_grade(update) else ""
                 self._skip(Skip.TWICE_LATE, label, delivery.mark.why + sent)
             elif current.has(update):
-                self._plan.unchanged += 1
+                self.unchanged += 1
                 accepted.add(user)
             elif edit and student.name not in self._replacing:
                 self._skip(Skip.EDITED, label, f"{edit}; qgrade has {update.grade:g}")
@@ -167,12 +165,12 @@ class Planner:
                 changes.append(Change(label, user, update, fetched, current, edit))
                 accepted.add(user)
         for change in changes:
-            mates = self._remote.graded_with(change.user)
+            mates = self.remote.graded_with(change.user)
             if others := [self._describe(u, mates[u]) for u in mates if u not in accepted]:
                 detail = f"{update.grade:g} would also go to {', '.join(others)}"
                 self._skip(Skip.GROUP, change.label, detail)
             else:
-                self._plan.changes.setdefault(student.name, []).append(change)
+                self.changes.setdefault(student.name, []).append(change)
 
     def _describe(self, user: int, name: str) -> str:
         if user in self._rows:
@@ -193,7 +191,7 @@ class Planner:
         return ""
 
     def _skip(self, reason: Skip, label: str, detail: str) -> None:
-        self._plan.skipped[reason].append(f"{label}: {detail}")
+        self._skipped[reason].append(f"{label}: {detail}")
 
 
 def _label(student: Student, row: Row) -> str:

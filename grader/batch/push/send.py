@@ -5,13 +5,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from grader.batch.push.log import SentLog
-from grader.batch.push.plan import Change, Planner
+from grader.batch.push.plan import Change, PushPlan
 from grader.batch.record import ClassRecord
 from grader.errors import UserError
 from grader.lms.names import composed
 from grader.lms.remote.connection import connect
-from grader.lms.remote.interface import LmsError, RemoteAssignment, RemoteGrade
+from grader.lms.remote.interface import LmsError, RemoteGrade
 from grader.options import Progress
 
 
@@ -22,57 +21,46 @@ class PushResult:
     cut_off: str = ""  # why the push stopped early
 
 
-class Push:
-    """A planned push, ready to send. Creating one also rewrites the folder's exports."""
-
-    def __init__(
-        self, record: ClassRecord, remote: RemoteAssignment, replacing: set[str], progress: Progress
-    ) -> None:
-        self.remote, self._log = remote, SentLog(record, remote.url)
-        progress("Listing the class", 0, 1)
-        roster = remote.roster(record.overrides.parsed.deadline)
-        planner = Planner(remote, roster, self._log, replacing)
-        self.exports = record.export()
-        self.plan = planner.plan(record, self.exports, progress)
-
-    def send(self, progress: Progress) -> PushResult:
-        result = PushResult()
-        try:
-            for done, (name, changes) in enumerate(self.plan.changes.items()):
-                progress("Sending", done, len(self.plan.changes))
-                try:
-                    self._send(name, changes, result)
-                except LmsError as error:
-                    result.failures.append(f"{name}: {error}")
-        except ConnectionError as error:
-            result.cut_off = str(error)
-        return result
-
-    def _send(self, name: str, changes: list[Change], result: PushResult) -> None:
-        """Send one submission's grade and feedback to each of its students.
-
-        All are checked and logged before the first write, because it may reach the whole group.
-        """
-        if any(self.remote.read(change.user) != change.fetched for change in changes):
-            result.failures.append(f"{name}: it changed in the LMS meanwhile, so it was left")
-            return
-        for change in changes:
-            self._log.note(name, change.user, change.update, change.fetched, confirmed=False)
-        for index, change in enumerate(changes):
-            current, error = change.current, ""
-            if index and self.remote.graded_with(change.user):
-                current = self.remote.read(change.user)
+def send(plan: PushPlan, progress: Progress) -> PushResult:
+    """Make the planned writes. Stop if the LMS no longer answers."""
+    result = PushResult()
+    try:
+        for done, (name, changes) in enumerate(plan.changes.items()):
+            progress("Sending", done, len(plan.changes))
             try:
-                if not current.has(change.update):
-                    self.remote.write(change.user, current, change.update)
-            except (LmsError, ConnectionError) as failure:  # it may have been saved all the same
-                error = str(failure)
-            after = self.remote.read(change.user)
-            if missing := _missing(change, after, bool(error)):
-                result.failures.append(f"{change.label}: {error or missing}")
-            else:
-                self._log.note(name, change.user, change.update, after, confirmed=True)
-                result.saved += 1
+                _send(plan, name, changes, result)
+            except LmsError as error:
+                result.failures.append(f"{name}: {error}")
+    except ConnectionError as error:
+        result.cut_off = str(error)
+    return result
+
+
+def _send(plan: PushPlan, name: str, changes: list[Change], result: PushResult) -> None:
+    """Send one submission's grade and feedback to each of its students.
+
+    All are checked and logged before the first write, because it may reach the whole group.
+    """
+    if any(plan.remote.read(change.user) != change.fetched for change in changes):
+        result.failures.append(f"{name}: it changed in the LMS meanwhile, so it was left")
+        return
+    for change in changes:
+        plan.log.note(name, change.user, change.update, change.fetched, confirmed=False)
+    for index, change in enumerate(changes):
+        current, error = change.current, ""
+        if index and plan.remote.graded_with(change.user):
+            current = plan.remote.read(change.user)
+        try:
+            if not current.has(change.update):
+                plan.remote.write(change.user, current, change.update)
+        except (LmsError, ConnectionError) as failure:  # it may have been saved all the same
+            error = str(failure)
+        after = plan.remote.read(change.user)
+        if missing := _missing(change, after, bool(error)):
+            result.failures.append(f"{change.label}: {error or missing}")
+        else:
+            plan.log.note(name, change.user, change.update, after, confirmed=True)
+            result.saved += 1
 
 
 def _missing(change: Change, after: RemoteGrade, write_failed: bool) -> str:
@@ -89,7 +77,9 @@ def _missing(change: Change, after: RemoteGrade, write_failed: bool) -> str:
 
 
 @contextmanager
-def open_push(root: Path, replacing: Sequence[str] | None, progress: Progress) -> Iterator[Push]:
+def open_push(
+    root: Path, replacing: Sequence[str] | None, progress: Progress
+) -> Iterator[PushPlan]:
     """Lock the folder and plan a push. `replacing` names submissions, or is None for all."""
     if not root.is_dir():
         raise UserError(f"There is no class record in {root}.")
@@ -105,4 +95,4 @@ def open_push(root: Path, replacing: Sequence[str] | None, progress: Progress) -
             raise UserError(f"--replace names {unknown[0]!r}, but no submission is called that.")
         chosen = {names[composed(name)] for name in (names if replacing is None else replacing)}
         with connect(record.state.url) as remote:
-            yield Push(record, remote, chosen, progress)
+            yield PushPlan(record, remote, chosen, progress)

@@ -1,4 +1,4 @@
-"""Which assignment a folder of marks belongs to: the same one edited, or the next lab?
+"""Decide whether an assignment is an output folder's own one, perhaps edited, or the next lab.
 
 The next lab may be a copy of the last one's folder, secret included, so the secret alone cannot
 tell. An assignment that is still in its folder is the same unless both its title and its content
@@ -36,9 +36,9 @@ class RememberedPath:
         """Return where it may be now. A copy that moved with the folder comes first."""
         return (root.resolve() / self.relative).resolve(), Path(self.absolute)
 
-    def find(self, root: Path, holding: str = "") -> Path | None:
-        """Return the first candidate that exists, with the file `holding` inside."""
-        return next((path for path in self.candidates(root) if (path / holding).exists()), None)
+    def find(self, root: Path, containing: str = "") -> Path | None:
+        """Return the first candidate that exists, with the file `containing` inside."""
+        return next((path for path in self.candidates(root) if (path / containing).exists()), None)
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class AssignmentId:
     points: float  # of the checks
     fingerprint: str
     lineage: int | None = None  # derived from the secret; None if known only from a report
-    place: RememberedPath | None = None  # its folder; None for the built-in one
+    folder: RememberedPath | None = None  # None for the built-in one
     manual: dict[str, ManualSettings] = field(default_factory=dict)
     covers: str = ""
 
@@ -59,11 +59,11 @@ class AssignmentId:
 
     @property
     def is_built_in(self) -> bool:
-        return self.place is None and self.lineage is not None
+        return self.folder is None and self.lineage is not None
 
     def __str__(self) -> str:
-        if self.place:
-            return f"{self.title!r} in {self.place.absolute}"
+        if self.folder:
+            return f"{self.title!r} in {self.folder.absolute}"
         return f"the built-in {self.title!r}" if self.is_built_in else repr(self.title)
 
 
@@ -85,8 +85,8 @@ class ChosenAssignment:
         progress: Progress,
     ) -> Self:
         """Load the assignment in `folder`, or else `known`, which is that of the folder `root`."""
-        if folder is None and known and known.place:
-            folder = known.place.find(root, SETTINGS_FILE)
+        if folder is None and known and known.folder:
+            folder = known.folder.find(root, SETTINGS_FILE)
             if folder is None:
                 raise UserError(
                     f"{root} holds the marks of {known}, which is no longer there. "
@@ -116,19 +116,19 @@ class ChosenAssignment:
         )
         if known is None or self.is_confirmed:
             return given
-        if known.place and given.place:
-            has_stayed = Path(given.place.absolute) in known.place.candidates(root)
+        if known.folder and given.folder:
+            has_stayed = Path(given.folder.absolute) in known.folder.candidates(root)
         else:
-            has_stayed = known.place == given.place
+            has_stayed = known.folder == given.folder
         if difference := _difference(known, given, has_stayed):
             self.refuse_unless_confirmed(
                 f"{root} holds the marks of {known}, and {given} is another assignment. "
                 f"{difference}."
             )
-        has_moved = known.place and not known.place.find(root, SETTINGS_FILE)
+        has_moved = known.folder and not known.folder.find(root, SETTINGS_FILE)
         if has_stayed or has_moved or known.lineage is None:
             return given
-        return replace(given, place=known.place)  # the copy may yet be made into the next lab
+        return replace(given, folder=known.folder)  # the copy may yet be made into the next lab
 
 
 def _difference(known: AssignmentId, given: AssignmentId, has_stayed: bool) -> str:

@@ -1,4 +1,4 @@
-"""Students' files: storing them by hash, and telling which part of the work has changed."""
+"""Store students' files by hash, and tell which part of their work has changed."""
 
 import io
 import json
@@ -46,15 +46,15 @@ class FileStore:
 
     def add_all(self, files: Files, instead: Callable[[str], StoredFile | None]) -> StoredFiles:
         """Add one student's files. `instead` may give an entry for a large one, to spare a read."""
-        stored, room = {}, UPLOAD_BYTES
+        stored, bytes_left = {}, UPLOAD_BYTES
         large = {path for path, file in files.items() if is_large(path, file.size)}
         for path, file in sorted(files.items(), key=lambda f: (f[0] in large, f[1].size, f[0])):
-            if file.size > (min(room, LARGEST_KEPT) if path in large else room):
+            if file.size > (min(bytes_left, LARGEST_KEPT) if path in large else bytes_left):
                 problem = f"{path} is over the limit, with {file.size:,} bytes."
                 stored[path] = StoredFile(hash="", size=file.size, problem=problem)
             else:
                 stored[path] = (path in large and instead(path)) or self.add(file)
-                room -= file.size
+                bytes_left -= file.size
         return stored
 
     def fetch_once(self, key: str, fetch: Callable[[], bytes]) -> bytes:

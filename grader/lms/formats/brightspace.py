@@ -6,7 +6,7 @@ from grader.lms.formats.dates import read_date
 from grader.lms.gradebook import Gradebook, GradebookOptions, Row, cell_at
 from grader.lms.names import fold, name_key
 from grader.lms.sheet import Sheet
-from grader.lms.system import Entry, Feedback, Handin, System, Unmatched
+from grader.lms.system import Entry, Handin, System, Unmatched
 
 # The time has no colon and no leading zero: 105 PM is 13:05.
 STAMP = (
@@ -96,10 +96,3 @@ class Brightspace(System):
         elif namesakes:
             reason += f"; it could be {' or '.join(row.label for row in namesakes[:5])}"
         raise Unmatched(reason)
-
-    def feedback_file(self, handin: Handin, feedback: Feedback) -> tuple[str, bytes] | None:
-        return (
-            (f"{handin.feedback_path}feedback.html", feedback.page())
-            if handin.feedback_path
-            else None
-        )

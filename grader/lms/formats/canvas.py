@@ -13,7 +13,7 @@ from grader.intake.wanted import Wanted
 from grader.lms.gradebook import Gradebook, GradebookOptions, Row, cell_at
 from grader.lms.names import fold
 from grader.lms.sheet import Sheet
-from grader.lms.system import Caution, Entry, Feedback, Handin, System, Unmatched
+from grader.lms.system import Caution, Entry, Handin, System, Unmatched
 
 # The student's part of a name may hold digits and underscores too, so these match from the left.
 UPLOAD = r"_(?:(?P<attachment>\d+)_(?P<file>[^/]+)|(?:text|link)\.html)"
@@ -116,14 +116,11 @@ class Canvas(System):
         if handin.person and not handin.members and not row.has_name(handin.person):
             yield Caution.GROUP
 
-    def feedback_file(self, handin: Handin, feedback: Feedback) -> tuple[str, bytes] | None:
+    def feedback_file(self, path: str, text: str, page: bytes) -> tuple[str, bytes] | None:
         """Make a file of the upload's type, since the student gets it under the upload's name."""
-        if not handin.feedback_path:
+        if (content := _as_type(PurePosixPath(path).suffix.lower(), text, page)) is None:
             return None
-        suffix = PurePosixPath(handin.feedback_path).suffix.lower()
-        if (content := _as_type(suffix, feedback)) is None:
-            return None
-        start, _, last = handin.feedback_path.rpartition("_")
+        start, _, last = path.rpartition("_")
         # Canvas takes a last field that starts with "link" for a URL entry, and skips it.
         if last.startswith("link"):
             last = f"feedback-{last}"
@@ -163,19 +160,19 @@ def _choose_column(
     return grade
 
 
-def _as_type(suffix: str, feedback: Feedback) -> bytes | None:
+def _as_type(suffix: str, text: str, page: bytes) -> bytes | None:
     """Render feedback as a file with this suffix, or return None for an unknown type."""
     if suffix == ".py":
-        return "".join(f"# {line}".rstrip() + "\n" for line in feedback.text.splitlines()).encode()
+        return "".join(f"# {line}".rstrip() + "\n" for line in text.splitlines()).encode()
     if suffix in (".txt", ""):
-        return feedback.text.encode()
+        return text.encode()
     if suffix == ".ipynb":  # a raw cell, which no viewer renders as markup
-        cell = {"cell_type": "raw", "metadata": {}, "source": feedback.text}
+        cell = {"cell_type": "raw", "metadata": {}, "source": text}
         notebook = {"cells": [cell], "metadata": {}, "nbformat": 4, "nbformat_minor": 4}
         return json.dumps(notebook).encode()
     if suffix == ".zip":
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-            archive.writestr("feedback.html", feedback.page())
+            archive.writestr("feedback.html", page)
         return packed.getvalue()
     return None

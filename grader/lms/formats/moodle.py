@@ -10,7 +10,7 @@ from grader.lms.formats.dates import read_date
 from grader.lms.gradebook import Gradebook, GradebookOptions, Row, cell_at
 from grader.lms.names import fold, group_key
 from grader.lms.sheet import Sheet
-from grader.lms.system import NO_OWNER, Caution, Entry, Feedback, Handin, System, Unmatched
+from grader.lms.system import NO_OWNER, Caution, Entry, Handin, System, Unmatched
 
 ENTRY = re.compile(
     r"(?P<owner>(?P<person>[^/]+?)(?:_(?P<key>\d+))?)_assignsubmission_(?P<plugin>[a-z]+)"
@@ -127,12 +127,8 @@ class Moodle(System):
         if split_comment(row.comment).has_persons_words:
             yield Caution.COMMENT
 
-    def feedback_file(self, handin: Handin, feedback: Feedback) -> tuple[str, bytes] | None:
-        return (
-            (f"{handin.feedback_path}/feedback.html", feedback.page())
-            if handin.feedback_path
-            else None
-        )
+    def feedback_file(self, path: str, text: str, page: bytes) -> tuple[str, bytes] | None:
+        return f"{path}/feedback.html", page
 
 
 def _one_group(handin: Handin, members: list[Row]) -> list[Row]:

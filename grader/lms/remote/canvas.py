@@ -62,10 +62,9 @@ class CanvasAssignment(RemoteAssignment):
             raise UserError(
                 "Grading is moderated, so Canvas takes no grade until you release them."
             )
-        policy = self._api.late_policy(self._course)
         return GradingRules(
             assignment.points_possible,
-            deducts_lateness=policy.late_submission_deduction_enabled,
+            deducts_lateness=self._api.deducts_lateness(self._course),
             notes=(MANUAL_POSTING,) if assignment.post_manually else (),
         )
 

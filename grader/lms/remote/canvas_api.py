@@ -29,7 +29,7 @@ class Assignment(Model):
 
 
 class Named(Model):
-    """A group, a user, or an uploaded file."""
+    """A group or a user."""
 
     id: int
     name: str = ""
@@ -78,10 +78,6 @@ class DueDate(Model):
     in_closed_grading_period: bool = False
 
 
-class LatePolicy(Model):
-    late_submission_deduction_enabled: bool = False
-
-
 class Upload(Model):
     upload_url: str
     upload_params: dict[str, Any]
@@ -116,11 +112,11 @@ class CanvasApi:
     def put(self, path: str, form: Mapping[str, object]) -> None:
         self._parse(self._send("PUT", self._base + path, data=form), object)
 
-    def late_policy(self, course: str) -> LatePolicy:
+    def deducts_lateness(self, course: str) -> bool:
         response = self._send("GET", f"{self._base}{course}/late_policy")
-        if response.status_code == 404:  # the course has never had one
-            return LatePolicy()
-        return self._parse(response, dict[str, LatePolicy]).get("late_policy", LatePolicy())
+        if response.status_code == 404:  # the course has never had a late policy
+            return False
+        return self._parse(response, bool, "late_policy", "late_submission_deduction_enabled")
 
     def upload_page(self, submission: str, name: str, page: bytes) -> int:
         """Upload a feedback page, and return the id by which a comment can attach it."""
@@ -128,16 +124,16 @@ class CanvasApi:
         response = self._send("POST", f"{self._base}{submission}/comments/files", data=file)
         ticket = self._parse(response, Upload)
         reply = self.site.upload(ticket.upload_url, ticket.upload_params, name, page)
-        return self.site.parse(reply.removeprefix(b"while(1);"), Named).id
+        return self.site.parse(reply.removeprefix(b"while(1);"), int, "id")
 
     def _send(self, method: str, url: str, **options: Any) -> Response:
         return self.site.call(method, url, method == "GET", headers=self._headers, **options)
 
-    def _parse(self, response: Response, shape: type[T]) -> T:
+    def _parse(self, response: Response, shape: type[T], *path: str) -> T:
         """Read a reply as `shape`, or raise an LmsError that explains its status."""
         status = response.status_code
         if response.ok:
-            return self.site.parse(response.content, shape)
+            return self.site.parse(response.content, shape, *path)
         if status == 401 and "WWW-Authenticate" in response.headers:
             problem = "the token is wrong or has expired. Put a new one in QGRADE_LMS_TOKEN."
         elif status in (401, 403):

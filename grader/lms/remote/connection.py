@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from urllib.parse import urlsplit
 
 from grader.errors import UserError
 from grader.intake.archive import Member, safe_path
@@ -16,29 +17,40 @@ from grader.lms.download import Download, Work, with_file_names
 from grader.lms.join import SYSTEMS
 from grader.lms.listing import may_hold_code
 from grader.lms.names import composed
+from grader.lms.remote.canvas import CanvasAssignment
 from grader.lms.remote.interface import RemoteAssignment, RemoteFile
-from grader.lms.remote.urls import parse_url
+from grader.lms.remote.moodle import MoodleAssignment
+from grader.lms.remote.site import Site, is_loopback
 from grader.lms.system import TWO_FILES, Handin
 
 TOKEN_VARIABLE = "QGRADE_LMS_TOKEN"
 # Given a key and a function that fetches a file, returns the file without fetching it twice.
 Cache = Callable[[str, Callable[[], bytes]], bytes]
 
+# A user name or a backslash is not accepted, because URL parsers disagree about them.
+_SITE = r"(?P<site>(?i:https?)://(?:[\w.-]+|\[[0-9a-fA-F:]+\])(?::\d{1,5})?(?:/[\w.~%-]+)*?)"
+_CANVAS_ID = r"(?:\d+~)?\d+"  # 1234~12 is id 12 on shard 1234
+_MOODLE = re.compile(rf"{_SITE}/mod/assign/view\.php\?(?:[^#]*&)?id=(?P<id>\d+)(?:[&#].*)?")
+_CANVAS = re.compile(
+    rf"{_SITE}/courses/(?P<course>{_CANVAS_ID})/assignments/(?P<id>{_CANVAS_ID})(?:[/?#].*)?"
+)
+
 
 @contextmanager
 def connect(url: str) -> Iterator[RemoteAssignment]:
     """Open the assignment at `url`. The URL and the token are checked before any request."""
-    # These are slow to import, and most commands do not need them.
-    from grader.lms.remote.canvas import CanvasAssignment
-    from grader.lms.remote.moodle import MoodleAssignment
-    from grader.lms.remote.site import Site
-
-    page = parse_url(url)
-    with closing(Site(page.site, _token())) as site:
-        if page.canvas_course is None:
-            yield MoodleAssignment(site, int(page.id))
+    url = re.sub("(?i)%7E", "~", url.strip())
+    if not (parts := _MOODLE.fullmatch(url) or _CANVAS.fullmatch(url)):
+        raise UserError(
+            "Give the URL of the assignment's own page, such as\n"
+            "  https://moodle.example.edu/mod/assign/view.php?id=101\n"
+            "  https://canvas.example.edu/courses/12/assignments/345"
+        )
+    with closing(Site(_secure_site(parts["site"]), _token())) as site:
+        if parts.re is _MOODLE:
+            yield MoodleAssignment(site, int(parts["id"]))
         else:
-            yield CanvasAssignment(site, page.canvas_course, page.id)
+            yield CanvasAssignment(site, parts["course"], parts["id"])
 
 
 def fetch_download(
@@ -56,6 +68,17 @@ def fetch_download(
         url=remote.url,
         absent=roster.absent,
     )
+
+
+def _secure_site(site: str) -> str:
+    try:
+        parts = urlsplit(site)
+        parts.port  # noqa: B018 - raises if it is out of range
+    except ValueError as error:
+        raise UserError(f"{site} is not a valid URL: {error}.") from None
+    if parts.scheme != "https" and not is_loopback(parts.hostname):
+        raise UserError(f"The token would go to {site} unencrypted. Give an https:// URL.")
+    return parts._replace(netloc=parts.netloc.lower()).geturl()
 
 
 def _token() -> str:

@@ -42,15 +42,14 @@ class MoodleAssignment(RemoteAssignment):
     def __init__(self, site: Site, cmid: int) -> None:
         """`cmid` is the course module id in the URL. Most calls take the assignment's own id."""
         self._api = api.MoodleApi(site)
-        reply = self._api.get("core_course_get_course_module", api.ModuleReply, {"cmid": cmid})
-        self._module = reply.cm
-        query: dict[str, object] = {"courseids[0]": self._module.course}
+        module = self._api.get("core_course_get_course_module", api.Module, {"cmid": cmid}, "cm")
+        query: dict[str, object] = {"courseids[0]": module.course}
         query["includenotenrolledcourses"] = 1  # a manager need not be enrolled
-        courses = self._api.get("mod_assign_get_assignments", api.Courses, query).courses
+        courses = self._api.get("mod_assign_get_assignments", list[api.Course], query, "courses")
         found = [each for course in courses for each in course.assignments if each.cmid == cmid]
         if not found:
             raise site.error(f"activity {cmid} is not an assignment that this token may see")
-        self._assignment = found[0]
+        self._module, self._assignment = module, found[0]
         self._grades: dict[tuple[int, int], api.Grade] = {}  # by user and attempt
         self._grades_since = 0
         self.url = f"{site.root}/mod/assign/view.php?id={cmid}"
@@ -123,7 +122,7 @@ class MoodleAssignment(RemoteAssignment):
         if not may_be_late or time <= extension:
             return extension
         query: dict[str, object] = {"assignid": self._assignment.id, "userid": user}
-        due = self._api.get("mod_assign_get_participant", api.DueDate, query).duedate
+        due = self._api.get("mod_assign_get_participant", int, query, "duedate")
         if usual and not due:  # an override has removed the due date
             return time
         return max(extension, due if due > usual else 0)
@@ -134,7 +133,7 @@ class MoodleAssignment(RemoteAssignment):
         assignment = self._assignment
         if assignment.grade <= 0:
             raise UserError("This assignment is not graded in points. Change that in Moodle.")
-        if any(area.method for area in self._module.advancedgrading):
+        if self._module.grading_method:
             raise UserError(
                 "This assignment has a rubric or a marking guide, so Moodle would drop each grade. "
                 'Set its grading method to "Simple direct grading".'
@@ -170,17 +169,16 @@ class MoodleAssignment(RemoteAssignment):
 
     def read(self, user: int) -> RemoteGrade:
         status, has_workflow = self._status(user, as_stored=True), self._assignment.markingworkflow
-        last = status.lastattempt
-        submission = last.teamsubmission or last.submission
+        submission = status.team or status.own
         attempt = submission.attemptnumber if submission else 0
-        state = last.gradingstatus if has_workflow else "released"
-        grade = status.feedback.grade or self._stored_grade(user, attempt)
+        state = status.workflow_state if has_workflow else "released"
+        grade = status.grade or self._stored_grade(user, attempt)
         is_hidden = state != "released" and grade is not None and (grade.grader or 0) > 0
         current = replace(
-            _remote_grade(grade, status.feedback.plugins),
+            _remote_grade(grade, status.feedbackplugins),
             hidden_since=grade.timemodified if grade and is_hidden else None,
             released=has_workflow and state == "released",
-            closed=self._why_closed(user, last, state),
+            closed=self._why_closed(user, status, state),
             attempt=attempt,
             workflow_state=state,
         )
@@ -216,7 +214,7 @@ class MoodleAssignment(RemoteAssignment):
             form["plugindata[assignfeedbackcomments_editor][format]"] = 1  # HTML
         if not current.has_page(update) or current.reopened:
             form["plugindata[files_filemanager]"] = self._api.draft(self._files(current, update))
-        self._api.change("mod_assign_save_grade", form)
+        self._api.call("mod_assign_save_grade", form, repeatable=False)
 
     def _files(self, current: RemoteGrade, update: GradeUpdate) -> dict[str, bytes]:
         """Return the new page and any files that a person attached, since a draft replaces all."""
@@ -239,9 +237,9 @@ class MoodleAssignment(RemoteAssignment):
             self._grades_since = max(self._grades_since, grade.timemodified)
         return self._grades.get((user, attempt))
 
-    def _why_closed(self, user: int, last: api.LastAttempt, state: str) -> str:
+    def _why_closed(self, user: int, status: api.Status, state: str) -> str:
         """Say why no grade may be written for a student, if there is a reason."""
-        own, team = last.submission, last.teamsubmission
+        own, team = status.own, status.team
         if (submission := team or own) and submission.status == "reopened":
             if self._grading_reopens():
                 return REOPENED.format("use it up")
@@ -257,11 +255,11 @@ class MoodleAssignment(RemoteAssignment):
     @cached_property
     def _locked(self) -> dict[int, str]:
         """The students whose grade is fixed in the gradebook. Moodle drops a new one silently."""
-        query: dict[str, object] = {"courseid": self._module.course}
-        report = self._api.get("gradereport_user_get_grade_items", api.GradeReport, query)
+        function, course = "gradereport_user_get_grade_items", self._module.course
+        users = self._api.get(function, list[api.UserGrades], {"courseid": course}, "usergrades")
         return {
             user.userid: f"{'locked' if item.gradeislocked else 'overridden'} in Moodle's gradebook"
-            for user in report.usergrades
+            for user in users
             for item in user.gradeitems
             if item.cmid == self._assignment.cmid and not item.itemnumber
             if item.gradeislocked or item.gradeisoverridden
@@ -340,10 +338,9 @@ def _attached(plugins: Sequence[api.Plugin]) -> list[RemoteFile]:
         )
         for plugin in plugins
         if plugin.type == "file"
-        for area in plugin.fileareas
-        for file in area.files
+        for file in plugin.files
     ]
 
 
 def _text(plugins: Sequence[api.Plugin], type_: str) -> str:
-    return "".join(field.text for p in plugins if p.type == type_ for field in p.editorfields)
+    return "".join(plugin.text for plugin in plugins if plugin.type == type_)

@@ -2,6 +2,8 @@
 
 from typing import Any, TypeVar
 
+from pydantic import AliasPath, Field
+
 from grader.lms.remote.site import Site
 from grader.model import Model
 
@@ -21,6 +23,11 @@ _ADVICE = {
 }
 
 
+def _at(key: str, *path: str | int, default: Any) -> Any:
+    """Declare a field that is read from deeper inside the reply."""
+    return Field(default=default, validation_alias=AliasPath(key, *path))
+
+
 class File(Model):
     filepath: str
     filename: str
@@ -29,20 +36,12 @@ class File(Model):
     timemodified: int
 
 
-class FileArea(Model):
-    files: tuple[File, ...] = ()
-
-
-class EditorField(Model):
-    text: str
-
-
 class Plugin(Model):
-    """A kind of submission or of feedback."""
+    """A kind of submission or of feedback. Those that qgrade reads have one area and one field."""
 
     type: str
-    fileareas: tuple[FileArea, ...] = ()
-    editorfields: tuple[EditorField, ...] = ()
+    files: tuple[File, ...] = _at("fileareas", 0, "files", default=())
+    text: str = _at("editorfields", 0, "text", default="")
 
 
 class Submission(Model):
@@ -125,22 +124,10 @@ class Course(Model):
     assignments: list[Assignment]
 
 
-class Courses(Model):
-    courses: list[Course]
-
-
-class Method(Model):
-    method: str | None = None
-
-
 class Module(Model):
     course: int
     gradepass: str | None = None
-    advancedgrading: tuple[Method, ...] = ()
-
-
-class ModuleReply(Model):
-    cm: Module
+    grading_method: str | None = _at("advancedgrading", 0, "method", default=None)
 
 
 class Lists(Model):
@@ -152,29 +139,9 @@ class Lists(Model):
     mappings: tuple[Mapping, ...] = ()
 
 
-class Notice(Model):
-    warningcode: str
-    message: str
-
-
 class ListsReply(Model):
     assignments: list[Lists]
-    warnings: tuple[Notice, ...] = ()
-
-
-class DueDate(Model):
-    duedate: int
-
-
-class LastAttempt(Model):
-    submission: Submission | None = None
-    teamsubmission: Submission | None = None
-    gradingstatus: str = ""  # under marking workflow, its state
-
-
-class Feedback(Model):
-    grade: Grade | None = None
-    plugins: tuple[Plugin, ...] = ()
+    warning_code: str = _at("warnings", 0, "warningcode", default="")
 
 
 class EarlierAttempt(Model):
@@ -184,8 +151,13 @@ class EarlierAttempt(Model):
 
 
 class Status(Model):
-    lastattempt: LastAttempt = LastAttempt()
-    feedback: Feedback = Feedback()
+    """A student's latest attempt with its feedback, and the earlier ones."""
+
+    own: Submission | None = _at("lastattempt", "submission", default=None)
+    team: Submission | None = _at("lastattempt", "teamsubmission", default=None)
+    workflow_state: str = _at("lastattempt", "gradingstatus", default="")
+    grade: Grade | None = _at("feedback", "grade", default=None)
+    feedbackplugins: tuple[Plugin, ...] = _at("feedback", "plugins", default=())
     previousattempts: tuple[EarlierAttempt, ...] = ()  # the newest first
 
 
@@ -201,19 +173,9 @@ class UserGrades(Model):
     gradeitems: list[GradeItem]
 
 
-class GradeReport(Model):
-    usergrades: list[UserGrades]
-
-
 class Draft(Model):
     itemid: int = 0
     filename: str = ""
-    error: str = ""
-
-
-class Failure(Model):
-    errorcode: str = ""
-    message: str = ""
     error: str = ""
 
 
@@ -223,25 +185,26 @@ class MoodleApi:
     def __init__(self, site: Site) -> None:
         self.site = site
 
-    def get(self, function: str, shape: type[T], parameters: dict[str, object]) -> T:
-        return self.site.parse(self._call(function, parameters, repeatable=True), shape)
+    def get(self, function: str, shape: type[T], query: dict[str, object], *path: str) -> T:
+        """Call a function that changes nothing, and read the part of its reply at `path`."""
+        return self.site.parse(self.call(function, query, repeatable=True), shape, *path)
 
-    def lists(self, function: str, assignment: int, **parameters: object) -> Lists:
+    def lists(self, function: str, assignment: int, **query: object) -> Lists:
         """Call `mod_assign_<function>`, which lists something for one assignment."""
-        wanted = {"assignmentids[0]": assignment, **parameters}
-        reply = self.get(f"mod_assign_{function}", ListsReply, wanted)
-        for warning in reply.warnings:
-            if warning.warningcode == NO_ACCESS:
-                raise self.site.error(f"{warning.message}. {_TEACHER}")
+        query["assignmentids[0]"] = assignment
+        reply = self.get(f"mod_assign_{function}", ListsReply, query)
+        if reply.warning_code == NO_ACCESS:
+            raise self.site.error(f"no access to this assignment. {_TEACHER}")
         return reply.assignments[0] if reply.assignments else Lists()
 
-    def change(self, function: str, parameters: dict[str, object]) -> None:
-        self._call(function, parameters, repeatable=False)
+    def call(self, function: str, parameters: dict[str, object], repeatable: bool) -> object:
+        form = {"wstoken": self.site.token, "moodlewsrestformat": "json", "wsfunction": function}
+        return self._post("rest/server.php", repeatable=repeatable, data=form | parameters)
 
     def draft(self, files: dict[str, bytes]) -> int:
         """Upload files, given by path, to a new draft area, and return its id."""
         if not files:
-            return self.get("core_files_get_unused_draft_itemid", Draft, {}).itemid
+            return self.get("core_files_get_unused_draft_itemid", int, {}, "itemid")
         area = 0
         for path, content in files.items():
             folder, _, name = f"/{path}".rpartition("/")
@@ -253,10 +216,6 @@ class MoodleApi:
             area = saved.itemid
         return area
 
-    def _call(self, function: str, parameters: dict[str, object], repeatable: bool) -> object:
-        form = {"wstoken": self.site.token, "moodlewsrestformat": "json", "wsfunction": function}
-        return self._post("rest/server.php", repeatable=repeatable, data=form | parameters)
-
     def _post(self, script: str, repeatable: bool = False, **options: Any) -> object:
         url = f"{self.site.root}/webservice/{script}"
         response = self.site.call("POST", url, repeatable, **options)
@@ -266,7 +225,7 @@ class MoodleApi:
             raise self.site.error(f"Moodle's API gave HTTP status {response.status_code}")
         reply = self.site.parse(response.content, object)
         if isinstance(reply, dict) and "errorcode" in reply:  # errors, too, come with status 200
-            failure = self.site.parse(reply, Failure)
-            text, code = (failure.message or failure.error).rstrip("."), failure.errorcode
+            code = str(reply["errorcode"])
+            text = str(reply.get("message") or reply.get("error") or "").rstrip(".")
             raise self.site.error(f"{text} ({code}). {_ADVICE.get(code, '')}".rstrip())
         return reply

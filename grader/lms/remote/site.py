@@ -3,18 +3,20 @@
 Every request goes through `Site`, which makes sure that the token reaches no other host.
 """
 
+import ipaddress
 import time
 from collections.abc import Callable
-from functools import cache
-from typing import Any, TypeVar
+from functools import cache, reduce
+from operator import getitem
+from typing import Any, TypeVar, cast
 from urllib.parse import unquote, urljoin, urlsplit
 
 import requests
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import from_json
 
 from grader.intake.archive import MB
 from grader.lms.remote.interface import LmsError, RemoteFile
-from grader.lms.remote.urls import is_loopback
 from grader.report.escaping import one_line
 
 T = TypeVar("T")
@@ -24,14 +26,11 @@ THROTTLED_PAUSES = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0)  # Canvas refills a quota in
 FAILED_PAUSES = (0.5, 2.0, 4.0)
 MAX_REDIRECTS = 5
 _DROPPED = (requests.ConnectionError, requests.Timeout, requests.exceptions.ChunkedEncodingError)
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 class _Throttled(Exception):
     """The request was not carried out, so even a write may be repeated."""
-
-
-class _Unavailable(Exception):
-    """A gateway gave up. As with a dropped connection, a write may or may not have happened."""
 
 
 class Site:
@@ -99,17 +98,17 @@ class Site:
 
         return self._retry(send, repeatable=False)
 
-    def parse(self, reply: object, shape: type[T]) -> T:
-        """Validate a JSON reply, given as bytes or already decoded, as `shape`."""
-        adapter = _adapter(shape)  # type: ignore[arg-type]
+    def parse(self, reply: Any, shape: type[T], *path: str) -> T:
+        """Validate the part at `path` of a JSON reply, which is bytes or is already decoded."""
         try:
-            read = adapter.validate_json if isinstance(reply, bytes) else adapter.validate_python
-            parsed: T = read(reply)  # type: ignore[arg-type]
+            decoded = from_json(reply) if isinstance(reply, bytes) else reply
+            return cast(T, _adapter(shape).validate_python(reduce(getitem, path, decoded)))
         except ValidationError as error:
             first = error.errors()[0]
-            where = ".".join(map(str, first["loc"])) or "reply"
-            raise self.error(f"the answer is not the API's ({where}: {first['msg']})") from None
-        return parsed
+            problem = f"{'.'.join(map(str, first['loc'])) or 'reply'}: {first['msg']}"
+        except (ValueError, LookupError, TypeError) as error:
+            problem = repr(error)
+        raise self.error(f"the answer is not the API's ({problem})")
 
     def error(self, text: str) -> LmsError:
         """Make an error to raise. `text` may come from the server, so it is made safe to print."""
@@ -147,8 +146,8 @@ class Site:
         # Canvas throttled with status 403 until October 2025.
         if status == 429 or (status == 403 and b"Rate Limit Exceeded" in response.content):
             raise _Throttled("too many requests")
-        if status in (502, 503, 504):
-            raise _Unavailable(f"HTTP status {status}")
+        if status in (502, 503, 504):  # a gateway gave up, so a write may or may not have happened
+            raise requests.ConnectionError(f"HTTP status {status}")
         return response
 
     def _retry(self, action: Callable[[], T], repeatable: bool) -> T:
@@ -165,7 +164,7 @@ class Site:
                     "If the site has its own certificate authority, name that one's file in "
                     "REQUESTS_CA_BUNDLE."
                 ) from None
-            except (*_DROPPED, _Unavailable) as error:
+            except _DROPPED as error:
                 pause, cause = next(failed, None), _root_cause(error)
             except (requests.RequestException, ValueError) as error:  # such as a malformed link
                 raise self.error(str(error)) from None
@@ -183,9 +182,12 @@ class Site:
         return one_line(text.replace(self.token, "[token]")[:400])
 
 
-@cache
-def _adapter(shape: type) -> TypeAdapter[Any]:
-    return TypeAdapter(shape)
+def is_loopback(host: str | None) -> bool:
+    """Return whether `host` is this machine. Names are not resolved, since DNS can change."""
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False
 
 
 def _origin(url: str) -> str:

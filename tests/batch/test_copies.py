@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.copies import disguised
-from grader.batch.exports.copies import Lookalikes, passages
+from grader.batch.exports.copies import CopyFinder, passages
 from tests.support.files import ALICE, ROOT
 
 AGENTS = {
@@ -15,10 +15,10 @@ STARTER = (ROOT / "reference" / "loop.py").read_text("utf-8")  # far longer than
 
 
 def groups(work, without_points=()):
-    lookalikes = Lookalikes()
+    finder = CopyFinder()
     for name, source in work.items():
-        lookalikes.add(name, [source], name not in without_points)
-    return lookalikes.groups()
+        finder.add(name, [source], name not in without_points)
+    return finder.groups()
 
 
 @pytest.mark.parametrize("starter", ["", STARTER], ids=["alone", "in starter code"])
