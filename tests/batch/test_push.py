@@ -57,7 +57,7 @@ def test_only_new_work_is_fetched_graded_and_sent(me, lms):
 
 
 def test_a_large_file_that_is_no_code_is_not_fetched(me, lms):
-    lms.hand_in(ANN, {"agent.py": agent(50), "talk.mp4": bytes(2_000_000)})
+    lms.hand_in(ANN, {"agent.py": agent(50), "talk.mp4": bytes(3_000_000)})
     me.batch(lms.address)
     assert len(lms.downloads) == 1
 
