@@ -68,6 +68,13 @@ TESTS = """
         assert (student.read(theirs, "b"), student.read(theirs, "c")) == (7, 0)
         assert list(theirs) == ["b", "c"]
 
+    def test_deep_copies(student):
+        from copy import deepcopy
+        memory, table = student.Memory(), student.new_table()
+        earlier, earlier_table = deepcopy((memory, table))
+        memory.size, table["a"][0] = 9, 1
+        assert (earlier.size, earlier_table["a"][0]) == (2, 0)
+
     def test_named_tuples(student):
         assert (student.step(), student.step().reward) == ((3, 1.5), 1.5)
 
@@ -195,6 +202,18 @@ def test_a_broken_test_is_the_graders_error(tmp_path, tests, reason):
     report = graded(tmp_path, tests, "def f(*_): return 1")
     assert (report.status, report.score) == ("grader-error", None)
     assert reason in report.error
+
+
+def test_a_test_that_loops_outside_the_sandbox_is_stopped(tmp_path, monkeypatch):
+    monkeypatch.setattr("grader.grading.suites.runner.MOST_OWN_SECONDS", 0.3)
+    tests = """
+        def test_route(student):
+            policy, state = student.POLICY, 0
+            while state != 2:
+                state = policy[state]
+    """
+    report = graded(tmp_path, tests, "POLICY = [1, 0]")
+    assert (report.score, "Give its loops a limit" in report.error) == (None, True)
 
 
 def test_a_broken_conftest_is_the_graders_error(tmp_path):

@@ -18,6 +18,9 @@ class Reference:
     is_blank: bool = False  # whether that function is still unwritten
     stable: dict[str, Any] = field(default_factory=dict)  # attributes that need no request
 
+    def __deepcopy__(self, memo: object) -> "Reference":
+        return self
+
 
 class Remote:
     """Gets its attributes from an object in the sandbox."""
@@ -61,6 +64,9 @@ class Handle(Remote):
 
     def __next__(self) -> Any:
         return self._qgrade.perform("next", [self])
+
+    def __deepcopy__(self, memo: object) -> Any:
+        return self._qgrade.perform("deepcopy", [self])
 
     def __repr__(self) -> str:
         return self._qgrade.label

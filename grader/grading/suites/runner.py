@@ -1,10 +1,13 @@
 """Runs pytest in this process, and gives its tests the fixtures `student`, `load` and `rng`."""
 
+import ctypes
 import inspect
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Generator, Iterable
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,9 +28,19 @@ _UNUSED_PLUGINS = (
     "logging", "faulthandler", "subtests",
 )  # fmt: skip
 _PYTEST_ENVIRONMENT = ("PYTEST_ADDOPTS", "PYTEST_PLUGINS", "CI", "BUILD_NUMBER")
-# No value that a student's code returns makes a test raise one of these.
-_MISTAKES_OF_A_TEST = (NameError, ImportError, ModuleNotFoundError, pytest.FixtureLookupError)
+MOST_OWN_SECONDS = 30.0  # of CPU, for one test's own code
 _one_at_a_time = threading.Lock()  # pytest changes the import system and the standard streams
+
+
+class TooSlow(BaseException):
+    def __str__(self) -> str:
+        return f"it used {MOST_OWN_SECONDS:g} seconds outside the sandbox. Give its loops a limit"
+
+
+# These are faults of the test, whatever the student's code returned.
+_MISTAKES_OF_A_TEST = (
+    NameError, ImportError, ModuleNotFoundError, pytest.FixtureLookupError, TooSlow,
+)  # fmt: skip
 
 
 @dataclass
@@ -95,6 +108,25 @@ def _forget_modules(names: Iterable[str], root: Path) -> None:
         del sys.path_importer_cache[folder]
 
 
+@contextmanager
+def _time_limit() -> Iterator[None]:
+    """Raise TooSlow in this thread, for instance in a test that follows a policy's dead loop."""
+    is_done, thread, start = threading.Event(), threading.get_ident(), time.process_time()
+
+    def watch() -> None:
+        while not is_done.wait(MOST_OWN_SECONDS / 10):
+            if time.process_time() - start > MOST_OWN_SECONDS:
+                # A signal would reach only the main thread, and Dask grades in another.
+                arguments = ctypes.c_ulong(thread), ctypes.py_object(TooSlow)
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(*arguments)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        is_done.set()
+
+
 class _Plugin:
     def __init__(
         self, sandbox: SuiteSandbox, by_path: dict[str, Suite], root: Path, version: int
@@ -159,6 +191,13 @@ class _Plugin:
         description = " ".join((inspect.getdoc(item.function) or f"{plain_name}.").split())
         function = item.nodeid.partition("[")[0]
         self.results.append(TestResult(self._by_path[path], is_hidden(path), function, description))
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self) -> Generator[None, None, None]:
+        with _time_limit():
+            return (yield)
+
+    pytest_runtest_setup = pytest_runtest_call
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(

@@ -29,6 +29,7 @@ _ACTIONS: dict[str, Callable[..., Any]] = {
     "bool": bool,
     "iter": iter,
     "next": next,
+    "deepcopy": copy.deepcopy,
 }
 
 
