@@ -10,18 +10,21 @@ tests' secret.
 import argparse
 import json
 import lzma
+import shutil
+import tempfile
 from pathlib import Path
 
 import tests.conftest  # noqa: F401  (sets the tests' secret)
 from grader import algorithms
+from grader.assignment.create import create_assignment
 from grader.assignment.store import load_assignment
-from tests.adapters.students import preset, upload
+from tests.adapters.students import upload
 from tests.support.algorithms import FUTURES, agent_class, agent_for, standard
 from tests.support.files import ROOT
 from tests.support.grading import alice_with, graded_files
 
 SAVED = Path(__file__).with_name("reports") / "e4cb843.json.xz"
-COURSES = ("cs188", "cs50-nim", "dennybritz", "hf-unit2", "ml4t", "udacity-td")
+PRESETS = Path(__file__).with_name("presets")  # as that release's `init --course` wrote them
 BEST = "np.max(self.q[next_state, next_actions])"
 COURSE_STUDENTS = {
     "correct": (),
@@ -57,9 +60,13 @@ def cases():
             for kind, future in {"correct": FUTURES[name][0], **WRONG_FUTURES[name]}.items():
                 source = agent_for(own, agent_class(name, future))
                 yield f"{name}/{world}/{kind}", {"agent.py": source}, own
-    for course in COURSES:
-        for kind, swap in COURSE_STUDENTS.items():
-            yield f"{course}/{kind}", upload(course, alice_with(*swap)), preset(course)
+    for folder in sorted(PRESETS.iterdir()):
+        with tempfile.TemporaryDirectory() as scratch:
+            lab = shutil.copytree(folder, Path(scratch, "lab"))
+            (lab / "secret").write_text("the same in every test run")
+            own = create_assignment(lab)
+            for kind, swap in COURSE_STUDENTS.items():
+                yield f"{folder.name}/{kind}", upload(folder.name, alice_with(*swap)), own
 
 
 def regraded(words=()):
