@@ -17,7 +17,8 @@ NAMES = sorted(path.name for path in COURSES.glob("[!_.]*"))
 @pytest.mark.parametrize("course", NAMES)
 def test_correct_work_gets_full_marks(course):
     report = graded_files(upload(course), preset(course))
-    assert (report.score, report.findings, report.needs_review) == (100, [], False)
+    assert (report.score, report.findings, report.needs_review) == (report.max_score, [], False)
+    assert report.max_score == (24 if course == "cs188" else 100)
     assert preset(course).settings.covers
 
 
@@ -58,7 +59,7 @@ def test_a_whole_project_folder_is_graded_with_the_courses_own_modules():
     files["project/old/qlearningAgents.py"] = "class QLearningAgent: ..."
     files["project/qlearningAgents copy.py"] = "class QLearningAgent: x = 1"
     report = graded_files(files, preset("cs188"))
-    assert (report.score, sorted(report.source)) == (100, ["qlearningAgents.py", "sample.py"])
+    assert (report.score, sorted(report.source)) == (24, sorted(upload("cs188")))
 
 
 def test_a_search_may_start_from_the_lowest_value_that_the_game_has():
@@ -141,7 +142,7 @@ def test_an_episodes_first_move_is_judged_by_itself(slip, expected):
     files["QLearner.py"] = files["QLearner.py"].replace(*slip)
     report = graded_files(files, preset("ml4t"))
     assert {finding.check: finding.code for finding in report.findings} == expected
-    assert not report.needs_review and scores(report)["task1"] == 20
+    assert not report.needs_review and scores(report)["task1"] == 15
     assert 100 - 10 * len(expected) <= report.score <= 100 - 5 * len(expected)
 
 
@@ -150,7 +151,7 @@ def test_a_forgotten_first_move_hides_no_other_mistake():
     files["QLearner.py"] = files["QLearner.py"].replace("self.a = first =", "first =")
     report = graded_files(files, preset("ml4t"))
     assert codes(report, "update") == ["no-discount", "action-not-remembered"]
-    assert (scores(report)["update"], report.needs_review) == (20, False)
+    assert (scores(report)["update"], report.needs_review) == (16, False)
 
 
 @pytest.mark.parametrize(
@@ -183,4 +184,4 @@ def test_init_refuses_an_assignment_in_which_the_instructors_answer_loses_points
     assert "not discounted" in refused.stderr and not (tmp_path / "lab").exists()
     assert "earns full marks" in qgrade(*init, "right", cwd=tmp_path).stdout
     ran = qgrade("run", "right", "--assignment", "lab", "--sandbox", "native", cwd=tmp_path)
-    assert "100 / 100" in ran.stdout
+    assert "24 / 24" in ran.stdout

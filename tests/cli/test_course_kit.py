@@ -27,7 +27,7 @@ def test_the_kit_checks_the_courses_own_file(course, tmp_path):
     assert {path.name for path in kit.glob("*.py")} == {"adapter.py"}
     assert (kit / "support" / "map.csv").read_text() == "0,1"
     handout = (kit / "HANDOUT.md").read_text()
-    assert "qgrade check path/to/Q-Learning.ipynb" in handout and "`q_learning`" in handout
+    assert "qgrade check path/to/your/folder" in handout and "`Q-Learning.ipynb`" in handout
     assert not [word for word in ("agent.py", "train.py", "Task 2", "probe") if word in handout]
 
     (tmp_path / "work").mkdir()

@@ -5,17 +5,18 @@ import student
 COLUMNS, ROWS = 5, 4
 STATES = [(x, y) for x in range(COLUMNS) for y in reversed(range(ROWS))]
 ACTIONS = ["north", "east", "south", "west"]
+TERMINAL = "TERMINAL_STATE"  # where every episode of the project's grids ends
+
+
+def legal_actions(state):
+    return () if state == TERMINAL else tuple(ACTIONS)
 
 
 class Agent:
     def __init__(self, n_states, n_actions, gamma, rng, alpha, epsilon):
-        self.terminals = set()
         self.learner = student.QLearningAgent(
-            actionFn=self.legal_actions, alpha=alpha, epsilon=epsilon, gamma=gamma
+            actionFn=legal_actions, alpha=alpha, epsilon=epsilon, gamma=gamma
         )
-
-    def legal_actions(self, state):
-        return () if state in self.terminals else tuple(ACTIONS)
 
     def q(self, state, action):
         value = self.learner.getQValue(STATES[state], ACTIONS[action])
@@ -28,6 +29,5 @@ class Agent:
         return ACTIONS.index(move)
 
     def update(self, state, action, reward, next_state, next_actions, alpha):
-        if not next_actions:
-            self.terminals.add(STATES[next_state])
-        self.learner.update(STATES[state], ACTIONS[action], STATES[next_state], reward)
+        after = STATES[next_state] if next_actions else TERMINAL
+        self.learner.update(STATES[state], ACTIONS[action], after, reward)

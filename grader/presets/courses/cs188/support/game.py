@@ -4,6 +4,7 @@ import os  # noqa: F401
 import time  # noqa: F401
 
 import util  # noqa: F401
+from placeholders import __getattr__  # noqa: F401
 from util import *  # noqa: F403
 
 

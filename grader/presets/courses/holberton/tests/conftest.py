@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def runs(load):
+    return load("lake_runs")
