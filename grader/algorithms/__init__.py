@@ -58,7 +58,7 @@ class Algorithm:
     mistakes: tuple[Mistake, ...]  # beside those that any algorithm can have
     future: str  # in words, to follow "the reward, plus gamma times"
     explanation: str  # for the handout: its own parameters, and what is accepted
-    wrong_future: FindingCode = "wrong-update"  # for any other wrong next-state value
+    wrong_next_value: FindingCode = "wrong-update"  # for any other wrong next-state value
 
 
 def names() -> list[str]:

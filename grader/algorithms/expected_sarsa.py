@@ -49,7 +49,7 @@ ALGORITHM = Algorithm(
         "way of exploring. This `epsilon` is never above 1. At a terminal state `next_actions` is "
         "empty, and the sum counts as 0."
     ),
-    wrong_future="wrong-expectation",
+    wrong_next_value="wrong-expectation",
     mistakes=(
         Mistake(
             "wrong-expectation",

@@ -24,7 +24,7 @@ ALGORITHM = Algorithm(
     parameters=("state", "action", "reward", "next_state", "next_action", "alpha"),
     target=SARSA,
     variants=(Variant(),),
-    future="the value of `next_action` in the next state",
+    future="the value, in the next state, of the action that is taken there",
     explanation=(
         "The grader has already called `act` in the next state, and `next_action` is what it "
         "returned. At a terminal state it is `None`, and its value counts as 0."

@@ -11,7 +11,7 @@ from grader.checks.faults import Fault, Words, digits, finite, number_row, shown
 from grader.checks.formulas import FUTURE, formula_of, polynomial_of, variables_of, written
 from grader.checks.history import History
 from grader.checks.hypotheses import LITTLE, Hypothesis
-from grader.checks.mistakes import IN_ONE_SITUATION
+from grader.checks.mistakes import IN_ONE_SITUATION, SKIPS_SOME
 from grader.checks.rules import Rule
 from grader.checks.transitions import Transitions
 from grader.findings import Example, ExampleRow, Finding
@@ -146,7 +146,9 @@ class Examples:
         is_known &= not (self.own_epsilon and "epsilon" in self.algorithm.parameters)
         if not is_known or not rule.stores or step.stray[0] >= 0:
             return ""
-        if mistake.covers and (mistake in IN_ONE_SITUATION or not step.next_actions[0]):
+        if mistake.covers and (
+            mistake in (*IN_ONE_SITUATION, SKIPS_SOME) or not step.next_actions[0]
+        ):
             return ""
         return self._working(step, rule, variables) + (", truncated" if rule.truncates else "")
 
@@ -154,7 +156,7 @@ class Examples:
         """Return the formula's variables as the student's code had them."""
         variables = variables_of(_with_known_rates(steps), self.hypothesis.rule)
         if mistake.covers:
-            variables[:, FUTURE] = steps.implied_future().round(9)
+            variables[:, FUTURE] = steps.implied_next_value().round(9)
         elif not any(powers[FUTURE] for powers in polynomial_of(self.hypothesis.rule, steps)):
             variables[:, FUTURE] = 0
         return variables
@@ -176,6 +178,7 @@ class Examples:
         own, right = self._own_variables(steps, mistake), self._right_values(steps, mistake)
         alike = np.isclose(own[:, :, None], right[:, None, :]).sum(axis=(1, 2))
         alike += (own == 0).sum(axis=1) + 10 * (steps.found == steps.old)
+        alike += 100 * (steps.step == 0)  # the tracer cannot see a training loop's first move
         return np.asarray(alike + steps.step / 1000)
 
     def _question(self, step: Transitions, mistake: Mistake) -> dict[str, Any]:
@@ -185,6 +188,7 @@ class Examples:
         return {
             "source": mistake.source,
             "cell": int(step.stray[0] if mistake.source == "other entry" else cell),
+            "indices": [int(step.state[0]), int(step.action[0])],
             "right": finite(right),
             "wrong": finite([v for v in own if not np.isclose(v, right).any()]),
             "rows": [finite(next_row[step.is_legal_next[0]]), finite(next_row)],

@@ -276,8 +276,8 @@ def _wrong_rate(decisions: Decisions, words: Words, can: Capabilities) -> tuple[
     """Give the counts that are hardest to reconcile with epsilon."""
     caption = "Moves of a test run in which one action was clearly the best"
     if can.chooses_epsilon:
-        counts = {"Moves": len(decisions.call), "Your other actions": decisions.missed.sum()}
-        rows = [number_row(*pair) for pair in counts.items()]
+        missed = number_row("Your moves that were not the best", decisions.missed.sum())
+        rows = [number_row("Moves", len(decisions.call)), missed]
         return Example(caption=caption, rows=rows), ~decisions.missed
     group = max(
         rate_groups(decisions),
@@ -291,8 +291,8 @@ def _wrong_rate(decisions: Decisions, words: Words, can: Capabilities) -> tuple[
         number_row("Epsilon", group.epsilon),
         number_row("Legal actions", group.options),
         number_row("Moves", group.decisions),
-        ExampleRow(label="Expected other actions", value=expected, working=working),
-        number_row("Your other actions", group.misses),
+        ExampleRow(label="Expected moves that are not the best", value=expected, working=working),
+        number_row("Your moves that were not the best", group.misses),
     ]
     typical = (decisions.epsilon == group.epsilon) & (decisions.missed == (group.misses > high))
     return Example(caption=caption, rows=rows), typical

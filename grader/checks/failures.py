@@ -46,6 +46,7 @@ _HINTS_BY_PATTERN = {
     _EMPTY: "Which list is empty on this line? Follow the code that fills it.",
     r"^update: .*NoneType": "Which value is None here? Follow a move that ends the episode.",
     "NoneType": "Which value is None here? A function that ends without `return` gives None.",
+    "returns None": "Does every path through this function end with a `return`?",
     "unhashable type": "A list or an array cannot be a key of a dict. Make a tuple of it.",
     "KeyError": "That key is not in the dict yet. An action that has not been tried is worth 0.",
     "IndexError": "Print the index and the size of what it indexes. Both count from 0.",
@@ -65,14 +66,18 @@ def failure_finding(
     off_by_one: bool = False,
 ) -> Finding:
     """Describe a failure. It quotes the sandbox, so it is only for those of the public phase."""
-    has_adapter, line = assignment.adapter is not None, None
+    has_adapter = assignment.adapter is not None
+    # An adapter's complaint has no line, but it begins with the name of the student's function.
+    named = re.match(r"\w+", failure.text) if has_adapter else None
+    line = _line_matching(rf"def {named[0]}\(", source) if named else None
     subjects = {None: "Your code" if has_adapter else "The agent", "<module>": "Loading the file"}
     subject = subjects.get(failure.function, failure.function)
     message = f"{subject} {_VERBS.get(failure.code, 'failed')}: {failure.text}"
     if failure.code == "illegal-action":
         message = f"{failure.text}{'' if has_adapter else ', which is not in that list'}."
     elif failure.function == "__init__" and re.search(_OF_THE_TABLE, failure.text):
-        message, line = f"The table cannot be read: {failure.text}.", _line_of_the_table(source)
+        message = f"The table cannot be read: {failure.text}."
+        line = _line_matching(r"self\.q *+[:=]", source)
     elif failure.call:
         message = f"{message.rstrip('.')}. The call was agent.{failure.call}."
     hint = _hint(failure, assignment)
@@ -100,9 +105,9 @@ def _hint(failure: AgentFailure, assignment: Assignment) -> str:
     return next(fitting, HINTS[failure.code])
 
 
-def _line_of_the_table(source: Mapping[str, str]) -> SourceLine | None:
+def _line_matching(start: str, source: Mapping[str, str]) -> SourceLine | None:
     for file, text in source.items():
-        if found := re.search(r"^[ \t]*+self\.q *+[:=]", text, re.MULTILINE):
+        if found := re.search(rf"^[ \t]*+{start}", text, re.MULTILINE):
             return SourceLine(file, text.count("\n", 0, found.start()) + 1)
     return None
 

@@ -34,7 +34,7 @@ MOST_TERMS = 8
 
 class Formula(NamedTuple):
     reader: Rule  # that reads the next-state value
-    wrong_future: str  # that value in words, or empty if it is the right one
+    wrong_next_value: str  # that value in words, or empty if it is the right one
     usual: Polynomial
     situation: int = rules.NO_SITUATION
     exception: Polynomial | None = None  # the formula in that situation
@@ -51,7 +51,7 @@ class Formula(NamedTuple):
         """Return which of old, reward and future the usual formula treats wrongly."""
         differing = {p for p in {*self.usual, *right} if self.usual.get(p) != right.get(p)}
         wrong = {v for v in (OLD, REWARD, FUTURE) if any(p[v] for p in differing)}
-        if self.wrong_future and any(p[FUTURE] for p in self.usual):
+        if self.wrong_next_value and any(p[FUTURE] for p in self.usual):
             wrong.add(FUTURE)
         return sorted(wrong) or ([ALPHA] if differing else [])
 
@@ -88,7 +88,7 @@ def fitted_formulas(updates: Transitions, algorithm: Algorithm, right: Rule) -> 
     """Yield formulas that fit a sample of the updates, the plainest first."""
     updates = updates.where(np.isfinite(updates.old))
     by_values: dict[bytes, tuple[Formula, Floats]] = {}
-    for blank in _futures(algorithm, right):
+    for blank in _next_values(algorithm, right):
         values = variables_of(updates, blank.reader)
         by_values.setdefault(values.tobytes(), (blank, values))
     candidates = list(by_values.values())
@@ -106,7 +106,7 @@ def fitted_formulas(updates: Transitions, algorithm: Algorithm, right: Rule) -> 
         yield from _at_an_unknown_epsilon(updates, algorithm, right)
 
 
-def _futures(algorithm: Algorithm, right: Rule) -> Iterator[Formula]:
+def _next_values(algorithm: Algorithm, right: Rule) -> Iterator[Formula]:
     """Yield a formula with no terms for each value that `future` may stand for."""
     for variant in dict.fromkeys([right.variant, *algorithm.variants]):
         for clips_alpha in (right.clips_alpha, not right.clips_alpha):

@@ -166,6 +166,7 @@ class Search:
             for mistake in table.IN_ONE_SITUATION:
                 if mistake.covers and not mistake.covers(updates, rule).all():
                     yield best.plus(mistake)
+            yield best.plus(table.SKIPS_SOME)
             by_epsilon = _is_a_draw(updates, wrong) and _rises_with_epsilon(updates, wrong)
             yield best.plus(table.reads_another_action(self.algorithm, by_epsilon))
             if best.mistakes == _inexact_part(best) and _has_the_right_formula(updates, wrong):
@@ -204,6 +205,8 @@ def _masking_mistakes(updates: Transitions, wrong: Mask, n_states: int) -> Itera
         for which, rows, columns in _other_entries(updates, n_states):
             if ((row == rows) & (column == columns))[moved].mean() > MOSTLY:
                 yield table.WRONG_ENTRY.having(which=which)
+        if (row == updates.state)[moved].mean() > MOSTLY:
+            yield table.WRONG_ENTRY.having(which="its action is not the one that was taken")
     if (strays & (row != updates.state) & (column == updates.action)).mean() > 0.5:
         yield table.SHARED_ROWS
 
@@ -241,7 +244,7 @@ def _has_the_right_formula(updates: Transitions, wrong: Mask) -> bool:
     ends = updates.next_actions == 0
     if (ends & (updates.old != 0)).sum() >= ENOUGH_UPDATES and not wrong[ends].any():
         return True
-    implied = updates.implied_future()[readable]
+    implied = updates.implied_next_value()[readable]
     values = np.unique([*updates.found[np.isfinite(updates.found)], 0.0])
     above = np.searchsorted(values, implied).clip(0, len(values) - 1)
     options = [values[above], values[above - 1], implied.round()]

@@ -15,7 +15,10 @@ from grader.intake.other_python import needs_other_library
 from grader.intake.submission import Submission
 
 _CHECK_OF: dict[str, CheckId] = {"update": "update", "act": "exploration"}
-_VAGUE = ("not-greedy", "wrong-exploration-rate", "uneven-exploration", "never-exploits")
+# Findings that an illegal action or a misplaced update can cause by itself.
+_VAGUE = (
+    "not-greedy", "wrong-exploration-rate", "uneven-exploration", "never-exploits", "fixed-epsilon",
+)  # fmt: skip
 
 
 @dataclass

@@ -31,6 +31,10 @@ _BY_HAND = (
     "Follow your code with the numbers of the example. Check the brackets, and which value stands "
     "for the next state."
 )
+_BY_THE_ROW = (
+    "An untried action counts as 0, and so does a terminal state. Follow the code that finds this "
+    "value, with the numbers of the example."
+)
 _AT_THE_END = "A terminal state is worth 0, but the reward for reaching it is still learned."
 _SAME_RULE = "The same rule holds there too. Look at each condition in your update."
 _BY_VARIABLE = {
@@ -150,7 +154,7 @@ def wrong_algorithm(found: Algorithm, wanted: Algorithm, **change: object) -> Mi
         change,
         0.5,
         f"`update` is {found.title}'s, but {wanted.title} was asked for.",
-        f"The two differ in the next state's value. {_right_future(found)} {_right_future(wanted)}",
+        f"The two differ in the next state's value. {_rule_of(found)} {_rule_of(wanted)}",
     )
 
 
@@ -179,10 +183,10 @@ def of_formula(formula: Formula, right: Polynomial, algorithm: Algorithm) -> Mis
     code: FindingCode = "wrong-update"
     what = f"`update` does not follow the {algorithm.title} rule."
     hints = [_BY_VARIABLE.get(variable, _BY_HAND) for variable in wrong]
-    if formula.wrong_future and FUTURE in wrong:
-        code = algorithm.wrong_future if formula.usual == right else code
-        what = f"As the next state's value, `update` uses {formula.wrong_future}."
-        hints[-1] = _right_future(algorithm)
+    if formula.wrong_next_value and FUTURE in wrong:
+        code = algorithm.wrong_next_value if formula.usual == right else code
+        what = f"As the next state's value, `update` uses {formula.wrong_next_value}."
+        hints[-1] = _rule_of(algorithm)
     elif FUTURE in wrong and not any(powers[FUTURE] for powers in formula.usual):
         what = "The next state's value has no effect: it is left out, or always comes out as 0."
     if where:
@@ -191,7 +195,7 @@ def of_formula(formula: Formula, right: Polynomial, algorithm: Algorithm) -> Mis
     return Mistake(code, change, cost, what, " ".join(hints))
 
 
-def _right_future(algorithm: Algorithm) -> str:
+def _rule_of(algorithm: Algorithm) -> str:
     return f"{algorithm.title} uses {algorithm.future}."
 
 
@@ -291,6 +295,15 @@ CHANGES_OTHER_ENTRIES = [
     )
     for cost, covers in ((0.5, Transitions.value_fits), (1.0, _every_step))
 ]
+SKIPS_SOME = _inexact(
+    "wrong-update",
+    0.4,
+    "After some moves, `update` leaves the table unchanged. Its other updates are right.",
+    "Every move is learned from, whether it explored or not. Check what the update is nested in.",
+    lambda updates, _: updates.found == updates.old,
+    Fit.CHECKED,
+    "skipped",
+)
 IN_ONE_SITUATION = [
     _inexact("wrong-update", LEAST_COST, f"The update is right, except where {where}.", hint, holds)
     for where, hint, holds in (
@@ -305,10 +318,15 @@ IN_ONE_SITUATION = [
 
 def reads_another_action(algorithm: Algorithm, by_epsilon: bool) -> Mistake:
     """`by_epsilon` says that it reads the best action more often when epsilon is small."""
-    code, cost, hint = algorithm.wrong_future, 0.5, _right_future(algorithm)
+    code, cost, hint = (
+        algorithm.wrong_next_value,
+        0.5,
+        f"{_rule_of(algorithm)} {_BY_THE_ROW}",
+    )
     what = "The target uses one of the next state's values, but not always the one that it should."
     if algorithm.target.looks_ahead:
-        code, cost, hint = "wrong-next-action", 0.3, f"{hint} Choose it once, and keep it."
+        code, cost = "wrong-next-action", 0.3
+        hint = f"{_rule_of(algorithm)} Choose that action once, and keep it for the next step."
         what = "The target reads the value of one next action, and then another one is played."
     elif by_epsilon:
         what = "As in SARSA, the target follows the exploring policy: `update` picks a next action."
@@ -317,11 +335,8 @@ def reads_another_action(algorithm: Algorithm, by_epsilon: bool) -> Mistake:
 
 def wrong_next_state_value(algorithm: Algorithm) -> Mistake:
     what = "The formula is right, but the value that it gets for the next state is often wrong."
-    hint = (
-        f"{_right_future(algorithm)} An untried action counts as 0, and so does a terminal state. "
-        "Follow the code that finds this value, with the numbers of the example."
-    )
-    return _inexact(algorithm.wrong_future, 0.5, what, hint)
+    hint = f"{_rule_of(algorithm)} {_BY_THE_ROW}"
+    return _inexact(algorithm.wrong_next_value, 0.5, what, hint)
 
 
 def unexplained(algorithm: Algorithm) -> Mistake:

@@ -143,15 +143,18 @@ class Probes:
 
     def for_examples(self) -> list[Probe]:
         """Return unscored runs with the world's real moves and round numbers, to show a mistake."""
-        probes = []
-        for sign, rates in ((2, (0.5, 0.9, 0.5)), (-2, (0.2, 0.5, 0.8))):
-            world = self.world
-            if self.can.declared.largest_value is None:
-                world = self._paying(world, sign * self.rng.integers(1, 6, world.shape))
-            probe = self._steady("example", world, rates, EPISODE_LENGTH, EPISODES)
-            probes.append(replace(probe, steps=STEPS))
+        world, unit = self.world, (self.can.declared.largest_value or 100) / 50
+        gains, losses = (
+            self._paying(world, sign * unit * self.rng.integers(1, 6, world.shape))
+            for sign in (1, -1)
+        )
+
+        def probe(world: World, rates: tuple[float, float, float]) -> Probe:
+            steady = self._steady("example", world, rates, EPISODE_LENGTH, EPISODES)
+            return replace(steady, steps=STEPS)
+
         # The first reaches goals. The second stays near the start, and so fills whole rows.
-        return [self._from_anywhere(probes[0]), probes[1]]
+        return [self._from_anywhere(probe(gains, (0.5, 0.9, 0.5))), probe(losses, (0.2, 0.5, 0.8))]
 
     def warm_up(self, is_plain: bool = False) -> Conditions:
         """Return a run in which compiled code must do exactly as interpreted code does.

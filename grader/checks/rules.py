@@ -74,7 +74,7 @@ def accepted_rules(algorithm: Algorithm, interface: Interface) -> list[Rule]:
 
 
 @inlined
-def future_value(rule: Rule, table: Table, step: Step, current_actions: int) -> float:
+def next_value(rule: Rule, table: Table, step: Step, current_actions: int) -> float:
     """Return the next-state value as `rule` reads it. Sets of actions are bits."""
     if step.next_actions:
         return _as_read(rule, table, step, current_actions)
@@ -110,7 +110,7 @@ def new_value(rule: Rule, table: Table, step: Step, current_actions: int, gamma:
     alpha = alpha if math.isnan(rule.alpha) else rule.alpha
     gamma = gamma if math.isnan(rule.gamma) else rule.gamma
     gamma = step.epsilon if gamma == EPSILON else gamma
-    future = future_value(rule, table, step, current_actions)
+    future = next_value(rule, table, step, current_actions)
     if len(rule.terms) == 0:
         return rule.keep * old + alpha * (reward + gamma * future - rule.subtract * old)
     is_there = is_in_situation(rule.situation, step, old, future, gamma)

@@ -60,7 +60,7 @@ def on_task1(
             code, what = _where_it_leads(best.route, result, assignment)
             others = "Correct agents succeed with these settings."
             if result.scored_run.excuses_correct_agents():
-                others = "A correct agent can miss here too, but earns the points all the same."
+                others = "Correct agents can miss here too, and only they are excused."
             message = (
                 f"With {name}, none of {len(result.outcomes)} runs succeeded. After {best.steps:,} "
                 f"steps the greedy policy {what}{_divergence(result)} {others}"
@@ -90,7 +90,7 @@ def _divergence(result: Result) -> str:
     limit = DIVERGED * horizon * np.abs(world.rewards).max()
     if (np.abs(best.table[world.legal]) <= limit).all():
         return ""
-    return " Its values diverged: they grew far beyond anything that the rewards can add up to."
+    return " Its values diverged: they are far beyond anything that the rewards can add up to."
 
 
 def _where_it_leads(

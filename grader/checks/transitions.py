@@ -92,7 +92,7 @@ class Transitions(NamedTuple):
         rate[order] = np.minimum.accumulate((most - 2 * groups)[order]) + 2 * groups[order]
         return np.asarray(low + rate * (high - low))
 
-    def implied_future(self) -> Floats:
+    def implied_next_value(self) -> Floats:
         """Return the next-state value that was used, if the rest of the formula is right."""
         with np.errstate(all="ignore"):
             change = self.found - self.old - self.alpha * (self.reward - self.old)

@@ -103,3 +103,24 @@ def test_an_instructors_own_environment_is_found_beside_the_assignment(world, go
     assert found.goals.nonzero()[0].tolist() == goals
     arrivals = found.possible & found.goals[found.next_states]
     assert len(set(found.rewards[arrivals])) == 1 and not found.starts[found.terminals].any()
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "words", "line"),
+    [
+        ("table_anew", "wrong-entry", "is emptied in every episode", 6),
+        ("state_carried_over", "action-not-remembered", "episode starts is not remembered", 8),
+        ("reset_tuple", "crash", "env.reset() returns (state, info)", 7),
+    ],
+)
+def test_a_slip_in_a_loop_gets_one_finding_at_its_line(name, code, words, line, loop, tmp_path):
+    report = report_of(f"{name}.py", loop, tmp_path)
+    (finding,) = (each for each in report["findings"] if not each["caused_by"])
+    assert (finding["code"], finding["line"], report["needs_review"]) == (code, line, False)
+    assert words in finding["message"]
+
+
+def test_chances_that_add_up_to_more_than_one_are_a_wrong_expectation(tmp_path):
+    report = report_of("expected_not_divided.py", standard("cliff", "expected-sarsa"), tmp_path)
+    assert (report["findings"][0]["code"], report["needs_review"]) == ("wrong-expectation", False)
+    assert "diverged" in report["findings"][1]["message"]

@@ -3,7 +3,8 @@
 The host asks a question about one traced step. Its `source` says what to look for:
 
     value         where a number went wrong on its way into the table's `cell`
-    other entry   the statement that changed `cell`
+    other entry   where an index went wrong, or else the statement that changed `cell`
+    skipped       the condition that kept the update from running
     table         the statement that made the table
     decision      the condition that decides whether to explore
     greedy        where the best action is searched for
@@ -11,7 +12,8 @@ The host asks a question about one traced step. Its `source` says what to look f
     first choice, reset, step, exit     that statement of the student's own loop
 
 `right` lists the numbers that correct code may compute in this step, `wrong` those that the
-student's code is known to have used instead, and `rows` the values of the state in question.
+student's code is known to have used instead, `rows` the values of the state in question, and
+`indices` the step's state and action.
 """
 
 import ast
@@ -77,6 +79,7 @@ class Origins:
         self._right, self._wrong = question.get("right", []), question.get("wrong", [])
         self._rows: list[list[float]] = question.get("rows", [[]])
         self._entries = [value for row in self._rows for value in row]
+        self._indices = question.get("indices", [])
         self._explored = question.get("explored", False)
         self._enters_calls = question.get("enters_calls", True)
         # An adapter may call several functions. The one that does the work runs the longest.
@@ -93,6 +96,10 @@ class Origins:
                 return self._of_the_update(start)
             case "value":
                 return self._of_a_missing_store()
+            case "skipped":
+                return self._test_that_skipped(_stores_an_item) or self._of_a_missing_store()
+            case "other entry":
+                return self._of_a_wrong_index(start)
             case "table":
                 stored = (self._assignments(start, name) for name in changed_names(start.node))
                 return next((line for lines in stored for line in lines), start)
@@ -199,7 +206,8 @@ class Origins:
         changes = [e for e in reader.call.statements if wrong.name in e.after]
         for each in (each for each in changes if each.index < reader.index):
             items = each.after[wrong.name]
-            if isinstance(items, list) and not all(_among(v, self._entries) for v in items):
+            numbers = filter(_is_number, items if isinstance(items, list) else [])
+            if not all(_among(number, self._entries) for number in numbers):
                 return each
         return self._guard_that_skipped(wrong.maker) or wrong.maker
 
@@ -208,8 +216,22 @@ class Origins:
         for each in reversed(self._executed):
             if any(_among(value, self._right[-1:]) for value in each.after.values()):
                 return each
-        stores = (e for e in reversed(self._executed) if any(map(_is_item_store, parts(e.node))))
+        stores = (e for e in reversed(self._executed) if _stores_an_item(e.node))
         return next(stores, None) or next(self._enclosing(self.start), self.start)
+
+    def _of_a_wrong_index(self, store: Executed) -> Executed:
+        """Blame the statement of this step that replaced the state or the action, if one did."""
+        for each in self._inputs(store):
+            is_wrong = each.role.endswith("index") and not _among(each.value, self._indices)
+            if is_wrong and each.maker and _among(each.maker.before.get(each.name), self._indices):
+                return each.maker
+        return store
+
+    def _test_that_skipped(self, is_wanted: Callable[[ast.stmt], Any]) -> Executed | None:
+        """Return the last `if` that has such a statement in a branch that did not run."""
+        ran = {each.node for each in self._executed}
+        tests = (each for each in reversed(self._executed) if isinstance(each.node, ast.If))
+        return next((t for t in tests if any(map(is_wanted, set(_inside(t.node)) - ran))), None)
 
     # Moves.
 
@@ -254,7 +276,8 @@ class Origins:
             return flags[0] if flags and self._right == [0] else self._of_a_test(drawn)
         if not self._is_random(origin):
             searches = (each for each, _ in trail if _SEARCH.search(_text(each.node)))
-            return next(iter(flags), None) or next(searches, self.start)
+            skipped = self._test_that_skipped(lambda node: _RANDOM.search(_text(node)))
+            return next(iter(flags), skipped) or next(searches, self.start)
         chances = next((each for each in self._inputs(origin) if self._is_no_row(each.value)), None)
         if flags and not chances:
             return flags[0]
@@ -476,8 +499,8 @@ def _is_store(node: ast.AST) -> bool:
     return isinstance(getattr(node, "ctx", None), ast.Store)
 
 
-def _is_item_store(node: ast.AST) -> bool:
-    return isinstance(node, ast.Subscript) and _is_store(node)
+def _stores_an_item(node: ast.stmt) -> bool:
+    return any(isinstance(part, ast.Subscript) and _is_store(part) for part in parts(node))
 
 
 def _is_number(value: Any) -> bool:
