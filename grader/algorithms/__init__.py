@@ -72,5 +72,5 @@ def named(name: str) -> Algorithm:
 
 
 def class_name(name: str) -> str:
-    """The student's class for it in a homework of several parts, such as `QLearningAgent`."""
+    """Return the student's class in a homework of several parts, such as `QLearningAgent`."""
     return name.title().replace("-", "") + "Agent"

@@ -45,7 +45,7 @@ class Decisions(NamedTuple):
 
 
 def decisions_of(histories: Sequence[History], with_ties: bool = False) -> Decisions:
-    """`with_ties` adds the moves that were clearly worse than several best ones."""
+    """Collect the clear decisions. `with_ties` adds those clearly worse than several best ones."""
     parts = [_decisions_of(index, history, with_ties) for index, history in enumerate(histories)]
     return Decisions(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
@@ -89,7 +89,7 @@ class RateGroup:
     misses: int
 
     def miss_share(self, rate: float, over_all_moves: bool) -> float:
-        """Exploring over all moves sometimes hits the best; over the others or worse, never."""
+        """Return the share of moves that miss the best action. A draw over all moves may hit it."""
         return rate * (1 - 1 / self.options) if over_all_moves else rate
 
     def evidence(self, rate: float, over_all_moves: bool) -> float:
@@ -109,7 +109,7 @@ def rate_groups(decisions: Decisions) -> list[RateGroup]:
 
 
 def rate_fits(groups: Sequence[RateGroup], rate: Callable[[float], float], n_actions: int) -> bool:
-    """Whether the agent explores with probability `rate(epsilon)`, in some accepted way."""
+    """Return whether the agent explores with probability `rate(epsilon)`, in an accepted way."""
     strongest = (
         max(group.evidence(rate(group.epsilon), over_all_moves) for group in groups)
         for over_all_moves in (True, False)
@@ -118,7 +118,7 @@ def rate_fits(groups: Sequence[RateGroup], rate: Callable[[float], float], n_act
 
 
 def misses_depend_on(labels: Ints | Mask, decisions: Decisions) -> bool:
-    """Whether decisions with some label miss clearly more, or less, than others like them."""
+    """Return whether decisions with some label miss clearly more or less often than others."""
     strongest, count = 0.0, 0
     for options in np.unique(decisions.options):
         alike = decisions.options == options
@@ -141,7 +141,7 @@ class Shortfall(NamedTuple):
 
 
 def uneven_exploring(decisions: Decisions) -> Shortfall | None:
-    """The clearest case among all decisions, or among those with the same best position."""
+    """Return the clearest proof that some action is explored too seldom, if there is one."""
     explored = decisions.where(decisions.missed)
     n_actions, found = decisions.row.shape[1], []
     for options in np.unique(explored.options[explored.options > 2]).tolist():

@@ -14,7 +14,7 @@ FALSE_ALARM = 2e-6
 
 
 def log_evidence(counts: Sequence[int], shares: Sequence[float]) -> float:
-    """How strongly `counts` speak against being drawn with `shares`."""
+    """Return how strongly `counts` speak against being drawn with `shares`."""
     mixture = math.lgamma(len(counts) / 2) - math.lgamma(len(counts) / 2 + sum(counts))
     expected = 0.0
     for count, share in zip(counts, shares, strict=True):
@@ -26,5 +26,5 @@ def log_evidence(counts: Sequence[int], shares: Sequence[float]) -> float:
 
 
 def refutes(evidence: float, groups: int) -> bool:
-    """Whether the strongest evidence among so many possible groups is beyond chance."""
+    """Return whether the strongest evidence among so many possible groups is beyond chance."""
     return evidence >= math.log(groups / FALSE_ALARM)

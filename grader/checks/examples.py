@@ -8,7 +8,14 @@ import numpy as np
 
 from grader.algorithms import Algorithm, Fit, Mistake
 from grader.checks.faults import Fault, Words, digits, finite, number_row, shown
-from grader.checks.formulas import FUTURE, formula_of, polynomial_of, variables_of, written
+from grader.checks.formulas import (
+    FUTURE,
+    Polynomial,
+    formula_of,
+    polynomial_of,
+    variables_of,
+    written,
+)
 from grader.checks.history import History
 from grader.checks.hypotheses import LITTLE, Hypothesis
 from grader.checks.mistakes import IN_ONE_SITUATION, SKIPS_SOME
@@ -157,9 +164,13 @@ class Examples:
         variables = variables_of(_with_known_rates(steps), self.hypothesis.rule)
         if mistake.covers:
             variables[:, FUTURE] = steps.implied_next_value().round(9)
-        elif not any(powers[FUTURE] for powers in polynomial_of(self.hypothesis.rule, steps)):
+        elif polynomial_of(self.hypothesis.rule, steps) == self._without_next_value(steps):
             variables[:, FUTURE] = 0
         return variables
+
+    def _without_next_value(self, steps: Transitions) -> Polynomial:
+        right = polynomial_of(self.hypothesis.right, steps)
+        return {powers: factor for powers, factor in right.items() if not powers[FUTURE]}
 
     def _right_values(self, steps: Transitions, mistake: Mistake) -> Floats:
         """Return every number that code without this mistake may compute. The result is last."""
@@ -178,6 +189,7 @@ class Examples:
         own, right = self._own_variables(steps, mistake), self._right_values(steps, mistake)
         alike = np.isclose(own[:, :, None], right[:, None, :]).sum(axis=(1, 2))
         alike += (own == 0).sum(axis=1) + 10 * (steps.found == steps.old)
+        alike += 3 * (right[:, FUTURE] <= 0)  # which a search that starts from 0 misses too
         alike += 100 * (steps.step == 0)  # the tracer cannot see a training loop's first move
         return np.asarray(alike + steps.step / 1000)
 

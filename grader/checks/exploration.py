@@ -94,7 +94,7 @@ def has_clear_decisions(histories: Sequence[History]) -> bool:
 
 
 def shows_its_own_epsilon(histories: Sequence[History]) -> bool:
-    """Whether it has been seen both to explore and, later in a run, to take the best action."""
+    """Return whether the code was seen to explore and, later in a run, to take the best action."""
     decisions = decisions_of(histories)
     misses = (decisions.missed & ~decisions.is_first).sum()
     return misses >= ENOUGH_MISSES and _late_greedy_share(decisions) >= PLAINLY_GREEDY
@@ -103,7 +103,7 @@ def shows_its_own_epsilon(histories: Sequence[History]) -> bool:
 def check_exploration(
     histories: Sequence[History], complete: bool, words: Words, can: Capabilities
 ) -> ExplorationVerdict:
-    """`complete` says that every probe was played, and that `act` never failed in any other."""
+    """Judge the choices. `complete` says that every probe was played, and `act` never failed."""
     measured = [history for history in histories if history.probe.name != "edge"]
     if not (complete or can.can_isolate_methods):
         return ExplorationVerdict()  # a training loop fails as a whole, so some epsilons go unseen
@@ -173,7 +173,7 @@ def _unevenness(decisions: Decisions) -> Found:
 
 
 def _with_first_moves_apart(decisions: Decisions) -> Found:
-    """A student's own loop may choose an episode's first move elsewhere, and need not explore."""
+    """Judge first moves separately, since a student's own loop need not explore there."""
     first, later = decisions.where(decisions.is_first), decisions.where(~decisions.is_first)
     if not len(later.call):
         return _search(decisions)
@@ -211,7 +211,7 @@ def _late_greedy_share(decisions: Decisions) -> float:
 
 
 def _ever_varies(decisions: Decisions) -> bool:
-    """Whether its move in the commonest state varies, at some epsilon above 0."""
+    """Return whether its move in the commonest state varies, at some epsilon above 0."""
     for epsilon in np.unique(decisions.epsilon[decisions.epsilon > 0]):
         group = decisions.where(decisions.epsilon == epsilon)
         here = group.chosen[group.state == np.bincount(group.state).argmax()]
@@ -221,7 +221,7 @@ def _ever_varies(decisions: Decisions) -> bool:
 
 
 def _without_a_best_action(measured: Sequence[History], lost: set[str]) -> ExplorationVerdict:
-    """All that can be seen on a flat table is whether the agent's moves vary."""
+    """Judge choices on a flat table, where all that can be seen is whether the moves vary."""
     states = np.concatenate([history.choices.state[history.acted] for history in measured])
     actions = np.concatenate([history.choices.action[history.acted] for history in measured])
     if np.unique([states, actions], axis=1).shape[1] > len(np.unique(states)):

@@ -80,7 +80,7 @@ def _is_always(decisions: Decisions) -> bool:
 
 
 def _is_steady(decisions: Decisions) -> bool:
-    """Whether one epsilon accounts for all its misses, in some way of exploring."""
+    """Return whether one epsilon accounts for all its misses, in some way of exploring."""
     groups = rate_groups(decisions)
     for over_all in (True, False) if groups else ():
         at_one = sum(group.decisions * group.miss_share(1, over_all) for group in groups)
@@ -91,12 +91,12 @@ def _is_steady(decisions: Decisions) -> bool:
 
 
 def _is_shifted_by_its_spread(decisions: Decisions) -> bool:
-    """An action that is never explored shifts the rate as well, which is no second mistake."""
+    """Return whether an action that is never explored accounts for the wrong rate."""
     return not decisions.missed[decisions.epsilon == 0].any() and bool(uneven_exploring(decisions))
 
 
 def _unless_zero(mistake: ChoiceMistake) -> ChoiceMistake:
-    """Where a flag turns exploring off, an epsilon of 0 may work although no other does."""
+    """Return the mistake for code that turns exploring off with a flag, and so is right at 0."""
     what = f"{mistake.what.removesuffix('.')}, unless epsilon is 0."
     return ChoiceMistake(
         mistake.code,
@@ -186,7 +186,7 @@ def _reads_the_old_row(decisions: Decisions) -> bool:
 
 
 def _has_a_bad_habit(decisions: Decisions) -> bool:
-    """Whether on some row, at an epsilon of 0, it nearly always misses the best action."""
+    """Return whether on some row, at an epsilon of 0, it nearly always misses the best action."""
     greedy = decisions.where(decisions.epsilon == 0)
     counts, misses = np.bincount(greedy.situation), np.bincount(greedy.situation, greedy.missed)
     return bool(((counts >= HABIT_DECISIONS) & (misses >= HABIT_SHARE * counts)).any())
@@ -220,12 +220,12 @@ ANY_ROW = [
 
 
 def seldom_greedy(share: float) -> ChoiceMistake:
-    """For code that chooses its own epsilon."""
+    """Return the mistake of code that chooses its own epsilon, and keeps it too high."""
     what = f"`act` takes the best action only {share:.0%} of the time, even late in a long run."
     return ChoiceMistake("not-greedy", what, _RATE | _GREEDY)
 
 
 def only_at_first_moves(mistake: ChoiceMistake) -> ChoiceMistake:
-    """The same mistake in one situation, which costs one part of the check."""
+    """Return the same mistake at first moves only, which costs one part of the check."""
     what = f"At the first move of an episode, {mistake.what} All later moves are chosen correctly."
     return replace(mistake, what=what, costs=frozenset({min(mistake.costs)}), rate=None)

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from grader.assignment.model import Assignment
-from grader.checks.blanks import NOT_ATTEMPTED_HINT, is_unwritten
 from grader.checks.faults import at_line
 from grader.checks.load_info import LoadInfo
 from grader.findings import CheckId, Finding
@@ -37,6 +36,7 @@ _HINTS_BY_PATTERN = {
         "That is Python 2. The grader runs Python 3."
     ),
     r": env\.reset\(\) returns": "Unpack both values, as in `state, info = env.reset()`.",
+    "which is not a number": "Print what your function that reads the table returns.",
     r"q (is a|has shape)|no attribute q$|not a table of": (
         "The table needs a number for each state and each action, with the states as its rows."
     ),
@@ -56,6 +56,9 @@ _HINTS_BY_PATTERN = {
     "probabilities": "Print the probabilities. None may be negative, and they must add up to 1.",
 }
 _VERBS = {"timeout": "ran out of time", "out-of-memory": "ran out of memory"}
+NOT_ATTEMPTED_HINT = "Fill in the blank, and save the file before you hand it in."
+# Such as `action =`, `action = ...  # your code` or `return ___`.
+_BLANK_LINE = re.compile(r"(?<![=!<>])= *(\.\.\. *)?(#|$)|(?<!\w)_{3,}(?!\w)")
 
 
 def failure_finding(
@@ -77,7 +80,7 @@ def failure_finding(
         message = f"{failure.text}{'' if has_adapter else ', which is not in that list'}."
     elif failure.function == "__init__" and re.search(_OF_THE_TABLE, failure.text):
         message = f"The table cannot be read: {failure.text}."
-        line = _line_matching(r"self\.q *+[:=]", source)
+        line = None if has_adapter else _line_matching(r"self\.q *+[:=]", source)
     elif failure.call:
         message = f"{message.rstrip('.')}. The call was agent.{failure.call}."
     hint = _hint(failure, assignment)
@@ -151,3 +154,13 @@ def signature_findings(load_info: LoadInfo, update_parameters: Sequence[str]) ->
         )
         findings[name] = at_line(finding, method.line)
     return findings
+
+
+def is_unwritten(failure: AgentFailure, source: Mapping[str, str]) -> bool:
+    if failure.error_type == "NotImplementedError":
+        return True
+    if "expected an indented block after function definition" in failure.text:
+        return True
+    lines = source.get(failure.file or "", "").split("\n")
+    line = lines[failure.line - 1] if failure.line and failure.line <= len(lines) else ""
+    return bool(_BLANK_LINE.search(line[:1000]))

@@ -60,7 +60,7 @@ def shown(value: float) -> str:
 
 
 def number_row(label: str, value: float, working: str = "") -> ExampleRow:
-    """JSON has no infinity, so such a value is given as text."""
+    """Return a row of an example. An infinity is given as text, since JSON has none."""
     text = shown(value)
     return ExampleRow(
         label=label, value=float(text) if np.isfinite(value) else text, working=working

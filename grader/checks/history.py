@@ -25,7 +25,7 @@ class BadTrace(Exception):
 def claimed_array(
     arrays: Mapping[str, NDArray[Any]], name: str, dtype: type, shape: tuple[int, ...] | None = None
 ) -> NDArray[Any]:
-    """The array called `name`, if it has the right type and shape (by default, any length)."""
+    """Return the array `name`. Raise BadTrace unless it has this type and shape."""
     array = arrays.get(name)
     if array is None or array.dtype != dtype or array.shape != (shape or (array.size,)):
         raise BadTrace(f"its {name} had the wrong form")
@@ -33,7 +33,7 @@ def claimed_array(
 
 
 def as_held(table: Table, first: Table, world: World) -> Table:
-    """A dict's `q` may show moves that it has not met yet as it shows walls. Those count as 0."""
+    """Return the table with 0 for legal moves that a dict shows as walls until it meets them."""
     with np.errstate(invalid="ignore"):
         unmet = (
             world.legal & ~(first > WALL) & ((table == first) | np.isnan(table) & np.isnan(first))
@@ -71,7 +71,7 @@ class _Follower:
 def _follow_episodes(
     follower: _Follower, conditions: Conditions, lengths: list[int], most_steps: int
 ) -> None:
-    """A student's own training loop may leave an episode whenever it likes."""
+    """Follow the episodes of a student's own training loop, which may leave each one early."""
     if not 0 < len(lengths) <= len(conditions.starts) or min(lengths) < 1:
         raise BadTrace("its episodes had the wrong form")
     for episode, length in enumerate(lengths):
@@ -142,7 +142,7 @@ class History:
         self.act_at_fault = ~self.acted & comparable
 
     def _part_episodes(self, lengths: Ints) -> None:
-        """In a student's own loop, the next action is the one that it takes next."""
+        """Mark where a student's own loop began and left episodes, and which action came next."""
         is_last = np.isin(self.steps + 1, lengths.cumsum())
         self.is_first = np.roll(is_last, 1)
         self.is_cut = is_last & (self.next_action_sets != 0)

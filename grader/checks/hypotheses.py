@@ -82,7 +82,7 @@ def with_fitted_rates(hypothesis: Hypothesis, updates: Transitions) -> Hypothesi
 
 
 def _constant_rate(updates: Transitions, rule: Rule, name: str) -> float:
-    """The new value is linear in each rate, so each update gives a value for it."""
+    """Return the rate that most updates imply. The new value is linear in each rate."""
 
     def having(value: float) -> Rule:
         change: dict[str, Any] = {name: value}
@@ -108,7 +108,7 @@ class Search:
     n_states: int
 
     def __call__(self, updates: Transitions, right: Hypothesis) -> Hypothesis:
-        """`right` is the accepted rule that comes closest. The result explains every update."""
+        """Return a hypothesis that explains every update. `right` is the closest accepted rule."""
         # Each kind of hypothesis, with the share of the remaining updates that it must explain.
         kinds: list[tuple[Callable[[Transitions, Hypothesis], Iterable[Hypothesis]], float]] = [
             (self._masking, 0.0),
@@ -234,7 +234,7 @@ def _other_entries(updates: Transitions, n_states: int) -> Iterator[tuple[str, I
 
 
 def _has_the_right_formula(updates: Transitions, wrong: Mask) -> bool:
-    """Whether the updates show that only the next-state value is wrong.
+    """Return whether the updates show that only the next-state value is wrong.
 
     They do if all those that end an episode are right, or if the value that was used is one that
     the table has held, or a whole number.
@@ -252,7 +252,7 @@ def _has_the_right_formula(updates: Transitions, wrong: Mask) -> bool:
 
 
 def _is_a_draw(updates: Transitions, wrong: Mask) -> bool:
-    """Whether one next state, with its values in one order, is sometimes read rightly."""
+    """Return whether one next state, with its values in one order, is sometimes read rightly."""
     order_of_values = np.argsort(updates.rows[:, 1], axis=1, kind="stable")
     situations = np.column_stack([updates.probe, updates.next_state, order_of_values])
     situation = np.unique(situations, axis=0, return_inverse=True)[1].ravel()

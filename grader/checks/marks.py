@@ -187,7 +187,7 @@ def _following_from(finding: Finding, cause: FindingCode | None) -> Finding:
 def _probe_findings(
     exam: Examination, assignment: Assignment, source: Mapping[str, str]
 ) -> list[Finding]:
-    """Code that does not run comes first, since it must be fixed first."""
+    """Return the findings of the probes. Failures come first, since they must be fixed first."""
     probes, load_info = exam.probes, exam.load_info
     if exam.missing:
         return [exam.missing]
@@ -199,7 +199,7 @@ def _probe_findings(
         return []
 
     def at(method: str, finding: Finding) -> Finding:
-        """At the method's first line, for want of a better one."""
+        """Point a finding that has no line at the method's first line."""
         return finding if finding.line else at_line(finding, load_info.method(method).line)
 
     misdeclared = signature_findings(load_info, exam.part.algorithm.parameters)

@@ -317,7 +317,7 @@ IN_ONE_SITUATION = [
 
 
 def reads_another_action(algorithm: Algorithm, by_epsilon: bool) -> Mistake:
-    """`by_epsilon` says that it reads the best action more often when epsilon is small."""
+    """Return the mistake of reading another next action. `by_epsilon` says that it explores."""
     code, cost, hint = (
         algorithm.wrong_next_value,
         0.5,

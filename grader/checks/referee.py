@@ -109,7 +109,7 @@ class Replay(Run):
             raise BadTrace("it held too many moves")
 
     def agrees_with(self, claimed: Table, slack: float) -> bool:
-        """Whether the claimed table is this one, give or take rounding and `slack`."""
+        """Return whether the claimed table is this one, give or take rounding and `slack`."""
         ours, theirs = self.table[self.world.legal], claimed[self.world.legal]
         if not np.isfinite(ours).all():
             return False
@@ -178,7 +178,7 @@ class Referee:
             self._decided = True
 
     def _is_frozen(self) -> bool:
-        """Whether a faulty agent has stored nothing, although there was something to store."""
+        """Return whether a faulty agent has stored nothing, although it was paid a reward."""
         was_paid = self._replay.trials == 0 or self._replay.trial_rewards.any()
         unchanged = np.array_equal(self._claimed, self._first, equal_nan=True)
         return self._verdict.share < 1 and bool(was_paid) and unchanged
@@ -259,7 +259,7 @@ def judge_training_loop(
 
 
 def starts_solved(world: World, first: Table, threshold: Threshold, learns: bool = True) -> bool:
-    """Whether a table succeeds before anything is learned, and not by chance.
+    """Return whether a table succeeds before anything is learned, and not by chance.
 
     `threshold` is the lowest that earns points. In a random world it is above what chance gives.
     An agent that is not known to `learn` rightly is never put down to chance.

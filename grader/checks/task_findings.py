@@ -36,7 +36,7 @@ class Remarks:
 def on_task1(
     results: Mapping[int, Result], assignment: Assignment, source: Mapping[str, str]
 ) -> Remarks:
-    """One finding, for the first set that earned nothing."""
+    """Return each set's arithmetic, and one finding for the first set that earned nothing."""
     remarks = Remarks(arithmetic=["The scored sets count equally."] if len(results) > 1 else [])
     for index, result in results.items():
         gamma, formulas = assignment.settings.sets[index]
@@ -176,7 +176,7 @@ def _earned_in_a_world(allowed: SettingsResult, result: Result) -> str:
 
 
 def _lack(allowed: SettingsResult, attained: Attainment) -> tuple[FindingCode, str]:
-    """What is wrong with a policy that gets no further than `attained`."""
+    """Say what is wrong with a policy that gets no further than `attained`."""
     found = allowed.hidden.calibration
     if attained is Attainment.FAILED and found.functional_bar is None:
         return "dead-loop", "never reaches the goal"

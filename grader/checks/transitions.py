@@ -103,7 +103,7 @@ class Transitions(NamedTuple):
         return np.asarray(self.expected(rule._replace(terms=one_there)) == 1)
 
     def fits_some_next_action(self, rule: Rule) -> Mask:
-        """Whether an update is right for one entry or another of the next state's row."""
+        """Mark the updates that are right for some entry of the next state's row."""
         rule = rule._replace(target=SARSA)
         options = (self.having(next_action=action) for action in range(self.rows.shape[2]))
         return np.asarray(np.any([option.explained_by(rule) for option in options], axis=0))
@@ -147,7 +147,7 @@ def without_cut_steps(updates: Transitions) -> Transitions:
 
 
 def transitions_of(histories: Sequence[History], wide: bool = False) -> Transitions:
-    """`wide` adds the third of `rows`, which is slow to work out."""
+    """Collect every update. `wide` adds each action's highest value, which is slow to find."""
     parts = [_transitions_of(index, history, wide) for index, history in enumerate(histories)]
     return Transitions(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
@@ -236,7 +236,7 @@ def _transitions_of(index: int, history: History, wide: bool) -> Transitions:
 
 
 def _column_maxima(history: History) -> Floats:
-    """Each action's highest value before each step."""
+    """Return each action's highest value before each step."""
     table, maxima = history.first.copy(), []
     bounds = np.searchsorted(history.changed_at, np.arange(len(history.steps) + 1))
     for begin, end in itertools.pairwise(bounds):

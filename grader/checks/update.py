@@ -106,7 +106,7 @@ class UpdateCheck:
 
     @np.errstate(all="ignore")  # a wrong rule may overflow
     def __call__(self, histories: Sequence[History], planned: int) -> UpdateVerdict:
-        """Of the `planned` probes, those that are missing from `histories` earn nothing."""
+        """Judge the updates. A `planned` probe that is missing from `histories` earns nothing."""
         if not any(history.updated.any() for history in histories):
             return UpdateVerdict(arithmetic=["No update ran to its end, so it earns nothing."])
         accepted = accepted_rules(self.algorithm, self.can.declared)
@@ -175,7 +175,7 @@ def _own_epsilon(updates: Transitions, rule: Rule) -> float:
 
 
 def _has_a_falling_alpha(updates: Transitions, accepted: Sequence[Rule]) -> bool:
-    """Whether alpha is the student's own. One that is constant, or falls to 0, is a mistake."""
+    """Return whether the code lowers alpha itself. A constant alpha, or 0, is a mistake."""
     right = closest(updates, map(Hypothesis, accepted))
     if right.explains(updates).mean() >= 0.5 or (updates.found != updates.old).mean() <= MOSTLY:
         return False
@@ -254,7 +254,7 @@ def _portions_passed(
 
 
 def _ignores_rewards(updates: Transitions) -> bool:
-    """However wrong a rule is, an entry's first value should rise with its reward."""
+    """Return whether entries' first values fail to rise with the reward, as any rule's should."""
     first = (updates.old == 0) & (updates.rows[:, 1] <= 0).all(axis=1) & np.isfinite(updates.found)
     first &= ~updates.is_first | (updates.stray < 0)  # such a move may have been forgotten
     if first.sum() < ENOUGH_FIRST_UPDATES:
@@ -269,7 +269,7 @@ def _ignores_rewards(updates: Transitions) -> bool:
 
 
 def _rule_for_long_runs(rule: Rule, histories: Sequence[History]) -> Rule:
-    """An agent that marks walls as it meets them ends up with the max over legal moves."""
+    """Return the rule to replay. An agent that marks walls ends up with the legal moves' max."""
     for history in histories:
         on_wall = ~history.probe.world.legal.ravel()[history.changed_cells]
         if (on_wall & ~late_starting_values(history)).any():

@@ -61,7 +61,7 @@ def _view_file(path: Path, out: Path | None, student: bool) -> Path | None:
         else:
             raise UserError(one_line(marked.why_no_feedback))
     if out:
-        from grader.report.site import write_page
+        from grader.report.pages import write_page
 
         return write_page(report, path, out)
     print_report(report)
@@ -88,7 +88,7 @@ def _view_folder(folder: Path, out: Path | None, student: bool) -> Path | None:
         if not out:
             print_class(chain((marked.summary() for _, marked in each), absent))
             return None
-        from grader.report.site import write_class, write_students
+        from grader.report.pages import write_class, write_students
 
         if student:
             return write_students(_students_versions(each, skipped), out)

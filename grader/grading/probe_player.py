@@ -34,7 +34,7 @@ def tampered(reason: Exception) -> AgentFailure:
 def request_to_record(
     probe: Probe, algorithm: Algorithm, seed: int, table_location: Any, **options: Any
 ) -> Message:
-    """`skip` names methods to stand in for, and `fill` gives the table values to begin with.
+    """Ask for a probe. `skip` names methods to stand in for, and `fill` presets the table.
 
     `may_be_cut` ends a student's own loop with no failure, once it has had its steps.
     """
@@ -69,7 +69,7 @@ class ProbePlayer:
     def play_all(
         self, probes: Sequence[Probe], method: str, alone: bool = False, fill: bool = False
     ) -> list[History]:
-        """To examine `method`. `alone` leaves the other out."""
+        """Play the probes to examine `method`. `alone` leaves the other method out."""
         histories = (self._play(probe, method, alone, fill) for probe in probes)
         return [history for history in histories if history]
 
@@ -174,7 +174,7 @@ class ProbePlayer:
                     self.too_slow = True
 
     def _blame(self, failure: AgentFailure, method: str, skip: list[str]) -> None:
-        """A failure that ended a whole probe: in one method, or in making or reading the agent."""
+        """Record a failure that ended a whole probe, and stop calling the method that caused it."""
         if culprit := self._guests.part.method_of(failure.function):
             self.failures.setdefault(culprit, failure)
             self._shunned.add(culprit)

@@ -35,7 +35,7 @@ LONGER_RUNS = (1000, 1000, 5000, 5000)
 
 
 def run_probes(guests: GuestPool) -> ProbeResults:
-    """An agent that was written for another algorithm's `update` is called as that one's."""
+    """Run the probes. An `update` with another algorithm's parameters is probed as that one."""
     wanted = guests.part.algorithm
     try:
         results = _Probing(guests, wanted).results()
@@ -49,7 +49,7 @@ def run_probes(guests: GuestPool) -> ProbeResults:
 
 
 def _likelier_algorithms(results: ProbeResults, update: Method) -> Iterator[Algorithm]:
-    """Those whose parameters a wrong `update` has: by name, or by number if it mostly raises."""
+    """Yield the algorithms whose parameters a wrong `update` has, by name or by number."""
     declared = update.parameters[1:]
     if results.update.share == 1 or declared == results.algorithm.parameters:
         return
@@ -167,7 +167,7 @@ class _Probing:
 
 
 def _can_learn_a_goal(histories: Sequence[History]) -> bool:
-    """No run can succeed if a method never works, or if `update` fails at every goal."""
+    """Return whether both methods ever work, and `update` does so on reaching a goal."""
     if not any(history.acted.any() and history.updated.any() for history in histories):
         return False
     arrivals = [h.updated[h.probe.world.goals[h.next_states]] for h in histories]

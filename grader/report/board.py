@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from markupsafe import Markup
 
 from grader.report.escaping import visible
-from grader.report.grid import has_room_for_values, shape, short_value
+from grader.report.grid import fits_values, shape, short_value
 from grader.report.models import Task1Set, Task2Matrix
 from grader.world_map import WorldMap
 
@@ -57,7 +57,7 @@ def board(world: WorldMap, result: Task1Set | Task2Matrix, description: str) -> 
 
 
 def _centres(world: WorldMap) -> dict[int, str]:
-    """Each state's `x y`."""
+    """Return each state's `x y`."""
     states = range(world.first, world.first + (world.rows or 0) * (world.columns or 0))
     cells = {state: world.cell(state) for state in states}
     return {
@@ -93,13 +93,13 @@ def _values(
     centres: Sequence[str], values: Sequence[float | None], size: tuple[int, int]
 ) -> Iterator[str]:
     for centre, value in zip(centres, values, strict=False):
-        if value is not None and has_room_for_values(*size):
+        if value is not None and fits_values(*size):
             position = f'transform="translate({centre})" y="8.6"'
             yield f'<text class="value" {position}>{short_value(value)}</text>'
 
 
 def _column_labels(world: WorldMap, centres: dict[int, str]) -> Iterator[str]:
-    """The state at the top of each column."""
+    """Return the state at the top of each column."""
     stride = 1 if world.by_rows else world.rows or 1
     for column, state in enumerate(list(centres)[::stride][: world.columns]):
         yield f'<text x="{column * SIDE + SIDE // 2}" y="-4">{state}</text>'

@@ -131,7 +131,7 @@ def _row(
 
 
 def _task2_table(assignment: Assignment, exam: Examination) -> Task2 | None:
-    """What the sandbox said in Task 2 goes into the entries of `matrices`, and nowhere else."""
+    """Describe Task 2. What the sandbox said there goes into `matrices`, and nowhere else."""
     if not isinstance(own := exam.own_settings, OwnSettings):
         return None
     played = {allowed.hidden.name: (allowed, result) for allowed, result in exam.task2}
@@ -207,7 +207,7 @@ def _policy(run: Outcome, world: World, drawing: WorldMap) -> dict[str, Any]:
 
 
 def _episodes_curve(by_episode: Floats | Ints) -> Curve | None:
-    """Each point is the mean of the episodes since the last one."""
+    """Return a curve in which each point is the mean of the episodes since the last one."""
     if not len(by_episode):
         return None
     bins = np.array_split(np.arange(len(by_episode)), min(CURVE_POINTS, len(by_episode)))
@@ -216,7 +216,7 @@ def _episodes_curve(by_episode: Floats | Ints) -> Curve | None:
 
 
 def _rates_curve(rates: Rates) -> Curve:
-    """A rate by step changes fastest at first, so it is sampled on a log scale."""
+    """Sample a rate. One that goes by step changes fastest at first, so it gets a log scale."""
     spaced = np.linspace if rates.by_episode else np.geomspace
     k = np.unique(spaced(1, len(rates.values), CURVE_POINTS).round().astype(int))
     values = [float(f"{rate:.4g}") for rate in rates.values[k - 1]]

@@ -30,14 +30,14 @@ def rates_chart(curves: Sequence[Curve], description: str, first_style: int = 0)
     return _chart(curves, (steps, rates), (400, 190), label, description, first_style)
 
 
-def trials_chart(curve: Curve, longest_trial: int, description: str) -> Markup:
-    """Trial lengths as learning goes on, on a logarithmic axis up to the longest allowed."""
+def lengths_chart(curve: Curve, longest_trial: int, description: str) -> Markup:
+    """Draw the episodes' lengths, on a logarithmic axis up to the longest allowed."""
     axes = _linear(curve.k), _logarithmic([10, longest_trial, *curve.values])
     return _chart([curve], axes, (230, 120), "steps per trial, by trial", description)
 
 
 def rewards_chart(curve: Curve, description: str) -> Markup:
-    """The learning curve: what trials earned as learning went on."""
+    """Draw the learning curve: what episodes earned as learning went on."""
     axes = _linear(curve.k), _linear(curve.values)
     return _chart([curve], axes, (230, 120), "reward per trial, by trial", description)
 

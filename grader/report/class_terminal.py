@@ -11,7 +11,7 @@ NAMES_SHOWN = 12
 
 
 def print_class(entries: Iterable[ReportSummary]) -> None:
-    """The table comes first, so that the summary is what stays on the screen."""
+    """Print the class. The table comes first, so that the summary stays on the screen."""
     cohort = Cohort(entries)
     show(block(cohort) for block in (_students, _spread, _mistakes, _attention, _versions))
 

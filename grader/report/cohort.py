@@ -6,10 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from grader.report.escaping import one_line
+from grader.report.lecture import Lesson
 from grader.report.models import ManualPart, Report
 from grader.report.wording import CHECK_TITLES, manual_title, shortened
 
 BANDS = 10
+MOST_LESSONS = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,10 +30,11 @@ class ReportSummary:
     graded_under: tuple[str, str] | None  # the fingerprints of the assignment and the rules
     titles: dict[str, str] = field(default_factory=dict)  # of `checks`, unless they are built in
     covers: str = ""
+    lessons: tuple[Lesson, ...] = ()
 
     @classmethod
     def of(cls, report: Report, link: str = "") -> "ReportSummary":
-        """The entry of a report by itself. `link` is its page's URL, already percent-encoded."""
+        """Summarise a report. `link` is its page's URL, already percent-encoded."""
         own = [finding for finding in report.findings if not finding.caused_by] or report.findings
         return cls(
             name=report.submission,
@@ -47,11 +50,12 @@ class ReportSummary:
             titles={check.id: one_line(check.title) for check in report.checks if check.title}
             | {part.name: manual_title(part) for part in report.manual},
             covers=report.covers,
+            lessons=tuple(Lesson.of(finding, report) for finding in own),
         )
 
 
 def check_totals(report: Report) -> dict[str, tuple[float, float]]:
-    """The score and the maximum of each kind of check, summed over its parts."""
+    """Return the score and the maximum of each kind of check, summed over its parts."""
     totals: dict[str, tuple[float, float]] = {}
     for check in report.checks:
         score, most = totals.get(check.id, (0, 0))
@@ -109,7 +113,7 @@ class Cohort:
         }
 
     def bands(self) -> list[tuple[float, int]]:
-        """Each tenth's lowest mark and how many it holds. Full marks are a band of their own."""
+        """Return each tenth's lowest mark and its count. Full marks are a band of their own."""
         if not self.scores or self.max_score <= 0:
             return []
         shares = (min(max(score / self.max_score, 0), 1) for score in self.scores)
@@ -117,7 +121,7 @@ class Cohort:
         return [(self.max_score / BANDS * band, counts[band]) for band in range(BANDS + 1)]
 
     def check_means(self) -> dict[str, tuple[float, float]]:
-        """Each check's mean score and its maximum. A wait for manual parts does not hide them."""
+        """Return each check's mean and maximum, counting marks that await a manual part too."""
         means = {}
         entries = [e for e in self.entries if e.score is not None or e.status == "unmarked"]
         for id_ in self.check_ids:
@@ -127,15 +131,27 @@ class Cohort:
         return means
 
     def mistakes(self) -> list[tuple[str, list[ReportSummary]]]:
-        """Each finding code with who made it, the commonest first."""
+        """Return each finding code with who made it, the commonest first."""
         makers = defaultdict(list)
         for entry in self.entries:
             for code in entry.mistakes:
                 makers[code].append(entry)
         return sorted(makers.items(), key=lambda item: (-len(item[1]), item[0]))
 
+    def lessons(self) -> list[tuple[Lesson, int]]:
+        """Return one example of each common kind of mistake, with how many students made it."""
+        by_kind = defaultdict(list)
+        for entry in self.entries:
+            for kind, lesson in {each.kind: each for each in entry.lessons}.items():
+                by_kind[kind].append(lesson)
+        commonest = sorted(by_kind.values(), key=lambda alike: (-len(alike), alike[0].kind))
+        return [
+            (min(alike, key=lambda each: (not each.line, len(str(each.example)))), len(alike))
+            for alike in commonest[:MOST_LESSONS]
+        ]
+
     def versions(self) -> list[Version]:
-        """The commonest first. More than one means that the marks are not comparable."""
+        """Group the reports by assignment and rules. Marks compare only within a group."""
         groups = defaultdict(list)
         for entry in self.entries:
             if entry.score is not None and entry.graded_under:

@@ -20,7 +20,7 @@ def heading(text: str) -> str:
 
 
 def wrapped(text: str, indent: int = 2, bullet: str = "") -> list[str]:
-    """Every line is indented, so that an exception's text cannot pass for one of the grader's."""
+    """Wrap and indent text, so that an exception's text cannot pass for the grader's own."""
     columns = min(shutil.get_terminal_size((100, 24)).columns, 100)
     width = max(columns - indent - len(bullet), 20)
     lines = [
@@ -35,7 +35,7 @@ def wrapped(text: str, indent: int = 2, bullet: str = "") -> list[str]:
 
 
 def table(rows: Sequence[Sequence[str]], alignments: str) -> list[str]:
-    """`alignments` has `<` or `>` for each column. A long last cell widens nothing."""
+    """Align rows. `alignments` has `<` or `>` for each column, and the last is not padded."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)][:-1]
     return [
         "  ".join(["", *map("{:{}{}}".format, row, alignments, widths), row[-1]]).rstrip()
@@ -44,6 +44,6 @@ def table(rows: Sequence[Sequence[str]], alignments: str) -> list[str]:
 
 
 def bar(share: float, width: int = 20) -> str:
-    """Full or empty only where `share` is."""
+    """Draw a share. The meter is full or empty only if the share is 1 or 0."""
     filled = 0 if share <= 0 else width if share >= 1 else max(1, int(share * width))
     return "#" * filled + "." * (width - filled)

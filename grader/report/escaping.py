@@ -10,12 +10,12 @@ _IN_LINE = re.compile(rf"[\t\n{_CONTROLS}]")
 
 
 def visible(text: str) -> str:
-    """For messages and source, which may have several lines."""
+    """Escape a message or source code, which may have several lines."""
     return _IN_TEXT.sub(_escape, text)
 
 
 def one_line(text: str) -> str:
-    """For names, which must not be able to start a line of their own."""
+    """Escape a name, which must not be able to start a line of its own."""
     return _IN_LINE.sub(_escape, text)
 
 

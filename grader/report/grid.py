@@ -9,18 +9,18 @@ _ARROWS = {"up": "^", "right": ">", "down": "v", "left": "<"}
 
 
 def shape(world: WorldMap) -> tuple[int, int] | None:
-    """Rows and columns, if the world is a grid that can be drawn."""
+    """Return rows and columns, if the world is a grid that can be drawn."""
     rows, columns = world.rows or 0, world.columns or 0
     drawable = world.kind == "grid" and rows > 0 and 0 < rows * columns <= LARGEST_DRAWN
     return (rows, columns) if drawable else None
 
 
-def has_room_for_values(rows: int, columns: int) -> bool:
+def fits_values(rows: int, columns: int) -> bool:
     return rows * columns <= MOST_CELLS_WITH_VALUES and columns <= MOST_COLUMNS_WITH_VALUES
 
 
 def short_value(value: float) -> str:
-    """At most five characters, for any value that a small grid usually has."""
+    """Write a value in five characters at most, if it is of an ordinary size."""
     if abs(value) < 9.995:
         return f"{value:.2f}"
     if abs(value) < 99.95:
@@ -29,13 +29,13 @@ def short_value(value: float) -> str:
 
 
 def policy_in_characters(world: WorldMap, result: Task1Set) -> list[str]:
-    """One string a row, with a dead loop's states in brackets. Empty if there is no grid.
+    """Draw a grid's policy as one string for each row, with a dead loop in brackets.
 
     A small grid shows every state's arrow and value. A large one shows the path, if it has one.
     """
     if not (size := shape(world)):
         return []
-    is_small = has_room_for_values(*size)
+    is_small = fits_values(*size)
     shown = None if is_small or result.path is None else set(result.path)
     signs = {} if world.start is None else {world.start: "S"}
     for state, direction in world.headings(result.policy or []).items():

@@ -34,7 +34,7 @@ class SourceListing:
 
 
 def listings(report: AnyReport) -> list[SourceListing]:
-    """Files with a marked line come first."""
+    """Return the source files as HTML. Those with a marked line come first."""
     files = []
     for name, source in report.source.items():
         faults = [(n, found) for n, found in enumerate(report.findings, 1) if found.file == name]
@@ -47,7 +47,7 @@ def listings(report: AnyReport) -> list[SourceListing]:
 
 
 def _highlighted(source: str) -> str:
-    """No span crosses the end of a line."""
+    """Highlight Python source. No span crosses the end of a line."""
 
     def span(token: re.Match[str]) -> str:
         start = f'<span class="{token.lastgroup}">'

@@ -28,7 +28,7 @@ class Fingerprint(Model):
 
 
 class Curve(Model):
-    """Values sampled at the steps `k` of a trial, or at the trials `k` of a run."""
+    """Values sampled at the steps `k` of an episode, or at the episodes `k` of a run."""
 
     k: list[int]
     values: list[float]
@@ -43,7 +43,7 @@ class Task1Set(Model):
     schedule: str
     scored: bool
     played: Literal["fully", "partly", "not"] = Field(
-        description="`partly`: fewer runs, or runs that stopped before their last trial."
+        description="`partly`: fewer runs, or runs that stopped before their last episode."
     )
     runs: int
     steps: int
@@ -59,7 +59,7 @@ class Task1Set(Model):
         default=None, description="The best run's greedy action by state; null where none is taken."
     )
     values: list[float | None] | None = Field(default=None, description="Its best Q by state.")
-    steps_per_trial: Curve | None = Field(default=None, description="Its trial lengths; k: trial.")
+    steps_per_trial: Curve | None = Field(default=None, description="Its episodes' lengths.")
     reward_per_trial: Curve | None = Field(default=None, description="Undiscounted, as it learned.")
     optimum_loops: bool | None = Field(
         description=f"The exact optimum at this gamma is a dead loop. {NOT_FOR_STUDENTS}"
@@ -162,7 +162,7 @@ class Report(Model):
     @model_validator(mode="before")
     @classmethod
     def _reasons_from_notes(cls, stored: Any) -> Any:
-        """Reports of 0.1.0 have their reasons in their notes alone."""
+        """Read the reasons for review from the notes, where reports of 0.1.0 have them."""
         match stored:
             case {"notes": list(notes)} if "review_reasons" not in stored:
                 marked = (note for note in map(str, notes) if note.startswith(REVIEW_NOTE))

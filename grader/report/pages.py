@@ -1,46 +1,57 @@
-"""Reports as HTML pages. Each is one file that loads nothing, so it works offline."""
+"""Reports as HTML pages, and the folder that holds them. Each is one file that works offline."""
 
 import base64
 import hashlib
+import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
+from urllib.parse import quote
 
 import jinja2
 from markupsafe import Markup
 
+from grader.files import write_atomically
 from grader.report import board, charts, listing, saving, text, wording
 from grader.report.cohort import Cohort, ReportSummary
 from grader.report.escaping import one_line, visible
 from grader.report.models import Report
-from grader.report.student import PracticeReport, StudentReport
+from grader.report.student import AnyReport, PracticeReport, StudentReport
+
+CLASS_PAGE, LECTURE_PAGE = "index.html", "mistakes.html"
+# The two versions never share a folder, so the one that is handed out holds nothing hidden,
+# and no student's name can take the class page's.
+INSTRUCTOR_FOLDER = "instructor"
+STUDENT_FOLDER = "student"
 
 
 def report_page(report: Report, class_link: str = "") -> str:
-    """The instructor's page. `class_link` is the URL of the class page, if there is one."""
+    """Return the instructor's page. `class_link` is the URL of the class page, if any."""
     return _render("instructor.html", report=report, class_link=class_link)
 
 
 def student_page(report: StudentReport) -> str:
-    """The page to hand to the student."""
+    """Return the page to hand to the student."""
     return _render("report.html", report=report)
 
 
 def practice_page(report: PracticeReport) -> str:
-    """The page that a student makes with `qgrade check`."""
+    """Return the page that a student makes with `qgrade check`."""
     return _render("practice.html", report=report, save=saving)
 
 
-def class_page(entries: Iterable[ReportSummary], skipped: Sequence[str] = ()) -> str:
-    """The class at a glance, with a table to sort and filter.
+def class_page(
+    entries: Iterable[ReportSummary], skipped: Sequence[str] = (), lecture_link: str = ""
+) -> str:
+    """Return the class at a glance. `skipped` has a message for each file that was left out."""
+    return _render("class.html", cohort=Cohort(entries), skipped=skipped, lecture_link=lecture_link)
 
-    The caller says where each student's page is, as a percent-encoded URL:
 
-        class_page(Entry.of(report, link=f"{quote(name)}.html") for name, report in reports)
-
-    `Entry` is in `grader.report.cohort`. `skipped` has a message for each file that was left out.
-    """
-    return _render("class.html", cohort=Cohort(entries), skipped=skipped)
+def lecture_page(entries: Iterable[ReportSummary]) -> str:
+    """Return the page of the commonest mistakes, which names no student."""
+    return _render("lecture.html", cohort=Cohort(entries))
 
 
 def _render(template: str, **values: object) -> str:
@@ -49,7 +60,7 @@ def _render(template: str, **values: object) -> str:
 
 @cache
 def environment() -> jinja2.Environment:
-    """The templates and their helpers, which the service's pages build on."""
+    """Return the templates and their helpers, which the service's pages build on."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("grader.report"),
         autoescape=True,
@@ -81,5 +92,47 @@ def environment() -> jinja2.Environment:
 
 
 def _as_text(value: object) -> object:
-    """Applied to all that a template prints. Markup has been through this already."""
+    """Escape control characters in all that a template prints, except markup."""
     return visible(value) if type(value) is str else value
+
+
+def write_page(report: AnyReport, source: Path, out: Path, in_class: bool = False) -> Path:
+    """Write a report's page. It is named after the file `source`, never after the report."""
+    if isinstance(report, Report):
+        class_link = f"../{CLASS_PAGE}" if in_class or (out / CLASS_PAGE).exists() else ""
+        folder, page = INSTRUCTOR_FOLDER, report_page(report, class_link)
+    else:
+        folder, page = STUDENT_FOLDER, student_page(report)
+    path = _page_path(source, out / folder)
+    write_atomically(path, page)
+    return path
+
+
+def write_class(
+    reports: Iterable[tuple[Path, Report, ReportSummary]],
+    absent: Iterable[ReportSummary],
+    skipped: Sequence[str],
+    out: Path,
+) -> Path:
+    """Write the instructor's pages and the lecture page. Return the class page's path."""
+    entries = list(absent)
+    for source, report, entry in reports:
+        page = write_page(report, source, out, in_class=True)
+        entries.append(replace(entry, link=quote(os.fsencode(page.relative_to(out).as_posix()))))
+    write_atomically(out / LECTURE_PAGE, lecture_page(entries))
+    write_atomically(out / CLASS_PAGE, class_page(entries, skipped, LECTURE_PAGE))
+    return out / CLASS_PAGE
+
+
+def write_students(reports: Iterable[tuple[Path, StudentReport | None]], out: Path) -> Path:
+    """Write each student's own page. None withdraws the one that an earlier view wrote."""
+    for source, report in reports:
+        if report:
+            write_page(report, source, out)
+        else:
+            _page_path(source, out / STUDENT_FOLDER).unlink(missing_ok=True)
+    return out / STUDENT_FOLDER
+
+
+def _page_path(source: Path, folder: Path) -> Path:
+    return folder / f"{source.name.removesuffix('.json')}.html"

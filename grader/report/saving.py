@@ -46,7 +46,7 @@ def policy(name: str, result: Task1Set, world: WorldMap) -> Markup:
 
 
 def curves(name: str, what: str, titles: Sequence[str], lines: Sequence[Curve | None]) -> Markup:
-    """A row for each point, since curves need not be sampled alike."""
+    """Link to curves as CSV, with a row for each point, since they need not be sampled alike."""
     rows = (
         [title, "trial" if curve.by_episode else "step", k, value]
         for title, curve in zip(titles, lines, strict=True)
@@ -57,7 +57,7 @@ def curves(name: str, what: str, titles: Sequence[str], lines: Sequence[Curve | 
 
 
 def figure(name: str, what: str, svg: Markup, legend: Sequence[str] = (), first: int = 0) -> Markup:
-    """A board or chart as a picture that needs no page. `first` is its first line's style."""
+    """Link to a board or chart as an SVG file. `first` is its first line's style."""
     if not (found := re.fullmatch(r'(?s)<svg class="(.+?)" viewBox="(.+?)".*?>(.*)</svg>', svg)):
         return Markup()  # a world that cannot be drawn has no board
     kind, box, shapes = found.groups()
@@ -83,7 +83,7 @@ def figure(name: str, what: str, svg: Markup, legend: Sequence[str] = (), first:
 
 @cache
 def _style() -> str:
-    """With the light scheme's colours written out, since word processors know no variables."""
+    """Return the figures' CSS with colours written out, as word processors need them."""
     folder = files("grader.report") / "templates"
     light_scheme = (folder / "page.css").read_text("utf-8").partition("}")[0]
     colours = dict(re.findall(r"--([\w-]+): (#\w+)", light_scheme))

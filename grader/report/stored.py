@@ -15,7 +15,7 @@ LARGEST_FILE = 64 * 2**20  # a report is about a thousandth of this
 
 
 def read_report(path: Path) -> AnyReport:
-    """The instructor's report or the student's. Anything else is a UserError that names `path`."""
+    """Read either version of a report. Raise a UserError that names `path` for anything else."""
     name = one_line(path.name)
     try:
         if not path.is_file():
@@ -41,7 +41,7 @@ def read_report(path: Path) -> AnyReport:
 
 
 def read_folder(folder: Path, skipped: list[str]) -> Iterator[tuple[Path, Report]]:
-    """The folder's own reports, one at a time. Each other JSON file adds a message to `skipped`."""
+    """Yield the folder's reports. Each other JSON file adds a message to `skipped`."""
     try:
         paths = sorted(folder.iterdir())
     except OSError as error:

@@ -7,7 +7,7 @@ from grader.report.student import StudentReport, Viewable
 
 
 def student_text(report: StudentReport) -> str:
-    """Nothing is aligned or wrapped, since an LMS shows comments in a font and width of its own."""
+    """Return the feedback, neither aligned nor wrapped, since each LMS has its own font."""
     heading = f"{one_line(report.title)}: {wording.mark(report.score, report.max_score)}"
     by_hand = (
         f"{wording.manual_title(part)}: {wording.mark(part.score, part.max_score)}"
@@ -78,5 +78,5 @@ def _check_line(check: Check) -> str:
 
 
 def _indented(text: str) -> str:
-    """Every line, so that an exception's text cannot pass for one of the grader's lines."""
+    """Indent every line, so that an exception's text cannot pass for the grader's own."""
     return "   " + text.replace("\n", "\n   ")

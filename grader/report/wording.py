@@ -47,7 +47,7 @@ def manual_title(part: ManualPart) -> str:
 
 
 def code_alone(manual: Mapping[str, float]) -> str:
-    """Goes with a score where there is no class record to add the parts that a person marks."""
+    """Return a note for a score that lacks the parts which a person marks."""
     parts = ", ".join(f"{name} ({points(most)} points)" for name, most in manual.items() if most)
     return parts and f"This score is for the code alone. Marked by hand, on top of it: {parts}."
 
@@ -61,7 +61,7 @@ def mark(score: float | None, max_score: float) -> str:
 
 
 def number(value: float | None) -> str:
-    """About four digits. A dash stands for what was not measured."""
+    """Write about four digits, or a dash for what was not measured."""
     if value is None:
         return "-"
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
@@ -118,7 +118,7 @@ def route(states: Sequence[int], world: WorldMap | None = None) -> str:
 
 
 def optimum_for(result: Task1Set, task: Task1) -> float | None:
-    """At the set's own gamma, where that is known."""
+    """Return the optimum at the set's own gamma, where that is known."""
     own = result.optimal_total_reward
     return task.optimal_total_reward if own is None else own
 
@@ -126,7 +126,7 @@ def optimum_for(result: Task1Set, task: Task1) -> float | None:
 def ending(
     result: Task1Set | Task2Matrix, optimum: float | None, world: WorldMap | None = None
 ) -> str:
-    """Where the best run's greedy policy leads."""
+    """Say where the best run's greedy policy leads."""
     if result.goal_chance is not None:
         # Rounded down, so that only a sure thing reads as 100%.
         chance = f"reaches a goal {math.floor(result.goal_chance * 1000) / 10:g}% of the time"
@@ -178,7 +178,7 @@ def rates_heading(task: Task1) -> str:
 
 
 def rate_curves(task: Task1) -> list[tuple[str, Curve, int]]:
-    """Each different rate's name, its curve and the longest trial that it goes with."""
+    """Return each different rate's name, its curve and its longest episode."""
     curves = {}
     for result in task.sets:
         if result.epsilons is None:
@@ -195,7 +195,7 @@ def has_policy(result: Task1Set) -> bool:
 
 
 def telling_set(task: Task1) -> Task1Set | None:
-    """The set to draw if only one is shown: a scored failure, or else the best path."""
+    """Return the one set to draw: a scored failure, or else the best path."""
     return max(
         (result for result in task.sets if has_policy(result)),
         key=lambda result: (
@@ -216,7 +216,7 @@ def location(finding: Finding) -> str:
 
 
 def source_lines(source: str) -> list[str]:
-    """Lines as Python counts them: `str.splitlines` would also break at a form feed."""
+    """Split lines as Python counts them. `str.splitlines` would also break at a form feed."""
     return re.sub(r"\r\n?", "\n", source).removesuffix("\n").split("\n")
 
 

@@ -1,10 +1,11 @@
 import pytest
 
+from grader.findings import Example, ExampleRow
 from grader.report import wording
 from grader.report.class_terminal import print_class
 from grader.report.cohort import Cohort, ReportSummary
 from grader.report.models import Report
-from grader.report.pages import class_page
+from grader.report.pages import class_page, lecture_page
 from tests.report.views import Parsed, printed
 from tests.support import reports
 
@@ -68,3 +69,21 @@ def test_a_report_of_the_first_release_has_its_reasons_in_its_notes_alone():
         ["it is odd."],
         "It is odd.",
     )
+
+
+def test_the_lecture_page_names_nobody_and_keeps_unrelated_crashes_apart():
+    def crashed(name, error):
+        crash = reports.finding("crash", message=f"{error}: {name}", file=f"{name}.py", line=1)
+        source = {f"{name}.py": f"best = table['{name}']  # by {name}"}
+        return reports.wrong(name, findings=[crash], source=source)
+
+    example = Example(caption="One step", rows=[ExampleRow(label="Your Q(1, 2)", value=1.5)])
+    wrong = reports.wrong("Yusuf", findings=[reports.finding(example=example)] * 2)
+    errors = {"Zoltan": "KeyError", "Xenia": "KeyError", "Wanda": "IndexError"}
+    summaries = entries(wrong, *(crashed(*each) for each in errors.items()))
+    counts = [(lesson.code, count) for lesson, count in Cohort(summaries).lessons()]
+    assert counts == [("crash", 2), ("crash", 1), ("no-discount", 1)]
+    page = lecture_page(summaries)
+    assert not any(name in page for name in ("Yusuf", *errors))
+    for words in ("stops with KeyError", 'best = table["..."]', "Your Q(1, 2)"):
+        assert words in Parsed(page).text

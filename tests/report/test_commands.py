@@ -95,7 +95,7 @@ def test_a_page_is_named_after_its_file_whatever_the_report_says(qgrade, tmp_pat
     (tmp_path / "index.json").write_text(reports.right("../../outside").model_dump_json())
     qgrade("view", tmp_path, "--out", tmp_path / "site")
     written = {path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*.html")}
-    assert written == {"site/index.html", "site/instructor/index.html"}
+    assert written == {"site/index.html", "site/mistakes.html", "site/instructor/index.html"}
 
 
 @pytest.mark.parametrize(

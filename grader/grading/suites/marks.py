@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from grader.assignment.suites import Suite
-from grader.checks.blanks import NOT_ATTEMPTED_HINT, is_unwritten
+from grader.checks.failures import NOT_ATTEMPTED_HINT, is_unwritten
 from grader.checks.marks import Marks
 from grader.findings import Check, Finding, FindingCode
 from grader.grading.examiner import disagreement

@@ -10,7 +10,7 @@ from ..wire.message import Misuse
 
 
 def with_blame(error: Exception, files: dict[str, str]) -> Exception:
-    """An error that arose in the adapter is the adapter's, unless it shows a student's slip."""
+    """Return the error to report. One from the adapter is its own, unless a student caused it."""
     if misread := _misread_reset(error, files):
         return misread
     frames = [(frame.f_code, line) for frame, line in walk_tb(error.__traceback__)]

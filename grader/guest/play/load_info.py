@@ -15,7 +15,7 @@ LONG_EPISODE = 1000
 
 
 def describe_methods(agent_class: Any, update_arguments: int) -> dict[str, Any]:
-    """For each method: whether it exists and our call fits it, its parameters and its line."""
+    """Return each method's parameters and line, and whether it exists and our call fits it."""
     methods: dict[str, dict[str, Any]] = {}
     for name, count in {"__init__": 4, "act": 3, "update": update_arguments}.items():
         method = inspect.getattr_static(agent_class, name, None)

@@ -130,11 +130,13 @@ class Origins:
         trail = [statement]
         while suspect := self._suspect(trail[-1], value):
             if suspect.maker is None:
-                return self._constant(trail[-1], suspect.name) or trail[-1]
+                return self._setting(trail[-1], suspect.name) or trail[-1]
             if isinstance(suspect.value, list):
                 return self._of_a_list(trail[-1], suspect)
             value = suspect.value
             trail.append(suspect.maker)
+        if guard := self._guard_that_never_passed(trail, value):
+            return guard
         if _among(value, self._entries):  # a value of the table, so the wrong one was picked
             for each in trail[1:]:
                 if guard := self._guard_that_skipped(each):
@@ -187,9 +189,21 @@ class Origins:
                         return guard
         return None
 
+    def _guard_that_never_passed(self, trail: list[Executed], value: Any) -> Executed | None:
+        """If a search kept a starting value that the row beats, return the test that it came to."""
+        start = trail[-1]
+        is_beaten = _is_number(value) and 0 <= value < max(self._rows[0], default=0)
+        if not (is_beaten and isinstance(getattr(start.node, "value", None), ast.Constant)):
+            return None
+        later = [each for each in start.call.statements if each.index > start.index]
+        is_looped = any(isinstance(each.node, ast.For) for each in self._enclosing(start))
+        tests = [each for each in later if isinstance(each.node, ast.If) and not is_looped]
+        return max(tests, key=lambda each: each.node.lineno, default=None)
+
     def _is_a_wrong_list(self, found: Any) -> bool:
         """Whether it is a list of values that are neither the state's nor probabilities."""
-        return self._is_no_row(found) and not math.isclose(sum(found), 1)
+        is_harmless = isinstance(found, list) and len(found) == 1 and _among(found[0], self._right)
+        return self._is_no_row(found) and not (is_harmless or math.isclose(sum(found), 1))
 
     def _is_no_row(self, found: Any) -> bool:
         if not (_has_floats(found) and all(map(_is_number, found))):
@@ -311,7 +325,7 @@ class Origins:
                 self._right and _is_number(each.value) and not _among(each.value, self._right)
             )
             if is_wrong and not is_drawn and each.role == "value" and isinstance(each.value, float):
-                return maker or self._constant(test, each.name) or test
+                return maker or self._setting(test, each.name) or test
         return test
 
     def _of_the_greedy_choice(self, origin: Executed, name: str) -> Executed | Line:
@@ -336,7 +350,8 @@ class Origins:
                     return self._of_a_number(each.maker, each.value)
                 if self._is_a_wrong_list(each.value):
                     return self._of_a_list(statement, each)
-                if statement is not origin and each.value in (None, []):  # the search found nothing
+                found_nothing = each.value in (None, []) and each.maker.index < origin.index
+                if statement is not origin and found_nothing:
                     return self._of_the_greedy_choice(each.maker, each.name)
         return tests[0] if tests and not _SEARCH.search(_text(origin.node)) else origin
 
@@ -415,15 +430,17 @@ class Origins:
             if any(name_of(p) == name and _is_store(p) for p in parts(node))
         ]
 
-    def _constant(self, reader: Executed, name: str) -> Line | None:
-        """Return the one line that sets a variable to this very number, if there is one."""
+    def _setting(self, reader: Executed, name: str) -> Line | None:
+        """Return the one line that can have given a variable its value before the step."""
         lines = [
             line
             for line in self._assignments(reader, name)
-            if isinstance(value := getattr(line.node, "value", None), ast.Constant)
-            if _among(value.value, [reader.before[name]])
+            if name not in dict(_reads(line.node))  # as a decay does
+            if not isinstance(value := getattr(line.node, "value", None), ast.Constant)
+            or _among(value.value, [reader.before[name]])
         ]
-        return lines[0] if len(lines) == 1 else None
+        constants = [line for line in lines if all_names(line.node) <= {name, "self"}]
+        return (constants or lines)[0] if len(constants or lines) == 1 else None
 
 
 def _reads(node: ast.stmt) -> Iterator[tuple[str, str]]:

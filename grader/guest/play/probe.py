@@ -65,7 +65,7 @@ class Recorder:
             raise
 
     def _attempt(self, method: str, call: Callable[..., Any], *arguments: Any) -> Any:
-        """The call's result, or None if it fails or is to be skipped."""
+        """Return the call's result, or None if it fails or is to be skipped."""
         worked, tracer, result = self._worked[method], self._tracer, None
         worked.append(False)
         if method in self._skip:

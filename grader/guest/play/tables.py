@@ -19,6 +19,9 @@ def as_array(held: Any, shape: Shape) -> NDArray[np.float64]:
     """Return a copy of the whole table."""
     if callable(held):
         held = [[held(state, action) for action in range(shape[1])] for state in range(shape[0])]
+        if odd := [value for row in held for value in row if isinstance(value, tuple | list | str)]:
+            text = f"q has an entry of type {type(odd[0]).__name__}, which is not a number"
+            raise Misuse("crash", text, "__init__")
     try:
         is_keyed = isinstance(held, dict) and not hasattr(held, "__array__")
         table = _from_dict(held, shape) if is_keyed else np.array(held, dtype=np.float64)
