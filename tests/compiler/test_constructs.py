@@ -189,7 +189,7 @@ CASES = {
             if isinstance(actions, np.ndarray):
                 actions = actions.tolist()
             self.see(np.median(row) if self.mode == "median" else row.max())
-            self.all(list(evens(actions)) + [cached(state), type(self).SIZE])
+            self.all(list(evens(actions)) + [cached(state), self.SIZE])
         """,
         "fields": "self.mode, Agent.SIZE = 'max', 3",
         "module": """

@@ -107,7 +107,7 @@ def test_values_kept_from_each_step_are_collected(monkeypatch, long):
 
 def test_a_long_list_that_leaves_its_memory_ends_the_run(monkeypatch):
     monkeypatch.setattr(long_lists, "LONG", 2**6)
-    monkeypatch.setattr(long_lists, "ROOM", 2**13)
+    monkeypatch.setattr(long_lists, "CAPACITY", 2**13)
     body = "self.recent.append(x)\nself.see(self.recent.pop(0))"  # it creeps to the memory's end
     subject = student(source(body, "self.recent = [0.0] * 100"))
     run = subject.compile().start(subject.new(0.9, 1), CONDITIONS)

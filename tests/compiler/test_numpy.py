@@ -11,8 +11,8 @@ LINES = {
         self.all(np.zeros(3)); self.all(np.ones(len(actions), dtype=int)); self.all(np.full((2,), x))
         self.all(np.zeros_like(row, dtype=bool)); self.all(np.full_like(actions, 2.7)); self.all(np.arange(1, 9, 3))
         a = row.copy(); a[0] = 5; self.all(a.astype(int)); self.all(row.tolist()); self.see(row.size + row.ndim)
-        self.all(np.append(row, x)); self.all(np.delete(actions, 0)); self.all(np.concatenate([row, row]))
-        self.all(np.fromiter((row[a] for a in actions), float)); self.all(np.array([[a, x] for a in actions])[-1])
+        self.all(np.delete(actions, 0))
+        self.all(np.array([[a, x] for a in actions])[-1])
         self.all(self.table.reshape(10, 10, 4)[state // 10, state % 10]); self.all(self.table.shape)
     """,
     "indexing": """
@@ -30,26 +30,22 @@ LINES = {
         self.all(row * x + 1); self.all(2 - row / 3); self.all(-row); self.all(abs(row) ** 2); self.all(row * [1, 2, 3, 4])
         self.all((row > 0) & (row < 0.5) | ~(row != 0)); self.all((row > 0) + (row < 0.5)); self.all((row > 0) / 2)
         self.all(np.where(row > 0, row, -1)); self.all(np.maximum(row, 0)); self.all(np.clip(row, -0.5, x + 4))
-        self.see(np.clip(x, 0, 1)); self.see(np.minimum(x, 1)); self.see(np.abs(x)); self.see(np.sign(x)); self.see(np.sqrt(state))
+        self.see(np.clip(x, 0, 1)); self.see(np.minimum(x, 1)); self.see(np.abs(x)); self.see(np.sqrt(state))
         self.all(np.isclose(row, 0.333333)); self.see(np.allclose(row, row[0])); self.all(np.round(row * x, 2))
         self.all(np.isfinite(np.where(row > 0, row, -np.inf))); self.all(np.logical_and(row, row > 0))
         values = [row[a] for a in actions]; self.all(np.flatnonzero(values == np.max(values)))
-        self.all(np.isin(np.arange(4), actions)); self.all(np.setdiff1d(actions, [action])); self.all(np.unique(row))
     """,
     "reductions": """
-        self.all([row.max(), np.min(row), np.argmax(row), row.argmin(axis=0), np.ptp(row), np.max(row, initial=0)])
-        a = rng.random(state + 1); self.all([a.sum(), a.mean(), np.std(a), np.sum(a > 0.5), np.count_nonzero(row)])
-        self.all([row.any(), np.all(row), np.array_equal(row, row * row), np.searchsorted(actions, 1, side="right")])
+        self.all([row.max(), np.min(row), np.argmax(row), row.argmin(axis=0)])
+        a = rng.random(state + 1); self.all([a.sum(), a.mean(), np.sum(a > 0.5), np.count_nonzero(row)])
+        self.all([row.any(), np.all(row), np.searchsorted(actions, 1, side="right")])
         a = np.where(row > 0.5, np.nan, row); self.see(np.argmax(a)); self.see(np.isnan(a.max()))
         a = np.full(4, np.nan); a[actions] = row[actions]; self.see(np.nanmax(a)); self.see(np.nanargmax(a))
-        self.all(np.cumsum(row)); self.all(np.argsort(row)); self.all(np.argsort(-row[actions])); self.all(np.sort(row))
+        self.all(np.cumsum(row)); self.all(np.argsort(row)); self.all(np.argsort(-row[actions]))
         self.all(np.argsort(row, kind="stable")); self.all(np.argsort(rng.random(9))); self.see(self.table.max())
     """,
     "less usual": """
-        self.see(self.table.item(state, action)); self.all(np.eye(4)[action]); self.see(self.table.max(axis=1)[state])
-        self.all(np.compress(row > 0, row)); self.see(np.shape(actions)[0])
-        self.all([np.finfo(np.float32).eps, np.iinfo(np.int32).max]); self.all(np.nan_to_num(np.where(row > 0, np.nan, row), nan=-1))
-        self.table[actions, 1] = x; self.all(self.table[actions, 1]); self.all(np.argwhere(row == row.max())[:, 0])
+        self.all(self.table[actions, 1]); self.all(np.argwhere(row == row.max())[:, 0])
         weights = np.exp(row - row.max()); self.see(rng.choice(4, p=weights / weights.sum()))
     """,
     "float32": """

@@ -13,13 +13,13 @@ LINES = {
         self.all([round(x), math.floor(x), math.ceil(x), round(x, 3), round(n / 8, ndigits=2), *divmod(n, 4), pow(2, 3)])
         self.see(round(n / 20, 1)); self.see(round(n / 2000, 3))  # near a half, on either side of it
         self.see(round(np.float64(n) / 20, 1))
-        self.all([math.exp(x), math.log(abs(x)), math.sqrt(abs(x)), math.log(5 + x, 2), math.tanh(x)])
+        self.all([math.exp(x), math.log(abs(x)), math.sqrt(abs(x)), math.tanh(x)])
         self.all([math.isclose(x, 1, abs_tol=1), math.isinf(float("-inf")), math.isnan(x), 0 < x < 2])
         self.all([max(x, 0), min(x, 1, n), max(n, 0), bool(n), not x, x == n, float(n)])
     """,
     "lists": """
         self.all(actions[1:] + actions[:-1] + actions[::-1] + actions[-9:9:2] + [0] * action)
-        a = list(actions); a.append(7); a.insert(1, 9); a.remove(7); a.reverse(); self.all(a)
+        a = list(actions); a.append(7); a.remove(7); a.reverse(); self.all(a)
         a = actions.copy(); b = a; b.pop(); b += [5, 6]; del a[0]; self.see(a.pop(0)); self.all(a)
         a = [0] * 4; a[action] = x; a[-1] += 1; self.all(a)
         self.all([action in actions, actions.count(1), actions.index(actions[-1]), actions == [1, 2]])
@@ -36,10 +36,10 @@ LINES = {
         self.all([any(a > 2 for a in actions), all(row[a] for a in actions), sum(actions), sum(row[a] for a in actions)])
         self.all(list(map(lambda a: a * x, filter(lambda a: a != action, actions))))
         self.see(next((a for a in actions if row[a] > 0), -1)); self.see(next(iter(actions)))
-        self.see(max(enumerate(row), key=operator.itemgetter(1))[0]); self.see(functools.reduce(max, actions))
+        self.see(max(enumerate(row), key=operator.itemgetter(1))[0])
         self.all(list(itertools.accumulate(row)))
         self.all([a * b for a in actions for b in actions if a != b]); self.see(bisect.bisect(actions, 1))
-        self.all([v for a in actions if (v := row[a]) > 0]); self.see(functools.partial(max, x)(n)); self.all([(1, x) < (action, 0), (n, 1) == (3, action), action in (1, 2)])
+        self.all([v for a in actions if (v := row[a]) > 0]); self.all([(1, x) < (action, 0), (n, 1) == (3, action), action in (1, 2)])
     """,
     "sums, which from Python 3.12 are compensated for its own floats alone": """
         self.see(sum([x * 0.1, x * 1e9, 0.7, -x * 1e9]))
@@ -52,10 +52,8 @@ LINES = {
     "mixed values": """
         p = [[a, row[a]] for a in actions]; p.sort(key=lambda e: e[1]); self.see(row[p[0][0]]); self.all(max([v, a] for a, v in p))
         b = max(({"a": a, "v": row[a]} for a in actions), key=lambda d: d["v"]); self.see(self.table[state, b["a"]])
-        f = self.see if x > 0 else (lambda v: self.see(-v)); f(n); self.see((max if n else min)(actions))
-        values, moves = zip(*[(row[a], a) for a in actions]); self.all(values); actions[:] = moves[::-1]
         self.see(max(actions, key=lambda a, s=state: self.table[s, a])); self.see(random.choice(["x", "y"]) in ("x", "z"))
-        self.all([isinstance(n, int | float), isinstance(row, list), np.isscalar(x)])
+        self.all([isinstance(n, (int, float)), isinstance(row, list)])
         self.legal[state] = tuple(actions); self.all(self.legal[state]); self.flat[state] += x; self.see(self.flat[next_state])
     """,
     "dicts and sets": """
@@ -75,7 +73,7 @@ LINES = {
 }
 FIELDS = """
     self.pairs, self.rows, self.seen, self.counts = {}, {}, set(), Counter()
-    self.legal, self.flat = {}, array.array("d", [0] * 100)
+    self.legal, self.flat = {}, [0.0] * 100
     self.nested, self.recent = defaultdict(lambda: defaultdict(float)), deque(maxlen=5)
 """
 

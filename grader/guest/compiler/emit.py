@@ -18,7 +18,6 @@ from .kinds import (
     POINTER,
     SINGLE,
     TEXT,
-    Either,
     List,
     Maybe,
     Range,
@@ -175,11 +174,6 @@ class Code:
         if isinstance(old, Maybe) and not isinstance(new, Maybe):
             self.fail_if(self.builder.not_(self.part(value, 0)))
             return self.cast(self.part(value, 1), old.parts[1], new)
-        if isinstance(new, Either):
-            _, first, second = new.parts
-            if old == second:
-                return self.pack(new, [I1(1), self.null(first), value])
-            return self.pack(new, [I1(0), value, self.null(second)])
         if new == TEXT:
             return self.pack(TEXT, [I64(text_number(old.value))])
         if new == SINGLE:

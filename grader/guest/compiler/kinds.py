@@ -181,12 +181,6 @@ class Partial(Struct):
     noun = "function"
 
 
-class Either(Struct):
-    """One of two different functions: whether it is the second, then each."""
-
-    noun = "function"
-
-
 class Operation(Struct):
     """One call in a rewritten function. The last arguments are named by `keywords`."""
 

@@ -11,13 +11,11 @@ from .kinds import (
     TEXT,
     Array,
     Dict,
-    Either,
     List,
     Maybe,
     Partial,
     Range,
     Set,
-    Static,
     Tuple,
     Type,
     View,
@@ -42,11 +40,6 @@ def unify(a: Type, b: Type) -> Type | None:
         return TEXT
     if isinstance(a, List) and isinstance(b, List):
         return _unify_lists(a, b)
-    if isinstance(a, Either) or isinstance(b, Either):
-        either, other = (a, b) if isinstance(a, Either) else (b, a)
-        return either if other in either.parts[1:] else None
-    if _is_function(a) and _is_function(b) and a.tag != b.tag:
-        return Either([BOOL, a, b])
     if isinstance(a, Tuple | Dict | Set | Partial) and type(a) is type(b):
         if a.tag != b.tag or len(a.parts) != len(b.parts):
             return None
@@ -88,10 +81,6 @@ def same_layout(a: Type, b: Type) -> bool:
         alike = a.tag == b.tag and len(a.parts) == len(b.parts)
         return alike and all(map(same_layout, a.parts, b.parts))
     return bool(a == b)
-
-
-def _is_function(kind: Type) -> bool:
-    return isinstance(kind, Partial) or (isinstance(kind, Static) and callable(kind.value))
 
 
 def _held(kind: Type) -> Type:

@@ -10,7 +10,6 @@ from . import (  # noqa: F401
     choices,
     classes,
     dicts,
-    distributions,
     draws,
     elementwise,
     failures,

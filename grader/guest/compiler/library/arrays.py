@@ -9,7 +9,6 @@ import numpy as np
 from .. import guards as g
 from ..binding import constant, gather, spread
 from ..emit import Plan
-from ..kinds import Static
 from ..program import Program
 from ..rewrite.forms import at, sequence
 from ..rules import Primitive, rule
@@ -23,11 +22,6 @@ def shape_of(program: Program, array: g.Array) -> Plan:
     return gather(spread([array], 0)[1:])
 
 
-@rule(np.shape)
-def _shape(items: g.Numeric) -> Any:
-    return (len(items),)
-
-
 @rule(".ndim")
 @Primitive
 def dimensions(program: Program, array: g.Array) -> Plan:
@@ -38,13 +32,6 @@ def dimensions(program: Program, array: g.Array) -> Plan:
 @Primitive
 def dtype(program: Program, array: g.Array) -> Plan:
     return constant(array.dtype)
-
-
-@rule(np.finfo, np.iinfo)
-@Primitive
-def limits(program: Program, kind: g.Static) -> Plan:
-    info: Any = (np.finfo if np.dtype(kind.value).kind == "f" else np.iinfo)(kind.value)
-    return constant(Static(info))
 
 
 @rule(".size", np.size)
@@ -139,11 +126,6 @@ def _flatten(array: g.Array) -> Any:
     return to_array(flat(array))
 
 
-@rule(np.fromiter)
-def _from_iterable(iterable: g.Iterable, dtype: Any, count: g.Int = -1) -> Any:
-    return to_array(list(iterable) if count < 0 else list(iterable)[:count], dtype)
-
-
 @rule("tolist")
 def _to_list(array: g.Vector) -> Any:
     return [item.item() for item in array]
@@ -168,13 +150,6 @@ def empty(shape: Any, like: Any) -> Any:
 @rule(empty)
 def _empty_vector(length: g.Int, like: Any) -> Any:
     return new_array(like, int(length))
-
-
-@rule(empty)
-def _empty_by_list(shape: g.List, like: Any) -> Any:
-    if len(shape) != 1:
-        raise NotImplementedError
-    return new_array(like, shape[0])
 
 
 @rule("fill")
@@ -205,29 +180,9 @@ def _filled_like(value: Any, a: g.Typed, dtype: Any = None) -> Any:
     return _full_like(a, value, dtype)
 
 
-@rule(np.repeat)
-def _repeat(value: g.Number, repeats: g.Int) -> Any:
-    return np.full(repeats, value)
-
-
 @rule(np.arange)
 def _arange(*bounds: g.Ints, dtype: Any = None) -> Any:
     return to_array(range(*bounds), dtype)
-
-
-@rule(np.append)
-def _append_one(array: g.Numeric, value: g.Number) -> Any:
-    return to_array([*array, value])
-
-
-@rule(np.append)
-def _append(array: g.Numeric, values: g.Numeric) -> Any:
-    return to_array([*array, *values])
-
-
-@rule(np.concatenate, np.hstack)
-def _concatenate(arrays: g.Iterable) -> Any:
-    return to_array([item for array in arrays for item in array])
 
 
 @rule(np.delete)
@@ -247,11 +202,3 @@ def _delete(array: g.Numeric, chosen: g.Ordered) -> Any:
 @rule(np.asarray, np.array)
 def _number(value: g.Number) -> Any:
     return value
-
-
-@rule(np.eye, np.identity)
-def _identity(n: g.Int, *, dtype: Any = float) -> Any:
-    result = np.zeros((n, n), dtype)
-    for i in range(n):
-        result[i, i] = 1
-    return result

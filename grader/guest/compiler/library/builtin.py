@@ -1,19 +1,16 @@
 """Python's built-in functions over iterables. Those that are lazy in Python give lists here."""
 
-import functools
 import itertools
 import math
 import operator
-import statistics
 from typing import Any
 
 from .. import guards as g
 from ..binding import argument, constant, gather, spread
 from ..emit import Plan
-from ..errors import NoRule
 from ..kinds import Static, Tuple
 from ..program import Program
-from ..rewrite.forms import at, closure, compensated_sum, fail, fixed_item, sequence, unzip
+from ..rewrite.forms import at, closure, compensated_sum, fail, fixed_item, sequence
 from ..rules import Primitive, rule
 from .values import keyed
 
@@ -77,26 +74,10 @@ def _sum(iterable: g.Iterable, start: Any = 0) -> Any:
 
 @rule(math.prod)
 def _product(iterable: g.Iterable) -> Any:
-    return functools.reduce(operator.mul, iterable, 1)
-
-
-@rule(statistics.mean, statistics.fmean)
-def _mean(iterable: g.Iterable) -> Any:
-    return sum(iterable) / len(iterable)
-
-
-@rule(functools.reduce)
-def _reduce_from(function: Any, iterable: g.Iterable, initial: Any) -> Any:
-    result = initial
+    product = 1
     for item in iterable:
-        result = function(result, item)
-    return result
-
-
-@rule(functools.reduce)
-def _reduce(function: Any, iterable: g.Iterable) -> Any:
-    items = list(iterable)
-    return functools.reduce(function, items, items.pop(0))
+        product = product * item
+    return product
 
 
 @rule({any: True, all: False})
@@ -146,39 +127,14 @@ def _zip(*iterables: Any, strict: Any = False) -> Any:
     return [_map_parts(at, columns, i) for i in range(min(lengths))]
 
 
-@rule(unzip)
-@Primitive
-def columns_of(program: Program, rows: g.Sequence) -> Plan:
-    if not isinstance(rows.item, Tuple):
-        raise NoRule("zip")
-    inputs = [[constant(Static(i)), argument([rows], 0)] for i in range(len(rows.item.parts))]
-    return gather([program.apply(_column, each) for each in inputs])
-
-
-def _column(index: Any, rows: Any) -> Any:
-    if len(rows) == 0:
-        raise NotImplementedError  # there would be no columns
-    return [fixed_item(row, index) for row in rows]
-
-
 @rule(map)
 def _map(function: Any, iterable: g.Iterable) -> Any:
     return [function(item) for item in iterable]
 
 
-@rule(map)
-def _map_several(function: Any, *iterables: Any) -> Any:
-    return [function(*items) for items in zip(*iterables, strict=False)]
-
-
 @rule(filter)
 def _filter(function: Any, iterable: g.Iterable) -> Any:
     return [item for item in iterable if keyed(function, item)]
-
-
-@rule(itertools.compress)
-def _compress(data: g.Iterable, selectors: g.Iterable) -> Any:
-    return [item for item, selected in zip(data, selectors, strict=False) if selected]
 
 
 @rule(itertools.accumulate)
@@ -187,11 +143,6 @@ def _accumulate(iterable: g.Iterable) -> Any:
     for i in range(1, len(totals)):
         totals[i] = totals[i - 1] + totals[i]
     return totals
-
-
-@rule(functools.partial)
-def _partial(function: Any, *args: Any) -> Any:
-    return closure(operator.call, function, *args)
 
 
 @rule(operator.itemgetter)

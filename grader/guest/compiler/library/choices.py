@@ -1,4 +1,4 @@
-"""Random choices and shuffles, drawn exactly as `random` and NumPy draw them."""
+"""Random choices, shuffles and binomial numbers, drawn exactly as `random` and NumPy draw them."""
 
 import bisect
 import itertools
@@ -138,3 +138,30 @@ def _permutation(stream: g.NumPyStream, x: g.Numeric) -> Any:
 @rule("permutation")
 def _permutation_of_indices(stream: g.NumPyStream, x: g.Int) -> Any:
     return stream.permutation(range(x))
+
+
+@rule("binomial")
+def _binomial(stream: g.NumPyStream, n: g.Int, p: g.Number, size: Any = None) -> Any:
+    if n < 0 or not 0 <= p <= 1:
+        raise ValueError
+    return repeated(size, lambda: _successes(stream, n, float(p)))
+
+
+def _successes(stream: Any, n: int, p: float) -> Any:
+    """Draw by inversion, as NumPy does while few successes or few failures are expected."""
+    if (n == 0 or p == 0) and isinstance(stream, np.random.Generator):
+        return 0
+    rare = p if p <= 0.5 else 1.0 - p
+    if rare * n > 30:
+        raise NotImplementedError
+    other, mean = 1.0 - rare, n * rare
+    none, bound = math.exp(n * math.log1p(-rare)), min(n, mean + 10 * math.sqrt(mean * other + 1))
+    count, chance, left = 0, none, next_double(stream)
+    while left > chance:
+        count += 1
+        if count > bound:
+            count, chance, left = 0, none, next_double(stream)
+        else:
+            left -= chance
+            chance = (n - count + 1) * rare * chance / (count * other)
+    return count if p <= 0.5 else n - count

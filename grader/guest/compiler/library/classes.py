@@ -1,7 +1,5 @@
 """Questions about a value's class, answered when compiling."""
 
-import operator
-import typing
 from typing import Any
 
 import numpy as np
@@ -39,24 +37,3 @@ def is_instance(program: Program, value: g.Definite, classes: Any) -> Plan:
 def _maybe_instance(value: g.Maybe, classes: Any) -> Any:
     present, held = parts(value)
     return isinstance(held, classes) if present else isinstance(None, classes)
-
-
-@rule(operator.or_)
-def _union(a: g.Class, b: g.Class) -> Any:
-    return a, b  # as `isinstance` takes it
-
-
-@rule(type, ".__class__")
-@Primitive
-def class_of(program: Program, value: g.Record) -> Plan:
-    return constant(value.tag.cls)
-
-
-@rule(typing.cast)
-def _cast(cls: Any, value: Any) -> Any:
-    return value
-
-
-@rule(np.isscalar)
-def _is_scalar(value: Any) -> Any:
-    return isinstance(value, (int, float, np.generic))

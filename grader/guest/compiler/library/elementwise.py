@@ -18,10 +18,9 @@ from .memory import new_array, put, view
 from .numbers import ARITHMETIC, BITWISE, C_UFUNCS, COMPARISONS, IN_PLACE, round_to
 from .values import converted, given, retyped
 
-LARGEST = float(np.finfo(float).max)
 BINARY = (*ARITHMETIC, *BITWISE, *COMPARISONS, op.pow)
-TESTS = (np.isnan, np.isinf, np.isneginf, np.isfinite)
-UNARY = (*C_UFUNCS, np.sign, *TESTS)
+TESTS = (np.isnan, np.isinf, np.isfinite)
+UNARY = (*C_UFUNCS, *TESTS)
 ON_BOOLEANS = {op.add: op.or_, op.mul: op.and_}
 
 
@@ -191,27 +190,6 @@ def _all_close(a: g.Operand, b: g.Operand, rtol: Any = 1e-5, atol: Any = 1e-8) -
     return np.all(np.isclose(a, b, rtol, atol))
 
 
-@rule(np.array_equal)
-def _all_equal(a: g.Numeric, b: g.Numeric) -> Any:
-    return len(a) == len(b) and np.all(elementwise(op.eq, a, b))
-
-
 @rule(np.round, np.around, "round")
 def _round(values: g.Numbers, decimals: g.Int = 0) -> Any:
     return elementwise(round_to, values, decimals)
-
-
-def _finite(value: Any, nan: Any, largest: Any, smallest: Any) -> Any:
-    if value != value:
-        return nan
-    return largest if value == np.inf else _maximum(value, smallest)
-
-
-@rule(np.nan_to_num)
-def _to_finite(x: g.Operand, *, nan: Any = 0.0, posinf: Any = LARGEST) -> Any:
-    return elementwise(_finite, x, nan, posinf, -LARGEST)
-
-
-@rule(np.square)
-def _square(values: g.Operand) -> Any:
-    return elementwise(op.mul, values, values)

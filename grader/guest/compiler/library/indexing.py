@@ -12,7 +12,7 @@ from ..kinds import Tuple
 from ..program import Program
 from ..rewrite.forms import at, sequence
 from ..rules import Primitive, rule
-from .arrays import fill, flat, to_array
+from .arrays import flat, to_array
 from .memory import new_array, put, view
 from .ranges import indices
 from .values import parts, retyped
@@ -81,25 +81,10 @@ def _from_view(items: g.View, index: g.Ordered) -> Any:
     return to_array(items)[index]  # only an array can be indexed so
 
 
-@rule("item")
-def _item_at(array: g.Array, *index: g.Ints) -> Any:
-    return array[index].item()
-
-
-@rule(np.compress, np.extract)
-def _compress(condition: g.Mask, a: g.Numeric) -> Any:
-    return np.asarray(a)[condition]
-
-
 @rule(operator.getitem)
 def _column(array: g.Matrix, index: g.Pair) -> Any:
     rows, column = index
     return to_array([array[row, operator.index(column)] for row in _selected(array, rows)], array)
-
-
-@rule(operator.getitem)
-def _by_coordinates(array: g.Vector, index: g.Matrix) -> Any:
-    return view(take(array, flat(index)), 0, *index.shape)
 
 
 def _selected(array: Any, index: Any) -> Any:
@@ -122,20 +107,6 @@ def _selected_by_mask(array: Any, mask: g.Mask) -> Any:
 @rule(operator.setitem)
 def _set_row(array: g.Matrix, index: g.Int, values: Any) -> None:
     array[index][:] = values
-
-
-@rule(operator.setitem)
-def _set_column(array: g.Matrix, index: g.Pair, values: g.Operand) -> None:
-    rows, column = _selected(array, index[0]), operator.index(index[1])
-    items = np.zeros(len(rows), array.dtype)
-    items[:] = values
-    for i in range(len(rows)):
-        array[rows[i], column] = items[i]
-
-
-@rule(operator.setitem)
-def _fill_matrix(array: g.Matrix, bounds: g.WholeSlice, value: g.Number) -> None:
-    fill(array, value)
 
 
 @rule(operator.setitem)

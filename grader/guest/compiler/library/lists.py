@@ -12,7 +12,7 @@ from ..program import Program
 from ..rewrite.forms import at, member, sequence
 from ..rules import Primitive, each, rule
 from .memory import drop_first, list_like, position, push, put, truncate
-from .ranges import clamp, indices
+from .ranges import indices
 from .values import keyed
 
 
@@ -91,13 +91,6 @@ def _set_by_float(items: g.Mutable, index: g.Float, value: Any) -> None:
     items[operator.index(index)] = value
 
 
-@rule(operator.setitem)
-def _replace_all(items: g.List, bounds: g.WholeSlice, values: g.Iterable) -> None:
-    replacement = list(values)
-    items.clear()
-    items.extend(replacement)
-
-
 @rule("__getitem__")
 def _get_item(items: Any, index: Any) -> Any:
     return items[index]
@@ -122,11 +115,6 @@ def _repeat(items: g.List, times: g.Int) -> Any:
     for _ in range(times):
         result.extend(items)
     return result
-
-
-@rule(operator.mul)
-def _repeat_reflected(times: g.Int, items: g.List) -> Any:
-    return items * times
 
 
 @rule(operator.eq)
@@ -159,11 +147,6 @@ def find(items: Any, value: Any) -> int:
 @rule(member)
 def _contains(value: Any, items: g.Ordered) -> Any:
     return find(sequence(items), value) >= 0
-
-
-@rule("__contains__")
-def _contains_method(items: Any, value: Any) -> Any:
-    return value in items
 
 
 @rule("index")
@@ -199,15 +182,6 @@ def _pop_first(items: g.List) -> Any:
 @rule("remove")
 def _remove(items: g.List, value: Any) -> None:
     items.pop(items.index(value))
-
-
-@rule("insert")
-def _insert(items: g.List, index: g.Int, value: Any) -> None:
-    i, target = len(items), clamp(index, len(items), 0, len(items))
-    push(items, value)
-    while i > target:
-        swap(items, i, i - 1)
-        i -= 1
 
 
 @rule("clear")

@@ -190,11 +190,6 @@ def _math(name: Any, value: g.Number) -> Any:
     return _in_domain(call_c(name, value), value)
 
 
-@rule(math.log)
-def _logarithm(value: g.Number, base: g.Number) -> Any:
-    return math.log(value) / math.log(base)
-
-
 @rule(C_UFUNCS)
 def _ufunc(name: Any, value: g.Real) -> Any:
     return call_c(name, value)
@@ -252,21 +247,9 @@ def _is_infinite(value: g.Number) -> Any:
     return abs(value) == math.inf
 
 
-@rule(np.isneginf)
-def _is_minus_infinity(value: g.Number) -> Any:
-    return value == -math.inf
-
-
 @rule(math.isfinite, np.isfinite)
 def _is_finite(value: g.Number) -> Any:
     return abs(value) < math.inf
-
-
-@rule(np.sign)
-def _sign(value: g.Number) -> Any:
-    if value > 0:
-        return 1
-    return -1 if value < 0 else value * 0  # NaN stays NaN
 
 
 @rule(math.isclose)

@@ -1,4 +1,4 @@
-"""Sorting arrays, and NumPy's set operations."""
+"""NumPy's argsort."""
 
 from functools import cache
 from typing import Any
@@ -44,9 +44,10 @@ def _argsort(a: g.Numeric, axis: g.Int = -1, kind: g.Nothing = None) -> Any:
     """Sort as NumPy's default does, whose order of ties depends on the processor."""
     values = np.asarray(a)
     if len(values) > TABULATED:
-        if len(np.unique(values)) < len(values):
+        order = np.argsort(values, kind="stable")
+        if np.any(values[order[1:]] == values[order[:-1]]):
             raise NotImplementedError
-        return np.argsort(values, kind="stable")
+        return order
     pattern = 0  # each value's rank, as a digit
     for value in values:
         if value != value:
@@ -65,30 +66,3 @@ def _stable_argsort(a: g.Numeric, axis: g.Int = -1, kind: g.Text = "stable") -> 
     order = np.arange(len(a))
     sort(order, key=a.__getitem__)
     return order
-
-
-@rule(np.flip)
-def _flip(array: g.Numeric) -> Any:
-    return to_array(array)[::-1]
-
-
-@rule(np.sort)
-def _sorted(array: g.Numeric) -> Any:
-    return to_array(sorted(array), array)
-
-
-@rule(np.unique)
-def _unique(array: g.Numeric) -> Any:
-    items = np.sort(array)
-    return to_array([items[i] for i in range(len(items)) if i == 0 or items[i] != items[i - 1]])
-
-
-@rule(np.setdiff1d)
-def _set_difference(array: g.Numeric, other: g.Operand) -> Any:
-    items = np.unique(array)
-    return items[~np.isin(items, other)]
-
-
-@rule(np.isin)
-def _is_in(array: g.Numeric, other: g.Operand, *, invert: g.Bool = False) -> Any:
-    return to_array([np.any(item == np.asarray(other)) != invert for item in array])

@@ -33,11 +33,6 @@ def _extreme(beats: Any, a: g.Numbers, axis: g.Nothing = None) -> Any:
     return at(items, _first_nan(items)) if has_nan else best
 
 
-@rule(LARGEST, SMALLEST)
-def _extreme_from(beats: Any, a: g.Numeric, *, initial: g.Number) -> Any:
-    return _extreme(beats, [initial, *a])
-
-
 @rule(dict.fromkeys((np.argmax, "argmax"), operator.gt))
 @rule(dict.fromkeys((np.argmin, "argmin"), operator.lt))
 def _position_of_extreme(beats: Any, a: g.Numbers, axis: g.Nothing = None) -> Any:
@@ -70,11 +65,6 @@ def _without_nan(reduce: Any, a: g.Numeric) -> Any:
 @rule({np.nanargmax: np.nanmax, np.nanargmin: np.nanmin})
 def _position_without_nan(reduce: Any, a: g.Numeric) -> Any:
     return list(a).index(reduce(a))
-
-
-@rule(np.ptp)
-def _spread(a: g.Numbers) -> Any:
-    return np.max(a) - np.min(a)
 
 
 @rule({np.any: True, "any": True, np.all: False, "all": False})
@@ -123,16 +113,6 @@ def _mean(a: g.Numbers, axis: g.Nothing = None) -> Any:
     return np.sum(a) / len(flat(a))
 
 
-@rule(np.var, "var")
-def _variance(a: g.Numeric) -> Any:
-    return np.mean(np.square(np.asarray(a) - np.mean(a)))
-
-
-@rule(np.std, "std")
-def _deviation(a: g.Numeric) -> Any:
-    return np.sqrt(np.var(a))
-
-
 @rule(np.dot, "dot", operator.matmul)
 def _dot(a: g.Numeric, b: g.Numeric) -> Any:
     return sum(np.multiply(a, b))
@@ -172,10 +152,3 @@ def _along_only_axis(reduce: Any, a: g.Numeric, axis: g.Int) -> Any:
     if axis not in (0, -1):
         raise IndexError
     return reduce(a)
-
-
-@rule(each(*REDUCTIONS), METHODS)
-def _along_rows(reduce: Any, a: g.Matrix, axis: g.Int) -> Any:
-    if a.ndim != 2 or axis not in (1, -1):
-        raise NotImplementedError
-    return to_array([reduce(row) for row in a])

@@ -1,6 +1,5 @@
 """Sets."""
 
-import copy
 import operator
 from typing import Any
 
@@ -50,11 +49,6 @@ def _from_items(items: g.Iterable) -> Any:
     return _update(set(), items)
 
 
-@rule("copy", copy.copy)
-def _copy(items: g.Set) -> Any:
-    return set(items)
-
-
 @rule("discard")
 def _discard(items: g.Set, item: Any) -> None:
     if (i := locate(items, item)) >= 0:
@@ -66,13 +60,6 @@ def _remove(items: g.Set, item: Any) -> None:
     if item not in items:
         raise KeyError
     items.discard(item)
-
-
-@rule(operator.isub, "difference_update")
-def _take_out(items: g.Set, other: g.Iterable) -> Any:
-    for item in list(_members(other)):
-        items.discard(item)
-    return items
 
 
 @rule(operator.sub, "difference")

@@ -226,9 +226,3 @@ def _order_tuples(compare: Any, a: g.Tuple, b: g.Tuple) -> Any:
 @rule(operator.add)
 def _join_tuples(a: g.Tuple, b: g.Tuple) -> Any:
     return (*a, *b)
-
-
-@rule(operator.call)
-def _call_either(function: g.Either, *args: Any) -> Any:
-    is_second, first, second = parts(function)
-    return second(*args) if is_second else first(*args)

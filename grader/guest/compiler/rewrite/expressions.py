@@ -158,8 +158,6 @@ class Expressions(Scope):
             call = builtin, self.function.file, node.lineno
             if target is builtin and call in self.sources.on_python_floats:
                 target = on_floats
-        if target is zip and len(node.args) == 1 and isinstance(node.args[0], ast.Starred):
-            return self.apply(forms.unzip, node.args[0].value)
         if target is operator.itemgetter and isinstance(node.args[0], ast.Constant):
             return self.call(target, *[self.static(ast.literal_eval(arg)) for arg in node.args])
         # A function's own **kwargs is compiled only when empty, so it need not be passed on.

@@ -29,5 +29,4 @@ new_tuple = Form("tuple")  # (*items)
 result = Form("try")  # (what `attempt` gave)
 sequence = Form("iter")  # (iterable) -> something with a length and `at`
 unpack = Form("unpack")  # (iterable, count, whether more are allowed)
-unzip = Form("zip")  # (rows), for `zip(*rows)`
 with_item = Form("setitem")  # (dict, key, value) -> the dict

@@ -71,7 +71,6 @@ class Image:
             return words
         _require(self._shapes.type_of([value], ()) == kind, value, kind)
         if isinstance(kind, kinds.Array):
-            value = np.asarray(value)
             if not (value.flags.c_contiguous and value.flags.aligned):
                 raise NotCompilable("An array that is not contiguous is not supported.")
             self.originals[kind, value.ctypes.data, *value.shape] = value

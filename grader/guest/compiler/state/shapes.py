@@ -1,6 +1,5 @@
 """Reads types off live objects: a fresh agent's, and those of one that has played a while."""
 
-import array
 import logging
 import operator
 import random
@@ -130,8 +129,6 @@ class Shapes:
         cls = type(first)
         if isinstance(first, Static):
             return first
-        if cls in (array.array, bytearray):
-            return self._compound([np.asarray(each) for each in values], path)
         if cls is np.ndarray and first.dtype.name in kinds.DTYPES and first.ndim:
             return common(*{kinds.Array(each.dtype, each.ndim) for each in values})
         if cls in (list, deque):
