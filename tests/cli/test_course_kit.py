@@ -37,7 +37,7 @@ def test_the_kit_checks_the_courses_own_file(course, tmp_path):
     report = json.loads(done.stdout)
     assert (report["score"], report["findings"]) == (100, [])
     assert report["printed"][0] == "done"
-    assert 'download="task1-set1-path.svg"' in (kit / "check.html").read_text("utf-8")
+    assert 'download="task1-sarsa-set1-path.svg"' in (kit / "check.html").read_text("utf-8")
 
     astray = qgrade("check", "work/Q-Learning.ipynb", cwd=tmp_path).stdout
     assert "No kit was found here" in astray
