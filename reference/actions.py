@@ -49,9 +49,9 @@ def size(actions: int, n_actions: int) -> int:
 
 
 @inlined
-def nth(actions: int, place: int) -> int:
+def nth(actions: int, index: int) -> int:
     """Return the action at an index of the set, counted from 0."""
-    for _ in range(place):
+    for _ in range(index):
         actions &= actions - 1  # without its lowest
     action = 0
     while not has(actions, action):

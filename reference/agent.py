@@ -19,7 +19,7 @@ from reference.jit import inlined, kernel
 from reference.loop import Conditions, Step
 from reference.mdp import Table, World
 from reference.policy import Threshold
-from reference.run import Moves, Run, Standing, Watch, watch
+from reference.run import Moves, Run, RunState, Watch, watch
 from reference.schedules import LONGEST_TRIAL, TRIALS, Rates, Schedule
 
 SMALL_START = 0.01
@@ -68,19 +68,19 @@ def _pick(rng: np.random.Generator, actions: int, n_actions: int) -> int:
 
 @kernel
 def _watch_agent(
-    agent: Agent, moves: Moves, conditions: Conditions, standing: Standing, order: Watch
-) -> Standing:
-    return watch(agent, moves, conditions, standing, order)
+    agent: Agent, moves: Moves, conditions: Conditions, so_far: RunState, order: Watch
+) -> RunState:
+    return watch(agent, moves, conditions, so_far, order)
 
 
-def new_run(experiment: Experiment, seed: int, variant: Variant, bar: Threshold) -> Run:
+def new_run(experiment: Experiment, seed: int, variant: Variant, threshold: Threshold) -> Run:
     """Return the run of a new reference agent, before its first step."""
     rng = np.random.default_rng(seed)
     small = rng.uniform(0, SMALL_START, experiment.world.shape)
     table = small if variant.random_start else np.zeros_like(small)
     agent = Agent(table, float(experiment.gamma), rng, experiment.target, variant)
     watcher = _watch_agent(type(experiment.target))
-    return Run(watcher, agent, experiment, experiment.conditions(seed), bar)
+    return Run(watcher, agent, experiment, experiment.conditions(seed), threshold)
 
 
 def train(

@@ -35,8 +35,8 @@ class Experiment:
             n_outcomes=world.n_outcomes,
             longest_trial=schedule.longest_trial,
             looks_ahead=self.target.looks_ahead,
-            alpha_by_trial=schedule.alpha.by_episode,
-            epsilon_by_trial=schedule.epsilon.by_episode,
+            alpha_by_episode=schedule.alpha.by_episode,
+            epsilon_by_episode=schedule.epsilon.by_episode,
             next_states=np.where(world.possible, world.next_states, NOWHERE).ravel(),
             rewards=world.rewards.flatten(),
             # Chances add up to 1 within rounding, so a move's last limit is the whole range.

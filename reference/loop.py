@@ -1,4 +1,4 @@
-"""The trial loop, written once for both engines, the reference agent and replay.
+"""The episode loop, written once for both engines, the reference agent and replay.
 
 This file is also sent into the sandbox, so it imports nothing of the project's. It runs under
 CPython on lists and under Numba on arrays, so it keeps to what both can do.
@@ -20,22 +20,22 @@ class Conditions(NamedTuple):
     n_outcomes: int
     longest_trial: int
     looks_ahead: bool  # the next action is chosen before the update, as SARSA needs
-    alpha_by_trial: bool  # and otherwise by step of a trial
-    epsilon_by_trial: bool
+    alpha_by_episode: bool  # and otherwise by step of an episode
+    epsilon_by_episode: bool
     next_states: Any  # by outcome; -1 where the move is illegal
     rewards: Any  # by outcome
     limits: Any  # by outcome; luck picks a move's first outcome whose limit is above it
     terminal: Any  # by state
-    starts: Any  # by trial; its length is the number of trials
-    seeds: Any  # by trial
+    starts: Any  # by episode; its length is the number of episodes
+    seeds: Any  # by episode
     alphas: Any
     epsilons: Any
 
 
 class Position(NamedTuple):
-    """Where a run stands. `state` and `action` mean nothing at step 0, where a trial starts."""
+    """Where a run stands. `state` and `action` mean nothing at step 0, where an episode starts."""
 
-    trial: int
+    episode: int
     step: int
     state: int
     action: int  # already chosen for `state`, in a run that looks ahead
@@ -70,27 +70,27 @@ def luck(seed: int, step: int) -> int:
 
 
 def play(
-    agent: Any, moves: Any, run: Conditions, position: Position, trials: int, steps: int
+    agent: Any, moves: Any, run: Conditions, position: Position, episodes: int, steps: int
 ) -> tuple[int, float, Position]:
-    """Play `steps` steps, or until `trials` trials are over. Returns the steps and their reward.
+    """Play `steps` steps, or until `episodes` are over. Return the steps, reward and position.
 
     `agent` has `act(state, actions, epsilon)` and `update(step)`.
     `moves.legal(state)` gives a fresh collection of the legal actions, empty at a terminal state.
     `moves.take(state, action)` gives the action as a plain int, or raises if it is illegal.
     """
-    trial, step, state, action = position
+    episode, step, state, action = position
     played, earned = 0, 0.0
-    while played < steps and trial < trials:
+    while played < steps and episode < episodes:
         if step == 0:
-            state = run.starts[trial]
-        alpha = run.alphas[trial if run.alpha_by_trial else step]
-        epsilon = run.epsilons[trial if run.epsilon_by_trial else step]
+            state = run.starts[episode]
+        alpha = run.alphas[episode if run.alpha_by_episode else step]
+        epsilon = run.epsilons[episode if run.epsilon_by_episode else step]
         if step == 0 or not run.looks_ahead:
             action = moves.take(state, agent.act(state, moves.legal(state), epsilon))
 
         outcome = (state * run.n_actions + action) * run.n_outcomes
         if run.n_outcomes > 1:
-            drawn = luck(run.seeds[trial], step)
+            drawn = luck(run.seeds[episode], step)
             while drawn >= run.limits[outcome]:
                 outcome += 1
         next_state, reward = run.next_states[outcome], run.rewards[outcome]
@@ -98,7 +98,7 @@ def play(
 
         next_action = NO_ACTION
         if run.looks_ahead and not run.terminal[next_state]:
-            is_steady = run.epsilon_by_trial or step == run.longest_trial
+            is_steady = run.epsilon_by_episode or step == run.longest_trial
             next_epsilon = epsilon if is_steady else run.epsilons[step]
             chosen = agent.act(next_state, moves.legal(next_state), next_epsilon)
             next_action = moves.take(next_state, chosen)
@@ -111,5 +111,5 @@ def play(
         earned += reward
         state, action = next_state, next_action
         if run.terminal[state] or step == run.longest_trial:
-            trial, step = trial + 1, 0
-    return played, earned, Position(trial, step, state, action)
+            episode, step = episode + 1, 0
+    return played, earned, Position(episode, step, state, action)

@@ -20,14 +20,14 @@ NOWHERE = -1
 class World:
     """A move has outcomes, each with a chance, a next state and a reward.
 
-    Those arrays are by state, action and outcome. A move's outcomes come first, and any places
-    left over have no chance and lead NOWHERE. So does every place of an illegal move.
+    Those arrays are by state, action and outcome. A move's outcomes come first, and any indices
+    left over have no chance and lead NOWHERE. So does every index of an illegal move.
     """
 
     chances: Floats
     next_states: Ints
     rewards: Floats
-    starts: Floats  # the chance that a trial begins in each state
+    starts: Floats  # the chance that an episode begins in each state
     terminals: Mask
     goals: Mask  # the terminal states that are a success
 
@@ -45,8 +45,8 @@ class World:
         chances, next_states, rewards = np.zeros(shape), np.full(shape, NOWHERE), np.zeros(shape)
         for state, actions in enumerate(moves):
             for action, outcomes in enumerate(actions):
-                for place, outcome in enumerate(outcomes):
-                    at = state, action, place
+                for index, outcome in enumerate(outcomes):
+                    at = state, action, index
                     chances[at], next_states[at], rewards[at] = outcome
         masks = np.array(terminals, bool), np.array(goals, bool)
         world = cls(chances, next_states, rewards, np.array(starts, float), *masks)

@@ -13,8 +13,8 @@ from reference.mdp import Floats, Ints, Table, World
 NEARLY_ONE = 1 - 1e-9
 MOST_STATES_SOLVED_DENSE = 100  # up to here, setting up a sparse matrix costs more than it saves
 ENDLESS_STEPS = 100_000  # a policy that earns as much as this many moves can is taken never to end
-LOOKS = 10  # at a policy that need not settle: evenly spaced, the last at the run's end
-SETTLED_AFTER = 50  # trials; a policy that flickers between a path and a loop does not last so long
+EVALUATIONS = 10  # at a policy that need not settle: evenly spaced, the last at the run's end
+SETTLED_AFTER = 50  # episodes. A policy that flickers between a path and a loop fails sooner
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,9 @@ class Threshold(NamedTuple):
     gamma: float = 0.9
 
 
-def meets(route: Route, bar: Threshold) -> bool:
+def meets(route: Route, threshold: Threshold) -> bool:
     """Return whether a route earns at least the threshold."""
-    return route.total_reward is not None and route.total_reward >= bar.total_reward
+    return route.total_reward is not None and route.total_reward >= threshold.total_reward
 
 
 def worth(route: Route) -> float:
@@ -88,20 +88,20 @@ def expected_return(world: World, policy: Floats, gamma: float) -> float | None:
     taken = weights.nonzero()
     states = np.arange(world.shape[0])
     entries = np.concatenate([np.ones(len(states)), -min(gamma, NEARLY_ONE) * weights[taken]])
-    places = np.concatenate([states, taken[0]]), np.concatenate([states, world.next_states[taken]])
-    values = _solve(entries, places, (policy * world.move_rewards).sum(axis=1))
+    indices = np.concatenate([states, taken[0]]), np.concatenate([states, world.next_states[taken]])
+    values = _solve(entries, indices, (policy * world.move_rewards).sum(axis=1))
     total = float(world.starts @ values)
     return total if abs(total) <= ENDLESS_STEPS * np.abs(world.rewards).max() else None
 
 
-def _solve(entries: Floats, places: tuple[Ints, Ints], right_side: Floats) -> Floats:
+def _solve(entries: Floats, indices: tuple[Ints, Ints], right_side: Floats) -> Floats:
     """Solve a linear system whose matrix is given as entries to add at row and column indices."""
     # The copy of this file in a student's kit has to do with NumPy alone.
     if len(right_side) <= MOST_STATES_SOLVED_DENSE or not find_spec("scipy"):
         matrix = np.zeros((len(right_side), len(right_side)))
-        np.add.at(matrix, places, entries)
+        np.add.at(matrix, indices, entries)
         return np.asarray(np.linalg.solve(matrix, right_side), np.float64)
     from scipy import sparse  # slow to import, and most worlds do without
     from scipy.sparse.linalg import spsolve
 
-    return np.asarray(spsolve(sparse.csc_array((entries, places)), right_side))
+    return np.asarray(spsolve(sparse.csc_array((entries, indices)), right_side))

@@ -16,7 +16,15 @@ from reference.experiment import Experiment
 from reference.jit import inlined
 from reference.loop import START, Conditions, Position, play
 from reference.mdp import Floats, Ints, Mask, Table
-from reference.policy import LOOKS, SETTLED_AFTER, Route, Threshold, greedy_route, meets, worth
+from reference.policy import (
+    EVALUATIONS,
+    SETTLED_AFTER,
+    Route,
+    Threshold,
+    greedy_route,
+    meets,
+    worth,
+)
 
 RUNAWAY = 1e3  # times the largest reward
 
@@ -26,7 +34,7 @@ class IllegalMove(Exception):
 
 
 class Moves(NamedTuple):
-    """The legal actions of each state, as the trial loop asks for them."""
+    """The legal actions of each state, as the episode loop asks for them."""
 
     sets: Ints
     n_actions: int
@@ -40,32 +48,34 @@ class Moves(NamedTuple):
         return action
 
 
-class Standing(NamedTuple):
+class RunState(NamedTuple):
     position: Position
     steps: int
-    streak: int  # trials in a row after which the policy met the bar
+    streak: int  # episodes in a row after which the policy met the threshold
 
 
 class Watch(NamedTuple):
     """When `watch` is to pause, and where it keeps its record."""
 
     steps: int
-    trials: int
+    episodes: int
     counts_streak: bool
-    bar: Threshold
+    threshold: Threshold
     goals: Mask
-    trial_lengths: Ints
-    trial_rewards: Floats
+    episode_lengths: Ints
+    episode_rewards: Floats
 
 
-class Look(NamedTuple):
-    trial: int
+class Evaluation(NamedTuple):
+    episode: int
     route: Route
     table: Table
 
 
 @inlined
-def _succeeds(table: Table, moves: Moves, run: Conditions, goals: Mask, bar: Threshold) -> bool:
+def _succeeds(
+    table: Table, moves: Moves, run: Conditions, goals: Mask, threshold: Threshold
+) -> bool:
     """Return whether the greedy path reaches a goal and meets the threshold.
 
     This allocates nothing, and finds loops by Brent's method.
@@ -80,31 +90,34 @@ def _succeeds(table: Table, moves: Moves, run: Conditions, goals: Mask, bar: Thr
             ):
                 best = action
         total += discount * run.rewards[state * run.n_actions + best]
-        discount *= bar.gamma
+        discount *= threshold.gamma
         state = run.next_states[state * run.n_actions + best]
         if state == landmark:
             return False
         length += 1
         if length & (length - 1) == 0:
             landmark = state
-    return bool(goals[state]) and total >= bar.total_reward
+    return bool(goals[state]) and total >= threshold.total_reward
 
 
 @inlined
-def watch(agent: Any, moves: Moves, run: Conditions, standing: Standing, order: Watch) -> Standing:
-    """Play until the order's steps or trials are reached, or the policy has just settled."""
-    position, steps, streak = standing
-    while steps < order.steps and position.trial < order.trials:
-        trial = position.trial
-        played, earned, position = play(agent, moves, run, position, trial + 1, order.steps - steps)
+def watch(agent: Any, moves: Moves, run: Conditions, so_far: RunState, order: Watch) -> RunState:
+    """Play until the order's steps or episodes are reached, or the policy has just settled."""
+    position, steps, streak = so_far
+    while steps < order.steps and position.episode < order.episodes:
+        episode = position.episode
+        played, earned, position = play(
+            agent, moves, run, position, episode + 1, order.steps - steps
+        )
         steps += played
-        order.trial_lengths[trial] += played
-        order.trial_rewards[trial] += earned
-        if order.counts_streak and position.trial > trial:
-            streak = streak + 1 if _succeeds(agent.q, moves, run, order.goals, order.bar) else 0
+        order.episode_lengths[episode] += played
+        order.episode_rewards[episode] += earned
+        if order.counts_streak and position.episode > episode:
+            succeeds = _succeeds(agent.q, moves, run, order.goals, order.threshold)
+            streak = streak + 1 if succeeds else 0
             if streak == SETTLED_AFTER:
                 break
-    return Standing(position, steps, streak)
+    return RunState(position, steps, streak)
 
 
 class Run:
@@ -112,38 +125,36 @@ class Run:
 
     def __init__(
         self,
-        watcher: Callable[..., Standing],
+        watcher: Callable[..., RunState],
         agent: Any,
         experiment: Experiment,
         conditions: Conditions,
-        bar: Threshold,
+        threshold: Threshold,
     ) -> None:
         world = self.world = experiment.world
-        self.agent, self.conditions, self.bar = agent, conditions, bar
+        self.agent, self.conditions, self.threshold = agent, conditions, threshold
         self._settles = experiment.settles
-        self.looks: list[Look] = []
-        self.succeeded_at: int | None = None  # the step from which the policy met the bar
+        self.evaluations: list[Evaluation] = []
+        self.succeeded_at: int | None = None  # the step from which the policy met the threshold
         self._watcher = watcher
         self._moves = Moves(legal_sets(world), world.shape[1])
-        self._standing = Standing(START, 0, 0)
+        self._so_far = RunState(START, 0, 0)
         self._lengths = np.zeros(len(conditions.starts), np.int64)
         self._rewards = np.zeros(len(conditions.starts))
 
     def advance(self, until_step: int) -> None:
         """Play up to that step, but pause at each evaluation and at the moment of success."""
-        looks = 1 if self._settles else LOOKS
-        pause = -(-len(self._lengths) * (len(self.looks) + 1) // looks)  # rounded up
+        evaluations = 1 if self._settles else EVALUATIONS
+        pause = -(-len(self._lengths) * (len(self.evaluations) + 1) // evaluations)  # rounded up
         counts_streak = self._settles and self.succeeded_at is None
         record = self.world.goals, self._lengths, self._rewards
-        order = Watch(until_step, pause, counts_streak, self.bar, *record)
-        self._standing = self._watcher(
-            self.agent, self._moves, self.conditions, self._standing, order
-        )
-        if counts_streak and self._standing.streak == SETTLED_AFTER:
-            self.succeeded_at = int(self._lengths[: self.trials - SETTLED_AFTER + 1].sum())
-        if not self._settles and self.trials == pause:
-            self.looks.append(self._look())
-            if self.succeeded_at is None and meets(self.looks[-1].route, self.bar):
+        order = Watch(until_step, pause, counts_streak, self.threshold, *record)
+        self._so_far = self._watcher(self.agent, self._moves, self.conditions, self._so_far, order)
+        if counts_streak and self._so_far.streak == SETTLED_AFTER:
+            self.succeeded_at = int(self._lengths[: self.episodes - SETTLED_AFTER + 1].sum())
+        if not self._settles and self.episodes == pause:
+            self.evaluations.append(self._evaluate())
+            if self.succeeded_at is None and meets(self.evaluations[-1].route, self.threshold):
                 self.succeeded_at = self.steps
 
     def until_success(self, step_cap: int = sys.maxsize) -> Self:
@@ -158,17 +169,19 @@ class Run:
             self.advance(sys.maxsize)
         return self
 
-    def best_look(self) -> Look:
+    def best_evaluation(self) -> Evaluation:
         """Return the best evaluation so far, or one of the present policy if there is none."""
-        return max(self.looks or [self._look()], key=lambda look: worth(look.route))
+        return max(
+            self.evaluations or [self._evaluate()], key=lambda evaluation: worth(evaluation.route)
+        )
 
     def route(self) -> Route:
         """Return the route of the best evaluation."""
-        return self.best_look().route
+        return self.best_evaluation().route
 
-    def _look(self) -> Look:
-        route = greedy_route(self.world, self.table, self.bar.gamma)
-        return Look(self.trials, route, self.table.copy())
+    def _evaluate(self) -> Evaluation:
+        route = greedy_route(self.world, self.table, self.threshold.gamma)
+        return Evaluation(self.episodes, route, self.table.copy())
 
     @property
     def table(self) -> Table:
@@ -177,29 +190,29 @@ class Run:
 
     @property
     def steps(self) -> int:
-        return self._standing.steps
+        return self._so_far.steps
 
     @property
-    def trials(self) -> int:
-        return self._standing.position.trial
+    def episodes(self) -> int:
+        return self._so_far.position.episode
 
     @property
     def over(self) -> bool:
-        return self.trials == len(self._lengths)
+        return self.episodes == len(self._lengths)
 
     @property
-    def trial_lengths(self) -> Ints:
-        return self._lengths[: self.trials]
+    def episode_lengths(self) -> Ints:
+        return self._lengths[: self.episodes]
 
     @property
-    def trial_rewards(self) -> Floats:
+    def episode_rewards(self) -> Floats:
         """Return the undiscounted reward of each finished episode."""
-        return self._rewards[: self.trials]
+        return self._rewards[: self.episodes]
 
     @property
     def goal_reached(self) -> bool:
         """Return whether the run is over and its last episode ended at a goal."""
-        return self.over and bool(self.world.goals[self._standing.position.state])
+        return self.over and bool(self.world.goals[self._so_far.position.state])
 
     @property
     def ran_away(self) -> bool:

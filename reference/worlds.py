@@ -27,7 +27,7 @@ GRAPH_GOALS = {"snack": 1.0, "feast": 5.0}
 class Map:
     """A grid drawn as rows of text. States run down each column.
 
-    S is the start, G a goal and . is free. An obstacle, #, ends the trial. A cliff, C, sends the
+    S is the start, G a goal and . is free. An obstacle, #, ends the episode. A cliff, C, sends the
     agent back to the start.
     """
 
@@ -38,7 +38,7 @@ class Map:
     cliff_reward: float = -100.0
     slip: float = 0.0  # the chance of moving to one side or the other instead
     wind: Sequence[int] = ()  # by column: how far a move out of it is blown upward
-    bump: bool = False  # a move off the map is legal, and stays in place
+    bump: bool = False  # a move off the map is legal, and stays in index
 
     def world(self) -> World:
         cells = np.array([list(row) for row in self.layout]).ravel(order="F")

@@ -69,8 +69,8 @@ def create_assignment(
         if not (exists or preset):
             write_atomically(draft / SETTINGS_FILE, settings_text(settings))
         plain = Generated(draft, settings, progress).scene.world
-        for place, text in _given_matrices(folder, plain, task1, task2).items():
-            write_atomically(draft / place, text)
+        for name, text in _given_matrices(folder, plain, task1, task2).items():
+            write_atomically(draft / name, text)
         require_own_matrices(draft, known_as=folder)
         make_private(draft, "")
         try:

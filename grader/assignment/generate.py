@@ -27,11 +27,11 @@ CHANCE_FACTORS = (0.8, 1.2)
 def require_learnable(calibrator: Calibrator, plain: World) -> None:
     """Play a few short runs, and raise UserError if the reference cannot learn the world."""
     candidates = _solvable(calibrator, plain, np.random.default_rng(0))
-    for world, ladder in itertools.islice(candidates, CANDIDATES_TO_TRY_FIRST):
+    for world, thresholds in itertools.islice(candidates, CANDIDATES_TO_TRY_FIRST):
         for formulas in calibrator.model_answers():
-            panel = calibrator.panel(world, formulas, ladder)
-            run = replace(panel, step_cap=panel.step_cap // 2).play(TEXTBOOK, 0)
-            if ladder.level(run.route()) > Attainment.FAILED:
+            runs = calibrator.reference_runs(world, formulas, thresholds)
+            run = replace(runs, step_cap=runs.step_cap // 2).play(TEXTBOOK, 0)
+            if thresholds.attainment(run.route()) > Attainment.FAILED:
                 return
     raise _unlearnable(calibrator.settings)
 
@@ -42,11 +42,15 @@ def generate_world(calibrator: Calibrator, plain: World, rng: np.random.Generato
     count = CANDIDATES if is_usual else CANDIDATES_OFF_THE_USUAL_GRID
     answers = MODEL_ANSWERS[:1] if is_usual else calibrator.model_answers()
     learnable = None
-    for world, ladder in itertools.islice(_solvable(calibrator, plain, rng), count):
-        panels = [calibrator.panel(world, formulas, ladder) for formulas in answers]
-        if not panels[0].experiment.settles:
-            return world  # its bars will be set by what correct agents reach in it
-        model = panels[0] if is_usual else next((p for p in panels if p.steps_to_learn()), None)
+    for world, thresholds in itertools.islice(_solvable(calibrator, plain, rng), count):
+        by_answer = [calibrator.reference_runs(world, formulas, thresholds) for formulas in answers]
+        if not by_answer[0].experiment.settles:
+            return world  # its thresholds will be set by what correct agents reach in it
+        model = (
+            by_answer[0]
+            if is_usual
+            else next((runs for runs in by_answer if runs.steps_to_learn()), None)
+        )
         if model is None:
             continue
         learnable = learnable or world
@@ -54,7 +58,7 @@ def generate_world(calibrator: Calibrator, plain: World, rng: np.random.Generato
         if (
             (not is_usual or robot.has_typical_optimum(calibrator, world))
             and model.every_variant_reaches(Attainment.OPTIMAL)
-            and (not is_usual or robot.has_typical_speeds(calibrator, world, ladder))
+            and (not is_usual or robot.has_typical_speeds(calibrator, world, thresholds))
         ):
             return world
     if learnable is None:
@@ -65,8 +69,8 @@ def generate_world(calibrator: Calibrator, plain: World, rng: np.random.Generato
 def _unlearnable(settings: Settings) -> UserError:
     return UserError(
         f"With generated rewards, the reference does not learn this world in {settings.trials:,} "
-        f"trials at gamma {settings.scoring_gamma:g}, so no student would. Choose a smaller world, "
-        "or give your own rewards with --task1 and --task2."
+        f"episodes at gamma {settings.scoring_gamma:g}, so no student would. Choose a smaller "
+        "world, or give your own rewards with --task1 and --task2."
     )
 
 

@@ -155,8 +155,8 @@ def _values(body: list[Row], separator: str) -> NDArray[np.float64]:
     for number, row in enumerate(body, 1):
         for column, cell in enumerate(row.cells, 1):
             if cell and not _is_number(cell):
-                place = f"row {number}, column {column} (line {row.line})"
-                raise UserError(f"{place} is {cell[:30]!r}, not a number.")
+                where = f"row {number}, column {column} (line {row.line})"
+                raise UserError(f"{where} is {cell[:30]!r}, not a number.")
     filled = [(row.line, cell) for row in body for cell in row.cells if cell]
     plain = str.maketrans({" ": None, ".": None, ",": None, _decimal_mark(filled, separator): "."})
     return np.array([[float(cell.translate(plain) or "nan") for cell in row.cells] for row in body])

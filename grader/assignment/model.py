@@ -104,10 +104,10 @@ class Assignment:
 
     def points(self, part: Part) -> dict[CheckId, float]:
         """Return the points of a part's checks. The parts share all but Task 2 equally."""
-        given, place, count = self.settings.points, self.parts.index(part), len(self.parts)
+        given, index, count = self.settings.points, self.parts.index(part), len(self.parts)
 
         def share(total: float) -> float:
-            before, after = (round(total * n / count, 2) for n in (place, place + 1))
+            before, after = (round(total * n / count, 2) for n in (index, index + 1))
             return total if count == 1 else round(after - before, 2)
 
         points: dict[CheckId, float] = {

@@ -24,8 +24,8 @@ def calibration_summary(assignment: Assignment) -> str:
             f"  {each.name}: {found.model_answer} learns it in {found.model_steps:,} steps.",
             f"    {_optimum(found, assignment.drawing)}",
         ]
-        if found.optimal_bar is not None:
-            lines.append(f"    Full marks need {found.optimal_bar:.4g}.")
+        if found.optimal_threshold is not None:
+            lines.append(f"    Full marks need {found.optimal_threshold:.4g}.")
     if suites := assignment.tests.suites:
         rows = [[each.name, f"{each.points:g}", ", ".join(each.paths)] for each in suites]
         lines += ["", "Tests:", *_columns([["check", "points", "files"], *rows])]
@@ -75,16 +75,20 @@ def _row(found: SetCalibration, is_random: bool) -> dict[str, str]:
         scored = "yes *" if found.favours_variants else "yes"
     elif found.optimum_loops:
         scored = "no: the optimum loops"
-    elif is_random and found.bar is None:
+    elif is_random and found.threshold is None:
         scored = "no: it needs no learning"
     else:
         scored = "no: correct agents can fail"
-    bar = {"threshold": "-" if found.bar is None else f"{found.bar:.4g}"} if is_random else {}
+    threshold = (
+        {"threshold": "-" if found.threshold is None else f"{found.threshold:.4g}"}
+        if is_random
+        else {}
+    )
     return {
         "gamma": f"{found.gamma:g}",
         "schedule": found.schedule,
         "longest episode": str(found.longest_trial),
-        **bar,
+        **threshold,
         "goal-reached": f"{reference.goal_reached}/{reference.runs}",
         "functional": f"{reference.functional}/{reference.runs}",
         "scored": scored,

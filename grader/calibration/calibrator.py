@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from grader.algorithms import Algorithm
-from grader.calibration.bars import bar_below, lowest_threshold
 from grader.calibration.reference_runs import (
     MAIN_VARIANTS,
     SEEDS,
@@ -23,7 +22,8 @@ from grader.calibration.results import (
     SetCalibration,
     Task1Calibration,
 )
-from grader.calibration.sets import RUNS_PER_VARIANT, Tryout, VariantResult, slowest
+from grader.calibration.sets import RUNS_PER_VARIANT, SetRuns, VariantResult, slowest
+from grader.calibration.thresholds import lowest_threshold, threshold_below
 from grader.errors import UserError
 from grader.options import Progress
 from grader.settings.model import Formulas, Settings
@@ -52,7 +52,7 @@ MODEL_ANSWERS = tuple(
 )
 QUICK_STEPS = (200_000, 1_000_000)  # on the robot's grid, these part good schedules from fair ones
 HIDDEN_STEP_CAP = 5_000_000
-ROOM_OVER_MODEL = 2  # where a bar comes from the model answer, so that its equals are quick too
+MARGIN_OVER_MODEL = 2  # so that settings as good as the model answer count as quick too
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class Calibrator:
         self.progress(f"Solving the world for {self.algorithm.title}", 0, 1)
         best = self.solvable(world, settings.scoring_gamma, "the Task 1 matrix")
         optima = {gamma: self.optimum(world, gamma) for gamma in settings.gammas}
-        # Where the optimum loops, or learning has nothing to add, no bar is low enough.
+        # Where the optimum loops, or learning has nothing to add, no threshold is low enough.
         least = {
             g: self._least(world, g, route) if route else math.inf for g, route in optima.items()
         }
@@ -106,16 +106,18 @@ class Calibrator:
             )
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             variants = variants_for(world, self.algorithm)
-            tryouts = [
-                (Tryout(self.experiment(world, gamma, formulas), variants, pool), formulas, gamma)
+            all_set_runs = [
+                (SetRuns(self.experiment(world, gamma, formulas), variants, pool), formulas, gamma)
                 for gamma, formulas in settings.sets
             ]
-            if not any(least[g] < math.inf and t.shows_promise(least[g]) for t, _, g in tryouts):
+            if not any(
+                least[g] < math.inf and t.shows_promise(least[g]) for t, _, g in all_set_runs
+            ):
                 raise self._nobody_passes()
             tried = []
-            for done, (tryout, formulas, gamma) in enumerate(tryouts):
-                self.progress(label, done, len(tryouts))
-                tried.append(self._try_set(tryout, formulas, optima[gamma], least[gamma], pool))
+            for done, (set_runs, formulas, gamma) in enumerate(all_set_runs):
+                self.progress(label, done, len(all_set_runs))
+                tried.append(self._try_set(set_runs, formulas, optima[gamma], least[gamma], pool))
 
         passable = [any(record.reliable for record in records) for _, records in tried]
         failed = [any(record.failed for record in records) for _, records in tried]
@@ -146,14 +148,19 @@ class Calibrator:
         )
 
     def _try_set(
-        self, tryout: Tryout, formulas: Formulas, optimum: Route | None, bar: float, pool: Executor
+        self,
+        set_runs: SetRuns,
+        formulas: Formulas,
+        optimum: Route | None,
+        threshold: float,
+        pool: Executor,
     ) -> tuple[SetCalibration, list[VariantResult]]:
         """Calibrate one set, and return it with each variant's results."""
-        experiment = tryout.experiment
-        if optimum and math.isfinite(bar):
-            bar = tryout.highest_fair_bar(bar, worth(optimum))
-        records = tryout.records(bar) if bar < math.inf else []
-        shown = Threshold(bar if experiment.world.is_random else -math.inf, experiment.gamma)
+        experiment = set_runs.experiment
+        if optimum and math.isfinite(threshold):
+            threshold = set_runs.highest_fair_threshold(threshold, worth(optimum))
+        records = set_runs.records(threshold) if threshold < math.inf else []
+        shown = Threshold(threshold if experiment.world.is_random else -math.inf, experiment.gamma)
         new_runs = (
             new_run(experiment, seed, TEXTBOOK, shown) for seed in range(self.settings.runs)
         )
@@ -165,18 +172,20 @@ class Calibrator:
             longest_trial=experiment.schedule.longest_trial,
             optimum_loops=optimum is None,
             optimal_total_reward=optimum.total_reward if optimum else None,
-            bar=bar if math.isfinite(bar) else None,
+            threshold=threshold if math.isfinite(threshold) else None,
             reference=ReferenceResult(
                 runs=len(runs),
                 goal_reached=sum(run.goal_reached for run in runs),
                 functional=sum(meets(run.route(), shown) for run in runs),
-                mean_steps_per_trial=round(float(np.mean([run.trial_lengths for run in runs])), 1),
+                mean_steps_per_trial=round(
+                    float(np.mean([run.episode_lengths for run in runs])), 1
+                ),
             ),
             scored=False,
             step_cap=max(SMALLEST_CAP, CAP_OVER_SLOWEST * slowest(records, 100)),
             step_cap_after_a_mistake=max(SMALLEST_CAP, slowest(records, 90)),
             favours_variants=reliable < len(records),
-            reliable_variants=(reliable, len(tryout.variants)),
+            reliable_variants=(reliable, len(set_runs.variants)),
         )
         return found, records
 
@@ -184,10 +193,12 @@ class Calibrator:
         """Return the schedules to try on a hidden world, in order."""
         return (*self.settings.own_answers, *MODEL_ANSWERS)
 
-    def panel(self, world: World, formulas: Formulas, ladder: Thresholds) -> ReferenceRuns:
+    def reference_runs(
+        self, world: World, formulas: Formulas, thresholds: Thresholds
+    ) -> ReferenceRuns:
         """Return the reference runs of one schedule in a hidden world."""
         experiment = self.experiment(world, self.settings.scoring_gamma, formulas)
-        return ReferenceRuns(experiment, self.algorithm, ladder, HIDDEN_STEP_CAP)
+        return ReferenceRuns(experiment, self.algorithm, thresholds, HIDDEN_STEP_CAP)
 
     def hidden(self, world: World, name: str) -> HiddenCalibration:
         """Calibrate a hidden world: find a schedule that learns it, and set limits by it."""
@@ -196,23 +207,23 @@ class Calibrator:
         least = self._least(world, gamma, optimum)
         variants = dict.fromkeys([TEXTBOOK, *MAIN_VARIANTS]) if least < math.inf else {}
         for variant, formulas in itertools.product(variants, self.model_answers()):
-            ladder = Thresholds.exact(worth(optimum), gamma)
-            panel = self.panel(world, formulas, ladder)
-            if not (is_exact := panel.experiment.settles):
-                usual = self._usual_reward(panel, variant)
+            thresholds = Thresholds.exact(worth(optimum), gamma)
+            runs = self.reference_runs(world, formulas, thresholds)
+            if not (is_exact := runs.experiment.settles):
+                usual = self._usual_reward(runs, variant)
                 if usual <= least:
                     continue
-                top = max(least, bar_below(usual, worth(optimum)))
-                ladder = Thresholds(Threshold(least, gamma), Threshold(top, gamma))
-            if (steps := replace(panel, ladder=ladder).steps_to_learn(variant)) is None:
+                top = max(least, threshold_below(usual, worth(optimum)))
+                thresholds = Thresholds(Threshold(least, gamma), Threshold(top, gamma))
+            if (steps := replace(runs, thresholds=thresholds).steps_to_learn(variant)) is None:
                 continue
-            quick = max(QUICK_STEPS[0], steps if is_exact else ROOM_OVER_MODEL * steps)
+            quick = max(QUICK_STEPS[0], steps if is_exact else MARGIN_OVER_MODEL * steps)
             stretch = quick / QUICK_STEPS[0]
             return HiddenCalibration(
                 optimal_total_reward=worth(optimum),
                 optimal_path=self.drawing.numbers(optimum.path) or [],
-                functional_bar=least if world.is_random else None,
-                optimal_bar=None if is_exact else ladder.optimal.total_reward,
+                functional_threshold=least if world.is_random else None,
+                optimal_threshold=None if is_exact else thresholds.optimal.total_reward,
                 model_answer=str(formulas),
                 model_steps=steps,
                 variant=(variant.explores, variant.ties),
@@ -224,7 +235,7 @@ class Calibrator:
             f"learn it with any of {'; '.join(map(str, self.model_answers()))}."
         )
 
-    def _usual_reward(self, panel: ReferenceRuns, variant: Variant) -> float:
+    def _usual_reward(self, runs: ReferenceRuns, variant: Variant) -> float:
         """Return the reward that three runs in four reach."""
-        rewards = sorted(worth(panel.play(variant, seed).route()) for seed in range(SEEDS))
+        rewards = sorted(worth(runs.play(variant, seed).route()) for seed in range(SEEDS))
         return rewards[SEEDS // 4]

@@ -84,12 +84,14 @@ class Thresholds(NamedTuple):
     def of(cls, found: HiddenCalibration, gamma: float) -> "Thresholds":
         """Return the thresholds of a calibrated world."""
         exact = cls.exact(found.optimal_total_reward, gamma)
-        stored = zip(exact, (found.functional_bar, found.optimal_bar), strict=True)
-        return cls._make(bar if own is None else Threshold(own, gamma) for bar, own in stored)
+        stored = zip(exact, (found.functional_threshold, found.optimal_threshold), strict=True)
+        return cls._make(
+            threshold if own is None else Threshold(own, gamma) for threshold, own in stored
+        )
 
-    def level(self, route: Route) -> Attainment:
+    def attainment(self, route: Route) -> Attainment:
         """Return the highest threshold that a route meets."""
-        return Attainment(sum(meets(route, bar) for bar in self))
+        return Attainment(sum(meets(route, threshold) for threshold in self))
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,7 @@ class ReferenceRuns:
 
     experiment: Experiment
     algorithm: Algorithm
-    ladder: Thresholds
+    thresholds: Thresholds
     step_cap: int
 
     def measure(self, variant: Variant = TEXTBOOK) -> tuple[Attainment, int | None]:
@@ -106,8 +108,8 @@ class ReferenceRuns:
         runs = [self.play(variant, seed) for seed in range(SEEDS)]
         steps = [math.inf if run.succeeded_at is None else run.succeeded_at for run in runs]
         median = np.median(steps)
-        levels = sorted(self.ladder.level(run.route()) for run in runs)
-        return levels[-QUORUM], int(median) if np.isfinite(median) else None
+        attainments = sorted(self.thresholds.attainment(run.route()) for run in runs)
+        return attainments[-QUORUM], int(median) if np.isfinite(median) else None
 
     def steps_to_learn(self, variant: Variant = TEXTBOOK) -> int | None:
         """Return the median steps to become optimal, or None as soon as half of the runs fail."""
@@ -119,29 +121,29 @@ class ReferenceRuns:
                 return None
         return int(np.median(steps))
 
-    def every_variant_reaches(self, level: Attainment) -> bool:
-        """Return whether every run of every variant attains `level`."""
+    def every_variant_reaches(self, attainment: Attainment) -> bool:
+        """Return whether every run of every variant attains `attainment`."""
         runs = (
             self.play(with_minor_aspects(variant, 2 * seed), seed)
             for seed in range(SEEDS_PER_VARIANT)
             for variant in variants_for(self.experiment.world, self.algorithm)
         )
-        return all(self.ladder.level(run.route()) >= level for run in runs)
+        return all(self.thresholds.attainment(run.route()) >= attainment for run in runs)
 
-    def depends_on_luck(self, level: Attainment, ties: int) -> bool:
-        """Return whether correct agents that break ties so reach `level` in only some runs."""
+    def depends_on_luck(self, attainment: Attainment, ties: int) -> bool:
+        """Return whether correct agents that break ties so reach `attainment` in only some runs."""
         variants = variants_for(self.experiment.world, self.algorithm)
         results = set()
         for seed, variant in product(range(SEEDS_PER_VARIANT), variants):
             if variant.ties == ties:
                 # A random start breaks ties at random, whatever the agent's own rule.
                 own = with_minor_aspects(variant, 2 * seed % (8 if ties == RANDOM_TIE else 4))
-                results.add(self.ladder.level(self.play(own, seed).route()) >= level)
+                results.add(self.thresholds.attainment(self.play(own, seed).route()) >= attainment)
             if len(results) == 2:
                 return True
         return False
 
     def play(self, variant: Variant, seed: int) -> Run:
         """Play one run until it is optimal or reaches the step cap."""
-        run = new_run(self.experiment, seed, variant, self.ladder.optimal)
+        run = new_run(self.experiment, seed, variant, self.thresholds.optimal)
         return run.until_success(self.step_cap)

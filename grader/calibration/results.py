@@ -1,11 +1,12 @@
 """The results of calibration, as they are stored."""
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from grader.model import Model
 
 # Part of every stored calibration's name. Raise it when calibration would come out otherwise.
 CALIBRATION_VERSION = 1
+_WITH_STORED_NAMES = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
 
 class ReferenceResult(Model):
@@ -18,12 +19,14 @@ class ReferenceResult(Model):
 
 
 class SetCalibration(Model):
+    model_config = _WITH_STORED_NAMES
+
     gamma: float
     schedule: str
     longest_trial: int
     optimum_loops: bool
     optimal_total_reward: float | None = None  # at this set's gamma
-    bar: float | None = None  # where the world is random; elsewhere any way to a goal will do
+    threshold: float | None = Field(default=None, alias="bar")  # None: any path to a goal counts
     reference: ReferenceResult
     scored: bool
     step_cap: int
@@ -39,10 +42,13 @@ class Task1Calibration(Model):
 
 
 class HiddenCalibration(Model):
+    model_config = _WITH_STORED_NAMES
+
     optimal_total_reward: float
     optimal_path: list[int]
-    functional_bar: float | None = None  # by default, any way to a goal
-    optimal_bar: float | None = None  # by default, 99% of the optimum
+    # By default, these are any path to a goal, and 99% of the optimum.
+    functional_threshold: float | None = Field(default=None, alias="functional_bar")
+    optimal_threshold: float | None = Field(default=None, alias="optimal_bar")
     model_answer: str | None = Field(description="Null in what students get.")
     model_steps: int | None  # its median until the policy succeeds
     variant: tuple[int, int]  # how the reference explores and breaks ties in this world

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from grader.calibration.bars import bar_below
 from grader.calibration.reference_runs import with_minor_aspects
+from grader.calibration.thresholds import threshold_below
 from reference.agent import new_run
 from reference.algorithms import Variant
 from reference.experiment import Experiment
@@ -31,7 +31,7 @@ class VariantResult:
 
 
 @dataclass(frozen=True)
-class Tryout:
+class SetRuns:
     """The reference's runs in one set."""
 
     experiment: Experiment
@@ -44,11 +44,11 @@ class Tryout:
 
         def succeeds(variant: Variant) -> bool:
             run = self._new_run(variant, 0, least).until_success(cap)
-            return meets(run.route(), run.bar)
+            return meets(run.route(), run.threshold)
 
         return any(self.pool.map(succeeds, self.variants))
 
-    def highest_fair_bar(self, least: float, optimum: float) -> float:
+    def highest_fair_threshold(self, least: float, optimum: float) -> float:
         """Return the worst result of any variant's runs minus a margin, but at least `least`."""
 
         def poorest_run(variant: Variant) -> float:
@@ -61,7 +61,7 @@ class Tryout:
                     return -math.inf
             return poorest
 
-        return max(least, bar_below(min(self.pool.map(poorest_run, self.variants)), optimum))
+        return max(least, threshold_below(min(self.pool.map(poorest_run, self.variants)), optimum))
 
     def records(self, least: float) -> list[VariantResult]:
         """Run each variant 30 times, or until one of its runs misses the threshold `least`."""
@@ -70,7 +70,7 @@ class Tryout:
             steps: list[int] = []
             while len(steps) < RUNS_PER_VARIANT and sum(steps) < STEPS_PER_VARIANT:
                 run = self._new_run(variant, len(steps), least).until_success()
-                if not meets(run.route(), run.bar) or run.ran_away:
+                if not meets(run.route(), run.threshold) or run.ran_away:
                     return VariantResult(steps, failed=True)
                 steps.append(run.steps)
             return VariantResult(steps, failed=False)
@@ -78,8 +78,8 @@ class Tryout:
         return list(self.pool.map(record, self.variants))
 
     def _new_run(self, variant: Variant, seed: int, least: float) -> Run:
-        bar = Threshold(least, self.experiment.gamma)
-        return new_run(self.experiment, seed, with_minor_aspects(variant, seed), bar)
+        threshold = Threshold(least, self.experiment.gamma)
+        return new_run(self.experiment, seed, with_minor_aspects(variant, seed), threshold)
 
 
 def slowest(records: list[VariantResult], percentile: float) -> int:

@@ -75,7 +75,7 @@ def _follow_episodes(
     if not 0 < len(lengths) <= len(conditions.starts) or min(lengths) < 1:
         raise BadTrace("its episodes had the wrong form")
     for episode, length in enumerate(lengths):
-        start, left = START._replace(trial=episode), most_steps - len(follower.steps)
+        start, left = START._replace(episode=episode), most_steps - len(follower.steps)
         steps, *_ = play(follower, follower, conditions, start, episode + 1, min(length, left))
         if steps != length:
             raise BadTrace("it held too many moves")

@@ -19,7 +19,7 @@ from reference.jit import kernel
 from reference.loop import Conditions, Step
 from reference.mdp import Table
 from reference.policy import meets
-from reference.run import Moves, Run, Standing, Watch, watch
+from reference.run import Moves, Run, RunState, Watch, watch
 
 
 class FaultyReference(NamedTuple):
@@ -38,8 +38,8 @@ class FaultyReference(NamedTuple):
 
 @kernel
 def _watch_faulty(
-    agent: FaultyReference, moves: Moves, conditions: Conditions, standing: Standing, order: Watch
-) -> Standing:
+    agent: FaultyReference, moves: Moves, conditions: Conditions, standing: RunState, order: Watch
+) -> RunState:
     return watch(agent, moves, conditions, standing, order)
 
 

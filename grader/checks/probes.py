@@ -50,8 +50,8 @@ def for_a_training_loop(conditions: Conditions) -> Conditions:
     return conditions._replace(
         longest_trial=1 << 62,
         looks_ahead=False,
-        alpha_by_trial=True,
-        epsilon_by_trial=True,
+        alpha_by_episode=True,
+        epsilon_by_episode=True,
         alphas=np.full(episodes, conditions.alphas[0]),
         epsilons=np.full(episodes, conditions.epsilons[0]),
     )

@@ -22,7 +22,7 @@ from reference.loop import Conditions, Step
 from reference.mdp import Ints, Table, World
 from reference.optimum import optimal_table
 from reference.policy import (
-    LOOKS,
+    EVALUATIONS,
     SETTLED_AFTER,
     Threshold,
     greedy_actions,
@@ -30,7 +30,7 @@ from reference.policy import (
     meets,
     worth,
 )
-from reference.run import IllegalMove, Moves, Run, Standing, Watch, watch
+from reference.run import IllegalMove, Moves, Run, RunState, Watch, watch
 
 # Loose on purpose: float32 drifts, and outcomes are read from the host's table, not the claim.
 DRIFT = 1e-2
@@ -66,16 +66,16 @@ class Replayer(NamedTuple):
 
 @kernel
 def _watch_replay(
-    agent: Replayer, moves: Moves, conditions: Conditions, standing: Standing, order: Watch
-) -> Standing:
+    agent: Replayer, moves: Moves, conditions: Conditions, so_far: RunState, order: Watch
+) -> RunState:
     if agent.has_mistake:
-        return watch(agent, moves, conditions, standing, order)
+        return watch(agent, moves, conditions, so_far, order)
     # The same rule, but with constants that compile the branches for mistakes away.
     q, gamma, rule, _, sets, recorded, cursor = agent
     accepted: Any = rule[:ACCEPTED_FIELDS]
     rule = Rule(*(accepted + NO_MISTAKE + (rule.terms[:0],)))
     plain = Replayer(q, gamma, rule, False, sets, recorded, cursor)
-    return watch(plain, moves, conditions, standing, order)
+    return watch(plain, moves, conditions, so_far, order)
 
 
 class Replay(Run):
@@ -179,7 +179,7 @@ class Referee:
 
     def _is_frozen(self) -> bool:
         """Return whether a faulty agent has stored nothing, although it was paid a reward."""
-        was_paid = self._replay.trials == 0 or self._replay.trial_rewards.any()
+        was_paid = self._replay.episodes == 0 or self._replay.episode_rewards.any()
         unchanged = np.array_equal(self._claimed, self._first, equal_nan=True)
         return self._verdict.share < 1 and bool(was_paid) and unchanged
 
@@ -196,9 +196,9 @@ class Referee:
         ):
             self._succeeding_since = None
         elif self._succeeding_since is None:
-            self._succeeding_since = replay.trials
+            self._succeeding_since = replay.episodes
         else:
-            self._decided = replay.trials - self._succeeding_since >= SETTLED_AFTER
+            self._decided = replay.episodes - self._succeeding_since >= SETTLED_AFTER
 
     def outcome(self, compiled: bool) -> Outcome:
         plan, replay = self._plan, self._replay
@@ -207,7 +207,7 @@ class Referee:
         elif plan.step_cap and replay.successful_table is not None:
             table = replay.successful_table
         else:
-            table = replay.best_look().table
+            table = replay.best_evaluation().table
         route = greedy_route(self._world, table, plan.threshold.gamma)
         return Outcome(
             steps=replay.steps,
@@ -217,8 +217,8 @@ class Referee:
             route=route,
             table=table,
             goal_reached=replay.goal_reached if replay.over else None,
-            trial_lengths=replay.trial_lengths,
-            trial_rewards=replay.trial_rewards,
+            episode_lengths=replay.episode_lengths,
+            episode_rewards=replay.episode_rewards,
             seconds=self._seconds,
             compiled=compiled,
         )
@@ -233,7 +233,7 @@ def judge_training_loop(
         return Outcome(trust=Trust.PRELOADED)
     starts = np.flatnonzero(history.is_first)
     ends = np.append(starts[1:], steps)
-    evaluated = np.unique([part[-1] for part in np.array_split(ends, min(LOOKS, len(ends)))])
+    evaluated = np.unique([part[-1] for part in np.array_split(ends, min(EVALUATIONS, len(ends)))])
     states = np.arange(world.shape[0])
     tables = [history.rows(states, np.full(len(states), step)) for step in evaluated[::-1]]
     routes = [(greedy_route(world, table, plan.threshold.gamma), table) for table in tables]
@@ -252,8 +252,8 @@ def judge_training_loop(
         route=route,
         table=table,
         goal_reached=bool(world.goals[history.next_states[-1]]) if is_whole else None,
-        trial_lengths=ends - starts,
-        trial_rewards=np.add.reduceat(history.rewards, starts),
+        episode_lengths=ends - starts,
+        episode_rewards=np.add.reduceat(history.rewards, starts),
         seconds=seconds,
     )
 

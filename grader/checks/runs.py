@@ -44,8 +44,8 @@ class Outcome:
     route: Route | None = None
     table: Table | None = None
     goal_reached: bool | None = None  # None unless every episode was played
-    trial_lengths: Ints = field(default_factory=lambda: np.empty(0, np.int64))
-    trial_rewards: Floats = field(default_factory=lambda: np.empty(0))
+    episode_lengths: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    episode_rewards: Floats = field(default_factory=lambda: np.empty(0))
     seconds: float = 0.0
     compiled: bool = False
     was_stopped: bool = False  # early, since the reference never succeeds with the same mistake
@@ -60,7 +60,7 @@ class Outcome:
 
 
 def threshold_of(found: SetCalibration) -> Threshold:
-    return Threshold(-math.inf if found.bar is None else found.bar, found.gamma)
+    return Threshold(-math.inf if found.threshold is None else found.threshold, found.gamma)
 
 
 def was_not_learned(outcomes: Iterable[Outcome]) -> bool:

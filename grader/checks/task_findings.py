@@ -178,11 +178,11 @@ def _earned_in_a_world(allowed: SettingsResult, result: Result) -> str:
 def _lack(allowed: SettingsResult, attained: Attainment) -> tuple[FindingCode, str]:
     """Say what is wrong with a policy that gets no further than `attained`."""
     found = allowed.hidden.calibration
-    if attained is Attainment.FAILED and found.functional_bar is None:
+    if attained is Attainment.FAILED and found.functional_threshold is None:
         return "dead-loop", "never reaches the goal"
     if attained is Attainment.FAILED:
         return "not-optimal", "does little better than one that has learned nothing"
-    if found.optimal_bar is None:
+    if found.optimal_threshold is None:
         return "not-optimal", "earns less than 99% of the optimum"
     return "not-optimal", "earns less than good settings give"
 

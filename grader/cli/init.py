@@ -54,9 +54,9 @@ def init(
     from grader.grading.rehearsal import rehearse
 
     with progress_bar(in_logs_too=True) as progress:
-        trial = partial(rehearse, solution=solution, sandbox=sandbox, progress=progress)
+        try_out = partial(rehearse, solution=solution, sandbox=sandbox, progress=progress)
         assignment = create_assignment(
-            folder, world, algorithm or [], task1, task2 or [], progress, course, trial
+            folder, world, algorithm or [], task1, task2 or [], progress, course, try_out
         )
     typer.echo(calibration_summary(assignment))
     if solution:

@@ -72,7 +72,7 @@ def hidden_world_run(
     thresholds = Thresholds.of(found, gamma)
     reference = ReferenceRuns(experiment, part.algorithm, thresholds, found.step_cap)
     reached, steps = reference.measure(Variant(*found.variant))
-    exact = thresholds.level(greedy_route(world, optimal_table(world, own.gamma), gamma))
+    exact = thresholds.attainment(greedy_route(world, optimal_table(world, own.gamma), gamma))
     ceiling = min(reached, exact)  # a policy that more learning would undo is no success
     allowed = SettingsResult(hidden, ceiling, exact, steps)
 

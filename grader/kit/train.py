@@ -19,7 +19,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from grader.kit.training.homework import Homework, Part, Rate
-from grader.kit.training.playing import Run, new_run, play_trials
+from grader.kit.training.playing import Run, new_run, play_episodes
 from grader.kit.training.showing import Progress, outcome, plot, show
 from reference.policy import worth
 
@@ -61,7 +61,7 @@ def train(
         print(f"{part.title}: gamma {gamma:g}, alpha {rates[0]}, epsilon {rates[1]}", flush=True)
     run = new_run(HOMEWORK, part, agent_class, gamma, seed)
     progress = (lambda run: None) if quiet else Progress()
-    play_trials(run, conditions, steps, until_success and part.settles, progress)
+    play_episodes(run, conditions, steps, until_success and part.settles, progress)
     return run
 
 
@@ -128,13 +128,13 @@ def _train_part(student: Any, part: Part, options: argparse.Namespace) -> list[R
     runs.sort(key=lambda run: worth(run.result.route), reverse=True)
     show(runs[0])
 
-    bar = part.bars[(options.set or part.usual_set) - 1]
+    threshold = part.thresholds[(options.set or part.usual_set) - 1]
     if not HOMEWORK.world.is_random:
         functional = sum(run.result.route.total_reward is not None for run in runs)
         print(f"Functional runs: {functional} of {len(runs)}.\n")
-    elif bar is not None and all(value is None for value in settings.values()):
-        functional = sum(worth(run.result.route) >= bar for run in runs)
-        print(f"Functional runs, which earn the bar of {bar:.4g}: {functional} of {len(runs)}.\n")
+    elif threshold is not None and all(value is None for value in settings.values()):
+        functional = sum(worth(run.result.route) >= threshold for run in runs)
+        print(f"Functional runs, which earn {threshold:.4g}: {functional} of {len(runs)}.\n")
     return runs
 
 

@@ -85,7 +85,7 @@ def _part(assignment: Assignment, part: Part) -> homework.Part:
         parameters=list(part.algorithm.parameters),
         looks_ahead=part.algorithm.target.looks_ahead,
         settles=_experiment(assignment, part).settles,
-        bars=[each.bar for each in found] or [None] * len(assignment.settings.sets),
+        thresholds=[each.threshold for each in found] or [None] * len(assignment.settings.sets),
         usual_set=int(np.argmin(lengths)) + 1 if found else len(assignment.settings.sets),
     )
 

@@ -66,14 +66,18 @@ def has_typical_optimum(calibrator: Calibrator, world: World) -> bool:
     return all(optimal_route(world, gamma).path == path for gamma in STEADY_GAMMAS)
 
 
-def has_typical_speeds(calibrator: Calibrator, world: World, ladder: Thresholds) -> bool:
+def has_typical_speeds(calibrator: Calibrator, world: World, thresholds: Thresholds) -> bool:
     """Return whether common schedules earn here what they usually do, whatever the secret."""
     for formula, usual_speed in USUAL_SPEED.items():
-        steps = calibrator.panel(world, Formulas.both(formula), ladder).steps_to_learn()
+        steps = calibrator.reference_runs(
+            world, Formulas.both(formula), thresholds
+        ).steps_to_learn()
         if steps is None or sum(steps <= limit for limit in QUICK_STEPS) != usual_speed:
             return False
-    level, _ = calibrator.panel(world, Formulas.both(POOR_SCHEDULE), ladder).measure()
-    return level is Attainment.FAILED
+    attainment, _ = calibrator.reference_runs(
+        world, Formulas.both(POOR_SCHEDULE), thresholds
+    ).measure()
+    return attainment is Attainment.FAILED
 
 
 def small_worlds(settings: Settings) -> Iterator[tuple[str, Experiment, WorldMap, str]]:

@@ -38,7 +38,7 @@ NAMED: dict[str, dict[str, Any]] = {
 }
 _WITHOUT_TASK_2 = Points(update=50, exploration=30, task1=20, task2=0)
 COURSES = Path(__file__).with_name("courses")
-USUAL_TRIALS, MOST_TRIALS = 5000, 30_000
+USUAL_EPISODES, MOST_EPISODES = 5000, 30_000
 GOALS_BY_LUCK = 60  # a run is long enough for a random walk to meet a goal this often
 
 
@@ -100,11 +100,11 @@ def _for_an_environment(name: str, subject: str) -> dict[str, Any]:
     world = environment.scene().world
     if (world.move_rewards[world.legal] < 0).mean() > 0.5:
         # Costs drive an agent on to untried moves, and long exploring only sinks SARSA's values.
-        trials, epsilon = USUAL_TRIALS, _FALLING_EPSILON
+        trials, epsilon = USUAL_EPISODES, _FALLING_EPSILON
     else:
         # An agent that takes the first of tied actions finds a goal only while it moves at random.
-        luck = max(goal_chance(world, random_walk(world)), GOALS_BY_LUCK / MOST_TRIALS)
-        trials = max(USUAL_TRIALS, int(round(GOALS_BY_LUCK / luck, -3)))
+        luck = max(goal_chance(world, random_walk(world)), GOALS_BY_LUCK / MOST_EPISODES)
+        trials = max(USUAL_EPISODES, int(round(GOALS_BY_LUCK / luck, -3)))
         epsilon = f"max(0.05, min(0.8, 1.5 - episode/{trials // 2}))"
     return {
         "title": f"{subject} on {name}",

@@ -103,7 +103,7 @@ def _row(
 ) -> Task1Set:
     finished = [run for run in runs if run.goal_reached is not None]
     functional = [run for run in runs if run.credit and run.meets(threshold_of(found))]
-    lengths = np.concatenate([[], *(run.trial_lengths for run in runs)])
+    lengths = np.concatenate([[], *(run.episode_lengths for run in runs)])
     is_whole = len(finished) == len(runs) == assignment.settings.runs
     schedule, best = assignment.settings.schedule(formulas), best_of(runs)
     return Task1Set(
@@ -120,7 +120,7 @@ def _row(
         mean_steps_per_trial=round(float(lengths.mean()), 1) if len(lengths) else None,
         optimum_loops=found.optimum_loops,
         optimal_total_reward=found.optimal_total_reward,
-        bar=found.bar,
+        bar=found.threshold,
         longest_trial=found.longest_trial,
         rates=_rates_curve(schedule.alpha),
         epsilons=None if formulas.is_one else _rates_curve(schedule.epsilon),
@@ -169,7 +169,7 @@ def _entry(
         else None,
         optimal_total_reward=hidden.calibration.optimal_total_reward,
         reference_steps=allowed.reference_steps if allowed else None,
-        functional_threshold=hidden.calibration.functional_bar,
+        functional_threshold=hidden.calibration.functional_threshold,
         optimal_threshold=result.scored_run.plan.threshold.total_reward if result else None,
         quick_steps=list(hidden.calibration.quick_steps),
         remark=f"{failure.text}{line}" if failure else None,
@@ -201,8 +201,8 @@ def _policy(run: Outcome, world: World, drawing: WorldMap) -> dict[str, Any]:
             int(a) + drawing.first if ok else None for a, ok in zip(actions, acts, strict=True)
         ],
         "values": [float(f"{v:.5g}") if ok else None for v, ok in zip(values, shown, strict=True)],
-        "steps_per_trial": _episodes_curve(run.trial_lengths),
-        "reward_per_trial": _episodes_curve(run.trial_rewards),
+        "steps_per_trial": _episodes_curve(run.episode_lengths),
+        "reward_per_trial": _episodes_curve(run.episode_rewards),
     }
 
 

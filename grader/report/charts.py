@@ -26,20 +26,20 @@ def rates_chart(curves: Sequence[Curve], description: str, first_style: int = 0)
     if any(curve.by_episode for curve in curves):
         steps, label = _linear(counts), "episode"
     else:
-        steps, label = _logarithmic(counts), "step k of a trial"
+        steps, label = _logarithmic(counts), "step k of an episode"
     return _chart(curves, (steps, rates), (400, 190), label, description, first_style)
 
 
 def lengths_chart(curve: Curve, longest_trial: int, description: str) -> Markup:
     """Draw the episodes' lengths, on a logarithmic axis up to the longest allowed."""
     axes = _linear(curve.k), _logarithmic([10, longest_trial, *curve.values])
-    return _chart([curve], axes, (230, 120), "steps per trial, by trial", description)
+    return _chart([curve], axes, (230, 120), "steps per episode, by episode", description)
 
 
 def rewards_chart(curve: Curve, description: str) -> Markup:
     """Draw the learning curve: what episodes earned as learning went on."""
     axes = _linear(curve.k), _linear(curve.values)
-    return _chart([curve], axes, (230, 120), "reward per trial, by trial", description)
+    return _chart([curve], axes, (230, 120), "reward per episode, by episode", description)
 
 
 def _chart(

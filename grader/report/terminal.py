@@ -148,7 +148,7 @@ def _drawing(task: Task1) -> list[str]:
 
 def _task2(task: Task2Settings) -> list[str]:
     longest = wording.counted(task.longest_trial, "step")
-    lines = [heading("Task 2"), f"  gamma {task.gamma:g}, trials of at most {longest}"]
+    lines = [heading("Task 2"), f"  gamma {task.gamma:g}, episodes of at most {longest}"]
     if not isinstance(task, Task2) or not task.matrices:
         return lines
     rows = [["matrix", "points", "reference", "best run"], *map(_matrix_row, task.matrices)]

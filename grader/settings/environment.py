@@ -174,8 +174,8 @@ def _directions(world: World, columns: int) -> list[Direction]:
     directions: list[Direction] = []
     met = world.possible & world.reachable()[:, None, None]
     for action in range(world.shape[1]):
-        states, places = met[:, action].nonzero()
-        ends = np.divmod(world.next_states[states, action, places], columns)
+        states, outcomes = met[:, action].nonzero()
+        ends = np.divmod(world.next_states[states, action, outcomes], columns)
         shifts = set(map(tuple, np.subtract(ends, np.divmod(states, columns)).T.tolist()))
         # An action may also slip to either side, and those two cancel.
         drift = np.sum([(0, 0), *shifts.intersection(OFFSETS.values())], axis=0).tolist()

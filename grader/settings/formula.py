@@ -36,7 +36,7 @@ _ALLOWED = (
 )
 
 
-def rates_of(formula: str, threshold: float, longest: int, trials: int) -> Rates:
+def rates_of(formula: str, threshold: float, longest: int, episodes: int) -> Rates:
     """Evaluate a formula for each episode, or for each step until it falls below `threshold`.
 
     Raises ValueError for a bad formula.
@@ -49,7 +49,7 @@ def rates_of(formula: str, threshold: float, longest: int, trials: int) -> Rates
     variable = "episode" if by_episode else "k"
     if by_episode and "k" in _names(tree):
         raise ValueError(f"{formula!r} has both k and episode. A rate follows one or the other")
-    count = np.arange(1.0, (trials if by_episode else longest) + 1)
+    count = np.arange(1.0, (episodes if by_episode else longest) + 1)
     with np.errstate(all="ignore"):
         rates = np.array(np.broadcast_to(_value(tree, count), count.shape), np.float64)
     if not by_episode and len(below := np.flatnonzero(rates < threshold)):

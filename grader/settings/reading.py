@@ -58,17 +58,17 @@ _SECTIONS: dict[str, Any] = {
 
 def _explain(problem: Mapping[str, Any]) -> str:
     """Turn one of pydantic's validation errors into a sentence."""
-    place = [str(part) for part in problem["loc"] if not isinstance(part, int)]
-    key = ".".join(place[:1] + place[2:] if place[:1] == ["world"] else place)
+    keys = [str(part) for part in problem["loc"] if not isinstance(part, int)]
+    key = ".".join(keys[:1] + keys[2:] if keys[:1] == ["world"] else keys)
     if problem["type"] == "value_error":
         return ": ".join(filter(None, [key, f"{problem['ctx']['error']}."]))
     if problem["type"] != "extra_forbidden":
         message = problem["msg"].replace("tuple", "list").replace("Tuple", "List")
         return f"{key}: {message}; found {problem['input']!r:.60}."
-    section = place[0] if place[0] in ("mistakes", "manual", "tests") else "".join(place[-2:-1])
-    known = list((_SECTIONS[section] if len(place) > 1 else Settings).model_fields)
-    if len(place) > 1 and place[-1] in Settings.model_fields:
+    section = keys[0] if keys[0] in ("mistakes", "manual", "tests") else "".join(keys[-2:-1])
+    known = list((_SECTIONS[section] if len(keys) > 1 else Settings).model_fields)
+    if len(keys) > 1 and keys[-1] in Settings.model_fields:
         return f"{key}: this setting belongs above the first [table] heading."
-    if close := difflib.get_close_matches(place[-1].lower(), known, n=1):
+    if close := difflib.get_close_matches(keys[-1].lower(), known, n=1):
         return f"{key}: no such setting. Did you mean {close[0]}?"
     return f"{key}: no such setting. The settings here are {', '.join(known)}."

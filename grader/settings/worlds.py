@@ -125,7 +125,7 @@ class Table(Section):
 
     @model_validator(mode="after")
     def _is_a_world(self) -> Self:
-        has_moves, reached = ({move[place] for move in self.moves} for place in (0, 2))
+        has_moves, reached = ({move[index] for move in self.moves} for index in (0, 2))
         if not 1 <= max(move[1] for move in self.moves) < MOST_ACTIONS:
             raise ValueError(f"use from 2 to {MOST_ACTIONS} actions")
         if not set(self.starts) <= has_moves or not set(self.goals) <= reached - has_moves:

@@ -13,9 +13,9 @@ _COMMENTS = {
     "algorithm": '"q-learning", "sarsa" or "expected-sarsa". A list makes a homework in parts.',
     "gammas": "Task 1 plays each gamma with each schedule. Paths are valued at the largest gamma.",
     "schedules": "One formula for both rates, or { alpha = ..., epsilon = ... }. A formula has\n"
-    "# numbers, k (the step of a trial) or episode, + - * / ^, exp, log, log10, sqrt, min and max.",
-    "runs": "A set is this many runs of this many trials.",
-    "threshold": "A trial ends before an alpha in k falls below the threshold, or at its longest.",
+    "# numbers, k (the step) or episode, + - * / ^, exp, log, log10, sqrt, min and max.",
+    "runs": "A set is this many runs of this many episodes.",
+    "threshold": "An episode also ends when an alpha in k falls below this.",
     "packages": 'For the sandbox, beside NumPy, such as ["scipy"].',
     "sandbox": 'Set this to "docker" or "native" to refuse grading in the other.',
     "world": 'kind is "grid" (rows, columns), "map" (layout, slip, wind), "graph" (edges, goals,\n'

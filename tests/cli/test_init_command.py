@@ -107,7 +107,7 @@ def test_sarsa_on_a_lake_goes_from_settings_to_kit_to_pages(tmp_path, monkeypatc
     assert report["task1"]["world"]["directions"] == ["left", "down", "right", "up"]
     qgrade("view", "reports", "--html", cwd=tmp_path)
     page = (tmp_path / "reports" / "pages" / "instructor" / "starter.html").read_text()
-    assert page.count('class="value"') == 11 and "reward per trial" in page
+    assert page.count('class="value"') == 11 and "reward per episode" in page
 
 
 @needs_native

@@ -113,5 +113,5 @@ def test_in_a_notebook_a_run_is_repeatable_and_can_be_interrupted(tmp_path, assi
 def test_a_run_stops_once_it_has_succeeded_unless_its_length_is_given(tmp_path):
     own = standard("cheese")
     said = train(kit_in(tmp_path, own, ALICE))
-    assert "50 trials in a row" in said and "Functional runs: 1 of 1." in said
-    assert "after trial 200:" in train(tmp_path, "--trials=200")
+    assert "50 episodes in a row" in said and "Functional runs: 1 of 1." in said
+    assert "after episode 200:" in train(tmp_path, "--trials=200")

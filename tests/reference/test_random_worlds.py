@@ -110,7 +110,7 @@ def test_a_learned_policy_earns_in_gymnasium_what_was_computed(name, options):
     world, trials = world_of(name, options), 12_000
     epsilons = by_episode(lambda episode: max(0.05, 1 - episode / 8000), trials)
     run = train(world, GAMMA, tabulate(lambda k: 0.1, longest=200), epsilons, 0, trials=trials)
-    look = run.best_look()
+    look = run.best_evaluation()
     actions, env = greedy_actions(world, look.table), gymnasium.make(name, **options).unwrapped
     returns, goals = [], []
     for episode in range(600):
@@ -141,7 +141,7 @@ def test_on_the_cliff_q_learning_takes_the_edge_and_sarsa_earns_more_by_a_safer_
         return [train(world, 1.0, alphas, epsilons, seed, **options) for seed in range(30)]
 
     def earned(some):
-        return np.mean([run.trial_rewards[100:] for run in some])
+        return np.mean([run.episode_rewards[100:] for run in some])
 
     q_learning, sarsa = runs(Q_LEARNING), runs(SARSA)
     assert all(run.route().path == [36, *range(24, 36), 47] for run in q_learning)

@@ -86,7 +86,7 @@ def advance(agent: Any, moves: Any, fixed: Any, given: Any) -> None:
     )
     position = Position(cursor[EPISODE], cursor[STEP], cursor[STATE], cursor[ACTION])
     episodes, wanted, done = len(conditions.starts), cursor[STEPS], 0
-    while done < wanted and position.trial < episodes and has_space():
+    while done < wanted and position.episode < episodes and has_space():
         steps = wanted - done if wanted - done < STEPS_BETWEEN_CHECKS else STEPS_BETWEEN_CHECKS
         played, _, position = play(
             Learner(agent, indices), moves, conditions, position, episodes, steps

@@ -94,11 +94,11 @@ class InterpretedRun:
     def advance(self, steps: int) -> NDArray[np.uint8]:
         """Play `steps` more steps, or to the run's end. Returns each action that `act` chose."""
         self._moves.trace = bytearray()
-        trials = len(self._conditions.starts)
-        while steps and self._position.trial < trials:
+        episodes = len(self._conditions.starts)
+        while steps and self._position.episode < episodes:
             some = min(steps, STEPS_PER_SIGN_OF_LIFE)
             played, _, self._position = play(
-                self._student, self._moves, self._conditions, self._position, trials, some
+                self._student, self._moves, self._conditions, self._position, episodes, some
             )
             steps -= played
             self._alive()

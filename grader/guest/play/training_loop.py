@@ -57,8 +57,8 @@ class Recording:
         self._is_over, self._was_reset = False, True
         if len(self._lengths) == len(self._conditions.starts):
             raise OutOfSteps
-        self._position = START._replace(trial=len(self._lengths))
-        return int(self._conditions.starts[self._position.trial])
+        self._position = START._replace(episode=len(self._lengths))
+        return int(self._conditions.starts[self._position.episode])
 
     def step(self, action: Any) -> tuple[int, float, bool]:
         self._note_update()

@@ -30,8 +30,8 @@ class Part:
     class_name: str
     parameters: list[str]  # of `update`
     looks_ahead: bool
-    settles: bool  # otherwise the best of several looks at the policy counts
-    bars: list[float | None]  # by set
+    settles: bool  # otherwise the best of several evaluations at the policy counts
+    thresholds: list[float | None]  # by set
     usual_set: int  # from 1: the scored one that is quickest to play
 
 
@@ -49,7 +49,7 @@ class Picture:
 @dataclass(frozen=True)
 class Homework:
     world: World
-    moves: dict[str, Any]  # the same world, as the trial loop takes it
+    moves: dict[str, Any]  # the same world, as the episode loop takes it
     picture: Picture
     parts: list[Part]
     sets: list[tuple[float, str, str]]  # gamma, alpha and epsilon
@@ -70,35 +70,35 @@ class Homework:
         return cls(**stored)
 
     def conditions(
-        self, part: Part, alpha: Rate, epsilon: Rate, trials: int, seed: int
+        self, part: Part, alpha: Rate, epsilon: Rate, episodes: int, seed: int
     ) -> Conditions:
         """Return the inputs of one run as plain lists, which are faster than arrays in CPython."""
-        alphas = self._rates(alpha, self.threshold, self.longest_trial, trials)
+        alphas = self._rates(alpha, self.threshold, self.longest_trial, episodes)
         longest = self.longest_trial if alphas.by_episode else len(alphas.values)
         if not longest:
-            raise ValueError(f"alpha(1) is below {self.threshold}, so a trial has no steps")
-        epsilons = self._rates(epsilon, -math.inf, longest, trials)
+            raise ValueError(f"alpha(1) is below {self.threshold}, so an episode has no steps")
+        epsilons = self._rates(epsilon, -math.inf, longest, episodes)
         luck = np.random.default_rng([seed, 1])  # apart from the agent's
         return Conditions(
             n_actions=self.world.shape[1],
             n_outcomes=self.world.n_outcomes,
             longest_trial=longest,
             looks_ahead=part.looks_ahead,
-            alpha_by_trial=alphas.by_episode,
-            epsilon_by_trial=epsilons.by_episode,
-            starts=luck.choice(self.world.shape[0], trials, p=self.world.starts).tolist(),
-            seeds=luck.integers(LUCK_RANGE, size=trials).tolist(),
+            alpha_by_episode=alphas.by_episode,
+            epsilon_by_episode=epsilons.by_episode,
+            starts=luck.choice(self.world.shape[0], episodes, p=self.world.starts).tolist(),
+            seeds=luck.integers(LUCK_RANGE, size=episodes).tolist(),
             alphas=alphas.values.tolist(),
             epsilons=epsilons.values.tolist(),
             **self.moves,
         )
 
-    def _rates(self, rate: Rate, least: float, longest: int, trials: int) -> Rates:
+    def _rates(self, rate: Rate, least: float, longest: int, episodes: int) -> Rates:
         """Evaluate a formula, a constant or a function for each step or episode."""
         if not callable(rate):
-            return rates_of(str(rate), least, longest, trials)
+            return rates_of(str(rate), least, longest, episodes)
         if self.has_rates_by_episode and [*inspect.signature(rate).parameters][:1] == ["episode"]:
-            rates = by_episode(rate, trials)
+            rates = by_episode(rate, episodes)
         else:
             rates = tabulate(rate, least, longest)
         return rates._replace(values=rates.values.clip(0, 1))

@@ -13,15 +13,15 @@ from grader.guest.play.tables import as_array
 from grader.kit.training.homework import Homework, Part
 from reference.loop import NO_ACTION, START, Conditions, Step, play
 from reference.mdp import Table, World
-from reference.policy import LOOKS, SETTLED_AFTER, Route, greedy_route, worth
+from reference.policy import EVALUATIONS, SETTLED_AFTER, Route, greedy_route, worth
 
 STEPS_TO_LEARN_SOMETHING = 20_000
 
 
-class Look(NamedTuple):
+class Evaluation(NamedTuple):
     """The table after a number of episodes, and where its greedy policy leads."""
 
-    trial: int
+    episode: int
     q: Table
     route: Route
 
@@ -34,30 +34,30 @@ class Run:
     part: Part = field(repr=False)
     agent: Any = field(repr=False)
     gamma: float
-    steps: list[int] = field(default_factory=list, repr=False)  # by trial
-    rewards: list[float] = field(default_factory=list, repr=False)  # by trial, undiscounted
-    reached_goal: list[bool] = field(default_factory=list, repr=False)  # by trial
-    looks: list[Look] = field(default_factory=list, repr=False)
-    stopped: str = ""  # why it ended before its last trial
+    steps: list[int] = field(default_factory=list, repr=False)  # by episode
+    rewards: list[float] = field(default_factory=list, repr=False)  # by episode, undiscounted
+    reached_goal: list[bool] = field(default_factory=list, repr=False)  # by episode
+    evaluations: list[Evaluation] = field(default_factory=list, repr=False)
+    stopped: str = ""  # why it ended before its last episode
     interrupted: bool = False
 
     @property
-    def result(self) -> Look:
+    def result(self) -> Evaluation:
         """Return the evaluation that counts: the last one, or the best if the policy keeps
         changing.
         """
         if self.part.settles:
-            return self.looks[-1]
-        return max(reversed(self.looks), key=lambda look: worth(look.route))
+            return self.evaluations[-1]
+        return max(reversed(self.evaluations), key=lambda evaluation: worth(evaluation.route))
 
     def table(self) -> Table:
         return as_array(self.agent.q, self.homework.world.shape)
 
-    def now(self) -> Look:
+    def now(self) -> Evaluation:
         """Evaluate the present greedy policy."""
         table = self.table()
         route = greedy_route(self.homework.world, table, self.gamma)
-        return Look(len(self.steps), table, route)
+        return Evaluation(len(self.steps), table, route)
 
 
 class _Moves:
@@ -99,23 +99,23 @@ def new_run(homework: Homework, part: Part, agent_class: Any, gamma: float, seed
     return Run(homework, part, agent, gamma)
 
 
-def play_trials(
+def play_episodes(
     run: Run,
     conditions: Conditions,
     most_steps: int | None,
     until_success: bool,
-    after_trial: Callable[[Run], None],
+    after_episode: Callable[[Run], None],
 ) -> None:
     """Play the run's episodes. Ctrl-C ends it early, and keeps what it has learned."""
-    world, trials = run.homework.world, len(conditions.starts)
+    world, episodes = run.homework.world, len(conditions.starts)
     caller, moves, position = _Caller(run.agent, run.part), _Moves(world), START
     first_table = run.table()
-    look_after = {math.ceil(trials * look / LOOKS) for look in range(1, LOOKS + 1)}
+    evaluate_after = {math.ceil(episodes * n / EVALUATIONS) for n in range(1, EVALUATIONS + 1)}
     played, is_learning, successes = 0, False, 0
     try:
-        for trial in range(1, trials + 1):
+        for episode in range(1, episodes + 1):
             allowed = most_steps - played if most_steps else conditions.longest_trial
-            steps, reward, position = play(caller, moves, conditions, position, trial, allowed)
+            steps, reward, position = play(caller, moves, conditions, position, episode, allowed)
             run.steps.append(steps)
             run.rewards.append(reward)
             run.reached_goal.append(bool(world.goals[position.state]))
@@ -124,8 +124,8 @@ def play_trials(
                 successes = 0 if run.now().route.total_reward is None else successes + 1
             if successes == SETTLED_AFTER:
                 run.stopped = (
-                    f"the greedy policy has led to the goal for {successes} trials in a row. "
-                    f"For the whole run, add --trials {trials}"
+                    f"the greedy policy has led to the goal for {successes} episodes in a row. "
+                    f"For the whole run, add --trials {episodes}"
                 )
             elif played == most_steps:
                 run.stopped = f"{played:,} steps have been played"
@@ -135,10 +135,10 @@ def play_trials(
                     run.stopped = f"q has not changed in {played:,} steps, though they paid rewards"
             if run.stopped:
                 break
-            if trial in look_after:
-                run.looks.append(run.now())
-            after_trial(run)
+            if episode in evaluate_after:
+                run.evaluations.append(run.now())
+            after_episode(run)
     except KeyboardInterrupt:
         run.stopped, run.interrupted = "interrupted", True
     if run.stopped:
-        run.looks.append(run.now())
+        run.evaluations.append(run.now())

@@ -8,9 +8,9 @@ from reference.mdp import World
 from reference.optimum import near_optimal
 from reference.policy import ENDLESS_STEPS, expected_return, greedy_policy, random_walk
 
-RANDOM_TABLES = 200  # more than the looks that all of an agent's runs in one set get
+RANDOM_TABLES = 200  # more than the evaluations that all of an agent's runs in one set get
 CLEAR_SHARE = 0.25  # of the way from the best unlearned policy to the optimum
-# Room for correct agents that are no variant of the reference, such as one with a bolder start.
+# A margin for correct agents that are no variant of the reference, such as one with a bolder start.
 SHARE_OF_SHORTFALL, SHARE_OF_OPTIMUM = 0.25, 0.05
 
 
@@ -42,6 +42,6 @@ def lowest_threshold(world: World, gamma: float, optimum: float) -> float:
     return unlearned + CLEAR_SHARE * (optimum - unlearned)
 
 
-def bar_below(reached: float, optimum: float) -> float:
+def threshold_below(reached: float, optimum: float) -> float:
     """Return a threshold that is a safe margin below the reward that was `reached`."""
     return reached - SHARE_OF_SHORTFALL * (optimum - reached) - SHARE_OF_OPTIMUM * abs(optimum)
