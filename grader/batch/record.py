@@ -160,7 +160,7 @@ class ClassRecord:
             command = f"qgrade export grades {shlex.quote(str(self.root))}"
             raise UserError(
                 section("overrides.toml has lost values, or has older ones", removed, most=10)
-                + f"To put them back, run: {command} --restore-removed\n"
+                + f"To undo that, run: {command} --restore-removed\n"
                 f"If you meant this, run: {command} --confirm-removed\n"
                 f"Earlier versions of the file are in {self.root / OVERRIDES_VERSIONS}."
             )
@@ -224,7 +224,7 @@ class ClassRecord:
     def set_override(self, name: str, changes: Fields, confirm: bool = False) -> None:
         """Set fields of a student's override, or of LATE. `confirm` renews the others too."""
         self.check()
-        self.overrides.edit(name, changes)
+        self.overrides.edit({name: changes})
         self._is_form_edit = True
         self._accept([name], lambda whose, key: whose == name and (confirm or key in changes))
         self.check()
@@ -237,8 +237,8 @@ class ClassRecord:
         self._accept([LATE, *self.state.students])
 
     def restore_removed(self) -> None:
-        for name, fields in self.overrides.removed.items():
-            self.overrides.edit(name, fields)
+        if self.overrides.removed:
+            self.overrides.edit(self.overrides.removed)
         self._accept()
 
     def confirm_overrides(self) -> None:
@@ -335,6 +335,8 @@ class ClassRecord:
 
     def _build(self, outputs: Outputs | None) -> Exports:
         exports = build_exports(self.state, self.everyone("Exporting"), self.joined(), outputs)
+        if self.state.gradebook and exports.filled is None:
+            exports.attention.add(Topic.FOLDER, "The stored gradebook is unusable. Give it again")
         for name in sorted(self._folder.report_names() - self.state.students.keys()):
             exports.attention.add(Topic.OTHER_REPORT, name)
         return exports

@@ -46,6 +46,18 @@ def test_an_older_overrides_file_stops_a_push_until_it_is_restored(me, lms, olde
     assert "nothing to send" in push(me) and "Upheld." in (me.out / "overrides.toml").read_text()
 
 
+def test_an_older_file_cannot_bring_back_a_penalty_that_was_lifted(me):
+    older = f"{LATE}[students.ann]\ndays_late = 2\n{by_hand('bo', 0)}"
+    me.override(older)
+    me.batch({"ann.py": agent(50), "bo.py": agent(70)})
+    me.override("")
+    me.export("--confirm-removed")
+    me.override(older)
+    assert "bo: mark was deleted, and is back" in me.export(status=2)
+    me.export("--restore-removed")
+    assert me.column() == {"ann": "50", "bo": "70"}
+
+
 def test_a_removal_that_was_meant_is_confirmed_once(me):
     me.override(LATE + by_hand("ann", 80))
     me.batch({"ann.py": agent(40)})
@@ -223,6 +235,12 @@ def test_an_export_fills_the_last_gradebook_again(me):
     assert me.sent("canvas") == {"4021": 7}
     me.export(book=gradebook("canvas"))  # the column is remembered too
     assert me.sent("canvas") == {"4021": 7}
+
+
+def test_an_export_says_if_the_stored_gradebook_is_gone(me):
+    me.batch(download("canvas", {TAMSIN: agent(40)}), *LAB_3, book=gradebook("canvas"))
+    shutil.rmtree(me.out / "history" / "files")
+    assert "stored gradebook is unusable" in me.export() and me.sent("canvas") == {"4021": 4}
 
 
 def test_a_stored_worksheet_gives_no_time_for_later_work(me):

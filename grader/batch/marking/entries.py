@@ -18,12 +18,12 @@ from grader.batch.marking.overrides import (
     parse_overrides,
     with_fields,
 )
+from grader.batch.marking.toml_editing import Keys
 from grader.batch.storage.folder import hash_of
 from grader.batch.storage.state import Basis, Entry, Fields, Listing, State, Student
 from grader.errors import UserError
 from grader.lms.names import composed, file_name, fold
 from grader.lms.system import Handin
-from grader.report.escaping import one_line
 from grader.report.models import Report
 
 LATE = "/late"  # stands for [late] among students' names, which have no slash
@@ -64,11 +64,14 @@ class Entries:
         table = self.parsed.late if name == LATE else self.of(name)
         return table.fields if table else {}
 
-    def edit(self, name: str, changes: Fields) -> None:
-        """Set fields in the table of a student, or of LATE. Call `accept` next."""
-        check_fields(LatePolicy if name == LATE else Override, self.fields(name) | changes)
-        table = ("late",) if name == LATE else ("students", self._written.get(name, name))
-        self.replace(with_fields(self.text, table, changes))
+    def edit(self, changes: dict[str, Fields]) -> None:
+        """Set fields in the tables of students, or of LATE, by name. Call `accept` next."""
+        tables: dict[Keys, Fields] = {}
+        for name, fields in changes.items():
+            check_fields(LatePolicy if name == LATE else Override, self.fields(name) | fields)
+            table = ("late",) if name == LATE else ("students", self._written.get(name, name))
+            tables[table] = fields
+        self.replace(with_fields(self.text, tables))
 
     def accept(
         self,
@@ -114,7 +117,8 @@ class Entries:
 
     def describe_removed(self) -> list[str]:
         return [
-            one_line(f"{'[late]' if name == LATE else name}: {key} = {value!r:.60}")
+            f"{'[late]' if name == LATE else name}: {key} "
+            + ("was deleted, and is back" if value is None else f"= {value!r:.60}")
             for name, fields in self.removed.items()
             for key, value in fields.items()
         ]
@@ -169,11 +173,15 @@ class Entries:
 
 
 def _removed(entry: Entry, fields: Fields) -> Fields:
-    """Return the accepted values that are missing from `fields`, or are back at an earlier one."""
+    """Return the accepted value of each key that `fields` lacks, or has an earlier value for.
+
+    It is None if the key was deleted on purpose, and has come back.
+    """
     return {
-        key: value
-        for key, value in entry.fields.items()
-        if key not in fields or (fields[key] != value and _hash(key, fields[key]) in entry.replaced)
+        key: entry.fields.get(key)
+        for key in entry.fields | fields
+        if fields.get(key) != entry.fields.get(key)
+        if key not in fields or _hash(key, fields[key]) in entry.replaced
     }
 
 

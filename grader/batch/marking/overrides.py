@@ -123,9 +123,13 @@ def parse_overrides(text: str) -> Overrides:
     return overrides
 
 
-def with_fields(text: str, table: Keys, changes: Fields) -> str:
-    """Return the file's text with fields of one table set. A blank value removes its field."""
-    values = {(*table, *key.split(".", 1)): _in_toml(key, value) for key, value in changes.items()}
+def with_fields(text: str, changes: dict[Keys, Fields]) -> str:
+    """Return the file's text with fields of these tables set. A blank value removes its field."""
+    values = {
+        (*table, *key.split(".", 1)): _in_toml(key, value)
+        for table, fields in changes.items()
+        for key, value in fields.items()
+    }
     return edited(text or TEMPLATE, values)
 
 
