@@ -53,7 +53,7 @@ def make_class(folder: Path, size: int, slice_: list[str]) -> list[str | Path]:
 
 
 def outputs(folder: Path) -> list[str | Path]:
-    return [folder / "out", "--gradebook", folder / "gradebook.csv"]
+    return [folder / "out", "--gradebook", folder / "gradebook.csv", "--column", "Lab"]
 
 
 def play_back(
