@@ -174,7 +174,7 @@ class Enrolment:
         hashes = student.work if new == student.files else self.store.hashes(new)
         if hashes.code != student.work.code:
             old_report = hash_of(report.model_dump_json()) if report else ""
-            student = student.changed(fingerprint=None, old_report=old_report, error="")
+            student = student.changed(fingerprint=None, old_report=old_report, error="", read_as="")
         return student.changed(
             files=new, work=hashes, code_attempt=code_attempt, is_absent=False, is_lost=False
         )

@@ -9,7 +9,7 @@ from functools import partial
 
 from grader.assignment.model import Assignment
 from grader.batch.storage import work
-from grader.batch.storage.folder import hash_of
+from grader.batch.storage.folder import OutputFolder, hash_of
 from grader.batch.storage.state import Student
 from grader.batch.workers import Workers
 from grader.errors import UserError
@@ -39,23 +39,25 @@ class Job:
     grader: Grader
     assignment: Assignment
     store: work.FileStore
-    report: Callable[[str], Report | None]
+    folder: OutputFolder
     again: bool  # grade even if the report is up to date
 
     def read_as(self, student: Student) -> str:
-        """Hash everything that decides the fingerprint of a student's report."""
+        """Hash a student's report with everything that it was made from."""
         blank = fingerprint(Submission(""), self.assignment)
         files = student.files is not None and work.download_hash(student.files)
-        return hash_of(repr((blank, files)))[:16]
+        report = hash_of(self.folder.read(f"{student.name}.json") or b"")
+        return hash_of(repr((blank, files, report)))[:16]
 
     def is_due(self, student: Student) -> bool:
         """Return whether the student's files must be read, and perhaps graded."""
         if student.is_absent or student.is_lost:
             return False
-        if not self.again and student.read_as == self.read_as(student):
-            report = self.report(student.name)
-            if report and report.fingerprint == student.fingerprint and self._is_enough(report):
-                return False
+        if student.read_as == self.read_as(student):
+            report = (
+                self.folder.report(student.name) if self.grader.options.plan == "full" else None
+            )
+            return report is not None and not self._is_enough(report)
         return student.files is not None or self._from_report(student) is not None
 
     def run(self, students: list[Student], progress: Progress) -> Iterator[tuple[Report, bool]]:
@@ -97,7 +99,7 @@ class Job:
         except (UserError, OSError, subprocess.SubprocessError) as error:
             problem = f"The files could not be read. {error}"
             return failure_report(Submission(student.name), self.assignment, problem)
-        report = None if self.again else self.report(student.name)
+        report = None if self.again else self.folder.report(student.name)
         if (
             report
             and report.fingerprint == fingerprint(submission, self.assignment)
@@ -109,7 +111,11 @@ class Job:
 
     def _from_report(self, student: Student) -> Submission | None:
         """Rebuild the work of a student whose files are not stored, if their report has it all."""
-        if student.files is None and student.fingerprint and (report := self.report(student.name)):
+        if (
+            student.files is None
+            and student.fingerprint
+            and (report := self.folder.report(student.name))
+        ):
             submission = self._parse(student.name, work.from_source(report.source))
             if submission.digest == student.fingerprint.submission:
                 return submission

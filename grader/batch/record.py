@@ -56,6 +56,7 @@ class ClassRecord:
         self._store = FileStore(folder)
         self._moves: dict[str, str | None] = {}  # reports to rename or set aside on saving
         self._is_form_edit = False
+        self._last_join: tuple[object, Join] | None = None  # with its inputs, as a cache
         state, self._was_whole = (State(), True) if blank else folder.load_state()
         self.state = state or migration.migrate(folder, self._store)
         self._saved = self.state.copied()
@@ -251,7 +252,7 @@ class ClassRecord:
         Return the names of those who were graded, with the report if the grader failed.
         """
         state = self.state
-        job = Job(grader, self._chosen.assignment, self._store, self.report, again=bool(only))
+        job = Job(grader, self._chosen.assignment, self._store, self._folder, again=bool(only))
         due = [state.students[only]] if only else list(filter(job.is_due, state.in_order()))
         results = job.run(due, self._progress)
         if only:  # grade first, so that a refusal such as for want of a sandbox changes nothing
@@ -402,13 +403,16 @@ class ClassRecord:
         students = state.in_order()
         # Work that came with no id of the LMS's goes by its name, which may be any of a row's ids.
         ids = {s.name: [s.handin.key] for s in students if s.system != state.system}
-        return join(
+        inputs = (
             self._store.read(state.gradebook.file),
             replace(state.gradebook.options, titles=known),
             SYSTEMS[state.system] if state.system else None,
             [student.handin for student in students],
             ids | self.overrides.chosen_ids,
         )
+        if not self._last_join or self._last_join[0] != inputs:
+            self._last_join = inputs, join(*inputs)
+        return self._last_join[1]
 
     def _stale(self) -> list[Student] | None:
         """Return the saved students whose exports are out of date, or None if no export is."""

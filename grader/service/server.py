@@ -1,5 +1,6 @@
 """The web application, and the socket on which uvicorn serves it."""
 
+import gc
 import ipaddress
 import signal
 import socket
@@ -98,6 +99,7 @@ class Listener:
             ssl_certfile=self._certificate,
             timeout_graceful_shutdown=5,
         )
+        gc.freeze()  # or each full collection scans every imported module, and stalls a request
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # uvicorn raises it again
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([self._socket])

@@ -10,6 +10,7 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
 
 import numpy as np
@@ -23,7 +24,7 @@ Hashes = NDArray[np.uint64]
 
 # A pattern takes linear time on any text, even one that Python refuses. It passes over brackets,
 # commas and strings as it does over spaces, since formatters and docstrings change them.
-_TOKEN = re.compile(rf"#.*|[rbfuRBFU]{{0,2}}(?:{PYTHON_STRING})|(?P<token>\w+|[^\s(),;\\])")
+_TOKEN = re.compile(rf"#.*|[rbfuRBFU]{{0,2}}(?:{PYTHON_STRING})|(\w+|[^\s(),;\\])")
 _KEYWORDS = frozenset(keyword.kwlist)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # any large odd number
 
@@ -42,18 +43,24 @@ MOST_HOLDERS = 30  # a passage in more versions is an idiom. This also keeps the
 MOST_FILES = 10  # that are compared from one submission, the longest first
 
 
+@lru_cache(maxsize=4096)
+def _symbol(token: str) -> int:
+    """Return 0 for a name, and a hash for any other token."""
+    is_name = token.isidentifier() and token not in _KEYWORDS
+    return 0 if is_name else zlib.crc32(token.encode(errors="replace"))
+
+
 def passages(source: str) -> Hashes:
     """Return one hash for each run of `LENGTH` tokens.
 
     A name stands as the distance to its last use within the passage. So `a = a + b` equals
     `x = x + y`, and differs from `x = y + x`.
     """
-    tokens = filter(None, (match["token"] for match in _TOKEN.finditer(source)))
+    tokens = (token for _, token in _TOKEN.findall(source) if token)
     symbols, distances, last_use = [], [], dict[str, int]()
     for position, token in enumerate(islice(tokens, MOST_TOKENS)):
-        is_name = token.isidentifier() and token not in _KEYWORDS
-        symbols.append(0 if is_name else zlib.crc32(token.encode(errors="replace")))
-        distances.append(position - last_use.get(token, position) if is_name else 0)
+        symbols.append(code := _symbol(token))
+        distances.append(0 if code else position - last_use.get(token, position))
         last_use[token] = position
     count = max(0, len(symbols) - LENGTH + 1)
     symbol, distance = np.array(symbols, np.uint64), np.array(distances, np.uint64)

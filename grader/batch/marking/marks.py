@@ -1,6 +1,7 @@
 """A student's mark, what it depends on, and how it is shown to each kind of reader."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from grader.batch.marking.overrides import LatePolicy, Override
@@ -60,7 +61,7 @@ class ClassFacts:
     most_are_unreadable: bool
     removed: frozenset[str] = frozenset()  # students from whose overrides values have vanished
 
-    @property
+    @cached_property
     def manual(self) -> dict[str, float]:
         parts = self.assignment.manual.items() if self.assignment else ()
         return {name: float(part.points) for name, part in parts if part.points}

@@ -105,7 +105,7 @@ class Overrides(Section):
         return late.deadline.replace(tzinfo=late.deadline.tzinfo or late.timezone)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=2)
 def parse_overrides(text: str) -> Overrides:
     """Parse and check the file. The marking form asks for the same text many times."""
     try:

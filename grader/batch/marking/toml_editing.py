@@ -17,7 +17,7 @@ _STRING_OR_COMMENT = re.compile(
 )
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=2)
 def parse_toml(text: str) -> dict[str, Any]:
     """Parse TOML. The result is cached, so callers must not change it."""
     return tomllib.loads(text)

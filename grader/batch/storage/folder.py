@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ OVERRIDES = "overrides.toml"
 RECORD = ".batch/record.json"
 JOURNAL = "history/record.jsonl"
 OVERRIDES_VERSIONS = "history/overrides"
+_parse_record = lru_cache(maxsize=1)(State.model_validate_json)  # a service reads it many times
 
 
 def hash_of(content: str | bytes) -> str:
@@ -166,7 +168,7 @@ class OutputFolder:
         """Return the latest version that can be read, and whether record.json was usable."""
         content, latest = self.read(RECORD) or b"", None
         try:
-            latest = State.model_validate_json(content)
+            latest = _parse_record(content).copied()
         except ValidationError as error:
             for problem in error.errors():
                 if problem["loc"] == ("version",) and problem["input"] != 1:

@@ -85,7 +85,7 @@ class Student(Model):
 
     # How it was graded.
     fingerprint: Fingerprint | None = None  # that a report on the present files has
-    read_as: str = ""  # a hash of all that `fingerprint` depends on, which spares parsing again
+    read_as: str = ""  # a hash of the report and its inputs, to tell quickly that it is current
     old_report: str = ""  # a hash of the report from before the code changed
     error: str = ""  # why the last grading failed
     is_unreadable: bool = False  # the report is a zero because no code could be read
@@ -116,7 +116,8 @@ class Student(Model):
         """Note the result of grading the present files."""
         if report.status != "graded":  # a report from before the code changed must not count
             fingerprint = self.fingerprint and report.fingerprint
-            return self.changed(fingerprint=fingerprint, error=report.error or "The grader failed.")
+            error = report.error or "The grader failed."
+            return self.changed(fingerprint=fingerprint, error=error, read_as="")
         fields = {"fingerprint": report.fingerprint, "read_as": read_as, "old_report": ""}
         return self.changed(**fields, error="", is_unreadable=is_unreadable)
 
