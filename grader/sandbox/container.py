@@ -48,7 +48,9 @@ class DockerSandbox:
             engine = self.client.version()
         except ENGINE_ERRORS as error:
             denied = "Permission denied" in str(error)
-            advice = "add this user to the docker group" if denied else "install and start Docker"
+            advice = (
+                "add this user to the docker group" if denied else "install Docker and start it"
+            )
             raise Unavailable(f"no engine answers; {advice}") from error
         if engine["Os"] != "linux":
             raise Unavailable("the engine runs Windows containers; switch it to Linux containers")
