@@ -35,7 +35,7 @@ def grade(submission, assignment, options):
     if word == "refuse":
         raise UserError("No sandbox works.")
     fields = {"fingerprint": fingerprint(submission, assignment), "source": submission.files}
-    fields |= {"title": assignment.settings.title, "max_score": assignment.settings.points.total}
+    fields |= {"title": assignment.settings.title, "max_score": assignment.total}
     if submission.problem:
         return reports.crashed(submission.name, findings=[submission.problem], **fields)
     if word == "error" or os.environ.get("STANDIN_FAILS"):

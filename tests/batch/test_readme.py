@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.batch.pushing import ANN, grades
+from tests.batch.pushing import ANN, grades, name
 from tests.lms.classes import agent
 from tests.lms.fakes.moodle import FakeMoodle
 from tests.service.client import marking
@@ -17,7 +17,7 @@ from tests.support.files import ROOT
 @pytest.mark.parametrize("lms", [FakeMoodle], indirect=True)
 def test_the_commands_work_in_order(me, lms, monkeypatch):
     Path("submissions").symlink_to(ROOT / "submissions")
-    lms.hand_in(ANN, {"qlearningAgents.py": agent(50) + b"\nclass QLearningAgent: pass\n"})
+    lms.hand_in(ANN, {"qlearningAgents.py": agent(1) + b"\nclass QLearningAgent: pass\n"})
     monkeypatch.setattr("sys.stdin", io.StringIO("y\n"))
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
     for line in re.findall(r"(?m)^qgrade (.*)", "".join(blocks)):
@@ -27,4 +27,5 @@ def test_the_commands_work_in_order(me, lms, monkeypatch):
                 assert "Ann Vell" in client.get("/uploads/class").text
         else:
             me.qgrade(command, *arguments)
-    assert grades(lms) == {ANN: 10}
+    out_of = float(me.column("max_score")[name(ANN)])
+    assert grades(lms) == {ANN: pytest.approx(20 / out_of, abs=0.006)}
