@@ -11,7 +11,7 @@ from grader.report.student import for_student
 from grader.settings.model import Settings
 from grader.settings.reading import read_settings
 from tests.support.files import ROOT
-from tests.support.grading import alice_with, graded, scores, shown_line
+from tests.support.grading import alice_with, graded, probed, scores, shown_line
 from tests.support.sandboxes import needs_native
 
 pytestmark = needs_native
@@ -101,3 +101,36 @@ def test_a_slip_in_those_settings_is_explained(text, words, tmp_path):
     (tmp_path / "assignment.toml").write_text(text)
     with pytest.raises(UserError, match=words):
         read_settings(tmp_path)
+
+
+STORE = "self.q[state, action] += alpha"
+
+
+@pytest.mark.parametrize(
+    ("swaps", "words", "line"),
+    [
+        (
+            (STORE, f"if reward % 2 < 1:\n            {STORE}"),
+            "leaves the table unchanged",
+            "if reward % 2",
+        ),
+        (
+            ("        target =", "        action = (action + state % 3) % 4\n        target ="),
+            "its action is not the one that was taken",
+            "action = (action",
+        ),
+        (
+            ("self.gamma = gamma", "self.gamma = gamma * gamma"),
+            "gamma * gamma * future",
+            "self.gamma =",
+        ),
+        (("self.rng.random() < epsilon", "not self.rng.random"), "never explores", "if len("),
+    ],
+    ids=["skipped", "replaced index", "set in the constructor", "dead branch"],
+)
+def test_the_line_is_where_the_wrong_value_or_choice_was_made(swaps, words, line, assignment):
+    source = alice_with(*swaps)
+    results = probed(source, assignment)
+    (finding,) = [*results.update.findings, *results.exploration.findings]
+    assert words in finding.message
+    assert source.split("\n")[finding.line - 1].strip().startswith(line)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from grader.report.pages import report_page
 from tests.support.grading import alice_with, codes, graded, scores
 from tests.support.sandboxes import needs_native
 
@@ -87,6 +88,9 @@ def test_poor_settings_are_explained(swaps, code, words, task2, assignment):
     report = graded(alice_with(*swaps), assignment)
     assert (codes(report), scores(report)["task2"]) == ([code], task2)
     assert words in report.findings[0].message
+    assert ("limit of 200,000 steps" in report.checks[-1].arithmetic[1]) == (task2 == 27)
+    assert "200,000 and 1,000,000 steps" in report_page(report)
+    assert not any("Cheese" in note for note in report.notes)
 
 
 def test_a_dead_loop_in_task_1_says_where_it_is_and_what_caused_it(assignment):
