@@ -62,7 +62,7 @@ def on_task1(
             if result.scored_run.excuses_correct_agents():
                 others = "Correct agents can miss here too, and only they are excused."
             message = (
-                f"With {name}, none of {len(result.outcomes)} runs succeeded. After {best.steps:,} "
+                f"With {name}, no run succeeded. After {best.steps:,} "
                 f"steps the greedy policy {what}{_divergence(result)} {others}"
             )
             remarks.shortfalls = [Finding(code=code, check="task1", message=message, hint=_LEARN)]
@@ -78,7 +78,7 @@ def _earned_in_a_set(result: Result) -> str:
         return f"{result.share:.0%}"
     cap = result.scored_run.plan.step_cap
     within = f" within {cap:,} steps" if cap else ""
-    return f"0%, since none of {len(result.outcomes)} runs found a functional policy{within}"
+    return f"0%, since no run found a functional policy{within}"
 
 
 def _divergence(result: Result) -> str:

@@ -5,7 +5,8 @@ from functools import cache
 import pytest
 
 from grader.presets.starting import COURSES
-from tests.adapters.students import preset, upload
+from grader.report import wording
+from tests.adapters.students import notebook, preset, upload
 from tests.support.command import qgrade
 from tests.support.grading import alice_with, codes, graded_files, scores, shown_line, told
 from tests.support.sandboxes import needs_docker, needs_native
@@ -185,3 +186,20 @@ def test_init_refuses_an_assignment_in_which_the_instructors_answer_loses_points
     assert "earns full marks" in qgrade(*init, "right", cwd=tmp_path).stdout
     ran = qgrade("run", "right", "--assignment", "lab", "--sandbox", "native", cwd=tmp_path)
     assert "24 / 24" in ran.stdout
+
+
+def test_a_table_entry_that_is_no_number_is_reported_where_it_was_returned():
+    files = upload("cs50-nim")
+    files["nim.py"] = files["nim.py"].replace("return self.inner.q[", "return 0, self.inner.q[")
+    report = graded_files(files, preset("cs50-nim"))
+    assert "not a number" in report.findings[0].message
+    assert shown_line(report, report.findings[0]).startswith("return 0,")
+
+
+def test_a_notebooks_line_is_given_as_a_cell_and_a_line():
+    cell = "def q_learning(env, num_episodes, discount_factor, alpha, epsilon):\n    return 1 / 0"
+    files = {"Q-Learning.ipynb": notebook("import numpy", cell)}
+    (finding,) = (
+        f for f in graded_files(files, preset("dennybritz")).findings if f.code == "crash"
+    )
+    assert wording.location(finding) == "code cell 2, line 2"

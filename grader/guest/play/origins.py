@@ -160,6 +160,7 @@ class Origins:
             lambda found: _among(found, self._wrong),
             lambda found: isinstance(found, float) and not _among(found, innocent),
             self._is_a_wrong_list,
+            lambda found: isinstance(found, list) and len(found) == 1 and found == self._wrong,
         )
         for is_suspect in tests:
             if suspect := next((each for each in inputs if is_suspect(each.value)), None):
@@ -310,7 +311,9 @@ class Origins:
         is_skipped = any(_RANDOM.search(_text(node)) for node in skipped)
         return is_skipped and has_searched and not (in_branch and self._is_random(in_branch[0]))
 
-    def _of_a_test(self, test: Executed) -> Executed | Line:
+    def _of_a_test(self, test: Executed, *seen: Executed) -> Executed | Line:
+        if test in seen:  # a value that is passed to a call, and returned by it
+            return test
         compared = _compared(test.node)
         if any(isinstance(test.before[name], bool) for name in compared if _RATE.search(name)):
             return test  # it takes a flag for the rate
@@ -318,9 +321,9 @@ class Origins:
             maker = each.maker
             is_drawn = maker is not None and self._is_random(maker)
             if maker and is_drawn and not _STANDARD_DRAW.search(_text(maker.node)):
-                return self._of_a_test(maker)
+                return self._of_a_test(maker, test, *seen)
             if maker and is_drawn and isinstance(each.value, bool):
-                return self._of_a_test(maker)
+                return self._of_a_test(maker, test, *seen)
             is_wrong = (
                 self._right and _is_number(each.value) and not _among(each.value, self._right)
             )
@@ -436,6 +439,7 @@ class Origins:
             line
             for line in self._assignments(reader, name)
             if name not in dict(_reads(line.node))  # as a decay does
+            if name != f"self.{name_of(getattr(line.node, 'value', line.node))}"  # a plain copy
             if not isinstance(value := getattr(line.node, "value", None), ast.Constant)
             or _among(value.value, [reader.before[name]])
         ]

@@ -4,7 +4,9 @@ That is an array, nested lists, a dict by state or by (state, action), or a func
 and an action. What a dict lacks is 0. Reading adds nothing to a defaultdict.
 """
 
+import sys
 from numbers import Integral
+from types import FrameType, TracebackType
 from typing import Any
 
 import numpy as np
@@ -18,10 +20,7 @@ Shape = tuple[int, int]
 def as_array(held: Any, shape: Shape) -> NDArray[np.float64]:
     """Return a copy of the whole table."""
     if callable(held):
-        held = [[held(state, action) for action in range(shape[1])] for state in range(shape[0])]
-        if odd := [value for row in held for value in row if isinstance(value, tuple | list | str)]:
-            text = f"q has an entry of type {type(odd[0]).__name__}, which is not a number"
-            raise Misuse("crash", text, "__init__")
+        held = [[_number(held, s, a) for a in range(shape[1])] for s in range(shape[0])]
     try:
         is_keyed = isinstance(held, dict) and not hasattr(held, "__array__")
         table = _from_dict(held, shape) if is_keyed else np.array(held, dtype=np.float64)
@@ -31,6 +30,25 @@ def as_array(held: Any, shape: Shape) -> NDArray[np.float64]:
     if table.shape != shape:
         raise Misuse("crash", f"q has shape {table.shape}, not {shape}", "__init__")
     return table
+
+
+def _number(read: Any, state: int, action: int) -> Any:
+    """Return one value. If it is no number, raise Misuse at the line that returned it."""
+    if not isinstance(value := read(state, action), tuple | list | str):
+        return value
+    error = Misuse("crash", f"q has the entry {value!r:.60}, which is not a number", "__init__")
+
+    def on_event(frame: FrameType, event: str, result: object) -> None:
+        if event == "return" and type(result) is type(value):
+            inner = error.__traceback__
+            error.with_traceback(TracebackType(inner, frame, frame.f_lasti, frame.f_lineno))
+
+    sys.setprofile(on_event)
+    try:
+        read(state, action)
+    finally:
+        sys.setprofile(None)
+    raise error
 
 
 def entry(held: Any, state: int, action: int) -> float:
