@@ -49,7 +49,7 @@ class Examples:
         message, formula = mistake.message, None
         if with_formula and mistake.fit is Fit.EXACT and hypothesis.rule.stores:
             if own != right:
-                message += f" It computes `{own}`, where `old` is the entry's value"
+                message += f" Your code computes `{own}`, where `old` is the entry's value"
                 message += " and `future` is the next state's." if "future" in own else "."
             if own != right or len(hypothesis.rule.terms):
                 is_exception = own == right and hypothesis.rule.situation > 0

@@ -143,6 +143,8 @@ class Search:
         to_beat = (~best.explains(sample)).sum() // 2
         for mistakes in itertools.combinations(self.known, count):
             changed = [name for mistake in mistakes for name in mistake.change]
+            # A wrong target with a constant epsilon is one wrong next-state value, and not two.
+            changed += ["target" for mistake in mistakes if mistake.fitted == "epsilon"]
             for rule in self.accepted if len(changed) == len(set(changed)) else ():
                 hypothesis = Hypothesis(rule, (*_inexact_part(best), *mistakes))
                 if (~with_fitted_rates(hypothesis, sample).explains(sample)).sum() <= to_beat:

@@ -76,9 +76,14 @@ def _earned_in_a_set(result: Result) -> str:
         )
     if result.share:
         return f"{result.share:.0%}"
+    return f"0%, since no run found a functional policy{_limit_on_steps(result)}"
+
+
+def _limit_on_steps(result: Result) -> str:
+    if any(outcome.was_stopped for outcome in result.outcomes):
+        return " (play stopped early, as the reference never succeeds with the same mistake)"
     cap = result.scored_run.plan.step_cap
-    within = f" within {cap:,} steps" if cap else ""
-    return f"0%, since no run found a functional policy{within}"
+    return f" (the limit is {cap:,} steps a run)" if cap else ""
 
 
 def _divergence(result: Result) -> str:
@@ -167,9 +172,8 @@ def _earned_in_a_world(allowed: SettingsResult, result: Result) -> str:
             f"the reference, with these settings, misses the limit of {each} (10% a limit)"
         )
     if result.fell_short:
-        cap = result.scored_run.plan.step_cap
         goal = "near the optimum" if result.reached else "functional"
-        reasons.append(f"no run of up to {cap:,} steps found a policy that is {goal}")
+        reasons.append(f"no run found a policy that is {goal}{_limit_on_steps(result)}")
     if result.halved:
         reasons.append("a table that could not be checked earns half")
     return f"{result.share:.0%}" + (f", since {'; and '.join(reasons)}" if reasons else "")
