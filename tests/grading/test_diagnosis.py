@@ -125,8 +125,9 @@ STORE = "self.q[state, action] += alpha"
             "self.gamma =",
         ),
         (("self.rng.random() < epsilon", "not self.rng.random"), "never explores", "if len("),
+        (("np.argmax(values)", "np.argmin(values)"), "not pick the best", "best = actions["),
     ],
-    ids=["skipped", "replaced index", "set in the constructor", "dead branch"],
+    ids=["skipped", "replaced index", "set in the constructor", "dead branch", "argmin"],
 )
 def test_the_line_is_where_the_wrong_value_or_choice_was_made(swaps, words, line, assignment):
     source = alice_with(*swaps)

@@ -58,16 +58,15 @@ class Input(NamedTuple):
 
 
 def answer(tracer: Tracer) -> dict[str, Any]:
-    """Return the line at fault, the function that it belongs to, and all lines that ran."""
+    """Return the line at fault, the function that was called, and all lines that ran."""
     if not tracer.executed:
         return {}
     origins = Origins(tracer)
     found = origins.line_at_fault()
-    named = found if isinstance(found, Executed) and not tracer.store else origins.start
     return {
         "file": found.file,
         "line": found.node.lineno,
-        "function": named.call.function,
+        "function": origins.start.call.function,
         "executed": sorted({(each.file, each.node.lineno) for each in tracer.executed}),
     }
 
@@ -270,7 +269,7 @@ class Origins:
         is_picked = _is_plain(statement) or re.search(r"(choice|sample)\(\w+(, 1)?\)", text)
         lists = [each for each in inputs if isinstance(each.value, list)]
         fewer = [each for each in lists if len(each.value) < len(self._rows[0])]
-        indices = [each for each in inputs if each.role == "index"]
+        indices = [each for each in inputs if each.role == "index" and _is_number(each.value)]
         ranked = [each for each in lists if "sort" in _text(each.maker.node)]  # type: ignore[union-attr]
         options = [*indices, *fewer] if self._source == "draw" else [*fewer, *indices, *ranked]
         own = (each for each in options if each.maker and each.maker.call is statement.call)
