@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grader.report.board import board
-from grader.report.charts import rates_chart, trials_chart
+from grader.report.charts import lengths_chart, rates_chart
 from grader.report.listing import listings
 from grader.report.models import Curve
 from grader.report.pages import report_page
@@ -109,7 +109,7 @@ states = st.none() | st.lists(st.integers(-2, 120), max_size=6)
 
 @given(curves)
 def test_any_curve_stays_inside_its_chart(curve):
-    for chart in rates_chart([curve], "rates"), trials_chart(curve, 200, "trials"):
+    for chart in rates_chart([curve], "rates"), lengths_chart(curve, 200, "trials"):
         parsed = Parsed(chart)
         _, _, width, height = map(int, parsed.elements[0][1]["viewbox"].split())
         for point in parsed.of_class("series")[0]["points"].split():
