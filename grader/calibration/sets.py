@@ -14,7 +14,7 @@ from reference.experiment import Experiment
 from reference.policy import Threshold, meets, worth
 from reference.run import Run
 
-RUNS_PER_VARIANT = 30  # docs/fairness.md derives the budget for bad luck from this
+RUNS_PER_VARIANT = 30  # docs/marks.md derives the budget for bad luck from this
 STEPS_PER_VARIANT = 300_000_000  # keeps calibration to a minute or two on the hardest matrices
 
 

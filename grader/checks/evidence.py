@@ -9,7 +9,7 @@ and it does not matter that the agent's own moves decide how many draws fall int
 import math
 from collections.abc import Sequence
 
-# For each of the two tests, rate and spread; docs/fairness.md has the whole budget.
+# For each of the two tests, rate and spread; docs/marks.md has the whole budget.
 FALSE_ALARM = 2e-6
 
 

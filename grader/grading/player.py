@@ -33,7 +33,7 @@ from reference.algorithms import FIRST_TIE, LAST_TIE, RANDOM_TIE
 from reference.experiment import Experiment
 from reference.schedules import Rates, Schedule
 
-# docs/fairness.md derives the budget for luck from these.
+# docs/marks.md derives the budget for luck from these.
 RUNS_AFTER_A_MISTAKE, RUNS_IF_CORRECT = 3, 10
 IDLE_MOVES = 101  # a prime, so that no cycle of an agent's own draws is likely to undo the shift
 MOST_RECORDED_STEPS = 500_000  # each is recorded, so a run needs memory by the step

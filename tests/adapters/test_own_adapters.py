@@ -16,8 +16,31 @@ from tests.support.sandboxes import needs_native
 pytestmark = needs_native
 
 MANUAL = (ROOT / "docs" / "adapters.md").read_text()
-(SETTINGS,) = re.findall(r"(?s)```toml\n(.*?)```", MANUAL)
-TUTORIAL, CALLBACKS = re.findall(r"(?s)```python\n(.*?)```", MANUAL)
+(FOR_A_LOOP,) = re.findall(r"(?s)```toml\n(.*?)```", MANUAL)
+SETTINGS = FOR_A_LOOP + "[interface]\nsteady_rates = true\n"
+TUTORIAL, OWN_LOOP = re.findall(r"(?s)```python\n(.*?)```", MANUAL)
+CALLBACKS = """
+import random
+
+import student
+
+
+def train(env, gamma, alpha, epsilon, episodes):
+    agent = student.QLearningAgent()
+    sizes = {"num_states": env.nS, "num_actions": env.nA}
+    rates = {"step_size": alpha, "epsilon": epsilon, "discount": gamma}
+    agent.agent_init(sizes | rates | {"seed": random.getrandbits(32)})
+    for _ in range(episodes):
+        state, _ = env.reset()
+        action = agent.agent_start(state)
+        while True:
+            state, reward, ended, _, _ = env.step(action)
+            if ended:
+                agent.agent_end(reward)
+                break
+            action = agent.agent_step(reward, state)
+    return agent.q
+"""
 STUDENT = """
 import numpy as np
 from sample import Agent as Sample
@@ -44,11 +67,24 @@ class QLearningAgent:
         return self.agent_start(state)
     def agent_end(self, reward):
         self.inner.update(*self.last, reward, None, [], self.alpha)
+
+def q_learning(env, episodes, alpha, gamma, epsilon):
+    agent = QLearningAgent(alpha, epsilon, gamma)
+    for _ in range(episodes):
+        (state, _), ended = env.reset(), False
+        while not ended:
+            action = agent.get_action(state)
+            after, reward, ended, _, _ = env.step(action)
+            agent.update(state, action, reward, after)
+            state = after
+    return agent.q
 """
 FILES = {"qlearning.py": STUDENT, "sample.py": ALICE}
 
 
-@pytest.mark.parametrize("adapter", [TUTORIAL, CALLBACKS], ids=["tutorial", "callbacks"])
+@pytest.mark.parametrize(
+    "adapter", [TUTORIAL, OWN_LOOP, CALLBACKS], ids=["agent", "loop", "callbacks"]
+)
 def test_the_manuals_adapters_work_as_written(adapter, tmp_path):
     report = graded_files(FILES, own_assignment(tmp_path, SETTINGS, adapter))
     assert (report.score, report.findings) == (100, [])

@@ -1,4 +1,4 @@
-"""Runs a student's agent as machine code, by way of Numba. docs/compiler.md explains how.
+"""Runs a student's agent as machine code, by way of Numba. docs/contributing.md explains how.
 
 Where this cannot be imported, the error is the report's reason why the agent was interpreted.
 """
