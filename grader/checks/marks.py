@@ -56,7 +56,7 @@ def whole_marks(
         if lacks_module and assignment.wanted.for_a_course:
             reasons.append("it needs a module that was neither handed in nor among `packages`.")
     reasons += [reason for part in parts for reason in part.review_reasons]
-    notes = [note for part in parts for note in part.notes]
+    notes = [submission.in_cells(note) for part in parts for note in part.notes]
     return Marks(checks, findings, notes, list(dict.fromkeys(reasons)), hidden)
 
 

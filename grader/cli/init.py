@@ -36,8 +36,8 @@ def init(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="Another course's homework: cs188, cs50-nim, ml4t, hf-unit2, udacity-td or "
-            "dennybritz.",
+            help="A course's preset: cs188, cs50-nim, dennybritz, hf-unit2, holberton, ml4t, "
+            "udacity-taxi or udacity-td.",
         ),
     ] = None,
     solution: Annotated[

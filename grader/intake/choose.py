@@ -209,6 +209,7 @@ class _Search:
         return self._gather(path)
 
     def _gather(self, path: str) -> Candidate:
+        """Return the file at `path` with the helper modules that it imports."""
         if path not in self._gathered:
             if len(self._gathered) >= limits.CANDIDATES:
                 raise CannotRead(f"More than {limits.CANDIDATES} files may be the agent.", TRIM)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -50,6 +51,21 @@ class Submission:
             return None
         number, first_line, lines_left_out = cells[-1]
         return notebook.name, number, line - first_line + lines_left_out + 1
+
+    def in_cells(self, note: str) -> str:
+        """Rewrite `lab.py, lines 3, 20-31` in a note as the cells of the notebook that it means."""
+
+        def as_cells(match: re.Match[str]) -> str:
+            cells = [self.locate(match[1], int(line)) for line in re.findall(r"\d+", match[2])]
+            if not (found := list(filter(None, cells))):
+                return match[0]
+            numbers = dict.fromkeys(str(number) for _, number, _ in found)
+            return f"{found[0][0]}, code cell{'s' * (len(numbers) > 1)} {', '.join(numbers)}"
+
+        files = "|".join(map(re.escape, self.notebooks))
+        return (
+            re.sub(rf"({files}), lines? (\d+(?:(?:-|, )\d+)*)", as_cells, note) if files else note
+        )
 
     @property
     def digest(self) -> str:

@@ -35,6 +35,7 @@ class Upload(ExitStack):
 
     @property
     def notes(self) -> list[str]:
+        """Return notes on the zips that were opened and the links that were ignored."""
         notes = [f"Unpacked {listed(self._opened)}."] if self._opened else []
         if self._ignored:
             notes.append(f"Ignored links and paths that lead outside: {listed(self._ignored)}.")

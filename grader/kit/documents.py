@@ -45,6 +45,7 @@ def _homework(assignment: Assignment) -> dict[str, Any]:
         "parts": assignment.parts,
         "suites": assignment.tests.suites,
         "is_hidden": is_hidden,
+        "own_starter": assignment.has_own_starter,
         "several": len(assignment.parts) > 1,
         "defined": [f"`{name}`" for name in assignment.wanted.names],
         "drawing": assignment.drawing,

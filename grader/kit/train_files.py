@@ -76,6 +76,7 @@ def _settings(assignment: Assignment) -> str:
 
 
 def _part(assignment: Assignment, part: Part) -> homework.Part:
+    """Describe one algorithm of the homework in the form that train.py reads."""
     found = part.task1.sets if part.task1 else []
     lengths = [each.reference.mean_steps_per_trial if each.scored else math.inf for each in found]
     return homework.Part(

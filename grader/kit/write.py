@@ -1,7 +1,7 @@
 """Writes the student's kit. It holds only what follows from the settings and the public matrix."""
 
+import json
 import re
-import shutil
 import tempfile
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from grader.assignment.folder import (
 from grader.assignment.generated import BUILTIN, Generated
 from grader.assignment.model import Assignment
 from grader.assignment.store import load_assignment
+from grader.calibration.results import Task1Calibration
 from grader.errors import UserError
 from grader.files import require_writable
 from grader.kit.documents import documents, has_matrix
@@ -41,7 +42,7 @@ def write_kit(assignment: Assignment, folder: Path, progress: Progress) -> None:
             (kit / name).write_bytes(content)
         (kit / GENERATED).mkdir()
         for path in _public_results(assignment, progress):
-            shutil.copy(path, kit / GENERATED)
+            (kit / GENERATED / path.name).write_text(_without_answers(path), "utf-8")
         load_assignment(kit, progress, practice=True)  # so that no student waits for calibration
         (kit / ".lock").unlink(missing_ok=True)
         for path in kit.rglob("*.json"):
@@ -84,3 +85,18 @@ def _public_results(assignment: Assignment, progress: Progress) -> list[Path]:
         if part.task1:
             generated.task1(part.algorithm_name, assignment.world)
     return [path for path in generated.used if BUILTIN not in path.parents]
+
+
+def _without_answers(path: Path) -> str:
+    """Return a stored result without the optimum and the reference's Task 1 table.
+
+    A written report often asks for those, and no mark depends on them.
+    """
+    text = path.read_text("utf-8")
+    if not path.name.startswith("task1-"):
+        return text
+    stored = Task1Calibration.model_validate_json(text).model_dump()
+    for each in stored["sets"]:
+        each["optimal_total_reward"] = None
+        each["reference"] |= {"goal_reached": 0, "functional": 0}
+    return json.dumps(stored | {"optimal_total_reward": 0, "optimal_path": []})

@@ -66,6 +66,7 @@ def _attention(cohort: Cohort) -> list[str]:
 
 
 def _versions(cohort: Cohort) -> list[str]:
+    """Return a warning if the reports were graded under different assignments or rules."""
     versions = cohort.versions()
     if len(versions) < 2:
         return []

@@ -52,6 +52,7 @@ class LocalSandbox:
 
 
 def _setup_for(name: str, limits: Limits) -> Setup:
+    """Return the limits and isolation of the named sandbox. Raises Unavailable."""
     setup = Setup(threads=0, memory_mb=limits.memory_mb, folder_mb=limits.folder_mb, folders=[])
     if name == "none":
         return setup

@@ -77,6 +77,18 @@ def test_the_kits_wheel_is_light_and_its_version_follows_the_code(kit, tmp_path,
     assert wheel.own_wheel(for_students=True)[0] != path.name
 
 
+def test_a_kit_stores_neither_the_optimum_nor_the_references_table(tmp_path):
+    qgrade("init", "lab", "--world", "cheese", cwd=tmp_path)
+    qgrade("export", "starter", "--assignment", "lab", cwd=tmp_path)
+    private, public = (
+        json.loads(next(tmp_path.glob(f"{folder}/generated/task1-*")).read_text())
+        for folder in ("lab", "starter")
+    )
+    assert private["optimal_path"] and not public["optimal_path"]
+    assert not any(each["reference"]["functional"] for each in public["sets"])
+    assert [each["scored"] for each in public["sets"]] == [s["scored"] for s in private["sets"]]
+
+
 def test_a_hidden_matrix_in_the_kit_would_be_noticed(kit, assignment, tmp_path):
     leaky = shutil.copytree(kit, tmp_path / "kit")
     (leaky / "task1.csv").write_text(matrix_text(assignment.parts[0].hidden[1].world))

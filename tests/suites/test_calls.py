@@ -231,6 +231,14 @@ def test_a_broken_module_of_support_is_the_graders_error(tmp_path):
     assert "world in support/ does not load: ModuleNotFoundError" in report.error
 
 
+@pytest.mark.parametrize("use", ["from util import rare", "import util\nrare = util.rare"])
+def test_a_name_that_support_lacks_holds_the_mark(tmp_path, use):
+    files = {"support/util.py": "", "tests/test_a.py": "def test(student): student.f()"}
+    report = graded_files({"lab.py": f"{use}\ndef f(): rare()"}, homework(tmp_path, files))
+    assert "support/ lack" in report.review_reasons[0]
+    assert "'util'" in report.findings[0].message
+
+
 def test_pytests_own_variables_change_no_mark(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTEST_ADDOPTS", "-k test_a")
     tests = "def test_a(student): assert student.x\ndef test_b(student): assert not student.x"

@@ -43,6 +43,7 @@ def test_the_tutorial(tmp_path):
     assert DECAY in next((folder / "reports").rglob("index.html")).read_text()
 
     report = Report.model_validate_json((folder / "reports" / "ben.json").read_bytes())
+    assert "Skipped code that the agent does not need: ben.ipynb, code cell 6." in report.notes
     tests = {test["name"]: test for test in results(for_student(report), 1)["tests"]}
     assert (tests[DECAY]["score"], "not-attempted" in tests[DECAY]["output"]) == (0, True)
 
@@ -57,6 +58,7 @@ def test_the_tutorial(tmp_path):
     assert "graded 3 now" in qgrade("batch", "class", cwd=folder).stdout
     rows = grades(folder)
     assert (rows["cleo"]["test_decay"], rows["ben"]["mark"]) == ("10", "87.5")
+    assert "changed these points from 0." in (folder / "reports/feedback/ben.html").read_text()
 
 
 @pytest.fixture

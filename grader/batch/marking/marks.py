@@ -189,5 +189,7 @@ def _with_points(report: Report, points: dict[str, float]) -> list[Check]:
             checks.append(check)
         elif all(check.id != earlier.id for earlier in checks):
             changes = {"score": points[check.id], "max_score": totals[check.id].max_score}
-            checks.append(check.model_copy(update={**changes, "part": None, "caused_by": None}))
+            why = f"The instructor changed these points from {totals[check.id].score:g}."
+            reasons = {"part": None, "caused_by": None, "arithmetic": [*check.arithmetic, why]}
+            checks.append(check.model_copy(update={**changes, **reasons}))
     return checks

@@ -18,6 +18,7 @@ from grader.sandbox.failures import MAX_TEXT, AgentFailure, SandboxError, Source
 MOST_COMPARISON_LINES = 9
 _MISSING_NAME = re.compile(r"AttributeError: module 'agent[^']*' has no attribute '(\w+)'")
 _NOISE = ("+ ", "Use -v", "...Full", "comparison failed", "Obtained:", "Expected:")
+_MEMORY_ADDRESS = re.compile(" at 0x[0-9A-Fa-f]+")  # it would differ in every grading
 _HINTS: dict[FindingCode, str] = {
     "not-attempted": NOT_ATTEMPTED_HINT,
     "syntax-error": "Run the file, or every cell of the notebook, before handing it in.",
@@ -80,7 +81,7 @@ def _add_findings(marks: Marks, results: Sequence[TestResult], source: Mapping[s
             is_shared = count > 1 and finding.code == "test-failed"
             more = f"\nThis fails {count} public tests." if is_shared else ""
             marks.findings.append(finding.model_copy(update={"message": finding.message + more}))
-        else:
+        elif finding.code != "not-attempted":
             marks.hidden_findings.append(finding)
     reported = {
         finding.code for finding in marks.findings if finding.check == results[0].suite.name
@@ -120,7 +121,7 @@ def _finding(result: TestResult, source: Mapping[str, str]) -> Finding:
         code=code,
         check=suite.name,
         title=suite.title,
-        message="\n".join(lines),
+        message=_MEMORY_ADDRESS.sub("", "\n".join(lines)),
         hint=_HINTS.get(code, ""),
         file=where.file if where else None,
         line=where.line if where else None,

@@ -100,6 +100,7 @@ def run_tests(sandbox: SuiteSandbox, suites: Iterable[Suite], version: int) -> l
 
 
 def _forget_modules(names: Iterable[str], root: Path) -> None:
+    """Remove the tests' modules from Python's caches, so that the next run imports them anew."""
     for name in names:
         file = str(vars(sys.modules[name]).get("__file__"))
         if name.startswith(PACKAGE) or file.startswith(str(root)):

@@ -299,6 +299,7 @@ def time_limit() -> Iterator[None]:
 
 
 def _raise_missing(name: str, entry: Namespace, has_adapter: bool) -> NoReturn:
+    """Raise the error that kept `name` from being defined, or else report it as missing."""
     if failure := entry.failure(name) or entry.failure("*"):
         failure.throw()
     what = name if has_adapter else f"class {name}"

@@ -170,6 +170,7 @@ class Session:
         return Message({}, {"table": run.table()})
 
     def _advance(self, request: Message) -> Message:
+        """Play more steps of a run, and reply with the actions taken and the table."""
         run = self._runs[request.fields["run"]]
         actions = run.advance(request.fields["steps"])
         return Message({}, {"actions": actions, "table": run.table()})

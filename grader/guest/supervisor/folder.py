@@ -22,7 +22,7 @@ class WorkingFolder:
         self._clean_state: list[tuple[str, int, int]] | None = None
 
     def restore(self) -> None:
-        """Discard what the last run wrote, and make this the current directory."""
+        """Put the folder back as it was before the last run, and make it the current directory."""
         os.chdir(self.path)
         if self._state() == self._clean_state:
             return

@@ -38,6 +38,6 @@ def _fields(
 
 def _text(error: BaseException) -> str:
     try:
-        return str(error)
+        return str(error).replace("agent.<support>.", "")
     except BaseException:  # its __str__ is the student's too
         return ""

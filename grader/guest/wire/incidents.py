@@ -14,6 +14,7 @@ REASONS = {
     "refused": "the sandbox denied it a file, a process, a thread, the network or more space.",
     "memory": "it reached the sandbox's memory limit.",
     "package": "a package that the assignment provides could not be loaded.",
+    "support": "it uses a name that the assignment's own modules in support/ lack.",
     "environment": "it uses a part of Gym or of the environment that the grader does not provide.",
 }
 
@@ -41,9 +42,18 @@ def _kind_of(error: BaseException) -> str | None:
         return "environment"
     if isinstance(error, ImportError) and str(error.name).startswith("gymnasium"):
         return "environment"
+    if isinstance(error, ImportError) and ".<support>" in str(error.name):
+        return "support"
+    if isinstance(error, AttributeError) and ".<support>" in _module_of(error.obj):
+        return "support"
     frames = [frame for frame, _ in walk_tb(error.__traceback__)]
     in_wrapper = frames and "gymnasium.wrappers" in str(frames[-1].f_globals.get("__name__"))
     return "environment" if in_wrapper else None
+
+
+def _module_of(value: object) -> str:
+    """Return the name of a module, or else of the module that defines the value's class."""
+    return str(vars(value).get("__name__") if type(value) is type(io) else type(value).__module__)
 
 
 def _is_from_gymnasium(value: object) -> bool:
