@@ -153,8 +153,8 @@ class Examiner:
         if refusal.file not in self.guests.submission.files:
             return []  # the student could do nothing about it
         return [
-            "The agent ran interpreted, which costs no points. Compiling stopped at line "
-            f"{refusal.line} of {refusal.file}: {refusal.text.rstrip('.')}."
+            "The agent ran interpreted, which costs no points. Compiling stopped at "
+            f"{refusal.file}, line {refusal.line}: {refusal.text.rstrip('.')}."
         ]
 
     def _task1(self, exam: Examination, player: Player) -> None:

@@ -219,7 +219,7 @@ def test_supplied_cells_are_not_the_students_work():
     blank = "def train(count):\n    table ="
     files["unit2.ipynb"] = notebook(*working[:2], "# Train", blank, "# Solution", working[2])
     report = graded_files(files, preset("hf-unit2"))
-    assert (report.score, codes(report), report.needs_review) == (0, ["syntax-error"], False)
+    assert (report.score, codes(report), report.needs_review) == (0, ["not-attempted"], False)
     assert shown_line(report, report.findings[0]).endswith("table =")
     files["unit2.ipynb"] = notebook(*working[:2], "# Solution", working[2])
     assert graded_files(files, preset("hf-unit2")).needs_review

@@ -118,7 +118,7 @@ def test_an_adapter_can_have_the_robots_whole_homework(tmp_path):
     [
         ("self.learner.get_action(state)", "1 / 0"),
         ("self.learner.get_action(state)", "self.lerner"),
-        ("        self.actions =", "        while True: pass\n        self.actions ="),
+        ("        actions =", "        while True: pass\n        actions ="),
     ],
 )
 def test_a_fault_of_the_adapter_gives_no_mark(old, new, tmp_path):

@@ -130,7 +130,7 @@ def test_sets_that_some_correct_variants_fail_are_explained(tmp_path):
     qgrade("export", "starter", "--assignment", "lab", cwd=tmp_path)
     scored = [each for each in load_assignment(tmp_path / "lab").parts[0].task1.sets if each.scored]
     for text in (summary, (tmp_path / "starter" / "HANDOUT.md").read_text()):
-        assert "earns the points even if its runs fail" in text
+        assert "gets the Task 1 points even if its runs fail" in text
         assert text.count("of the 18 kinds of correct agent always succeed") == len(scored) > 0
 
 

@@ -14,6 +14,7 @@ import pytest
 
 from grader.gradescope.package import autograder_zip
 from grader.sandbox.image import DEFAULT_BASE, download_wheels
+from tests.suites.homework import homework
 from tests.support.files import ALICE
 from tests.support.sandboxes import needs_docker
 
@@ -191,3 +192,24 @@ def test_qgrade_installed_from_the_wheel_exports_the_same_wheel(container):
     unpack = f"{PYTHON} -m zipfile -e autograder.zip again"
     compare = "cmp again/*.whl source/*.whl && echo same"
     assert shell(container, f"cd /autograder; {export} && {unpack} && {compare}").endswith("same\n")
+
+
+def test_the_instructors_tests_run_and_cannot_be_read(container, tmp_path):
+    test = "def test_reads_nothing(student): assert student.readable() == []"
+    own = homework(tmp_path, {"tests/hidden/test_private.py": test}, '"agent.py"')
+    with zipfile.ZipFile(io.BytesIO(autograder_zip(own, 10, 768))) as archive:
+        names = [name for name in archive.namelist() if not name.endswith(".whl")]
+        files = {f"autograder/source/{name}": archive.read(name) for name in names}
+    source = (
+        "import glob\n"
+        "def readable():\n"
+        "    folders = ['/tmp/*/qgrade_tests', '/autograder/source/assignment/tests']\n"
+        "    return [path for folder in folders for path in glob.glob(folder + '/hidden/*')]"
+    )
+    shell(container, "cp -a /autograder/source /autograder/kept")
+    try:
+        put(container, files)
+        (result,) = graded(container, source)["tests"]
+    finally:
+        shell(container, "rm -r /autograder/source && mv /autograder/kept /autograder/source")
+    assert (result["name"], result["score"]) == ("Private", 12)

@@ -92,7 +92,7 @@ def test_an_agent_that_cannot_be_compiled_keeps_its_marks_and_is_told_the_line(s
         "quick",
         100,
     )
-    assert any(f"line {line} of agent.py" in note for note in report.notes)
+    assert any(f"agent.py, line {line}" in note for note in report.notes)
     assert {found.played for found in report.task1.sets if not found.scored} == {"not"}
 
 

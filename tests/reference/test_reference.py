@@ -1,6 +1,6 @@
+import doctest
 import subprocess
 import sys
-import textwrap
 
 import numpy as np
 import pytest
@@ -81,8 +81,9 @@ def test_the_quick_test_of_a_policy_agrees_with_its_route(seed, rows, columns, l
 
 
 def test_the_library_stands_alone_and_its_example_runs():
-    example = textwrap.dedent(reference.__doc__.partition("from 0.\n")[2])
+    example = doctest.script_from_examples(reference.__doc__)
     script = f"{example}\nimport sys\nassert 'grader' not in sys.modules"
+    script += "\nprint(run.route().path, optimum.optimal_route(world, gamma=1.0).path)"
     done = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )
