@@ -1,4 +1,4 @@
-"""What the dearest submissions cost, against a correct NumPy agent on the same assignment.
+"""What the costliest submissions cost, against a correct NumPy agent on the same assignment.
 
 python -m benchmarks.costs [ASSIGNMENT...]
 
@@ -41,10 +41,10 @@ def measure(name: str, files: list[Path], folder: Path) -> None:
         if seconds > LIMIT / 2 * usual:  # a kernel may have been compiled, once and for all
             seconds = cpu_of(partial(grade_file, file, assignment), tries=1)
         ratios[str(file.relative_to(ROOT))] = seconds / usual
-    dearest = sorted(ratios, key=ratios.__getitem__, reverse=True)
+    costliest = sorted(ratios, key=ratios.__getitem__, reverse=True)
     over = sum(ratio > LIMIT for ratio in ratios.values())
     print(f"{Path(name).name}: usual {usual:.1f} s; {over} of {len(files)} cost over {LIMIT}x")
-    for file_name in dearest[: max(SHOWN, over)]:
+    for file_name in costliest[: max(SHOWN, over)]:
         print(f"  {ratios[file_name]:5.1f}x  {file_name}", flush=True)
 
 

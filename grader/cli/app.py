@@ -11,9 +11,8 @@ import typer
 from grader.cli.batch import batch
 from grader.cli.check import check
 from grader.cli.doctor import doctor
+from grader.cli.export_assignment import export_gradescope, export_starter
 from grader.cli.export_grades import export_grades
-from grader.cli.export_gradescope import export_gradescope
-from grader.cli.export_starter import export_starter
 from grader.cli.init import init
 from grader.cli.push import push
 from grader.cli.run import run

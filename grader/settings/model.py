@@ -13,7 +13,6 @@ from grader.model import Section, optional
 from grader.sandbox.limits import Limits
 from grader.settings.formula import goes_by_episode, rates_of
 from grader.settings.interface import Interface
-from grader.settings.mistakes import WITHOUT_A_COST, MistakeSettings
 from grader.settings.worlds import KINDS, Grid, WorldSettings
 from reference.schedules import LONGEST_TRIAL, THRESHOLD, TRIALS, Schedule
 
@@ -21,6 +20,12 @@ Gamma = Annotated[float, Field(ge=0, le=1)]
 Share = Annotated[float, Field(ge=0, le=10_000)]
 FileName = Annotated[str, Field(pattern=r"^[^/\\]{1,100}\.(py|ipynb)$")]
 Formula = Annotated[str, Field(coerce_numbers_to_str=True)]
+# These cost whatever the runs that they spoil were worth.
+WITHOUT_A_COST: tuple[FindingCode, ...] = (
+    "dead-loop", "not-optimal", "slow-learning", "bad-schedule", "not-learned",
+    "missing-agent", "syntax-error", "crash", "timeout", "out-of-memory",
+    "test-failed", "not-attempted",
+)  # fmt: skip
 
 
 class Points(Section):
@@ -90,6 +95,13 @@ class ManualSettings(Section):
     @model_serializer
     def _as_written(self) -> float | dict[str, str | float]:
         return dict(self) if self.title else self.points
+
+
+class MistakeSettings(Section):
+    """The instructor's own hint and cost for one finding code."""
+
+    hint: str | None = optional(None, max_length=2000)
+    cost: float | None = optional(None, ge=0)  # in points of the finding's check
 
 
 class SuiteSettings(Section):

@@ -11,8 +11,14 @@ from pydantic import ValidationError
 from grader.errors import UserError
 from grader.sandbox.limits import Limits
 from grader.settings.interface import Interface
-from grader.settings.mistakes import MistakeSettings
-from grader.settings.model import Formulas, ManualSettings, Points, Settings, SuiteSettings
+from grader.settings.model import (
+    Formulas,
+    ManualSettings,
+    MistakeSettings,
+    Points,
+    Settings,
+    SuiteSettings,
+)
 from grader.settings.worlds import KINDS
 
 SETTINGS_FILE = "assignment.toml"
