@@ -38,9 +38,9 @@ class FaultyReference(NamedTuple):
 
 @kernel
 def _watch_faulty(
-    agent: FaultyReference, moves: Moves, conditions: Conditions, standing: RunState, order: Watch
+    agent: FaultyReference, moves: Moves, conditions: Conditions, so_far: RunState, order: Watch
 ) -> RunState:
-    return watch(agent, moves, conditions, standing, order)
+    return watch(agent, moves, conditions, so_far, order)
 
 
 def is_hopeless(plan: RunPlan, first: Table, probes: ProbeResults) -> bool:
