@@ -165,6 +165,9 @@ def _search(decisions: Decisions) -> Found:
         found.append((rate, others.where(rate.rows(others))))
     if greedy in table.ANY_ROW and not _ever_varies(decisions):
         found.append((table.ALWAYS_THE_SAME, decisions))
+    # A wrong greedy move looks like an explored one. Only at an epsilon of 1 is there none.
+    if greedy and not uneven_exploring(decisions.where(decisions.epsilon == 1)):
+        return found
     return found + _unevenness(others)
 
 

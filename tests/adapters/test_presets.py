@@ -203,3 +203,26 @@ def test_a_notebooks_line_is_given_as_a_cell_and_a_line():
         f for f in graded_files(files, preset("dennybritz")).findings if f.code == "crash"
     )
     assert wording.location(finding) == "code cell 2, line 2"
+
+
+def test_a_wrong_greedy_choice_is_not_also_charged_as_uneven_exploring():
+    source = """
+import random
+class NimAI:
+    def __init__(self, alpha=0.5, epsilon=0.1):
+        self.q, self.alpha, self.epsilon = {}, alpha, epsilon
+    def moves(self, piles):
+        return [(pile, n + 1) for pile, size in enumerate(piles) for n in range(size)]
+    def get_q_value(self, piles, move):
+        return self.q.get((tuple(piles), move), 0)
+    def update(self, piles, move, after, reward):
+        future = max((self.get_q_value(after, each) for each in self.moves(after)), default=0)
+        old = self.get_q_value(piles, move)
+        self.q[tuple(piles), move] = old + self.alpha * (reward + future - old)
+    def choose_action(self, piles, epsilon=True):
+        if epsilon and random.random() < self.epsilon:
+            return random.choice(self.moves(piles))
+        return max(self.moves(piles))
+"""
+    report = graded_files({"nim.py": source}, preset("cs50-nim"), plan="quick")
+    assert codes(report, "update", "exploration") == ["not-greedy"]
