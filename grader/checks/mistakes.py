@@ -324,13 +324,14 @@ def reads_another_action(algorithm: Algorithm, by_epsilon: bool) -> Mistake:
         f"{_rule_of(algorithm)} {_BY_THE_ROW}",
     )
     what = "The target uses one of the next state's values, but not always the one that it should."
+    source = "value"
     if algorithm.target.looks_ahead:
-        code, cost = "wrong-next-action", 0.3
+        code, cost, source = "wrong-next-action", 0.3, "next action"
         hint = f"{_rule_of(algorithm)} Choose that action once, and keep it for the next step."
         what = "The target reads the value of one next action, and then another one is played."
     elif by_epsilon:
         what = "As in SARSA, the target follows the exploring policy: `update` picks a next action."
-    return _inexact(code, cost, what, hint, Transitions.fits_some_next_action, Fit.CHECKED)
+    return _inexact(code, cost, what, hint, Transitions.fits_some_next_action, Fit.CHECKED, source)
 
 
 def wrong_next_state_value(algorithm: Algorithm) -> Mistake:

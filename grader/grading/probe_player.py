@@ -93,10 +93,12 @@ class ProbePlayer:
 
     def located(self, fault: Fault) -> Fault:
         """Add the line at which the wrong value or choice was made, and its function's name."""
-        is_update = (
-            fault.finding.check == "update" and fault.question.get("source") not in _AT_FIRST
-        )
-        traced = self.trace(fault, "update" if is_update else "act")
+        source = fault.question.get("source")
+        is_update = fault.finding.check == "update" and source not in _AT_FIRST
+        if source == "next action" and self._can.owns_loop:  # watch until that action is played
+            traced = self.trace(replace(fault, call=fault.call + 1), "act")
+        else:
+            traced = self.trace(fault, "update" if is_update else "act")
         line = SourceLine.from_claim(traced, self._guests.submission.files)
         message = fault.finding.message
         if self._can.has_adapter:  # an adapter's methods mean nothing to the student

@@ -256,3 +256,35 @@ def test_a_moved_bracket_gets_its_formula_though_epsilon_is_the_students_own():
     assert report.findings[0].formula == "old + alpha * (reward + gamma * (future - old))"
     *ends, found = (row.value for row in report.findings[0].example.rows[-3:])
     assert found not in ends and not report.needs_review
+
+
+@pytest.mark.parametrize(
+    ("played", "read", "line"),
+    [("choose(here)", "planned", "move = choose(here)"), ("planned", "choose(there)", "future =")],
+    ids=["drawn again to be played", "drawn again for the target"],
+)
+def test_a_sarsa_loop_is_marked_where_it_draws_a_second_time(played, read, line, tmp_path):
+    source = f"""
+import numpy as np
+def solve(world, rounds, rate, discount, chance):
+    table = np.zeros((world.nS, world.nA))
+    def choose(state):
+        if np.random.rand() < chance:
+            return np.random.randint(world.nA)
+        return np.argmax(table[state])
+    for n in range(rounds):
+        here, over = world.reset(), False
+        planned = choose(here)
+        while not over:
+            move = {played}
+            there, paid, over, _ = world.step(move)
+            planned = choose(there)
+            future = table[there, {read}]
+            table[here, move] += rate * (paid + discount * future - table[here, move])
+            here = there
+    return table
+"""
+    assignment = own_assignment(tmp_path, f'algorithm = "sarsa"{SETTINGS}', ADAPTER)
+    report = graded_files({"lab.ipynb": notebook(source)}, assignment, plan="quick")
+    assert codes(report, "update") == ["wrong-next-action"]
+    assert shown_line(report, report.findings[0]).startswith(line)

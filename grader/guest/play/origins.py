@@ -3,6 +3,7 @@
 The host asks a question about one traced step. Its `source` says what to look for:
 
     value         where a number went wrong on its way into the table's `cell`
+    next action   where the next move was chosen, if that was after the update, or else as `value`
     other entry   where an index went wrong, or else the statement that changed `cell`
     skipped       the condition that kept the update from running
     table         the statement that made the table
@@ -91,9 +92,11 @@ class Origins:
     def line_at_fault(self) -> Executed | Line:
         start = self.start
         match self._source:
-            case "value" if self._tracer.store:
+            case "next action" if choice := self._choice_after_the_update():
+                return choice
+            case "value" | "next action" if self._tracer.store:
                 return self._of_the_update(start)
-            case "value":
+            case "value" | "next action":
                 return self._of_a_missing_store()
             case "skipped":
                 return self._test_that_skipped(_stores_an_item) or self._of_a_missing_store()
@@ -103,11 +106,11 @@ class Origins:
                 stored = (self._assignments(start, name) for name in changed_names(start.node))
                 return next((line for lines in stored for line in lines), start)
             case "decision":
-                return self._of_the_decision(self._trail_of_the_move())
+                return self._of_the_decision(self._trail_of_the_move(start))
             case "greedy":
-                return self._of_the_greedy_choice(*self._trail_of_the_move()[-1])
+                return self._of_the_greedy_choice(*self._trail_of_the_move(start)[-1])
             case "draw":
-                return self._trail_of_the_move()[-1][0]
+                return self._trail_of_the_move(start)[-1][0]
             case "reset" | "step":
                 calls = (e for e in self._executed if f".{self._source}(" in _text(e.node))
                 return next(calls, start)
@@ -249,9 +252,19 @@ class Origins:
 
     # Moves.
 
-    def _trail_of_the_move(self) -> list[tuple[Executed, str]]:
+    def _choice_after_the_update(self) -> Executed | None:
+        """Return the statement of a training loop that chose a move too late for the target."""
+        store, played = self._tracer.store, self._executed[-1]
+        if not store or self._tracer.move is UNKNOWN:
+            return None
+        choice = [each for each, _ in self._trail_of_the_move(played) if each.call is played.call][
+            -1
+        ]
+        return choice if choice.index > store.index else None
+
+    def _trail_of_the_move(self, last: Executed) -> list[tuple[Executed, str]]:
         """List the statements that passed the move on, last first, with the variable each set."""
-        trail, value = [(self.start, "")], self._move
+        trail, value = [(last, "")], self._move
         while source := self._source_of_the_move(trail[-1][0], value, len(trail) == 1):
             assert source.maker
             trail.append((source.maker, source.name))
