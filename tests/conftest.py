@@ -16,6 +16,12 @@ os.environ["QGRADE_HOME"] = str(HOME)
 write_atomically(HOME / "builtin" / "secret", "0123456789abcdef" * 4)
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """Many tests wait for a container or a timeout, so one more than the cores is fastest."""
+    return (os.cpu_count() or 1) + 1
+
+
 @pytest.fixture(scope="session")
 def shared():
     folder = ROOT.parent / "shared"

@@ -7,11 +7,13 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from importlib.metadata import version
 from unittest.mock import Mock
 
 import docker
 import numpy as np
 import pytest
+from packaging.version import Version
 from typer.testing import CliRunner
 
 from grader.cli.app import app
@@ -123,7 +125,8 @@ def test_the_skeleton_gets_findings_and_a_finished_agent_passes(kit, tmp_path):
     )
     report = json.loads(done.stdout)
     assert (report["score"], list(report["source"])) == (100, ["agent.py"])
-    assert report["engine"] == "compiled" or "needs Numba 0.62" in report["notes"][-1]
+    can_compile = Version(version("numba")) >= Version("0.62")
+    assert report["engine"] == ("compiled" if can_compile else "interpreted")
     assert re.fullmatch(r"\u03b1 is 0\.\d+", report["printed"][0])
     assert report["printed"][30:] == ["..."]
     assert [matrix["path"][-1] for matrix in report["task2"]["matrices"]] == [100] * 3
