@@ -10,6 +10,7 @@ from grader.checks.load_info import LoadInfo
 from grader.findings import CheckId, Finding
 from grader.sandbox.failures import MAX_TEXT, AgentFailure, SourceLine, printable
 
+CHECK_OF_METHOD: dict[str, CheckId] = {"update": "update", "act": "exploration"}
 HINTS = {
     "crash": "Run the marked line with small values of your own, and print what it works on.",
     "timeout": "Look for a loop whose condition can stay true, or slow work done at every step.",
@@ -128,7 +129,6 @@ def _counts_from_one(failure: AgentFailure, shape: tuple[int, int]) -> bool:
 
 def signature_findings(load_info: LoadInfo, update_parameters: Sequence[str]) -> dict[str, Finding]:
     """Return a finding for each method whose signature does not fit the grader's call."""
-    checks: dict[str, CheckId] = {"act": "exploration", "update": "update"}
     parameters = {
         "__init__": ["n_states", "n_actions", "gamma", "rng"],
         "act": ["state", "actions", "epsilon"],
@@ -148,7 +148,7 @@ def signature_findings(load_info: LoadInfo, update_parameters: Sequence[str]) ->
             continue
         finding = Finding(
             code="crash",
-            check=checks.get(name, "any"),
+            check=CHECK_OF_METHOD.get(name, "any"),
             message=f"{problem}. It is called as {name}(self, {', '.join(wanted)}).",
             hint="Arguments are passed by position, so their number and their order both matter.",
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from grader.algorithms import Fit
 from grader.assignment.model import Assignment, Part
 from grader.checks.examination import Examination, OwnSettings, Unbuilt
-from grader.checks.failures import failure_finding, signature_findings
+from grader.checks.failures import CHECK_OF_METHOD, failure_finding, signature_findings
 from grader.checks.faults import at_line
 from grader.checks.runs import Result, Trust, mean_share
 from grader.checks.task_findings import Remarks, on_task1, on_task2
@@ -14,7 +14,6 @@ from grader.findings import Check, CheckId, Finding, FindingCode
 from grader.intake.other_python import needs_other_library
 from grader.intake.submission import Submission
 
-_CHECK_OF: dict[str, CheckId] = {"update": "update", "act": "exploration"}
 # Findings that an illegal action or a misplaced update can cause by itself.
 _VAGUE = (
     "not-greedy", "wrong-exploration-rate", "uneven-exploration", "never-exploits", "fixed-epsilon",
@@ -208,8 +207,8 @@ def _probe_findings(
     findings = list(misdeclared.values())
     for method, failure in probes.failures.items():
         is_told = method == "act" and probes.act_shares_the_bug
-        if not is_told and (method if method in _CHECK_OF else "__init__") not in misdeclared:
-            check = _CHECK_OF.get(method) or "any"
+        if not is_told and (method if method in CHECK_OF_METHOD else "__init__") not in misdeclared:
+            check = CHECK_OF_METHOD.get(method) or "any"
             shifted = failure.code == "illegal-action" and probes.exploration.off_by_one
             finding = failure_finding(failure, check, source, assignment, shifted)
             findings.append(at(method, finding))

@@ -16,6 +16,7 @@ from grader.options import Progress
 from grader.sandbox.failures import MAX_TEXT, AgentFailure, SandboxError, SourceLine, printable
 
 MOST_COMPARISON_LINES = 9
+NOT_ATTEMPTED = "This exercise has not been attempted."
 _MISSING_NAME = re.compile(r"AttributeError: module 'agent[^']*' has no attribute '(\w+)'")
 _NOISE = ("+ ", "Use -v", "...Full", "comparison failed", "Obtained:", "Expected:")
 _MEMORY_ADDRESS = re.compile(" at 0x[0-9A-Fa-f]+")  # it would differ in every grading
@@ -44,8 +45,9 @@ def grade_suites(guests: Guests, progress: Progress) -> Marks:
         ]
         if not all(by_version):
             raise SandboxError(f"[tests.{suite.name}] has no test that runs.")
-        scores = [_check(suite, results).score for results in by_version]
-        marks.checks.append(_check(suite, by_version[0]))
+        checks = [_check(suite, results) for results in by_version]
+        marks.checks.append(checks[0])
+        scores = [check.score for check in checks]
         marks.review_reasons += disagreement(guests.submission, versions[suite], scores)
         _add_findings(marks, by_version[0], guests.submission.files)
     return marks
@@ -108,7 +110,7 @@ def _finding(result: TestResult, source: Mapping[str, str]) -> Finding:
     if code == "not-attempted":
         blank = connection.blank_function
         where = blank.definition if blank else where
-        lines = ["This exercise has not been attempted."]
+        lines = [NOT_ATTEMPTED]
     else:
         call = printable(connection.last_call(), MAX_TEXT)
         lines = [result.description, *([f"The last call was {call}"] if call else [])]
@@ -156,8 +158,6 @@ def _hidden_finding(result: TestResult, source: Mapping[str, str]) -> Finding:
         code="not-attempted" if is_blank else "test-failed",
         check=result.suite.name,
         title=result.suite.title,
-        message="This exercise has not been attempted."
-        if is_blank
-        else f"A hidden test failed: {result.description}",
+        message=NOT_ATTEMPTED if is_blank else f"A hidden test failed: {result.description}",
         hint=NOT_ATTEMPTED_HINT if is_blank else "",
     )

@@ -20,21 +20,20 @@ student's code is known to have used instead, `rows` the values of the state in 
 import ast
 import math
 import re
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
+from .dataflow import DataFlow, Input, Line, is_store, nested_statements, variables_read
 from .tracer import (
     UNKNOWN,
     Executed,
     Tracer,
     all_names,
     changed_names,
-    container_of,
     header,
     inline_body,
     name_of,
     parts,
-    statements_by_line,
 )
 
 _RANDOM = re.compile(r"rand|rng|uniform|choice|sample|binomial|integers|flip|shuffle", re.I)
@@ -42,20 +41,6 @@ _STANDARD_DRAW = re.compile(r"\b(random|rand|random_sample|uniform)\((0(\.0*)?, 
 _RATE = re.compile(r"eps|\brar\b|explor", re.I)
 _SEARCH = re.compile(r"(max|min|sort|sorted)\(| for ", re.I)
 _CONVERSIONS = ("int", "float", "tuple", "list", "item", "get", "array")
-
-
-class Line(NamedTuple):
-    file: str
-    node: ast.stmt
-
-
-class Input(NamedTuple):
-    """A value that a statement read, and the statement that made it if that was recorded."""
-
-    value: Any
-    maker: Executed | None
-    name: str = ""  # empty for the result of a call
-    role: str = "value"  # or "index", or "container" for one that is indexed
 
 
 def answer(tracer: Tracer) -> dict[str, Any]:
@@ -75,6 +60,7 @@ def answer(tracer: Tracer) -> dict[str, Any]:
 class Origins:
     def __init__(self, tracer: Tracer) -> None:
         self._tracer, self._executed, question = tracer, tracer.executed, tracer.question
+        self._flow = DataFlow(tracer)
         self._source: str = question["source"]
         self._right, self._wrong = question.get("right", []), question.get("wrong", [])
         self._rows: list[list[float]] = question.get("rows", [[]])
@@ -103,7 +89,7 @@ class Origins:
             case "other entry":
                 return self._of_a_wrong_index(start)
             case "table":
-                stored = (self._assignments(start, name) for name in changed_names(start.node))
+                stored = (self._flow.assignments(start, name) for name in changed_names(start.node))
                 return next((line for lines in stored for line in lines), start)
             case "decision":
                 return self._of_the_decision(self._trail_of_the_move(start))
@@ -122,7 +108,9 @@ class Origins:
     # Numbers.
 
     def _of_the_update(self, store: Executed) -> Executed | Line:
-        copied = [each for each in self._inputs(store) if _is_number(each.value) and each.maker]
+        copied = [
+            each for each in self._flow.inputs(store) if _is_number(each.value) and each.maker
+        ]
         if _is_plain(store) and (copied := [each for each in copied if each.role == "value"]):
             return self._of_a_number(store, copied[0].value)
         return self._of_a_number(store, UNKNOWN)
@@ -144,17 +132,17 @@ class Origins:
                 if guard := self._guard_that_skipped(each):
                     return guard
             for each in filter(_is_plain, trail[1:]):
-                if comparison := next(filter(_compares, [each, *self._enclosing(each)]), None):
+                if comparison := next(filter(_compares, [each, *self._flow.enclosing(each)]), None):
                     return comparison
-            while len(trail) > 1 and _is_plain(trail[-1]) and self._ran_again(trail[-1]):
+            while len(trail) > 1 and _is_plain(trail[-1]) and self._flow.ran_again(trail[-1]):
                 trail.pop()
-        indices = [each.maker for each in self._inputs(trail[-1]) if each.role == "index"]
+        indices = [each.maker for each in self._flow.inputs(trail[-1]) if each.role == "index"]
         searches = (each for each in indices if each and "argm" in _text(each.node))
         return next(searches, trail[-1]) if self._wrong else trail[-1]
 
     def _suspect(self, statement: Executed, value: Any) -> Input | None:
         """Return the input that is likeliest to have made this statement's value wrong."""
-        inputs = [each for each in self._inputs(statement) if each.role == "value"]
+        inputs = [each for each in self._flow.inputs(statement) if each.role == "value"]
         inputs = [each for each in inputs if each.name or self._enters_calls]
         innocent = [*self._right, *self._entries]
         tests: tuple[Callable[[Any], bool], ...] = (
@@ -175,7 +163,7 @@ class Origins:
             return False
         return any(
             _among(each.value, self._wrong) or self._comes_from_a_wrong_value(each, depth - 1)
-            for each in self._inputs(read.maker)
+            for each in self._flow.inputs(read.maker)
             if each.role == "value"
         )
 
@@ -184,7 +172,7 @@ class Origins:
         if max(self._rows[0], default=1) != 0:
             return None
         ran = [each.node for each in statement.call.statements]
-        for guard in self._enclosing(statement):
+        for guard in self._flow.enclosing(statement):
             match node := guard.node:
                 case ast.If(orelse=[]) if ran.count(node.body[0]) < ran.count(node):
                     is_lookup = any(isinstance(part, ast.In | ast.Eq) for part in parts(node))
@@ -199,7 +187,7 @@ class Origins:
         if not (is_beaten and isinstance(getattr(start.node, "value", None), ast.Constant)):
             return None
         later = [each for each in start.call.statements if each.index > start.index]
-        is_looped = any(isinstance(each.node, ast.For) for each in self._enclosing(start))
+        is_looped = any(isinstance(each.node, ast.For) for each in self._flow.enclosing(start))
         tests = [each for each in later if isinstance(each.node, ast.If) and not is_looped]
         return max(tests, key=lambda each: each.node.lineno, default=None)
 
@@ -234,11 +222,11 @@ class Origins:
             if any(_among(value, self._right[-1:]) for value in each.after.values()):
                 return each
         stores = (e for e in reversed(self._executed) if _stores_an_item(e.node))
-        return next(stores, None) or next(self._enclosing(self.start), self.start)
+        return next(stores, None) or next(self._flow.enclosing(self.start), self.start)
 
     def _of_a_wrong_index(self, store: Executed) -> Executed:
         """Blame the statement of this step that replaced the state or the action, if one did."""
-        for each in self._inputs(store):
+        for each in self._flow.inputs(store):
             is_wrong = each.role.endswith("index") and not _among(each.value, self._indices)
             if is_wrong and each.maker and _among(each.maker.before.get(each.name), self._indices):
                 return each.maker
@@ -248,7 +236,9 @@ class Origins:
         """Return the last `if` that has such a statement in a branch that did not run."""
         ran = {each.node for each in self._executed}
         tests = (each for each in reversed(self._executed) if isinstance(each.node, ast.If))
-        return next((t for t in tests if any(map(is_wanted, set(_inside(t.node)) - ran))), None)
+        return next(
+            (t for t in tests if any(map(is_wanted, set(nested_statements(t.node)) - ran))), None
+        )
 
     # Moves.
 
@@ -272,7 +262,7 @@ class Origins:
         return trail
 
     def _source_of_the_move(self, statement: Executed, value: Any, is_last: bool) -> Input | None:
-        inputs = [each for each in self._inputs(statement) if each.maker]
+        inputs = [each for each in self._flow.inputs(statement) if each.maker]
         inputs = [each for each in inputs if not isinstance(each.maker.node, ast.For)]  # type: ignore[union-attr]
         text = _text(statement.node)
         if _is_plain(statement) or (is_last and ".step(" in text):
@@ -291,7 +281,7 @@ class Origins:
     def _of_the_decision(self, trail: list[tuple[Executed, str]]) -> Executed | Line:
         """Find the condition that chose the branch, and then any wrong number in it."""
         origin = trail[-1][0]
-        tests = [test for each in reversed(trail) for test in self._conditions(*each)]
+        tests = [test for each in reversed(trail) for test in self._flow.conditions(*each)]
         tests += [
             each for each, _ in trail if any(isinstance(p, ast.IfExp) for p in parts(each.node))
         ]
@@ -305,21 +295,23 @@ class Origins:
             searches = (each for each, _ in trail if _SEARCH.search(_text(each.node)))
             skipped = self._test_that_skipped(lambda node: _RANDOM.search(_text(node)))
             return next(iter(flags), skipped) or next(searches, self.start)
-        chances = next((each for each in self._inputs(origin) if self._is_no_row(each.value)), None)
+        chances = next(
+            (each for each in self._flow.inputs(origin) if self._is_no_row(each.value)), None
+        )
         if flags and not chances:
             return flags[0]
         while chances and chances.maker:  # it draws from a list of probabilities
             origin = chances.maker
-            copies = (each for each in self._inputs(origin) if each.value == chances.value)
+            copies = (each for each in self._flow.inputs(origin) if each.value == chances.value)
             chances = next(copies, None) if _is_plain(origin) else None
         return origin
 
     def _chose_to_search(self, test: Executed) -> bool:
         """Whether a test passed over its random move, and a search for the best action followed."""
         later = self._executed[test.index + 1 :]
-        skipped = set(_inside(test.node)) - {each.node for each in later}
+        skipped = set(nested_statements(test.node)) - {each.node for each in later}
         has_searched = any(_compares(each) or _SEARCH.search(_text(each.node)) for each in later)
-        in_branch = [each for each in later if each.node in _inside(test.node)]
+        in_branch = [each for each in later if each.node in nested_statements(test.node)]
         is_skipped = any(_RANDOM.search(_text(node)) for node in skipped)
         return is_skipped and has_searched and not (in_branch and self._is_random(in_branch[0]))
 
@@ -329,7 +321,7 @@ class Origins:
         compared = _compared(test.node)
         if any(isinstance(test.before[name], bool) for name in compared if _RATE.search(name)):
             return test  # it takes a flag for the rate
-        for each in self._inputs(test):
+        for each in self._flow.inputs(test):
             maker = each.maker
             is_drawn = maker is not None and self._is_random(maker)
             if maker and is_drawn and not _STANDARD_DRAW.search(_text(maker.node)):
@@ -345,14 +337,14 @@ class Origins:
 
     def _of_the_greedy_choice(self, origin: Executed, name: str) -> Executed | Line:
         """Blame a number that is compared but is not in the row, or else the comparison."""
-        conditions = self._conditions(origin, name)
+        conditions = self._flow.conditions(origin, name)
         tests = [t for t in conditions if not (self._is_random(t) or _RATE.search(_text(t.node)))]
         if not tests and self._is_random(origin):  # a test may have a second reason to explore
             tests = [test for test in conditions if " or " in _text(test.node)]
         for statement in [*tests[:1], origin]:
             if guard := self._guard_that_skipped(statement):
                 return guard
-            for each in self._inputs(statement):
+            for each in self._flow.inputs(statement):
                 if not each.maker or each.role != "value":
                     continue
                 is_foreign = _is_number(each.value) and not _among(each.value, self._entries)
@@ -370,116 +362,25 @@ class Origins:
                     return self._of_the_greedy_choice(each.maker, each.name)
         return tests[0] if tests and not _SEARCH.search(_text(origin.node)) else origin
 
-    # Reading the record.
-
-    def _inputs(self, statement: Executed) -> list[Input]:
-        calls = [call for call in statement.calls if call.statements]
-        inputs = [Input(call.result, call.statements[-1]) for call in calls]
-        for name, role in dict.fromkeys(_reads(statement.node)):
-            value = statement.before[name]
-            inputs.append(Input(value, self._maker(statement, name, value), name, role))
-        return inputs
-
-    def _maker(self, reader: Executed, name: str, value: Any) -> Executed | None:
-        """Return the statement that last changed a variable, following a parameter to its call."""
-        scope = self._executed if "." in name else reader.call.statements
-        makers = [each for each in scope if each.index < reader.index and name in each.after]
-        for each in reversed(makers):
-            # `best = max(best, value)` and `if value > best: best = value` may set nothing.
-            may_keep = inline_body(each.node) or (name, "value") in _reads(each.node)
-            if not may_keep or each.before[name] != each.after[name]:
-                return each
-        if "." in name or value is UNKNOWN or not (caller := reader.call.caller):
-            return None
-        earlier = caller.calls[: caller.calls.index(reader.call)]
-        for call in earlier:
-            if call.statements and call.result == value:
-                return call.statements[-1]
-        passed = (n for n, _ in _reads(caller.node) if caller.before[n] == value)
-        return self._maker(caller, argument, value) if (argument := next(passed, "")) else caller
-
-    def _enclosing(self, statement: Executed) -> Iterator[Executed]:
-        """Yield the last execution of each `if` or loop around a statement, innermost first."""
-        headers = {e.node: e for e in statement.call.statements if e.index < statement.index}
-        around = [e for node, e in headers.items() if statement.node in _inside(node)]
-        around = [each for each in around if isinstance(each.node, ast.If | ast.For | ast.While)]
-        return iter(sorted(around, key=lambda each: -each.node.lineno))
-
-    def _conditions(self, statement: Executed, name: str) -> list[Executed]:
-        """Return the conditions on which it depended that this statement supplied the move.
-
-        They would have set `name` again, or enclose the statement, or would have returned earlier.
-        """
-        tests = [e for e in reversed(statement.call.statements) if isinstance(e.node, ast.If)]
-        around = [e for e in self._enclosing(statement) if isinstance(e.node, ast.If)]
-        later = [
-            test
-            for test in tests
-            if test.index > statement.index and statement.node not in _inside(test.node)
-            if any(name in changed_names(node) for node in _inside(test.node))
-        ]
-        earlier = [
-            test
-            for test in tests
-            if test.index < statement.index
-            if any(isinstance(node, ast.Return) for node in _inside(test.node))
-        ]
-        return [*later, *([statement] if inline_body(statement.node) else []), *around, *earlier]
-
     def _is_random(self, statement: Executed) -> bool:
         """Whether it draws a random number, or reads one that was just drawn."""
-        makers = [each.maker for each in self._inputs(statement) if each.role == "value"]
+        makers = [each.maker for each in self._flow.inputs(statement) if each.role == "value"]
         near = [statement, *filter(None, makers)]
         calls = (part for each in near for part in parts(each.node) if isinstance(part, ast.Call))
         return any(_RANDOM.search(ast.unparse(call.func)) for call in calls)
-
-    def _ran_again(self, statement: Executed) -> bool:
-        return sum(each.node is statement.node for each in self._executed) > 1
-
-    def _assignments(self, reader: Executed, name: str) -> list[Line]:
-        """Find in the source where a variable is set, for one that was set before the step."""
-        statements = statements_by_line(self._tracer.files[reader.file]).values()
-        return [
-            Line(reader.file, node)
-            for node in sorted(set(statements), key=lambda node: node.lineno)
-            if any(name_of(p) == name and _is_store(p) for p in parts(node))
-        ]
 
     def _setting(self, reader: Executed, name: str) -> Line | None:
         """Return the one line that can have given a variable its value before the step."""
         lines = [
             line
-            for line in self._assignments(reader, name)
-            if name not in dict(_reads(line.node))  # as a decay does
+            for line in self._flow.assignments(reader, name)
+            if name not in dict(variables_read(line.node))  # as a decay does
             if name != f"self.{name_of(getattr(line.node, 'value', line.node))}"  # a plain copy
             if not isinstance(value := getattr(line.node, "value", None), ast.Constant)
             or _among(value.value, [reader.before[name]])
         ]
         constants = [line for line in lines if all_names(line.node) <= {name, "self"}]
         return (constants or lines)[0] if len(constants or lines) == 1 else None
-
-
-def _reads(node: ast.stmt) -> Iterator[tuple[str, str]]:
-    """Yield each variable that a statement reads, with its role."""
-
-    def visit(part: ast.AST, role: str) -> Iterator[tuple[str, str]]:
-        if name := name_of(part):
-            if not _is_store(part) or isinstance(node, ast.AugAssign):
-                yield name, role
-        elif isinstance(part, ast.Subscript):
-            yield from visit(part.value, "container" if name_of(container_of(part)) else role)
-            yield from visit(part.slice, "stored index" if _is_store(part) else "index")
-        elif isinstance(part, ast.Call) and isinstance(part.func, ast.Attribute):
-            for child in (part.func.value, *part.args, *part.keywords):
-                yield from visit(child, role)
-        else:
-            for child in ast.iter_child_nodes(part):
-                yield from visit(child, role)
-
-    loops = [part.target for part in parts(node) if isinstance(part, ast.comprehension)]
-    own = {name_of(part) for target in loops for part in ast.walk(target)}
-    found = (read for expression in header(node) for read in visit(expression, "value"))
-    return (read for read in found if read[0] in all_names(node) - own)
 
 
 def _is_plain(statement: Executed) -> bool:
@@ -517,23 +418,15 @@ def _sets_a_starting_value(read: Input) -> bool:
         return False
     is_constant = all_names(maker.node) <= changed_names(maker.node)
     loops = [each.node for each in maker.call.statements if isinstance(each.node, ast.For)]
-    return is_constant and not any(maker.node in _inside(loop) for loop in loops)
-
-
-def _inside(node: ast.stmt) -> list[ast.stmt]:
-    return [inner for inner in ast.walk(node) if isinstance(inner, ast.stmt) and inner is not node]
+    return is_constant and not any(maker.node in nested_statements(loop) for loop in loops)
 
 
 def _text(node: ast.stmt) -> str:
     return " ".join(map(ast.unparse, header(node)))
 
 
-def _is_store(node: ast.AST) -> bool:
-    return isinstance(getattr(node, "ctx", None), ast.Store)
-
-
 def _stores_an_item(node: ast.stmt) -> bool:
-    return any(isinstance(part, ast.Subscript) and _is_store(part) for part in parts(node))
+    return any(isinstance(part, ast.Subscript) and is_store(part) for part in parts(node))
 
 
 def _is_number(value: Any) -> bool:

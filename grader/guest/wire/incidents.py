@@ -53,11 +53,13 @@ def _kind_of(error: BaseException) -> str | None:
 
 def _module_of(value: object) -> str:
     """Return the name of a module, or else of the module that defines the value's class."""
-    return str(vars(value).get("__name__") if type(value) is type(io) else type(value).__module__)
+    return str(
+        vars(value).get("__name__") if isinstance(value, type(io)) else type(value).__module__
+    )
 
 
 def _is_from_gymnasium(value: object) -> bool:
     """Return whether this is one of Gymnasium's modules, or an environment."""
     if isinstance(value, type(io)):
-        return str(vars(value).get("__name__")).startswith("gymnasium")
+        return _module_of(value).startswith("gymnasium")
     return any(kind.__module__ == "gymnasium.core" for kind in type(value).__mro__)

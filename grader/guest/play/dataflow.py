@@ -1,0 +1,135 @@
+"""Reads a trace: which statement made each value, and under which conditions a statement ran."""
+
+import ast
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from .tracer import (
+    UNKNOWN,
+    Executed,
+    Tracer,
+    all_names,
+    changed_names,
+    container_of,
+    header,
+    inline_body,
+    name_of,
+    parts,
+    statements_by_line,
+)
+
+
+class Line(NamedTuple):
+    file: str
+    node: ast.stmt
+
+
+class Input(NamedTuple):
+    """A value that a statement read, and the statement that made it if that was recorded."""
+
+    value: Any
+    maker: Executed | None
+    name: str = ""  # empty for the result of a call
+    role: str = "value"  # or "index", or "container" for one that is indexed
+
+
+class DataFlow:
+    def __init__(self, tracer: Tracer) -> None:
+        self._tracer, self._executed = tracer, tracer.executed
+
+    def inputs(self, statement: Executed) -> list[Input]:
+        calls = [call for call in statement.calls if call.statements]
+        inputs = [Input(call.result, call.statements[-1]) for call in calls]
+        for name, role in dict.fromkeys(variables_read(statement.node)):
+            value = statement.before[name]
+            inputs.append(Input(value, self._maker(statement, name, value), name, role))
+        return inputs
+
+    def _maker(self, reader: Executed, name: str, value: Any) -> Executed | None:
+        """Return the statement that last changed a variable, following a parameter to its call."""
+        scope = self._executed if "." in name else reader.call.statements
+        makers = [each for each in scope if each.index < reader.index and name in each.after]
+        for each in reversed(makers):
+            # `best = max(best, value)` and `if value > best: best = value` may set nothing.
+            may_keep = inline_body(each.node) or (name, "value") in variables_read(each.node)
+            if not may_keep or each.before[name] != each.after[name]:
+                return each
+        if "." in name or value is UNKNOWN or not (caller := reader.call.caller):
+            return None
+        earlier = caller.calls[: caller.calls.index(reader.call)]
+        for call in earlier:
+            if call.statements and call.result == value:
+                return call.statements[-1]
+        passed = (n for n, _ in variables_read(caller.node) if caller.before[n] == value)
+        return self._maker(caller, argument, value) if (argument := next(passed, "")) else caller
+
+    def enclosing(self, statement: Executed) -> Iterator[Executed]:
+        """Yield the last execution of each `if` or loop around a statement, innermost first."""
+        headers = {e.node: e for e in statement.call.statements if e.index < statement.index}
+        around = [e for node, e in headers.items() if statement.node in nested_statements(node)]
+        around = [each for each in around if isinstance(each.node, ast.If | ast.For | ast.While)]
+        return iter(sorted(around, key=lambda each: -each.node.lineno))
+
+    def conditions(self, statement: Executed, name: str) -> list[Executed]:
+        """Return the conditions on which it depended that this statement supplied the move.
+
+        They would have set `name` again, or enclose the statement, or would have returned earlier.
+        """
+        tests = [e for e in reversed(statement.call.statements) if isinstance(e.node, ast.If)]
+        around = [e for e in self.enclosing(statement) if isinstance(e.node, ast.If)]
+        later = [
+            test
+            for test in tests
+            if test.index > statement.index and statement.node not in nested_statements(test.node)
+            if any(name in changed_names(node) for node in nested_statements(test.node))
+        ]
+        earlier = [
+            test
+            for test in tests
+            if test.index < statement.index
+            if any(isinstance(node, ast.Return) for node in nested_statements(test.node))
+        ]
+        return [*later, *([statement] if inline_body(statement.node) else []), *around, *earlier]
+
+    def ran_again(self, statement: Executed) -> bool:
+        return sum(each.node is statement.node for each in self._executed) > 1
+
+    def assignments(self, reader: Executed, name: str) -> list[Line]:
+        """Find in the source where a variable is set, for one that was set before the step."""
+        statements = statements_by_line(self._tracer.files[reader.file]).values()
+        return [
+            Line(reader.file, node)
+            for node in sorted(set(statements), key=lambda node: node.lineno)
+            if any(name_of(p) == name and is_store(p) for p in parts(node))
+        ]
+
+
+def variables_read(node: ast.stmt) -> Iterator[tuple[str, str]]:
+    """Yield each variable that a statement reads, with its role."""
+
+    def visit(part: ast.AST, role: str) -> Iterator[tuple[str, str]]:
+        if name := name_of(part):
+            if not is_store(part) or isinstance(node, ast.AugAssign):
+                yield name, role
+        elif isinstance(part, ast.Subscript):
+            yield from visit(part.value, "container" if name_of(container_of(part)) else role)
+            yield from visit(part.slice, "stored index" if is_store(part) else "index")
+        elif isinstance(part, ast.Call) and isinstance(part.func, ast.Attribute):
+            for child in (part.func.value, *part.args, *part.keywords):
+                yield from visit(child, role)
+        else:
+            for child in ast.iter_child_nodes(part):
+                yield from visit(child, role)
+
+    loops = [part.target for part in parts(node) if isinstance(part, ast.comprehension)]
+    own = {name_of(part) for target in loops for part in ast.walk(target)}
+    found = (read for expression in header(node) for read in visit(expression, "value"))
+    return (read for read in found if read[0] in all_names(node) - own)
+
+
+def nested_statements(node: ast.stmt) -> list[ast.stmt]:
+    return [inner for inner in ast.walk(node) if isinstance(inner, ast.stmt) and inner is not node]
+
+
+def is_store(node: ast.AST) -> bool:
+    return isinstance(getattr(node, "ctx", None), ast.Store)
