@@ -1,7 +1,7 @@
 """All that playing found out about one part of a submission, before it is turned into marks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -11,8 +11,8 @@ from grader.algorithms import Algorithm
 from grader.assignment.model import HiddenWorld, Part
 from grader.calibration.reference_runs import Attainment
 from grader.checks.capabilities import Capabilities
-from grader.checks.exploration import ExplorationVerdict, check_exploration
-from grader.checks.faults import Fault, Words
+from grader.checks.exploration import PARTS, ExplorationVerdict, check_exploration
+from grader.checks.faults import Words
 from grader.checks.history import History
 from grader.checks.load_info import LoadInfo
 from grader.checks.mistakes import FORGETS_FIRST_STATE
@@ -38,7 +38,6 @@ class ProbeResults:
     failures: dict[str, AgentFailure] = field(default_factory=dict)  # by method, or "any"
     playable: bool = True  # False if the tasks could only fail the same way, or take hours
     unbuilt: Unbuilt | None = None
-    act_shares_the_bug: bool = False  # it goes wrong only through the update's faulty line
 
     @property
     def hangs(self) -> bool:
@@ -63,31 +62,21 @@ def without_stale_first_moves(histories: Sequence[History], update: UpdateVerdic
     ]
 
 
-def with_one_bug_charged_once(
-    results: ProbeResults,
-    of_act: Sequence[Fault],
-    histories: Sequence[History],
-    words: Words,
-    can: Capabilities,
-) -> ProbeResults:
-    """Give `act` its points back if it fails only through a helper that `update` is charged for.
+def repeats_the_updates_mistake(
+    results: ProbeResults, histories: Sequence[History], can: Capabilities
+) -> bool:
+    """Return whether the greedy choice fails only in states whose value `update` gets wrong too.
 
-    The sandbox says whether the faulty line ran in `act`. The host checks that `act` is right in
-    every state whose value that line gets right.
+    That is one mistake, whether the two share a search for the best value or each has a copy.
     """
-    update, first = results.update, results.update.faults[0]
-    line = [first.finding.file, first.finding.line]
-    runs_it = [isinstance(fault.executed, list) and line in fault.executed for fault in of_act]
-    if not (runs_it and all(runs_it) and can.can_isolate_methods):
-        return results
-    elsewhere = [history.without_choices(update.misvalues(history)) for history in histories]
-    exploration = check_exploration(elsewhere, True, words, can)
-    if exploration.share < 1 or not exploration.measured:
-        return results
-    also = "Your choice of action uses this line too, and goes wrong in the same states."
-    finding = first.finding.model_copy(update={"message": f"{first.finding.message} {also}"})
-    update = replace(update, faults=[replace(first, finding=finding), *update.faults[1:]])
-    return replace(results, update=update, exploration=exploration, act_shares_the_bug=True)
+    lost = PARTS - results.exploration.earned
+    if not (lost and lost <= {"greedy", "legality"}) or results.hangs:
+        return False
+    if not (results.update.faults and can.can_isolate_methods):
+        return False
+    elsewhere = [each.without_choices(results.update.misvalues(each)) for each in histories]
+    exploration = check_exploration(elsewhere, True, Words(), can)
+    return exploration.share == 1 and exploration.measured
 
 
 class OwnSettings(NamedTuple):

@@ -22,7 +22,6 @@ class Fault:
     history: History | None = None  # of the probe that shows it
     call: int = 0  # of the method, in that probe
     question: dict[str, Any] = field(default_factory=dict)  # for the tracer
-    executed: Any = None  # the files and lines that ran in that call, as the sandbox claims
 
 
 def at_line(finding: Finding, line: SourceLine | None) -> Finding:

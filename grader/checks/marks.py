@@ -95,7 +95,7 @@ class PartMarks(Marks):
     ) -> None:
         if not (worth := self.assignment.points(self.part).get(name)):
             return
-        if own_costs := self._own_costs(name, share, worth):
+        if share < 1 and (own_costs := self._own_costs(name, share, worth)):
             share = max(0.0, 1 - sum(own_costs.values()) / worth)
             arithmetic = [
                 f"{code} costs {cost:.4g} points." for (_, code), cost in own_costs.items()
@@ -206,8 +206,7 @@ def _probe_findings(
         misdeclared.pop("update", None)  # it is another algorithm's, which has its own finding
     findings = list(misdeclared.values())
     for method, failure in probes.failures.items():
-        is_told = method == "act" and probes.act_shares_the_bug
-        if not is_told and (method if method in CHECK_OF_METHOD else "__init__") not in misdeclared:
+        if (method if method in CHECK_OF_METHOD else "__init__") not in misdeclared:
             check = CHECK_OF_METHOD.get(method) or "any"
             shifted = failure.code == "illegal-action" and probes.exploration.off_by_one
             finding = failure_finding(failure, check, source, assignment, shifted)
@@ -219,7 +218,20 @@ def _probe_findings(
         misread = "act" in probes.failures or probes.update.misplaced
         if "act" not in misdeclared and not (misread and finding.code in _VAGUE):
             findings.append(at("act", finding))
-    return findings
+    is_repeated = probes.exploration.share == 1 and probes.update.faults and not misdeclared
+    return _with_repeats_last(findings) if is_repeated else findings
+
+
+def _with_repeats_last(findings: Sequence[Finding]) -> list[Finding]:
+    """Report a choice that repeats the update's mistake, unless both go wrong at the same line."""
+    others = [finding for finding in findings if finding.check != "exploration"]
+    marked = {(finding.file, finding.line) for finding in others}
+    also = "Your update goes wrong in the same states, so this costs no further points."
+    return others + [
+        finding.model_copy(update={"message": f"{finding.message.rstrip('.')}. {also}"})
+        for finding in findings
+        if finding.check == "exploration" and (finding.file, finding.line) not in marked
+    ]
 
 
 def _not_learned(exam: Examination) -> Finding:

@@ -53,7 +53,7 @@ def is_hopeless(plan: RunPlan, first: Table, probes: ProbeResults) -> bool:
     rule, rate, cap = probes.update.rule, probes.exploration.rate, plan.step_cap
     experiment = replace(plan.experiment, target=probes.algorithm.target)
     has_one_fault = (probes.update.share < 1) != (probes.exploration.share < 1)
-    is_known = has_one_fault and not probes.failures and not probes.act_shares_the_bug
+    is_known = has_one_fault and not probes.failures
     if not (rule and rate and cap and is_known and experiment.settles):
         return False
     conditions, gamma = experiment.conditions(plan.seed), float(experiment.gamma)

@@ -11,6 +11,7 @@ from grader.checks.examination import Unbuilt
 from grader.checks.faults import Fault, at_line
 from grader.checks.history import BadTrace, History
 from grader.checks.probes import Probe
+from grader.findings import Finding
 from grader.grading.pool import PATIENCE, GuestPool, request, request_to_play
 from grader.guest.wire.message import Message
 from grader.sandbox.failures import MAX_NAME, MAX_TEXT, AgentFailure, SourceLine, printable
@@ -91,8 +92,13 @@ class ProbePlayer:
                 self._requests[histories[-1].identity] = ask
         return histories
 
-    def located(self, fault: Fault) -> Fault:
-        """Add the line at which the wrong value or choice was made, and its function's name."""
+    def located(self, fault: Fault, like: Finding | None = None) -> Fault:
+        """Add the line at which the wrong value or choice was made, and its function's name.
+
+        `like` is a finding of the same mistake, whose line is taken if it runs in this call too.
+        """
+        if like:
+            fault = replace(fault, question=fault.question | {"known": [like.file, like.line]})
         source = fault.question.get("source")
         is_update = fault.finding.check == "update" and source not in _AT_FIRST
         if source == "next action" and self._can.owns_loop:  # watch until that action is played
@@ -105,7 +111,7 @@ class ProbePlayer:
             name = f"`{printable(traced.get('function'), MAX_NAME)}`" if line else "your code"
             message = message.replace("`act`", name).replace("`update`", name)
         finding = fault.finding.model_copy(update={"message": message[0].upper() + message[1:]})
-        return replace(fault, finding=at_line(finding, line), executed=traced.get("executed"))
+        return replace(fault, finding=at_line(finding, line))
 
     def trace(self, fault: Fault, method: str) -> dict[str, Any]:
         """Play the fault's probe again, up to its call. Return what the sandbox says of it."""

@@ -11,10 +11,11 @@ from grader.algorithms import Algorithm, Fit
 from grader.checks.capabilities import Capabilities
 from grader.checks.examination import (
     ProbeResults,
-    with_one_bug_charged_once,
+    repeats_the_updates_mistake,
     without_stale_first_moves,
 )
 from grader.checks.exploration import (
+    PARTS,
     check_exploration,
     fault_of_a_failed_choice,
     has_clear_decisions,
@@ -26,6 +27,7 @@ from grader.checks.load_info import Method
 from grader.checks.mistakes import NOT_STORED, SHARED_ROWS
 from grader.checks.probes import Probe, Probes, rewired
 from grader.checks.update import UpdateCheck, UpdateVerdict, as_another_algorithm
+from grader.findings import Finding
 from grader.grading.pool import GuestPool
 from grader.grading.probe_player import NotLearned, ProbePlayer
 
@@ -84,7 +86,6 @@ class _Probing:
         is_complete = is_whole and "act" not in player.failures
         exploration = check_exploration(histories, is_complete, self._words, can)
         exploration = exploration.given_the_update(update.share, by_act, can)
-        exploration = replace(exploration, faults=list(map(player.located, exploration.faults)))
         results = ProbeResults(
             self._algorithm,
             update,
@@ -93,22 +94,22 @@ class _Probing:
             playable=not (player.too_slow or update.has(SHARED_ROWS) or by_act)
             and _can_learn_a_goal(updating.histories),
         )
-        failed = self._locate_failure_of_act([*histories, *updating.histories])
-        if is_whole and exploration.share < 1 and update.faults:
-            traced = [*exploration.faults, *failed]
-            results = with_one_bug_charged_once(results, traced, histories, self._words, can)
-        return results
+        like, every_run = None, list(dict.fromkeys([*histories, *updating.histories]))
+        if is_whole and repeats_the_updates_mistake(results, every_run, can):
+            like, exploration = update.findings[0], replace(exploration, earned=PARTS)
+        self._locate_failure_of_act(every_run, like)
+        faults = [player.located(fault, like) for fault in exploration.faults]
+        return replace(results, exploration=replace(exploration, faults=faults))
 
-    def _locate_failure_of_act(self, histories: Sequence[History]) -> list[Fault]:
+    def _locate_failure_of_act(self, histories: Sequence[History], like: Finding | None) -> None:
         """Trace the first call in which `act` failed. An illegal action gets its line from that."""
         failure = self._player.failures.get("act")
         history = next((each for each in histories if each.act_at_fault.any()), None)
         if failure is None or history is None:
-            return []
-        fault = self._player.located(fault_of_a_failed_choice(history))
-        if failure.code == "illegal-action" and fault.finding.line:
-            failure.file, failure.line = fault.finding.file, fault.finding.line
-        return [fault]
+            return
+        found = self._player.located(fault_of_a_failed_choice(history), like).finding
+        if found.line and (failure.code == "illegal-action" or (like and like.line == found.line)):
+            failure.file, failure.line = found.file, found.line
 
     def _play_usual(self) -> tuple[_Played, _Played]:
         world, player = self._assignment.world, self._player

@@ -14,7 +14,7 @@ The host asks a question about one traced step. Its `source` says what to look f
 
 `right` lists the numbers that correct code may compute in this step, `wrong` those that the
 student's code is known to have used instead, `rows` the values of the state in question, and
-`indices` the step's state and action.
+`indices` the step's state and action. `known` is a line at which the same mistake has been found.
 """
 
 import ast
@@ -44,17 +44,13 @@ _CONVERSIONS = ("int", "float", "tuple", "list", "item", "get", "array")
 
 
 def answer(tracer: Tracer) -> dict[str, Any]:
-    """Return the line at fault, the function that was called, and all lines that ran."""
+    """Return the line at fault and the function that was called."""
     if not tracer.executed:
         return {}
-    origins = Origins(tracer)
-    found = origins.line_at_fault()
-    return {
-        "file": found.file,
-        "line": found.node.lineno,
-        "function": origins.start.call.function,
-        "executed": sorted({(each.file, each.node.lineno) for each in tracer.executed}),
-    }
+    origins, known = Origins(tracer), tracer.question.get("known")
+    shared = (each for each in tracer.executed if [each.file, each.node.lineno] == known)
+    found = next(shared, None) or origins.line_at_fault()
+    return {"file": found.file, "line": found.node.lineno, "function": origins.start.call.function}
 
 
 class Origins:
