@@ -2,10 +2,11 @@
 
 import copy
 import threading
-from concurrent.futures import Future
+import time
+from collections.abc import Sequence
 from contextlib import suppress
 from queue import SimpleQueue
-from typing import Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 from grader.guest.wire import incidents
 from grader.guest.wire.frames import BadFrame, Frame, Kind, Sink, Source, read_frame, write_frame
@@ -37,6 +38,13 @@ class Sandbox(Protocol):
         """Start a guest with `threads` threads for parallel requests, without waiting for it."""
 
 
+class _Pending(NamedTuple):
+    """A request that has not been answered yet."""
+
+    deadline: float
+    answer: SimpleQueue[Message | AgentFailure | SandboxError]
+
+
 class Guest:
     """One running sandbox, which any thread may use.
 
@@ -52,17 +60,17 @@ class Guest:
         self._deadline = deadline
         self._lock = threading.Lock()
         self._failure: AgentFailure | SandboxError | None = None
-        self._pending: dict[int, Future[Message]] = {}  # by lane
+        self._pending: dict[int, _Pending] = {}  # by lane
         self._main_lane: SimpleQueue[int] = SimpleQueue()
         self._parallel_lanes: SimpleQueue[int] = SimpleQueue() if threads else self._main_lane
         for lane in range(threads + 1):
             (self._parallel_lanes if lane else self._main_lane).put(lane)
-        # Its own thread writes, so that a frozen sandbox cannot hold a caller past the deadline.
-        self._outbox: SimpleQueue[tuple[Frame, list[memoryview]]] = SimpleQueue()
-        self._writer = threading.Thread(target=self._write, args=(bundle,), daemon=True)
-        self._reader = threading.Thread(target=self._read, daemon=True)
-        self._writer.start()
+        self._ended = threading.Event()
+        self._writing = threading.Lock()
+        self._writing.acquire()  # until the reader has sent the bundle
+        self._reader = threading.Thread(target=self._read, args=(bundle,), daemon=True)
         self._reader.start()
+        threading.Thread(target=self._supervise, daemon=True).start()
 
     @property
     def usable(self) -> bool:
@@ -76,23 +84,23 @@ class Guest:
         """
         text, arrays = pack(request)
         lanes = self._parallel_lanes if request.fields.get("parallel") else self._main_lane
-        reply: Future[Message] = Future()
         lane = lanes.get()
+        pending = _Pending(time.monotonic() + self._deadline, SimpleQueue())
         try:
             with self._lock:
                 if self._failure:
                     raise copy.copy(self._failure)
-                self._pending[lane] = reply
-            self._outbox.put((Frame(Kind.REQUEST, lane, patience, text), arrays))
-            with suppress(TimeoutError):
-                return reply.result(self._deadline)
-            self._end(SandboxError(f"The sandbox gave no answer in {self._deadline:g} seconds."))
-            return reply.result()
+                self._pending[lane] = pending
+            self._write(Frame(Kind.REQUEST, lane, patience, text), arrays)
+            answer = pending.answer.get()
         except KeyboardInterrupt:
             self._end(SandboxError("Grading was interrupted."))  # the lane is still in use
             raise
         finally:
             lanes.put(lane)
+        if isinstance(answer, Message):
+            return answer
+        raise answer
 
     def close(self) -> None:
         closed = SandboxError("The sandbox was closed.")
@@ -116,20 +124,32 @@ class Guest:
                 return
             self._failure = failure
             while self._pending:
-                self._pending.popitem()[1].set_exception(copy.copy(failure))
-        self._outbox.put((Frame(Kind.CLOSE), []))
+                self._pending.popitem()[1].answer.put(copy.copy(failure))
+        self._ended.set()
 
-    def _write(self, bundle: bytes) -> None:
-        with suppress(OSError, ValueError):  # the reader finds out why
+    def _write(self, frame: Frame, arrays: Sequence[memoryview] = ()) -> None:
+        with self._writing, suppress(OSError, ValueError):  # the reader finds out why
+            write_frame(self._link.sink, frame, arrays)
+
+    def _supervise(self) -> None:
+        """Enforce the deadline, and ask the warden to stop once the guest has ended."""
+        while (seconds := self._seconds_left()) > 0:
+            if self._ended.wait(seconds):
+                self._write(Frame(Kind.CLOSE))
+                return
+        self._end(SandboxError(f"The sandbox gave no answer in {self._deadline:g} seconds."))
+        self._link.destroy()  # a caller may be stuck in a write to a frozen sandbox
+
+    def _seconds_left(self) -> float:
+        with self._lock:
+            left = [each.deadline - time.monotonic() for each in self._pending.values()]
+        return min(left, default=self._deadline)
+
+    def _read(self, bundle: bytes) -> None:
+        with suppress(OSError, ValueError):
             self._link.sink.write(bundle)
             self._link.sink.flush()
-            while True:
-                frame, arrays = self._outbox.get()
-                write_frame(self._link.sink, frame, arrays)
-                if frame.kind is Kind.CLOSE:
-                    return
-
-    def _read(self) -> None:
+        self._writing.release()
         try:
             with suppress(OSError, BadFrame):  # the warden sends whole frames until it is killed
                 while (frame := read_frame(self._link.source)) and frame.kind is not Kind.END:
@@ -144,9 +164,8 @@ class Guest:
                     self._end(blame(ending))
         finally:
             self._link.destroy()
-            self._outbox.put((Frame(Kind.CLOSE), []))
-            self._writer.join()
-            said = self._link.release()
+            with self._writing:
+                said = self._link.release()
             reason = last_line(said) if said else "it was killed, or its engine was lost"
             self._end(SandboxError(f"The sandbox stopped: {reason}."))
 
@@ -162,9 +181,7 @@ class Guest:
         if failure and failure.code == "out-of-memory":
             self._end(failure)  # the memory may still be held
         with self._lock:
-            reply = self._pending.pop(frame.lane, None)
-        if reply and failure:
-            reply.set_exception(failure)
-        elif reply:
-            measured = {"seconds": frame.seconds, "bytes": len(frame.json) + len(frame.data)}
-            reply.set_result(Message(message.fields | measured, message.arrays))
+            pending = self._pending.pop(frame.lane, None)
+        if pending:
+            message.fields.update(seconds=frame.seconds, bytes=len(frame.json) + len(frame.data))
+            pending.answer.put(failure or message)

@@ -8,6 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from grader.guest.supervisor import child
@@ -15,7 +16,7 @@ from grader.guest.supervisor.watchdog import TICK, Account, Sample, charge
 from grader.guest.wire.message import Message
 from grader.sandbox import bundle
 from grader.sandbox.choose import choose_sandbox
-from grader.sandbox.failures import SandboxError
+from grader.sandbox.failures import AgentFailure, SandboxError
 from tests.sandbox.scripts import LIMITS, failure_of, run, start
 from tests.support.sandboxes import SANDBOXES, needs_docker, needs_native
 
@@ -150,6 +151,34 @@ def test_staying_alive_past_the_deadline_is_the_graders_error(name):
         with pytest.raises(SandboxError, match="no answer in 1 seconds"):
             run(guest, "import time\nwhile True: time.sleep(0.01), alive()")
         assert not guest.usable
+
+
+LARGE = Message({"script": ""}, {"zeros": np.zeros(1 << 20)})  # more than a pipe holds
+
+
+@needs_native
+def test_a_frozen_sandbox_does_not_hold_a_large_request_past_the_deadline():
+    with start("native", limits=LIMITS.model_copy(update={"deadline_seconds": 3})) as guest:
+        os.kill(run(guest, "import os\nresult = os.getppid()"), signal.SIGSTOP)
+        with pytest.raises(SandboxError, match="no answer in 3 seconds"):
+            guest.ask(LARGE)
+
+
+@needs_native
+def test_a_worker_that_stops_reading_times_out_despite_its_signs_of_life():
+    script = """
+        import signal, time
+        def handler(*_):
+            while True: time.sleep(0.01), alive()
+        signal.signal(signal.SIGUSR1, handler)
+        import os
+        result = os.getpid()
+    """
+    with start("native") as guest:
+        os.kill(run(guest, script), signal.SIGUSR1)
+        with pytest.raises(AgentFailure) as caught:
+            guest.ask(LARGE, patience=0.5)
+    assert caught.value.code == "timeout"
 
 
 @pytest.mark.parametrize(("done", "expected"), [({2}, 0.01), (set(), 0.05)])

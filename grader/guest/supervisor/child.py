@@ -9,9 +9,10 @@ import threading
 import time
 from contextlib import suppress
 from io import BufferedReader, BufferedWriter
+from pathlib import Path
 from typing import Any, cast
 
-from .launch import ARGUMENTS
+from .launch import ARGUMENTS, STACKS_WANTED
 
 F_SETPIPE_SZ = 1031  # portable builds of Python, such as uv's, may lack the name
 PIPE_BYTES = 1 << 20
@@ -23,6 +24,7 @@ SECONDS_FOR_A_DUMP = 3.0
 
 class Child:
     def __init__(self, bundle: dict[str, Any]) -> None:
+        self._working_folder = Path(bundle["setup"]["working_folder"])
         self._stacks: int | None
         self._stacks, gate = _full_pipe() if CAN_PASS_PIPES else (None, None)
         self._process = subprocess.Popen(
@@ -47,10 +49,10 @@ class Child:
         """Return samples of the stack of each thread. The worker cannot be used afterwards."""
         if self._stacks is not None:  # this way needs neither the GIL nor a signal
             return _read_dumps(self._stacks)
-        # At the end of its requests the worker dumps its stacks and exits, if it can get the GIL.
+        # When it sees this file, the worker dumps its stacks and exits, if it can get the GIL.
         threading.Timer(SECONDS_FOR_A_DUMP, self.kill).start()
         with suppress(OSError):
-            self.requests.close()
+            (self._working_folder / STACKS_WANTED).touch()
         return self.stderr()
 
     def stderr(self) -> str:

@@ -9,6 +9,7 @@ ARGUMENTS = (
     "import marshal, sys; bundle = marshal.load(sys.stdin.buffer); exec(bundle['boot'])",
     "qgrade-guest",
 )
+STACKS_WANTED = ".stacks-wanted"  # a file in the working folder
 
 
 class Setup(NamedTuple):

@@ -25,6 +25,10 @@ from .launch import Setup
 from .watchdog import TICK, Account, charge, sample
 
 TICKS_BETWEEN_MEASURES = 3  # of the working folder
+SECONDS_TO_END = 60
+# The key of the account that times a write to the worker. No frame can name it, so a worker that
+# stops reading times out whatever it sends.
+DELIVERY = -1
 
 
 class Warden:
@@ -36,13 +40,11 @@ class Warden:
         self._accounts: dict[int, Account] = {}  # by lane
         self._done: set[int] = set()  # the threads that answered since the last sample
         self._mid_frame = False
-        # Queues, so that neither a stuck worker nor a busy host keeps the other side waiting.
-        self._to_worker: SimpleQueue[Frame] = SimpleQueue()
-        self._to_host: SimpleQueue[Frame] = SimpleQueue()
+        self._writing_to_host = threading.Lock()
         self._endings: SimpleQueue[dict[str, Any]] = SimpleQueue()
 
     def run(self) -> NoReturn:
-        for job in (self._read_host, self._write_worker, self._read_worker, self._write_host):
+        for job in (self._relay_requests, self._relay_replies):
             threading.Thread(target=self._guarded, args=(job,), daemon=True).start()
         ending = self._watch()
         self._child.kill()
@@ -50,9 +52,14 @@ class Warden:
             ending["dump"] = self._child.stderr()
         printed = self._printed.decode(errors="replace")
         ending |= {"ready": self._ready.is_set(), "printed": printed, **_usage()}
-        self._to_host.put(Frame(Kind.END, json=json.dumps([ending, []]).encode()))
-        time.sleep(60)  # _write_host exits long before, unless the host has stopped reading
-        os._exit(1)
+        threading.Timer(SECONDS_TO_END, os._exit, [1]).start()  # if the host has stopped reading
+        with self._writing_to_host:
+            with suppress(OSError):
+                write_frame(
+                    sys.stdout.buffer, Frame(Kind.END, json=json.dumps([ending, []]).encode())
+                )
+            folder.delete(self._setup.working_folder)
+            os._exit(0)
 
     def _guarded(self, job: Callable[[], None]) -> None:
         try:
@@ -73,33 +80,35 @@ class Warden:
             accounts = self._accounts.copy()
             done, self._done = self._done, set()
             after, now = sample(self._child.pid, before.peak_memory), time.monotonic()
-            charge(list(accounts.values()), done, before, after, now - then)
+            if not self._writing_to_host.locked():  # a busy host holds the worker up too
+                charge(list(accounts.values()), done, before, after, now - then)
             before, then = after, now
-            for lane, account in accounts.items():
+            for account in accounts.values():
                 if account.silent > account.patience:
-                    return self._overdue(lane, account)
+                    return self._overdue(account)
 
-    def _overdue(self, lane: int, account: Account) -> dict[str, Any]:
+    def _overdue(self, account: Account) -> dict[str, Any]:
         if self._mid_frame:
             return {"reason": "bad-frame", "text": "a frame was cut short"}
-        stacks = {"thread": self._threads[lane][1], "dump": self._child.stacks()}
+        stacks = {"thread": dict(self._threads)[account.thread], "dump": self._child.stacks()}
         return {"reason": "timeout", "patience": account.patience, **stacks}
 
-    def _read_host(self) -> None:
+    def _relay_requests(self) -> None:
         stdin: Any = sys.stdin.buffer
         with suppress(BadFrame, OSError):
             while (frame := read_frame(stdin, trusted=True)) and frame.kind is Kind.REQUEST:
-                self._to_worker.put(frame)
+                self._deliver(frame)
         self._endings.put({"reason": "closed"})
 
-    def _write_worker(self) -> None:
+    def _deliver(self, request: Frame) -> None:
         self._ready.wait()
+        self._accounts[request.lane] = Account(self._threads[request.lane][0], request.seconds)
+        self._accounts[DELIVERY] = Account(self._threads[0][0], request.seconds)
         with suppress(OSError):  # a worker that no longer reads has died, or will time out
-            while frame := self._to_worker.get():
-                self._accounts[frame.lane] = Account(self._threads[frame.lane][0], frame.seconds)
-                write_frame(self._child.requests, frame)
+            write_frame(self._child.requests, request)
+        del self._accounts[DELIVERY]
 
-    def _read_worker(self) -> None:
+    def _relay_replies(self) -> None:
         try:
             while self._child.replies.peek(1):
                 self._mid_frame = True
@@ -125,20 +134,11 @@ class Warden:
         elif account and frame.kind in (Kind.REPLY, Kind.FAILURE):
             self._done.add(account.thread)
             del self._accounts[frame.lane]
-            self._to_host.put(frame._replace(seconds=min(frame.seconds, 1e6) + account.asleep))
+            seconds = min(frame.seconds, 1e6) + account.asleep
+            with self._writing_to_host:
+                write_frame(sys.stdout.buffer, frame._replace(seconds=seconds))
         else:
             raise BadFrame("a frame answers no request")
-
-    def _write_host(self) -> None:
-        try:
-            while True:
-                write_frame(sys.stdout.buffer, frame := self._to_host.get())
-                if frame.kind is Kind.END:
-                    return
-        finally:
-            self._child.kill()
-            folder.delete(self._setup.working_folder)
-            os._exit(0)
 
 
 def _usage() -> dict[str, float]:

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from queue import SimpleQueue
-from time import monotonic, thread_time
+from time import monotonic, sleep, thread_time
 from typing import Any, NoReturn
 
 from ..wire import incidents
@@ -21,7 +21,7 @@ from ..wire.frames import MAX_JSON, Frame, Kind, read_frame, write_frame
 from ..wire.message import Message
 from ..wire.packing import pack, unpack
 from . import lockdown
-from .launch import Setup
+from .launch import STACKS_WANTED, Setup
 
 SECONDS_BETWEEN_SIGNS_OF_LIFE = 0.05
 SECONDS_BETWEEN_STACKS = 0.01
@@ -35,17 +35,18 @@ class Worker:
         self._replies = os.fdopen(os.dup(1), "wb")
         self.stderr = os.fdopen(os.dup(2), "w")
         self._sending = threading.Lock()
-        self._lanes: list[SimpleQueue[Frame]] = [SimpleQueue() for _ in range(setup.threads + 1)]
+        self._parallel = {lane: SimpleQueue[Frame]() for lane in range(1, setup.threads + 1)}
         self._here = threading.local()
         self._reserve = bytes(RESERVE_BYTES)  # given back to describe a MemoryError
         self._session = session(self.alive, setup.working_folder)
 
     def start_threads(self) -> list[threading.Thread]:
-        """Start every thread that the worker will have, and return the thread of each lane."""
-        threading.stack_size(lockdown.THREAD_STACK)
-        lanes = range(1, len(self._lanes))
-        threads = [threading.Thread(target=self.serve, args=(lane,), daemon=True) for lane in lanes]
-        for thread in (*threads, threading.Thread(target=self._receive, daemon=True)):
+        """Start the threads of the parallel lanes, and return the thread of each lane."""
+        threads = [
+            threading.Thread(target=self._serve_parallel, args=(requests,), daemon=True)
+            for requests in self._parallel.values()
+        ]
+        for thread in threads:
             thread.start()
         return [threading.current_thread(), *threads]
 
@@ -66,15 +67,26 @@ class Worker:
             finally:
                 self._sending.release()
 
-    def serve(self, lane: int) -> NoReturn:
-        self._here.lane = lane
+    def serve(self) -> NoReturn:
+        """Answer the requests of lane 0, and hand the others to their threads."""
+        try:
+            while request := read_frame(self._requests, trusted=True):
+                if request.lane:
+                    self._parallel[request.lane].put(request)
+                else:
+                    self._answer(request)
+        finally:
+            os._exit(1)
+
+    def _serve_parallel(self, requests: SimpleQueue[Frame]) -> NoReturn:
         try:
             while True:
-                self._answer(self._lanes[lane].get())
+                self._answer(requests.get())
         finally:
             os._exit(1)
 
     def _answer(self, request: Frame) -> None:
+        self._here.lane = request.lane
         self._here.last_sign, started = monotonic(), thread_time()
         try:
             kind, (text, arrays) = Kind.REPLY, _pack(self._session.handle(unpack(request)))
@@ -86,13 +98,12 @@ class Worker:
             kind, (text, arrays) = Kind.FAILURE, _pack(failure)
         self.send(Frame(kind, request.lane, thread_time() - started, text), *arrays)
 
-    def _receive(self) -> NoReturn:
-        try:
-            while frame := read_frame(self._requests, trusted=True):
-                self._lanes[frame.lane].put(frame)
-            faulthandler.dump_traceback(self.stderr)  # see `Child.stacks`
-        finally:
-            os._exit(1)
+    def dump_stacks_when_wanted(self, working_folder: str) -> NoReturn:
+        """Wait for the file that `Child.stacks` creates, then write the stacks and exit."""
+        while not os.path.exists(os.path.join(working_folder, STACKS_WANTED)):
+            sleep(SECONDS_BETWEEN_STACKS)
+        faulthandler.dump_traceback(self.stderr)
+        os._exit(1)
 
 
 def _pack(reply: Message) -> tuple[bytes, list[memoryview]]:
@@ -159,7 +170,11 @@ def main(bundle: dict[str, Any]) -> NoReturn:
         packages = [str(path.parent if path.stem == "__init__" else path) for path in modules]
         lockdown.before_threads(setup, packages)
         faulthandler.enable(worker.stderr)
-        if bundle["stacks"] is not None:
+        threading.stack_size(lockdown.THREAD_STACK)
+        if bundle["stacks"] is None:
+            dump = worker.dump_stacks_when_wanted
+            threading.Thread(target=dump, args=(setup.working_folder,), daemon=True).start()
+        else:
             # The pipe is full, so this waits in its first write until the warden wants a stack.
             faulthandler.dump_traceback_later(SECONDS_BETWEEN_STACKS, True, bundle["stacks"])
         threads = worker.start_threads()
@@ -174,4 +189,4 @@ def main(bundle: dict[str, Any]) -> NoReturn:
     worker.send(Frame(Kind.READY, json=json.dumps(ids).encode()))
     if setup.most_printed:
         capture_output(worker.send_printed, setup.most_printed)
-    worker.serve(0)
+    worker.serve()

@@ -22,6 +22,9 @@ class Kind(IntEnum):
     PRINTED = 8  # worker to warden, under `qgrade check` alone: what the agent printed
 
 
+_KINDS = {kind.value: kind for kind in Kind}
+
+
 class Frame(NamedTuple):
     """A lane carries one request at a time. Lane 0 is the worker's main thread."""
 
@@ -54,14 +57,14 @@ def read_frame(source: Source, *, trusted: bool = False) -> Frame | None:
     if received < PREFIX.size:
         raise BadFrame("a frame was cut short")
     magic, kind, lane, seconds, json_size, data_size = PREFIX.unpack(prefix)
-    if magic != MAGIC or kind not in list(Kind) or not seconds >= 0:
+    if magic != MAGIC or kind not in _KINDS or not seconds >= 0:
         raise BadFrame("these bytes are no frame")
     if not trusted and (json_size > MAX_JSON or data_size > MAX_DATA):
         raise BadFrame("a frame is too large")
     json, data = bytearray(json_size), bytearray(data_size)
     if fill(source, json) < json_size or fill(source, data) < data_size:
         raise BadFrame("a frame was cut short")
-    return Frame(Kind(kind), lane, seconds, json, data)
+    return Frame(_KINDS[kind], lane, seconds, json, data)
 
 
 def write_frame(sink: Sink, frame: Frame, more_data: Sequence[memoryview] = ()) -> None:
