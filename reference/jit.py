@@ -12,6 +12,8 @@ from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import overload_method, register_jitable
 
 from reference.loop import luck, play
@@ -19,6 +21,18 @@ from reference.loop import luck, play
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _INLINED = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
+
+
+class _KernelCache(FunctionCache):  # type: ignore[misc]
+    """Loads cached machine code without first setting up Numba's compiler.
+
+    That would import SciPy and every implementation that Numba has, which a kernel never calls.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)  # its functions unpack a kernel's arguments
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 def kernel(function: Function) -> Callable[[type], Function]:
@@ -32,8 +46,9 @@ def kernel(function: Function) -> Callable[[type], Function]:
     def for_target(kind: type) -> Function:
         copy = FunctionType(function.__code__, function.__globals__)
         copy.__qualname__ = f"{function.__qualname__}_{kind.__name__}_{_checksum()}"
-        compile_ = numba.njit(cache=True, nogil=True, _nrt=False, error_model="numpy")
-        return cast(Function, compile_(copy))
+        compiled = numba.njit(nogil=True, _nrt=False, error_model="numpy")(copy)
+        compiled._cache = _KernelCache(copy)
+        return cast(Function, compiled)
 
     return for_target
 

@@ -149,6 +149,7 @@ class ContainerLink:
             environment=ENVIRONMENT,
             working_dir="/",
             labels=dict([LABEL.split("=")]),
+            network_disabled=True,  # the engine then leaves its empty namespace as it is
             use_config_proxy=False,  # proxy URLs can hold passwords
             host_config=self._api.create_host_config(**host_config),
         )["Id"]

@@ -100,7 +100,7 @@ class Worker:
 
     def dump_stacks_when_wanted(self, working_folder: str) -> NoReturn:
         """Wait for the file that `Child.stacks` creates, then write the stacks and exit."""
-        while not os.path.exists(os.path.join(working_folder, STACKS_WANTED)):
+        while not Path(working_folder, STACKS_WANTED).exists():
             sleep(SECONDS_BETWEEN_STACKS)
         faulthandler.dump_traceback(self.stderr)
         os._exit(1)
