@@ -1,3 +1,5 @@
+import compileall
+import gc
 import os
 
 import pytest
@@ -14,6 +16,23 @@ settings.load_profile("seeded")
 HOME = ROOT / ".pytest_cache" / "home"
 os.environ["QGRADE_HOME"] = str(HOME)
 write_atomically(HOME / "builtin" / "secret", "0123456789abcdef" * 4)
+
+# The tests call the grader directly, so they repeat the settings of `grader.cli.app.main`.
+# BLAS's idle threads spin, which made the calibration of one preset cost 36 s instead of 2.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+gc.set_threshold(50_000)
+
+
+def pytest_sessionstart(session):
+    """Write the bytecode as pip does, or PYTHONDONTWRITEBYTECODE doubles each command's cost."""
+    if not hasattr(session.config, "workerinput"):
+        for package in ("grader", "reference"):
+            compileall.compile_dir(ROOT / package, quiet=2)
+
+
+def pytest_collection_finish():
+    """Keep the garbage collector from searching the modules and tests, which all stay alive."""
+    gc.freeze()
 
 
 @pytest.hookimpl(optionalhook=True)
