@@ -22,8 +22,7 @@ from grader.cli.app import main as qgrade
 from grader.grading.fingerprint import fingerprint
 from grader.intake.submission import Submission
 from grader.options import Options
-from grader.report.models import Report
-from grader.report.stored import read_report
+from grader.report.models import Report, read_report
 
 AGENTS = Path(__file__).resolve().parent.parent / "tests" / "agents"
 # In place of `qgrade`. It takes a folder of reports and their number, then a command's arguments.

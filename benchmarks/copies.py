@@ -13,7 +13,7 @@ import warnings
 from contextlib import suppress
 from pathlib import Path
 
-from grader.batch.exports.copies import CopyFinder
+from grader.batch.copies import CopyFinder
 
 
 def disguised(source: str) -> str:

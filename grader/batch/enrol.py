@@ -5,15 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from grader.batch.storage import work
-from grader.batch.storage.folder import hash_of
-from grader.batch.storage.identity import RememberedPath
-from grader.batch.storage.state import Listing, State, StoredFile, Student
-from grader.batch.storage.work import Files, FileStore, StoredFiles
+from grader.batch import work
+from grader.batch.folder import hash_of
+from grader.batch.identity import RememberedPath
+from grader.batch.state import Listing, State, StoredFile, Student
+from grader.batch.work import Files, FileStore, StoredFiles
 from grader.intake.wanted import Wanted
-from grader.lms.download import Download
+from grader.lms.download import Download, is_large, may_hold_agent, may_hold_code
 from grader.lms.join import SYSTEMS
-from grader.lms.listing import is_large, may_hold_agent, may_hold_code
 from grader.lms.names import file_name, fold, free_name
 from grader.lms.system import Handin, System
 from grader.options import Progress

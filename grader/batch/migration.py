@@ -16,12 +16,12 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from grader.batch.exports.export import ATTENTION, COLUMNS, GRADEBOOKS, GRADES, WITH_MARKS, cell
-from grader.batch.marking.marks import is_unreadable
-from grader.batch.storage import work
-from grader.batch.storage.folder import RECORD, OutputFolder
-from grader.batch.storage.identity import AssignmentId
-from grader.batch.storage.state import (
+from grader.batch import work
+from grader.batch.exports import ATTENTION, COLUMNS, GRADEBOOKS, GRADES, WITH_MARKS, cell
+from grader.batch.folder import RECORD, OutputFolder
+from grader.batch.identity import AssignmentId
+from grader.batch.marks import is_unreadable
+from grader.batch.state import (
     Basis,
     Entry,
     Hashes,

@@ -22,17 +22,16 @@ from typing import Self
 
 from grader.batch import migration
 from grader.batch.enrol import Enrolment, sign_of_another_assignment
-from grader.batch.exports.attention import Attention, Topic, section
-from grader.batch.exports.export import GRADES, Exports, Outputs, build_exports
+from grader.batch.entries import LATE, Entries
+from grader.batch.exports import GRADES, Attention, Exports, Outputs, Topic, build_exports, section
+from grader.batch.final_mark import final_mark
+from grader.batch.folder import OVERRIDES, OVERRIDES_VERSIONS, RECORD, OutputFolder
 from grader.batch.grading import Grader, Job
-from grader.batch.marking.entries import LATE, Entries
-from grader.batch.marking.final_mark import final_mark
-from grader.batch.marking.marks import ClassFacts, Mark, MarkedWork, is_unreadable
-from grader.batch.marking.overrides import TEMPLATE
-from grader.batch.storage.folder import OVERRIDES, OVERRIDES_VERSIONS, RECORD, OutputFolder
-from grader.batch.storage.identity import ChosenAssignment
-from grader.batch.storage.state import Fields, Listing, State, StoredGradebook, Student
-from grader.batch.storage.work import Files, FileStore, with_zip_contents
+from grader.batch.identity import ChosenAssignment
+from grader.batch.marks import ClassFacts, Mark, MarkedWork, is_unreadable
+from grader.batch.overrides import TEMPLATE
+from grader.batch.state import Fields, Listing, State, StoredGradebook, Student
+from grader.batch.work import Files, FileStore, with_zip_contents
 from grader.errors import UserError
 from grader.intake.archive import Member
 from grader.lms.download import Download

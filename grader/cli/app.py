@@ -8,17 +8,12 @@ import sys
 
 import typer
 
-from grader.cli.batch import batch
+from grader.cli.assignments import export_gradescope, export_starter, init
 from grader.cli.check import check
+from grader.cli.classes import batch, export_grades, push, run
 from grader.cli.doctor import doctor
-from grader.cli.export_assignment import export_gradescope, export_starter
-from grader.cli.export_grades import export_grades
-from grader.cli.init import init
-from grader.cli.push import push
-from grader.cli.run import run
-from grader.cli.schema import schema
 from grader.cli.serve import mark, serve
-from grader.cli.view import view
+from grader.cli.view import schema, view
 from grader.errors import UserError
 
 ONLY_FOR_CHECKING = (

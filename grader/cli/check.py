@@ -5,15 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from grader.cli.common import (
-    EngineOption,
-    FullOption,
-    JobsOption,
-    JsonOption,
-    QuickOption,
-    options_from,
-    progress_bar,
-)
+from grader.cli import common
 from grader.errors import UserError
 
 UNSANDBOXED = "This machine has no sandbox, so your code runs as it would under Python itself."
@@ -29,7 +21,7 @@ PAGE = "check.html"
 
 def check(
     path: Annotated[Path, typer.Argument(help="The file that you hand in, or its folder.")],
-    json: JsonOption = False,
+    json: common.JsonOption = False,
     html: Annotated[
         bool, typer.Option("--html", help="Also write a page, with tables and figures to save.")
     ] = False,
@@ -38,31 +30,31 @@ def check(
         Path | None,
         typer.Option(help="The kit's folder.", show_default="the one around PATH, or this one"),
     ] = None,
-    quick: QuickOption = False,
-    full: FullOption = False,
+    quick: common.QuickOption = False,
+    full: common.FullOption = False,
     sandbox: Annotated[
         Literal["docker", "native"] | None,
         typer.Option(help="Where your code runs.", show_default="one that is ready, or none"),
     ] = None,
-    engine: EngineOption = None,
-    jobs: JobsOption = None,
+    engine: common.EngineOption = None,
+    jobs: common.JobsOption = None,
 ) -> None:
     """Check your own work before handing it in."""
     from grader.assignment.store import load_assignment
     from grader.files import require_writable, write_atomically
     from grader.grading.grade import grade
     from grader.intake.read import read_submission
-    from grader.report.student import PracticeReport, for_student
+    from grader.report.models import PracticeReport, for_student
     from grader.report.terminal import print_report
     from grader.report.wording import code_alone
     from grader.sandbox.choose import OwnCodeSandbox
 
-    options = options_from(quick, full, sandbox, engine, jobs)
+    options = common.options_from(quick, full, sandbox, engine, jobs)
     kit = assignment or _kit_near(path)
     page = _page_path(out) if html or out else None
     if page:
         require_writable(page.parent)
-    with progress_bar() as progress:
+    with common.progress_bar() as progress:
         practice = load_assignment(kit, progress, practice=True)
         settings = practice.settings
         submission = read_submission(path, wanted=practice.wanted)

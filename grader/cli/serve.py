@@ -39,10 +39,9 @@ def serve(
 ) -> None:
     """Grade uploads from a browser or a REST API."""
     _require_packages()
-    from grader.batch.grading import Grader
-    from grader.batch.storage.identity import ChosenAssignment
-    from grader.batch.workers import local_workers
-    from grader.service.queue import open_queue
+    from grader.batch.grading import Grader, local_workers
+    from grader.batch.identity import ChosenAssignment
+    from grader.service.records import open_queue
     from grader.service.server import Listener
     from grader.service.uploads import ServiceFolder
 

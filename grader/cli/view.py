@@ -1,5 +1,6 @@
-"""`qgrade view`."""
+"""`qgrade view` and `qgrade schema`."""
 
+import json
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -11,8 +12,8 @@ from grader.errors import UserError
 from grader.report.escaping import one_line
 
 if TYPE_CHECKING:
-    from grader.batch.marking.marks import MarkedWork
-    from grader.report.student import StudentReport
+    from grader.batch.marks import MarkedWork
+    from grader.report.models import StudentReport
 
 
 def view(
@@ -43,8 +44,7 @@ def view(
 
 def _view_file(path: Path, out: Path | None, student: bool) -> Path | None:
     from grader.batch.record import ClassRecord
-    from grader.report.models import Report
-    from grader.report.stored import read_report
+    from grader.report.models import Report, read_report
     from grader.report.terminal import print_report
 
     report = read_report(path)
@@ -70,8 +70,8 @@ def _view_file(path: Path, out: Path | None, student: bool) -> Path | None:
 
 def _view_folder(folder: Path, out: Path | None, student: bool) -> Path | None:
     from grader.batch.record import ClassRecord
-    from grader.report.class_terminal import print_class
-    from grader.report.stored import read_folder
+    from grader.report.models import read_folder
+    from grader.report.terminal import print_class
 
     if student and not out:
         raise UserError("A class has no student's version. Name one report, or add --html.")
@@ -109,3 +109,14 @@ def _students_versions(
         if (seen := marked.for_student()) is None:
             skipped.append(one_line(marked.why_no_feedback))
         yield path, seen
+
+
+def schema(
+    student: Annotated[bool, typer.Option("--student", help="Of the student's version.")] = False,
+) -> None:
+    """Print the JSON Schema of a report."""
+    from grader.report.models import Report, StudentReport
+
+    model = StudentReport if student else Report
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    typer.echo(json.dumps(dialect | model.model_json_schema(), indent=2))

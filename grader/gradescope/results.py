@@ -3,9 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from grader.report.student import StudentReport
-from grader.report.text import finding_details, finding_heading, student_text
-from grader.report.wording import check_title, code_alone
+from grader.report.models import StudentReport
+from grader.report.wording import (
+    check_title,
+    code_alone,
+    finding_details,
+    finding_heading,
+    student_text,
+)
 
 
 def results(

@@ -17,7 +17,7 @@ from grader.grading.grade import grade
 from grader.intake.read import read_submission
 from grader.kit.wheel import PACKAGE_FOLDERS
 from grader.options import Options
-from grader.report.student import for_student
+from grader.report.models import for_student
 from grader.sandbox.choose import choose_sandbox
 from grader.sandbox.doctor import gets_through
 from grader.sandbox.failures import SandboxError

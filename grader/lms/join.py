@@ -11,9 +11,8 @@ from grader.lms.formats.blackboard import Blackboard
 from grader.lms.formats.brightspace import Brightspace
 from grader.lms.formats.canvas import Canvas
 from grader.lms.formats.moodle import Moodle
-from grader.lms.gradebook import ColumnNeeded, Gradebook, GradebookOptions, Row
+from grader.lms.gradebook import ColumnNeeded, Gradebook, GradebookOptions, Row, read_sheet
 from grader.lms.names import fold, letters
-from grader.lms.sheet import read_sheet
 from grader.lms.system import Handin, System, Unmatched
 
 # The most distinctive names and headers come first.

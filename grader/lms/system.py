@@ -8,9 +8,8 @@ from enum import Enum, auto
 from typing import Literal
 
 from grader.intake.wanted import Wanted
-from grader.lms.gradebook import Gradebook, GradebookOptions, Row
+from grader.lms.gradebook import Gradebook, GradebookOptions, Row, Sheet
 from grader.lms.names import fold
-from grader.lms.sheet import Sheet
 
 SystemName = Literal["canvas", "moodle", "blackboard", "brightspace"]
 NO_FILE = "there is no file, only text or a link entered in the LMS"

@@ -1,17 +1,71 @@
 """What a class's reports say together."""
 
+import builtins
+import re
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from grader.findings import Example, Finding
+from grader.report import wording
 from grader.report.escaping import one_line
-from grader.report.lecture import Lesson
 from grader.report.models import ManualPart, Report
-from grader.report.wording import CHECK_TITLES, manual_title, shortened
+from grader.report.wording import PYTHON_STRING
 
 BANDS = 10
 MOST_LESSONS = 12
+# The messages of these findings quote the student's files, so a fixed sentence is shown instead.
+_FAILURES = {
+    "crash": "The code stops with {error}.",
+    "timeout": "The code runs out of time.",
+    "out-of-memory": "The code runs out of memory.",
+    "syntax-error": "The file is not valid Python.",
+    "missing-agent": "The file, class or function to be graded is missing.",
+    "not-attempted": "The exercise is not attempted.",
+    "illegal-action": "The code chooses an action that is not legal.",
+    "bad-schedule": "The settings for Task 2 cannot be used.",
+}
+_COMMENT_OR_STRING = re.compile(rf"(?P<comment>#.*)|{PYTHON_STRING}")
+
+
+class Lesson(NamedTuple):
+    """One student's mistake, as a lecture can show it, with nothing that names the student.
+
+    Those of the same `kind` are counted together.
+    """
+
+    kind: tuple[str, ...]
+    code: str
+    title: str
+    sentence: str
+    line: str  # without its comments and strings
+    example: Example | None
+    hint: str
+
+    @classmethod
+    def of(cls, finding: Finding, report: Report) -> "Lesson":
+        sentence = detail = finding.message.partition("\n")[0]  # a test's description comes first
+        if finding.code in _FAILURES:
+            names = re.findall(r"\b[A-Z]\w*Error\b", finding.message)
+            error = next((name for name in names if hasattr(builtins, name)), "an error")
+            sentence = detail = _FAILURES[finding.code].format(error=error)
+        elif finding.code != "test-failed":
+            detail = finding.formula or ""
+        line = _COMMENT_OR_STRING.sub(
+            lambda found: "" if found["comment"] else '"..."',
+            wording.line_at_fault(finding, report),
+        )
+        return cls(
+            (finding.code, finding.check, detail, finding.hint),
+            finding.code,
+            wording.check_title(finding.check, title=finding.title),
+            wording.shortened(sentence, 400),
+            line.strip(),
+            finding.example,
+            finding.hint,
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,11 +98,11 @@ class ReportSummary:
             max_score=report.max_score,
             checks=dict([*check_totals(report).items(), *manual_totals(report.manual).items()]),
             mistakes=tuple(dict.fromkeys(finding.code for finding in own)),
-            attention=shortened(_attention(report), 300),
+            attention=wording.shortened(_attention(report), 300),
             status="needs-review" if report.needs_review and not report.error else report.status,
             graded_under=(report.fingerprint.assignment, report.fingerprint.rules),
             titles={check.id: one_line(check.title) for check in report.checks if check.title}
-            | {part.name: manual_title(part) for part in report.manual},
+            | {part.name: wording.manual_title(part) for part in report.manual},
             covers=report.covers,
             lessons=tuple(Lesson.of(finding, report) for finding in own),
         )
@@ -98,9 +152,9 @@ class Cohort:
         self.needing_attention = [entry for entry in self.entries if entry.attention]
         self.unmarked = [entry for entry in self.entries if entry.status == "unmarked"]
         ids = dict.fromkeys(id_ for entry in self.entries for id_ in entry.checks)
-        self.check_ids = sorted(ids, key=lambda id_: id_ not in CHECK_TITLES)
+        self.check_ids = sorted(ids, key=lambda id_: id_ not in wording.CHECK_TITLES)
         titles = {id_: title for entry in self.entries for id_, title in entry.titles.items()}
-        self.titles = {id_: titles.get(id_) or CHECK_TITLES.get(id_, id_) for id_ in ids}
+        self.titles = {id_: titles.get(id_) or wording.CHECK_TITLES.get(id_, id_) for id_ in ids}
 
     def figures(self) -> dict[str, float]:
         if not self.scores:

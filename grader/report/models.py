@@ -1,21 +1,29 @@
-"""The instructor's report. States and actions are numbered as its `task1.world` says.
+"""The instructor's report, the student's version of it, and how a stored one is read.
+
+States and actions are numbered as a report's `task1.world` says.
 
 `findings` and `notes` never hold anything that the sandbox said after it saw a hidden number.
-All of that is kept in `task2.matrices` and `hidden_findings`, for which the student's report
-has no fields.
+All of that is kept in `task2.matrices` and `hidden_findings`. The student's report is a model of
+its own that has no such fields, so what is hidden has nowhere to go.
 """
 
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, model_validator
+from pydantic_core import from_json
 
 from grader.calibration.results import ReferenceResult
+from grader.errors import UserError
 from grader.findings import PART, Check, Finding
 from grader.model import Model, optional
 from grader.options import Engine, Plan, SandboxName
+from grader.report.escaping import one_line
 from grader.world_map import WorldMap
 
 REVIEW_NOTE = "For review: "  # how a note that gives a reason for review begins
+LARGEST_FILE = 64 * 2**20  # a report is about a thousandth of this
 NOT_FOR_STUDENTS = "Null in a student's report."
 
 
@@ -168,3 +176,117 @@ class Report(Model):
                 marked = (note for note in map(str, notes) if note.startswith(REVIEW_NOTE))
                 return stored | {"review_reasons": [n.removeprefix(REVIEW_NOTE) for n in marked]}
         return stored
+
+
+class Task2Choices(Task2Settings):
+    """The student's gamma and schedules, without what they did on the hidden matrices."""
+
+    # A field of the parent type would accept a whole `Task2`, and keep its matrices.
+
+
+class _Feedback(Model):
+    """What both kinds of report for a student have."""
+
+    schema_version: Literal[1] = 1
+    audience: Literal["student"] = "student"
+    submission: str
+    title: str
+    covers: str = optional("", description="Which of the course's questions are graded.")
+    status: Literal["graded", "grader-error"]
+    score: float | None = Field(description="Null for `grader-error`.")
+    max_score: float
+    needs_review: bool
+    sandbox: SandboxName | None = Field(description="Null if no code was run.")
+    engine: Engine | None
+    plan: Plan | None
+    checks: list[Check] = Field(default=[])
+    findings: list[Finding] = Field(default=[])
+    notes: list[str] = Field(default=[])
+    task1: Task1 | None = None
+    source: dict[str, str] = Field(default={}, description="The graded files, by name.")
+    manual: list[ManualPart] = Field(default=[])
+    comment: str = Field(default="", description="The instructor's, to this student.")
+
+
+class StudentReport(_Feedback):
+    """No field holds anything that the sandbox said after it saw a hidden number."""
+
+    task2: Task2Choices | None = None
+
+
+class PracticeReport(_Feedback):
+    """Of `qgrade check`, whose Task 2 worlds are no secret. No graded report may become one."""
+
+    task2: Task2 | None = None
+    printed: list[str] = Field(default=[], description="The first lines of the agent's output.")
+
+
+AnyReport = Report | StudentReport  # as a stored one is read
+Viewable = AnyReport | PracticeReport
+
+
+def for_student(report: Report) -> StudentReport:
+    """Copy the fields that the student's models name. Any other is left behind."""
+    fields = dict(report)
+    if report.hides_hints:
+        fields["findings"] = [each.model_copy(update={"hint": ""}) for each in report.findings]
+    if report.task2:
+        fields["task2"] = Task2Choices(**dict(report.task2))
+    if report.task1:
+        fields["task1"] = _own_results(report.task1)
+    return StudentReport(**fields)
+
+
+def _own_results(task: Task1) -> Task1:
+    """Remove the reference's results and the optimum, which a written report may ask for."""
+    of_a_set = dict.fromkeys(("reference", "optimum_loops", "optimal_total_reward"))
+    sets = [result.model_copy(update=of_a_set) for result in task.sets]
+    return task.model_copy(
+        update={"optimal_total_reward": None, "optimal_path": None, "sets": sets}
+    )
+
+
+def read_report(path: Path) -> AnyReport:
+    """Read either version of a report. Raise a UserError that names `path` for anything else."""
+    name = one_line(path.name)
+    try:
+        if not path.is_file():
+            raise UserError(f"{name} is not a file.")
+        if path.stat().st_size > LARGEST_FILE:
+            raise UserError(f"{name} is over {LARGEST_FILE >> 20} MB, too large for a report.")
+        stored = from_json(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise UserError(f"{name} cannot be read: {error.strerror}.") from error
+    except ValueError as error:
+        raise UserError(f"{name} is not a report: it is not JSON in UTF-8 ({error}).") from error
+    if not isinstance(stored, dict) or not {"schema_version", "submission"} <= stored.keys():
+        raise UserError(f"{name} is not a report: it has no schema_version and submission.")
+    if isinstance(version := stored["schema_version"], int) and version > 1:
+        raise UserError(f"{name} is from a later qgrade (schema {version}). Upgrade to read it.")
+    model = StudentReport if stored.get("audience") == "student" else Report
+    try:
+        return model.model_validate(stored)
+    except ValidationError as error:
+        first = error.errors()[0]
+        field = one_line(".".join(map(str, first["loc"])))
+        raise UserError(f"{name} is a damaged report. {field}: {first['msg']}.") from error
+
+
+def read_folder(folder: Path, skipped: list[str]) -> Iterator[tuple[Path, Report]]:
+    """Yield the folder's reports. Each other JSON file adds a message to `skipped`."""
+    try:
+        paths = sorted(folder.iterdir())
+    except OSError as error:
+        raise UserError(f"{one_line(str(folder))} cannot be read: {error.strerror}.") from error
+    for path in paths:
+        if path.suffix.lower() != ".json" or path.is_dir():
+            continue
+        try:
+            report = read_report(path)
+        except UserError as error:
+            skipped.append(str(error))
+            continue
+        if isinstance(report, Report):
+            yield path, report
+        else:
+            skipped.append(f"{one_line(path.name)} is a student's version. View it by itself.")

@@ -2,10 +2,13 @@
 
 import base64
 import hashlib
+import keyword
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
+from html import escape
 from importlib.resources import files
 from pathlib import Path
 from urllib.parse import quote
@@ -14,17 +17,22 @@ import jinja2
 from markupsafe import Markup
 
 from grader.files import write_atomically
-from grader.report import board, charts, listing, saving, text, wording
+from grader.findings import Finding
+from grader.report import saving, svg, wording
 from grader.report.cohort import Cohort, ReportSummary
 from grader.report.escaping import one_line, visible
-from grader.report.models import Report
-from grader.report.student import AnyReport, PracticeReport, StudentReport
+from grader.report.models import AnyReport, PracticeReport, Report, StudentReport
+from grader.report.wording import PYTHON_STRING, source_lines
 
 CLASS_PAGE, LECTURE_PAGE = "index.html", "mistakes.html"
 # The two versions never share a folder, so the one that is handed out holds nothing hidden,
 # and no student's name can take the class page's.
 INSTRUCTOR_FOLDER = "instructor"
 STUDENT_FOLDER = "student"
+# Pygments takes longer over a file than all the rest of its page.
+_TOKEN = re.compile(
+    rf"(?P<comment>#.*)|(?P<string>{PYTHON_STRING})|\b(?P<keyword>{'|'.join(keyword.kwlist)})\b"
+)
 
 
 def report_page(report: Report, class_link: str = "") -> str:
@@ -81,12 +89,9 @@ def environment() -> jinja2.Environment:
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         wording=wording,
-        status_lines=text.status_lines,
-        cause=text.cause,
-        board=board.board,
-        charts=charts,
+        svg=svg,
         save=None,  # only the practice page has links that save its figures
-        listings=listing.listings,
+        listings=listings,
     )
     return environment
 
@@ -136,3 +141,45 @@ def write_students(reports: Iterable[tuple[Path, StudentReport | None]], out: Pa
 
 def _page_path(source: Path, folder: Path) -> Path:
     return folder / f"{source.name.removesuffix('.json')}.html"
+
+
+@dataclass(frozen=True)
+class SourceListing:
+    name: str
+    lines: Markup
+    length: int
+    marked: bool
+
+
+def listings(report: AnyReport) -> list[SourceListing]:
+    """Return the source files as HTML. Those with a marked line come first."""
+    files = []
+    for name, source in report.source.items():
+        faults = [(n, found) for n, found in enumerate(report.findings, 1) if found.file == name]
+        lines = _highlighted(visible("\n".join(source_lines(source)))).split("\n")
+        marked = any(finding.line for _, finding in faults)
+        files.append(
+            SourceListing(name, Markup("".join(_numbered(lines, faults))), len(lines), marked)
+        )
+    return sorted(files, key=lambda file: not file.marked)
+
+
+def _highlighted(source: str) -> str:
+    """Highlight Python source. No span crosses the end of a line."""
+
+    def span(token: re.Match[str]) -> str:
+        start = f'<span class="{token.lastgroup}">'
+        return start + token[0].replace("\n", f"</span>\n{start}") + "</span>"
+
+    # Quotes are left for the pattern to find. They need no escape outside an attribute.
+    return _TOKEN.sub(span, escape(source, quote=False))
+
+
+def _numbered(lines: list[str], faults: list[tuple[int, Finding]]) -> Iterator[str]:
+    for number, line in enumerate(lines, 1):
+        flags = "".join(
+            f'<a class="flag" id="fault-{position}" href="#finding-{position}">{finding.code}</a>'
+            for position, finding in faults
+            if finding.line == number
+        )
+        yield f'<li class="fault"><mark>{line}</mark>{flags}</li>' if flags else f"<li>{line}</li>"

@@ -13,9 +13,9 @@ from importlib.resources import files
 
 from markupsafe import Markup
 
-from grader.report.charts import STYLES
 from grader.report.escaping import one_line
 from grader.report.models import Curve, Task1, Task1Set, Task2, Task2Matrix
+from grader.report.svg import STYLES
 from grader.world_map import WorldMap
 
 WIDTH = 600  # pixels, about that of a page's text

@@ -1,13 +1,20 @@
-"""The words and number formats that every view shares."""
+"""The words and number formats that every view shares, and the feedback as plain text."""
 
 import math
 import re
 from collections.abc import Mapping, Sequence
 
-from grader.findings import Finding
-from grader.report.escaping import one_line
-from grader.report.models import Curve, ManualPart, Task1, Task1Set, Task2Matrix
-from grader.report.student import Viewable
+from grader.findings import Check, Example, Finding
+from grader.report.escaping import one_line, visible
+from grader.report.models import (
+    Curve,
+    ManualPart,
+    StudentReport,
+    Task1,
+    Task1Set,
+    Task2Matrix,
+    Viewable,
+)
 from grader.world_map import WorldMap
 
 CHECK_TITLES = {
@@ -30,6 +37,12 @@ PRINTED_WHERE = (
     "path in the report counts from 1, your code counts from 0."
 )
 NOT_COMPARABLE = "These marks are not comparable: they come from different assignments or rules."
+# A string's closing quote is optional, so that no match fails late and broken source takes
+# linear time.
+PYTHON_STRING = (
+    r"""(?P<long>"{3}|'{3})(?:\\[\s\S]|[\s\S])*?(?:(?P=long)|\Z)"""
+    r"""|"(?:\\[\s\S]|[^"\n])*"?|'(?:\\[\s\S]|[^'\n])*'?"""
+)
 
 
 def check_title(check: str, part: str | None = None, title: str = "") -> str:
@@ -239,3 +252,78 @@ def how_played(report: Viewable) -> str:
 
 def version(assignment: str, rules: str) -> str:
     return f"assignment {one_line(assignment[:12])}, rules {one_line(rules[:12])}"
+
+
+def student_text(report: StudentReport) -> str:
+    """Return the feedback for an LMS's comment. Fonts differ, so it is not aligned or wrapped."""
+    heading = f"{one_line(report.title)}: {mark(report.score, report.max_score)}"
+    by_hand = (
+        f"{manual_title(part)}: {mark(part.score, part.max_score)}" for part in report.manual
+    )
+    blocks = [[heading, *status_lines(report)], [*map(_check_line, report.checks), *by_hand]]
+    if report.comment:
+        blocks.append(["From your instructor:", _indented(visible(report.comment))])
+    for position, finding in enumerate(report.findings, 1):
+        details = finding_details(finding, report)
+        blocks.append([f"{position}. {finding_heading(finding)}", *map(_indented, details)])
+    if report.notes:
+        blocks.append(["Notes:", *(f"- {_indented(visible(n)).lstrip()}" for n in report.notes)])
+    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+
+
+def status_lines(report: Viewable) -> list[str]:
+    """Return what must be said beside the mark: what it covers, and why it may change."""
+    if report.status == "grader-error":
+        return [NOT_GRADED]
+    return [*([REVIEW] if report.needs_review else []), *coverage(report.covers)]
+
+
+def finding_heading(finding: Finding) -> str:
+    about = [
+        check_title(finding.check, finding.part, finding.title),
+        location(finding),
+        cause(finding),
+    ]
+    return f"{finding.code} ({'; '.join(filter(None, about))})"
+
+
+def finding_details(finding: Finding, report: Viewable) -> list[str]:
+    details = finding_text(finding, report)
+    if example := finding.example:
+        details.append(f"{one_line(example.caption)}:")
+        for label, value, working in example_rows(example):
+            details.append(f"- {label}: {value}{f' ({working})' if working else ''}")
+    return details + hint_text(finding)
+
+
+def finding_text(finding: Finding, report: Viewable) -> list[str]:
+    """Return the message, and the line at fault if there is one."""
+    line = line_at_fault(finding, report)
+    quoted = [f"{finding.cell_line or finding.line} | {one_line(line)}"] if line else []
+    return [visible(finding.message), *quoted]
+
+
+def hint_text(finding: Finding) -> list[str]:
+    return [f"Hint: {visible(finding.hint)}"] if finding.hint else []
+
+
+def example_rows(example: Example) -> list[list[str]]:
+    return [
+        [one_line(row.label), example_value(row.value), one_line(row.working)]
+        for row in example.rows
+    ]
+
+
+def cause(result: Check | Finding) -> str:
+    return f"caused by {result.caused_by}" if result.caused_by else ""
+
+
+def _check_line(check: Check) -> str:
+    title = check_title(check.id, check.part, check.title)
+    line = f"{title}: {mark(check.score, check.max_score)}"
+    return f"{line} ({cause(check)})" if check.caused_by else line
+
+
+def _indented(text: str) -> str:
+    """Indent every line, so that an exception's text cannot pass for the grader's own."""
+    return "   " + text.replace("\n", "\n   ")

@@ -1,28 +1,28 @@
 """The REST API. No part of a request's path reaches the disk unless the record knows it."""
 
-from typing import IO, Annotated, Any
+import hashlib
+from typing import IO, Annotated, Any, Self
 from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, Form, HTTPException, Query, Request, Response, UploadFile
 from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from grader.batch.marking.entries import LATE
-from grader.batch.marking.marks import MarkedWork
+from grader.batch import marks
+from grader.batch.entries import LATE
+from grader.batch.marks import MarkedWork
+from grader.batch.overrides import is_blank
 from grader.batch.record import ClassRecord
+from grader.batch.state import Fields
 from grader.errors import UserError
 from grader.intake.archive import MB
 from grader.intake.limits import UPLOAD_BYTES
-from grader.lms.gradebook import GradebookOptions
+from grader.lms.gradebook import MAX_BYTES, GradebookOptions
 from grader.lms.join import grade_columns
 from grader.lms.names import file_name, fold
-from grader.lms.sheet import MAX_BYTES
-from grader.report.models import Report
-from grader.report.student import StudentReport
-from grader.service.marking import Edit, Marked, apply_edit, check_work
-from grader.service.queue import Queue
-from grader.service.records import Records, Result
+from grader.report.models import Report, StudentReport
+from grader.service.records import Conflict, Queue, Records, Result
 from grader.service.uploads import Upload
 
 # Any other file is only downloaded: a student's HTML or SVG would run with the instructor's access.
@@ -40,6 +40,43 @@ class Problem(BaseModel):
 
 class Status(Upload):
     result: Result | None = None
+
+
+class Marked(BaseModel):
+    status: marks.Status
+    mark: float | None = Field(description="The final mark. Null while it is held.")
+    out_of: float
+    why: str = Field(description="Why the mark is held, or differs from the score.")
+    maxima: dict[str, float] = Field(
+        description="The maximum of each part that `points.PART` may set."
+    )
+    fields: Fields = Field(description="The student's override.")
+    work: str = Field(description="Changes with the student's files, and with the maxima.")
+
+    @classmethod
+    def of(cls, marked: MarkedWork) -> Self:
+        mark = marked.mark
+        work = repr((marked.student.work.whole, marked.facts.maxima(marked.report), mark.out_of))
+        return cls(
+            status=mark.status,
+            mark=mark.value,
+            out_of=mark.out_of,
+            why=mark.why,
+            maxima=marked.facts.maxima(marked.report),
+            fields=marked.override.fields,
+            work=hashlib.sha256(work.encode()).hexdigest()[:16],
+        )
+
+
+class Edit(BaseModel):
+    set: Fields = Field(description="Null removes a field. Those not named stay as they are.")
+    seen: Fields = Field(
+        default={}, description="What you last saw in a field, or null. Any other value is a 409."
+    )
+    work: str | None = Field(default=None, description="The mark's `work`, as you last saw it.")
+    confirm: bool = Field(
+        default=False, description="The other fields also stand for the student's present work."
+    )
 
 
 async def _records(request: Request) -> Records:
@@ -204,8 +241,8 @@ def get_mark(marked: TheStudent) -> Marked:
 def edit_mark(name: str, edit: Edit, records: TheRecords, upload: TheUpload) -> Marked:
     """Change single fields of a student's override, such as `points.report` and `comment`."""
     with records.edit(upload) as record:
-        check_work(_marked(name, record), edit)
-        apply_edit(record, name, edit)
+        _check_work(_marked(name, record), edit)
+        _apply_edit(record, name, edit)
         marked = Marked.of(_marked(name, record))
     if upload.kind == "submission":  # its mark is in the list of uploads
         records.result(upload)
@@ -216,7 +253,7 @@ def edit_mark(name: str, edit: Edit, records: TheRecords, upload: TheUpload) -> 
 def edit_late_policy(edit: Edit, records: TheRecords, upload: TheUpload) -> None:
     """Change single fields of `[late]`."""
     with records.edit(upload) as record:
-        apply_edit(record, LATE, edit)
+        _apply_edit(record, LATE, edit)
 
 
 @router.get("/uploads/{id}/handed-in/{name}")
@@ -253,3 +290,31 @@ def _name_of(file: UploadFile) -> str:
 def _located(upload: Upload, response: Response) -> Upload:
     response.headers["Location"] = f"/api/uploads/{upload.id}"
     return upload
+
+
+def _check_work(marked: MarkedWork, edit: Edit) -> None:
+    """Refuse an edit that was made for other work, or that gives a part too many points."""
+    if edit.work not in (None, Marked.of(marked).work):
+        raise Conflict(
+            "Not saved: this student's work or its points have changed since you opened it. "
+            "Copy your comment, and load the page again."
+        )
+    for key, value in edit.set.items():
+        part = key.removeprefix("points.")
+        most = marked.facts.maxima(marked.report).get(part, 0)
+        if part != key and isinstance(value, int | float) and value > most:
+            raise UserError(f"The most points for {part} are {most:g}.")
+
+
+def _apply_edit(record: ClassRecord, name: str, edit: Edit) -> None:
+    """Change the override of `name`, unless a field is no longer as the marker saw it."""
+    now = record.overrides.fields(name)
+    if changed := {
+        key: now.get(key)
+        for key, value in edit.set.items()
+        if key in edit.seen
+        and now.get(key) not in (edit.seen[key], None if is_blank(value) else value)
+    }:
+        names = ", ".join(changed)
+        raise Conflict(f"Nothing was saved: someone else has changed {names} meanwhile.", changed)
+    record.set_override(name, edit.set, edit.confirm)

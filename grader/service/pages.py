@@ -13,10 +13,10 @@ import jinja2
 from fastapi import APIRouter, Form, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from grader.batch.marking.entries import LATE
-from grader.batch.marking.marks import checks_of
+from grader.batch.entries import LATE
+from grader.batch.marks import checks_of
 from grader.batch.record import ClassRecord
-from grader.batch.storage.work import notebook_cells
+from grader.batch.work import notebook_cells
 from grader.errors import UserError
 from grader.intake.names import is_notebook
 from grader.lms.join import grade_columns
@@ -24,11 +24,9 @@ from grader.lms.names import file_name
 from grader.report.cohort import ReportSummary
 from grader.report.pages import class_page, environment, student_page
 from grader.service import api
-from grader.service.api import TheFeedback, TheRecord, TheRecords, TheStudent, TheUpload
+from grader.service.api import Marked, TheFeedback, TheRecord, TheRecords, TheStudent, TheUpload
 from grader.service.gate import COOKIE, is_token
-from grader.service.marking import Marked
-from grader.service.queue import Queue
-from grader.service.records import Records
+from grader.service.records import Queue, Records
 from grader.service.uploads import Upload
 
 CLAIM_SECONDS = 15 * 60  # for which a student who was given to one marker is kept from the others

@@ -1,20 +1,32 @@
-"""Open the class records that a service shows, and let requests change them one at a time."""
+"""The class records that a service shows, which requests change one at a time.
 
+`qgrade mark` serves `Records`. `qgrade serve` serves a `Queue`, which also grades uploads, and is
+rebuilt from the disk at each start.
+"""
+
+import logging
 import shlex
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
+from typing import IO
 
+from fastapi import HTTPException
+from filelock import FileLock, Timeout
 from pydantic import BaseModel, Field
 
-from grader.batch.exports.export import WITH_MARKS, Exports, Line
+from grader.batch.exports import WITH_MARKS, Exports, Line
+from grader.batch.grading import Grader, Stopped
+from grader.batch.identity import ChosenAssignment
 from grader.batch.record import ClassRecord
-from grader.batch.storage.state import Fields
+from grader.batch.state import Fields
 from grader.errors import UserError
-from grader.service.uploads import Upload
+from grader.service.gate import QUEUE_FULL
+from grader.service.uploads import ServiceFolder, Upload, UploadFolder
 
 STILL_GRADING = "The upload is still being graded."
 IN_USE = "Not saved: a batch or a push is using this folder. Save again when it has ended."
@@ -127,3 +139,169 @@ class Records:
             result.how_to_import = f"When you have finished, run: {command}"
         self._results[upload.id] = record.version, result
         return result
+
+
+@contextmanager
+def open_queue(
+    root: Path, chosen: ChosenAssignment, grader: Grader, limit: int
+) -> Iterator["Queue"]:
+    """Start grading what is unfinished. On leaving, the rest stays queued for the next start."""
+    lock = FileLock(root / "lock")
+    try:
+        root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise UserError(f"Another `qgrade serve` is using {root}.") from None
+    except OSError as error:
+        raise UserError(f"Cannot write to {root}: {error.strerror}.") from error
+    try:
+        disk = ServiceFolder(root)
+        disk.save_assignment(chosen.following(disk.assignment(), root))
+        queue = Queue(disk, chosen, grader, limit)
+        try:
+            yield queue
+        finally:
+            queue.stop()
+    finally:
+        lock.release()
+
+
+class Queue(Records):
+    def __init__(
+        self, disk: ServiceFolder, chosen: ChosenAssignment, grader: Grader, limit: int
+    ) -> None:
+        super().__init__(disk.recover(), disk.token(), lambda id_: disk.upload(id_).reports)
+        self.chosen, self._disk, self._grader, self._limit = chosen, disk, grader, limit
+        self._active: set[str] = set()
+        self._stopping = False
+        # There are more threads than workers, so that a class does not hold up single submissions.
+        self._threads = ThreadPoolExecutor(grader.workers.count + 2)
+        for upload in self.uploads.values():
+            if upload.state != "done":  # the cause of a failure may have been fixed since
+                self._active.add(upload.id)
+                self._start(upload)
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._active) >= self._limit
+
+    def accept(self, upload: Upload, files: Mapping[str, IO[bytes]]) -> Upload:
+        """Store and queue an upload, whose `files` are by path. A refused one leaves nothing."""
+        with self._reserving(upload), self._disk.receiving(upload, files) as folder:
+            record = ClassRecord.open(folder.reports)
+            with self._added(record, folder, upload, folder.gradebook()):
+                record.check()
+        return self._start(upload)
+
+    def rerun(
+        self, upload: Upload, overrides: str | None, column: str | None, gradebook: bytes | None
+    ) -> Upload:
+        """Queue an upload again, with these changes. A refused rerun changes nothing."""
+        folder = self._disk.upload(upload.id)
+        upload.target = replace(upload.target, column=column or upload.target.column)
+        with self._turn(upload), self._reserving(upload):
+            with (
+                ClassRecord.edit(folder.reports) as record,
+                self._added(record, folder, upload, gradebook or folder.gradebook(), overrides),
+            ):
+                record.check()
+                record.save()
+                folder.save(upload.model_copy(update={"state": "queued"}), gradebook)
+            return self._start(upload)
+
+    def delete(self, upload: Upload) -> None:
+        with self._turn(upload):
+            del self.uploads[upload.id]
+            self._results.pop(upload.id, None)
+            self._disk.delete(upload.id)
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._grader.workers.executor.shutdown(cancel_futures=True)
+        self._threads.shutdown(cancel_futures=True)
+
+    def _remember(self, upload: Upload, record: ClassRecord, exports: Exports) -> Result:
+        """Also store a single submission's mark, which the list of uploads shows."""
+        mark = exports.deliveries[upload.name].mark.value if upload.kind == "submission" else None
+        if upload.mark != mark and (listed := self.uploads.get(upload.id)):
+            upload.mark = listed.mark = mark
+            self._disk.upload(upload.id).save(listed)
+        return super()._remember(upload, record, exports)
+
+    @contextmanager
+    def _added(
+        self,
+        record: ClassRecord,
+        folder: UploadFolder,
+        upload: Upload,
+        gradebook: bytes | None,
+        overrides: str | None = None,
+    ) -> Iterator[None]:
+        """Add an upload to its record, as `qgrade batch` does. Its files stay open meanwhile."""
+        with folder.download(upload, self.chosen.assignment.wanted) as download:
+            record.use(replace(self.chosen, is_confirmed=True))  # it was checked at the start
+            record.add(download)
+            if gradebook is not None:
+                record.set_gradebook(gradebook, upload.target, any_column=True)
+            if overrides is not None:
+                record.replace_overrides(overrides)
+            yield
+
+    @contextmanager
+    def _reserving(self, upload: Upload) -> Iterator[None]:
+        """Reserve a slot in the queue, and give it back on an error."""
+        with self._lock:
+            if self.is_full:
+                raise HTTPException(*QUEUE_FULL)
+            self._active.add(upload.id)
+        try:
+            yield
+        except BaseException:
+            self._active.discard(upload.id)
+            raise
+
+    def _start(self, upload: Upload) -> Upload:
+        upload.state, upload.error, upload.stage, upload.mark = "queued", None, "", None
+        self.uploads[upload.id] = upload
+        accepted = upload.model_copy()
+        self._threads.submit(self._work, upload)
+        return accepted
+
+    def _work(self, upload: Upload) -> None:
+        try:
+            error = self._grade(upload)
+        except UserError as refusal:
+            error = str(refusal)
+        except Exception as failure:
+            error = f"{type(failure).__name__}: {failure}"
+            if not self._stopping:
+                logging.getLogger(__name__).exception("Upload %s failed", upload.id)
+        if self._stopping:
+            return
+        ending = {"state": "failed" if error else "done", "error": error, "stage": ""}
+        ended = upload.model_copy(update=ending | {"done": upload.total})
+        try:
+            self._disk.upload(upload.id).save(ended)
+        finally:
+            with self._lock:
+                self._active.discard(upload.id)
+                self.uploads[upload.id] = ended
+
+    def _grade(self, upload: Upload) -> str | None:
+        """Grade and export an upload. Return what went wrong, if anything did."""
+
+        def progress(stage: str, done: int, total: int) -> None:
+            if self._stopping:
+                raise Stopped
+            upload.state, upload.stage, upload.done, upload.total = "grading", stage, done, total
+
+        folder, options = self._disk.upload(upload.id), self._grader.options
+        options = replace(options, jobs=max(1, options.jobs // len(self._active)))
+        with (
+            ClassRecord.edit(folder.reports, progress) as record,
+            self._added(record, folder, upload, folder.gradebook()),
+        ):
+            record.grade(replace(self._grader, options=options))
+            exports = record.export()
+            self._remember(upload, record, exports)
+        return "The grader failed on some work. It has no mark." if exports.failed else None

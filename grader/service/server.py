@@ -19,8 +19,7 @@ from grader.errors import UserError
 from grader.report.escaping import visible
 from grader.service import api, pages
 from grader.service.gate import Gate, refusal
-from grader.service.queue import Queue
-from grader.service.records import Conflict, Records
+from grader.service.records import Conflict, Queue, Records
 
 
 def make_app(records: Records, max_bytes: int) -> FastAPI:

@@ -21,15 +21,14 @@ from typing import IO, Literal
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import to_json
 
+from grader.batch.identity import AssignmentId
 from grader.batch.record import ClassRecord
-from grader.batch.storage.identity import AssignmentId
 from grader.errors import UserError
 from grader.files import read_token, write_atomically
 from grader.intake.archive import Member
 from grader.intake.wanted import Wanted
 from grader.lms.download import Download, open_download
-from grader.lms.gradebook import GradebookOptions
-from grader.lms.sheet import MAX_BYTES
+from grader.lms.gradebook import MAX_BYTES, GradebookOptions
 from grader.lms.system import Handin
 
 State = Literal["queued", "grading", "done", "failed"]

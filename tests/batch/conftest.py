@@ -3,9 +3,9 @@ from dataclasses import replace
 
 import pytest
 
+from grader.batch.folder import OutputFolder
+from grader.batch.identity import ChosenAssignment
 from grader.batch.record import ClassRecord
-from grader.batch.storage.folder import OutputFolder
-from grader.batch.storage.identity import ChosenAssignment
 from grader.lms.download import open_download
 from grader.lms.gradebook import GradebookOptions
 from grader.lms.remote import site

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from grader.batch import grading, workers
+from grader.batch import grading
 from grader.batch.grading import Grader
 from grader.cli.app import main
 from tests.batch import standin
@@ -25,8 +25,8 @@ class Instructor:
     def __init__(self, assignment, monkeypatch, capsys):
         self._built_in, self._patch, self._capsys = assignment.folder, monkeypatch, capsys
         self.out = Path("reports")
-        pool = workers.Workers(ThreadPoolExecutor(2), 2)
-        monkeypatch.setattr(workers, "local_workers", lambda count: nullcontext(pool))
+        pool = grading.Workers(ThreadPoolExecutor(2), 2)
+        monkeypatch.setattr(grading, "local_workers", lambda count: nullcontext(pool))
         monkeypatch.setattr(grading, "Grader", lambda *given: Grader(*given[:2], standin.grade))
 
     def qgrade(self, *arguments, status=0):

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from grader.batch import grading
-from grader.batch.workers import Workers
+from grader.batch.grading import Workers
 from grader.errors import UserError
 from grader.grading.fingerprint import fingerprint
 from grader.options import Options

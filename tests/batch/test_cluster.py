@@ -9,8 +9,8 @@ import distributed
 import pytest
 
 from grader.batch import grading
-from grader.batch.storage.folder import OutputFolder
-from grader.batch.workers import cluster_workers, is_private
+from grader.batch.folder import OutputFolder
+from grader.batch.grading import cluster_workers, is_private
 from grader.errors import UserError
 from tests.batch.processes import CHEAP, QGRADE, cluster, completed, logged, started
 from tests.lms.classes import agent

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from grader.batch.storage.folder import OutputFolder
+from grader.batch.folder import OutputFolder
 from tests.batch.processes import CHEAP, QGRADE, STANDIN, completed, logged, started
 from tests.lms import importers
 from tests.lms.classes import NAMESAKE, TAMSIN, ZOE, agent, download, gradebook

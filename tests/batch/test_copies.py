@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.copies import disguised
-from grader.batch.exports.copies import CopyFinder, passages
+from grader.batch.copies import CopyFinder, passages
 from tests.support.files import ALICE, ROOT
 
 AGENTS = {

@@ -6,7 +6,7 @@ import pytest
 
 from grader.findings import Check
 from grader.gradescope.results import results
-from grader.report.student import for_student
+from grader.report.models import for_student
 from tests.batch.instructor import LATE
 from tests.lms.classes import ABSENT, SYSTEMS, TAMSIN, agent, download, gradebook, handed_in
 from tests.report.views import text_of

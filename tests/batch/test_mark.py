@@ -2,8 +2,8 @@
 
 import pytest
 
-from grader.batch.storage import work as keeping
-from grader.batch.storage.folder import OutputFolder
+from grader.batch import work as keeping
+from grader.batch.folder import OutputFolder
 from tests.batch.pushing import ANN, BO, NED, grades, name, push
 from tests.lms.classes import TAMSIN, agent, gradebook, handed_in
 from tests.service.client import marking

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grader.batch.marking.overrides import TEMPLATE, parse_overrides
+from grader.batch.overrides import TEMPLATE, parse_overrides
 from grader.errors import UserError
 from tests.batch.instructor import LATE
 from tests.lms.classes import NAMESAKE, TAMSIN, ZOE, agent, download, gradebook, handed_in

@@ -60,7 +60,7 @@ def test_a_folder_made_over_into_the_next_lab_is_refused(graded):
 def test_the_built_in_assignment_of_another_machine_is_refused(me, assignment, monkeypatch):
     me.batch(CLASS)
     elsewhere = replace(assignment, secret=b"another", fingerprint="another")
-    monkeypatch.setattr("grader.batch.storage.identity.load_assignment", lambda *_: elsewhere)
+    monkeypatch.setattr("grader.batch.identity.load_assignment", lambda *_: elsewhere)
     assert "Each machine has a built-in assignment" in me.batch(CLASS, status=2)
 
 

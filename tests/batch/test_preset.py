@@ -2,7 +2,7 @@
 
 import pytest
 
-from grader.batch.storage.folder import OutputFolder
+from grader.batch.folder import OutputFolder
 from tests.adapters.students import upload
 from tests.batch.processes import CHEAP, QGRADE, cluster, completed
 from tests.lms.classes import TAMSIN, handed_in

@@ -4,7 +4,7 @@ import io
 
 import pytest
 
-from grader.batch.storage.folder import OutputFolder
+from grader.batch.folder import OutputFolder
 from grader.lms.comments import COMMENT_END
 from tests.batch.pushing import ANN, BO, CY, DI, NED, PEOPLE, grades, name, push
 from tests.batch.standin import HIDDEN

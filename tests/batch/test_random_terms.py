@@ -13,7 +13,7 @@ from itertools import count
 
 import pytest
 
-from grader.batch.storage.folder import OutputFolder
+from grader.batch.folder import OutputFolder
 from tests.batch.pushing import ANN, BO, CY, grades, name, push
 from tests.lms.classes import agent
 from tests.report.views import text_of

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from grader.batch import grading
-from grader.batch.exports.attention import Topic
-from grader.batch.workers import local_workers
+from grader.batch.exports import Topic
+from grader.batch.grading import local_workers
 from grader.errors import UserError
 from tests.lms.classes import agent
 from tests.support import reports

@@ -7,7 +7,7 @@ import zipfile
 import nbformat
 import pytest
 
-from grader.batch.exports.attention import Topic
+from grader.batch.exports import Topic
 from grader.errors import UserError
 from tests.batch.standin import HIDDEN
 from tests.lms import importers

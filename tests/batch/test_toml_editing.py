@@ -4,8 +4,7 @@ from datetime import datetime
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grader.batch.marking.overrides import TEMPLATE
-from grader.batch.marking.toml_editing import edited
+from grader.batch.overrides import TEMPLATE, edited
 
 LAYOUTS = [
     TEMPLATE,

@@ -5,7 +5,7 @@ import sys
 import tarfile
 import zipfile
 
-from grader.batch.exports.copies import SAMPLES, digest_of
+from grader.batch.copies import SAMPLES, digest_of
 from tests.support.files import ROOT
 
 

@@ -14,7 +14,7 @@ from grader.errors import UserError
 from grader.findings import Check, Finding
 from grader.gradescope.package import autograder_zip
 from grader.gradescope.results import results
-from grader.report.student import StudentReport
+from grader.report.models import StudentReport
 
 REPORT = StudentReport(
     submission="s",

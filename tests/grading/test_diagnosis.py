@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from grader.errors import UserError
-from grader.report.student import for_student
+from grader.report.models import for_student
 from grader.settings.model import Settings
 from grader.settings.reading import read_settings
 from tests.support.files import ROOT

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from grader.errors import UserError
 from grader.intake.wanted import AGENT, Wanted
-from grader.lms import listing
+from grader.lms import download as downloads
 from grader.lms.download import open_download
 from grader.lms.join import SYSTEMS
 from grader.lms.names import file_name
@@ -188,7 +188,7 @@ def test_what_is_not_a_class(read, content, message):
 
 
 def test_a_download_past_the_limit_is_refused_unread(read, monkeypatch):
-    monkeypatch.setattr(listing, "MAX_BYTES", 10**6)
+    monkeypatch.setattr(downloads, "MAX_BYTES", 10**6)
     with pytest.raises(UserError, match="more than 1 MB"):
         read({"ann/agent.py": bytes(2 * 10**6)})
 

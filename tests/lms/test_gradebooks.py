@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 
 from grader.errors import UserError
 from grader.lms.comments import COMMENT_END, COMMENT_START, as_html, marked, split_comment
-from grader.lms.gradebook import GradebookOptions
+from grader.lms.gradebook import GradebookOptions, read_maximum
 from grader.lms.join import read_gradebook
-from grader.lms.sheet import read_maximum
 from tests.lms.classes import PEOPLE, SYSTEMS, TAMSIN, gradebook, gradebook_rows, table
 from tests.lms.importers import IMPORTERS, rows_of
 

@@ -2,10 +2,10 @@ import pytest
 
 from grader.findings import Example, ExampleRow
 from grader.report import wording
-from grader.report.class_terminal import print_class
 from grader.report.cohort import Cohort, ReportSummary
 from grader.report.models import Report
 from grader.report.pages import class_page, lecture_page
+from grader.report.terminal import print_class
 from tests.report.views import Parsed, printed
 from tests.support import reports
 

@@ -4,8 +4,7 @@ import os
 import jsonschema
 import pytest
 
-from grader.report import stored
-from grader.report.student import for_student
+from grader.report.models import LARGEST_FILE, for_student
 from tests.support import reports
 
 GOOD = reports.right().model_dump_json()
@@ -60,7 +59,7 @@ def test_a_file_that_is_no_report_is_named_and_stops_nothing(qgrade, folder, nam
 def test_a_pipe_or_a_huge_file_is_not_read(qgrade, folder):
     os.mkfifo(folder / "pipe.json")
     with (folder / "huge.json").open("wb") as file:
-        file.truncate(stored.LARGEST_FILE + 1)
+        file.truncate(LARGEST_FILE + 1)
     code, _, err = qgrade("view", folder, "--html")
     assert code == 0
     for text in err, (folder / "pages" / "index.html").read_text("utf-8"):

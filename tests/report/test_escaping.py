@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grader.report.escaping import one_line, visible
-from grader.report.listing import listings
+from grader.report.pages import listings
 from tests.report.hostile_text import ESCAPES, MARKUP, controls_in, saying
 from tests.report.views import Parsed, pages, texts
 from tests.support import reports

@@ -5,11 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.report.board import board
-from grader.report.charts import lengths_chart, rates_chart
-from grader.report.listing import listings
 from grader.report.models import Curve
-from grader.report.pages import report_page
+from grader.report.pages import listings, report_page
+from grader.report.svg import board, lengths_chart, rates_chart
 from grader.world_map import WorldMap
 from tests.report.views import Parsed, pages, texts
 from tests.support import reports

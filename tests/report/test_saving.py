@@ -5,8 +5,8 @@ import csv
 import io
 from xml.etree import ElementTree
 
+from grader.report.models import PracticeReport, for_student
 from grader.report.pages import practice_page, report_page, student_page
-from grader.report.student import PracticeReport, for_student
 from grader.report.terminal import print_report
 from tests.report.hostile_text import ESCAPES, MARKUP, controls_in, saying
 from tests.report.views import Parsed, printed

@@ -2,10 +2,10 @@ import pytest
 from pydantic import ValidationError
 
 from grader.calibration.results import ReferenceResult
+from grader.report.models import StudentReport, for_student
 from grader.report.pages import report_page, student_page
-from grader.report.student import StudentReport, for_student
 from grader.report.terminal import print_report
-from grader.report.text import student_text
+from grader.report.wording import student_text
 from tests.report.views import printed
 from tests.support import reports
 

@@ -5,12 +5,11 @@ import io
 from html.parser import HTMLParser
 from pathlib import Path
 
-from grader.report.class_terminal import print_class
 from grader.report.cohort import ReportSummary
+from grader.report.models import for_student
 from grader.report.pages import class_page, report_page, student_page
-from grader.report.student import for_student
-from grader.report.terminal import print_report
-from grader.report.text import student_text
+from grader.report.terminal import print_class, print_report
+from grader.report.wording import student_text
 
 
 class _Terminal(io.StringIO):

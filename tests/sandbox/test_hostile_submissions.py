@@ -2,9 +2,9 @@
 
 import pytest
 
+from grader.report.models import for_student
 from grader.report.pages import student_page
-from grader.report.student import for_student
-from grader.report.text import student_text
+from grader.report.wording import student_text
 from grader.sandbox.guest import Guest
 from tests.support.files import ALICE
 from tests.support.grading import graded_files

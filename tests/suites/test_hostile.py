@@ -3,9 +3,9 @@
 import pytest
 
 from grader.grading.suites import connection
+from grader.report.models import for_student
 from grader.report.pages import report_page
-from grader.report.student import for_student
-from grader.report.text import student_text
+from grader.report.wording import student_text
 from tests.suites.homework import graded, homework
 from tests.support.grading import codes, graded_files
 from tests.support.sandboxes import SANDBOXES, needs_native

@@ -10,8 +10,7 @@ from grader.errors import UserError
 from grader.gradescope.results import results
 from grader.grading.rehearsal import rehearse
 from grader.options import no_progress
-from grader.report.models import Report
-from grader.report.student import for_student
+from grader.report.models import Report, for_student
 from tests.batch.processes import QGRADE, cluster
 from tests.service.client import marking_in_process, serving
 from tests.suites.homework import homework

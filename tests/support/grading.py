@@ -12,7 +12,7 @@ from grader.grading.probing import run_probes
 from grader.intake.read import submission_from_files
 from grader.intake.submission import Submission
 from grader.options import Options
-from grader.report.text import example_rows
+from grader.report.wording import example_rows
 from grader.sandbox.choose import choose_sandbox
 from tests.support.files import ALICE, ROOT, encoded
 

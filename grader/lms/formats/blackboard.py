@@ -6,9 +6,8 @@ from datetime import datetime
 
 from grader.errors import UserError
 from grader.lms.comments import as_html
-from grader.lms.gradebook import Gradebook, GradebookOptions, Row, cell_at
+from grader.lms.gradebook import Gradebook, GradebookOptions, Row, Sheet, cell_at
 from grader.lms.names import fold
-from grader.lms.sheet import Sheet
 from grader.lms.system import Entry, Read, System
 
 ENTRY = re.compile(

@@ -3,9 +3,8 @@
 import re
 
 from grader.lms.formats.dates import read_date
-from grader.lms.gradebook import Gradebook, GradebookOptions, Row, cell_at
+from grader.lms.gradebook import Gradebook, GradebookOptions, Row, Sheet, cell_at
 from grader.lms.names import fold, name_key
-from grader.lms.sheet import Sheet
 from grader.lms.system import Entry, Handin, System, Unmatched
 
 # The time has no colon and no leading zero: 105 PM is 13:05.

@@ -10,9 +10,8 @@ from pathlib import PurePosixPath
 
 from grader.errors import UserError
 from grader.intake.wanted import Wanted
-from grader.lms.gradebook import Gradebook, GradebookOptions, Row, cell_at
+from grader.lms.gradebook import Gradebook, GradebookOptions, Row, Sheet, cell_at
 from grader.lms.names import fold
-from grader.lms.sheet import Sheet
 from grader.lms.system import Caution, Entry, Handin, System, Unmatched
 
 # The student's part of a name may hold digits and underscores too, so these match from the left.

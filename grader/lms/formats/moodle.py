@@ -7,9 +7,8 @@ from datetime import datetime
 from grader.errors import UserError
 from grader.lms.comments import as_html, split_comment
 from grader.lms.formats.dates import read_date
-from grader.lms.gradebook import Gradebook, GradebookOptions, Row, cell_at
+from grader.lms.gradebook import Gradebook, GradebookOptions, Row, Sheet, cell_at
 from grader.lms.names import fold, group_key
-from grader.lms.sheet import Sheet
 from grader.lms.system import NO_OWNER, Caution, Entry, Handin, System, Unmatched
 
 ENTRY = re.compile(

@@ -13,9 +13,8 @@ from grader.errors import UserError
 from grader.intake.archive import Member, safe_path
 from grader.intake.names import is_clutter
 from grader.intake.wanted import Wanted
-from grader.lms.download import Download, Work, with_file_names
+from grader.lms.download import Download, Work, may_hold_code, with_file_names
 from grader.lms.join import SYSTEMS
-from grader.lms.listing import may_hold_code
 from grader.lms.names import composed
 from grader.lms.remote.canvas import CanvasAssignment
 from grader.lms.remote.interface import RemoteAssignment, RemoteFile

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from grader.errors import UserError
 from grader.lms.comments import marked
+from grader.lms.download import may_be_submission
 from grader.lms.gradebook import Row
-from grader.lms.listing import may_be_submission
 from grader.lms.system import Handin, SystemName
 
 

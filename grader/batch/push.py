@@ -1,25 +1,141 @@
-"""Compare the class's marks with the LMS, and plan a push. Nothing here writes to the LMS."""
+"""Send a class's marks to the LMS that its work came from: plan the writes, make and log them.
+
+The log tells qgrade's own grades from a person's. A line is added before each write to the LMS,
+and another once that has been read back. So a push that is cut off leaves nothing in the LMS that
+the log does not know.
+"""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from enum import Enum
+from pathlib import Path
 
-from grader.batch.exports.attention import section
-from grader.batch.exports.export import Delivery
-from grader.batch.push.log import PushLog
+from pydantic import ValidationError
+
+from grader.batch.exports import Delivery, section
 from grader.batch.record import ClassRecord
-from grader.batch.storage.state import Student
+from grader.batch.state import Student
+from grader.errors import UserError
 from grader.lms.gradebook import Gradebook, Row
 from grader.lms.join import SYSTEMS, Join, assign
+from grader.lms.names import composed
+from grader.lms.remote.connection import connect
 from grader.lms.remote.interface import (
     GradeUpdate,
+    LmsError,
     RemoteAssignment,
     RemoteGrade,
+    comment_id,
 )
 from grader.lms.system import NO_OWNER, Handin, Unmatched
+from grader.model import Model
 from grader.options import Progress
 
 LATE_PENALTY = "The LMS takes its own late penalty from the grades that it is sent.\n"
+
+
+class Line(Model):
+    """One write to the LMS, as history/sent.jsonl stores it."""
+
+    time: datetime
+    address: str  # the URL of the assignment's page
+    user: int
+    name: str
+    confirmed: bool
+    attempt: int
+    grade: float | None  # None if the LMS had it already, from a person
+    comment_id: str
+    page: str
+    # What the LMS held at that time. In an unconfirmed line, this is what the write replaces.
+    lms_grade: float | None
+    lms_comment: str
+    hidden_since: int | None
+
+    def is_of(self, update: GradeUpdate) -> bool:
+        return (self.comment_id, self.page) == (comment_id(update.comment), update.page_name)
+
+
+class PushLog:
+    def __init__(self, record: ClassRecord, url: str) -> None:
+        self._record, self._url = record, url
+        self._lines: dict[int, list[Line]] = defaultdict(list)  # by user, since the last read-back
+        for text in record.push_log().splitlines():
+            with suppress(ValidationError):  # cut short by a crash
+                if (line := Line.model_validate_json(text)).address == url:
+                    self._remember(line)
+
+    def note(
+        self, name: str, user: int, update: GradeUpdate, current: RemoteGrade, confirmed: bool
+    ) -> None:
+        had_grade = not confirmed and current.has_grade(update)
+        is_ours = self._is_our_grade(user, update.grade) or not (confirmed or had_grade)
+        line = Line(
+            time=datetime.now(UTC),
+            address=self._url,
+            user=user,
+            name=name,
+            confirmed=confirmed,
+            attempt=current.attempt,
+            grade=update.grade if is_ours else None,
+            comment_id=comment_id(update.comment),
+            page=update.page_name,
+            lms_grade=current.grade,
+            lms_comment="" if confirmed else current.comment,
+            hidden_since=current.hidden_since,
+        )
+        self._record.log_push(line.model_dump_json())
+        self._remember(line)
+
+    def last_grade(self, user: int) -> float | None:
+        last = self._confirmed(user)
+        return last.lms_grade if last else None
+
+    def with_hidden_feedback(
+        self, user: int, current: RemoteGrade, update: GradeUpdate
+    ) -> RemoteGrade:
+        """Add to `current` the feedback that the LMS hides, if the log knows what that is."""
+        if current.hidden_since is None or not self._lines[user]:
+            return current
+        last, latest = self._confirmed(user), self._lines[user][-1]
+        if last and last.hidden_since == current.hidden_since:  # nobody has saved since
+            known, hidden_since = last, None
+        elif latest.is_of(update) and latest.hidden_since != current.hidden_since:
+            known, hidden_since = latest, current.hidden_since  # a person may have added to it
+        else:
+            return current
+        pages = frozenset(filter(None, [known.page]))
+        return replace(current, comment_id=known.comment_id, pages=pages, hidden_since=hidden_since)
+
+    def describe_persons_entry(
+        self, user: int, current: RemoteGrade, update: GradeUpdate, comments: bool
+    ) -> str:
+        """Say what a person entered that a write would replace, with comments if `comments`."""
+        last = self._confirmed(user)
+        if current.grade is None:
+            if last and last.attempt == current.attempt:
+                return "the grade that qgrade sent has been removed"
+        elif current.grade != update.grade and not self._is_our_grade(user, current.grade):
+            return f"the grade of {current.grade:g} is not qgrade's"
+        if current.hidden_since is not None and (update.text or update.page):
+            return "it may have a person's comment or files, which cannot be read before release"
+        ours = {"", *(line.comment_id for line in self._lines[user])}
+        if comments and not current.has_comment(update) and current.comment_id not in ours:
+            return "the automatic feedback in its comment is not as this folder last sent it"
+        return ""
+
+    def _is_our_grade(self, user: int, grade: float) -> bool:
+        return any(line.grade == grade for line in self._lines[user])
+
+    def _confirmed(self, user: int) -> Line | None:
+        return next((line for line in self._lines[user] if line.confirmed), None)
+
+    def _remember(self, line: Line) -> None:
+        if line.confirmed:
+            self._lines[line.user].clear()
+        self._lines[line.user].append(line)
 
 
 class Skip(Enum):
@@ -198,3 +314,87 @@ def _label(student: Student, row: Row) -> str:
     if student.is_absent:  # their name in the record is only an id
         return row.label
     return student.name if row.key == student.handin.key else f"{student.name}, {row.label}"
+
+
+@dataclass
+class PushResult:
+    saved: int = 0  # the number of writes that were confirmed by reading them back
+    failures: list[str] = field(default_factory=list)
+    cut_off: str = ""  # why the push stopped early
+
+
+def send(plan: PushPlan, progress: Progress) -> PushResult:
+    """Make the planned writes. Stop if the LMS no longer answers."""
+    result = PushResult()
+    try:
+        for done, (name, changes) in enumerate(plan.changes.items()):
+            progress("Sending", done, len(plan.changes))
+            try:
+                _send(plan, name, changes, result)
+            except LmsError as error:
+                result.failures.append(f"{name}: {error}")
+    except ConnectionError as error:
+        result.cut_off = str(error)
+    return result
+
+
+def _send(plan: PushPlan, name: str, changes: list[Change], result: PushResult) -> None:
+    """Send one submission's grade and feedback to each of its students.
+
+    All are checked and logged before the first write, because it may reach the whole group.
+    """
+    if any(plan.remote.read(change.user) != change.fetched for change in changes):
+        result.failures.append(f"{name}: it changed in the LMS meanwhile, so it was left")
+        return
+    for change in changes:
+        plan.log.note(name, change.user, change.update, change.fetched, confirmed=False)
+    for index, change in enumerate(changes):
+        current, error = change.current, ""
+        if index and plan.remote.graded_with(change.user):
+            current = plan.remote.read(change.user)
+        try:
+            if not current.has(change.update):
+                plan.remote.write(change.user, current, change.update)
+        except (LmsError, ConnectionError) as failure:  # it may have been saved all the same
+            error = str(failure)
+        after = plan.remote.read(change.user)
+        if missing := _missing(change, after, bool(error)):
+            result.failures.append(f"{change.label}: {error or missing}")
+        else:
+            plan.log.note(name, change.user, change.update, after, confirmed=True)
+            result.saved += 1
+
+
+def _missing(change: Change, after: RemoteGrade, write_failed: bool) -> str:
+    """Say what the LMS did not save. If it hides feedback, only the grade can be checked."""
+    update = change.update
+    if not after.has_grade(update):
+        held = "no grade" if after.grade is None else f"{after.grade:g}"
+        return f"{update.grade:g} was sent, but the LMS shows {held}"
+    if after.hidden_since is not None:
+        is_saved = not write_failed or after.hidden_since != change.fetched.hidden_since
+    else:
+        is_saved = after.has(update)
+    return "" if is_saved else "the grade was saved, but not all of its feedback"
+
+
+@contextmanager
+def open_push(
+    root: Path, replacing: Sequence[str] | None, progress: Progress
+) -> Iterator[PushPlan]:
+    """Lock the folder and plan a push. `replacing` names submissions, or is None for all."""
+    if not root.is_dir():
+        raise UserError(f"There is no class record in {root}.")
+    with ClassRecord.edit(root, progress) as record:
+        if not record.state.url:
+            raise UserError(
+                f"The class in {root} was not read from an LMS's URL. Run "
+                "`qgrade batch` with the URL of the assignment's page in Moodle or Canvas."
+            )
+        record.check()
+        names = {composed(name): present for name, present in record.state.names().items()}
+        if unknown := [name for name in replacing or [] if composed(name) not in names]:
+            raise UserError(f"--replace names {unknown[0]!r}, but no submission is called that.")
+        chosen = {names[composed(name)] for name in (names if replacing is None else replacing)}
+        with connect(record.state.url) as remote:
+            yield PushPlan(record, remote, chosen, progress)

@@ -22,11 +22,10 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
-from grader.batch.storage.state import State
+from grader.batch.state import State
 from grader.errors import UserError
-from grader.files import read_token, write_atomically
-from grader.report.models import Report
-from grader.report.stored import read_report
+from grader.files import read_token, require_writable, write_atomically
+from grader.report.models import Report, read_report
 
 OVERRIDES = "overrides.toml"
 RECORD = ".batch/record.json"
@@ -48,6 +47,7 @@ class OutputFolder:
     @contextmanager
     def locked(self, on_wait: Callable[[], None]) -> Iterator[None]:
         """Lock the folder. The system releases the lock if this process dies."""
+        require_writable(self.root)
         lock = FileLock(self.root / ".batch" / "lock")
         try:
             (self.root / ".batch").mkdir(parents=True, exist_ok=True)

@@ -16,7 +16,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.report.listing import PYTHON_STRING
+from grader.report.wording import PYTHON_STRING
 
 LENGTH = 12  # in tokens: about two short lines
 MOST_TOKENS = 20_000  # of one file; far more than any homework

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, JsonValue
 
-from grader.batch.storage.identity import AssignmentId, RememberedPath
+from grader.batch.identity import AssignmentId, RememberedPath
 from grader.lms.gradebook import GradebookOptions, Row
 from grader.lms.names import fold
 from grader.lms.system import Handin, SystemName

@@ -10,17 +10,17 @@ from functools import partial
 
 from pydantic import JsonValue
 
-from grader.batch.marking.marks import ClassFacts
-from grader.batch.marking.overrides import (
+from grader.batch.folder import hash_of
+from grader.batch.marks import ClassFacts
+from grader.batch.overrides import (
+    Keys,
     LatePolicy,
     Override,
     check_fields,
     parse_overrides,
     with_fields,
 )
-from grader.batch.marking.toml_editing import Keys
-from grader.batch.storage.folder import hash_of
-from grader.batch.storage.state import Basis, Entry, Fields, Listing, State, Student
+from grader.batch.state import Basis, Entry, Fields, Listing, State, Student
 from grader.errors import UserError
 from grader.lms.names import composed, file_name, fold
 from grader.lms.system import Handin

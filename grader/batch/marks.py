@@ -4,14 +4,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from grader.batch.marking.overrides import LatePolicy, Override
-from grader.batch.storage.identity import AssignmentId
-from grader.batch.storage.state import Student
+from grader.batch.identity import AssignmentId
+from grader.batch.overrides import LatePolicy, Override
+from grader.batch.state import Student
 from grader.findings import Check
 from grader.report import wording
 from grader.report.cohort import ReportSummary, check_totals, manual_totals
-from grader.report.models import ManualPart, Report
-from grader.report.student import StudentReport, for_student
+from grader.report.models import ManualPart, Report, StudentReport, for_student
 from grader.report.wording import check_title
 
 Status = Literal["graded", "overridden", "needs-review", "unmarked", "grader-error", "not-graded"]

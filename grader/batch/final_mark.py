@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from grader.batch.marking.marks import ClassFacts, Mark, checks_of, is_unreadable
-from grader.batch.marking.overrides import LatePolicy, Override
-from grader.batch.storage.state import Student
+from grader.batch.marks import ClassFacts, Mark, checks_of, is_unreadable
+from grader.batch.overrides import LatePolicy, Override
+from grader.batch.state import Student
 from grader.report.models import ManualPart, Report
 
 CONFIRM = "set it anew, or confirm it with a new `reason`"

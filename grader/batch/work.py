@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from grader.batch.storage.folder import OutputFolder, hash_of
-from grader.batch.storage.state import Hashes, StoredFile
+from grader.batch.folder import OutputFolder, hash_of
+from grader.batch.state import Hashes, StoredFile
 from grader.errors import UserError
 from grader.intake.archive import MB, Budget, Member, list_zip
 from grader.intake.limits import FILES, NOTEBOOK_BYTES, UPLOAD_BYTES
 from grader.intake.names import is_clutter, is_notebook, module_name
-from grader.lms.listing import is_large, may_hold_code
+from grader.lms.download import is_large, may_hold_code
 
 Files = dict[str, Member]  # by path
 StoredFiles = dict[str, StoredFile]
