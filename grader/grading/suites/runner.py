@@ -83,11 +83,10 @@ def run_tests(sandbox: SuiteSandbox, suites: Iterable[Suite], version: int) -> l
             patch.delenv(name, raising=False)
         patch.setattr(sys, "path", [str(root), str(root / "hidden"), *sys.path])
         patch.setattr(sys, "dont_write_bytecode", True)
-        plugin, modules_before = _Plugin(sandbox, by_path, root, version), set(sys.modules)
+        plugin, modules_before = _Plugin(sandbox, by_path, version), set(sys.modules)
         options = ["--import-mode=importlib", "--capture=sys", "--disable-plugin-autoload"]
         options += [f"-pno:{name}" for name in _UNUSED_PLUGINS]
-        # What code says after it has seen a hidden test is never shown, so those run last.
-        paths = [str(root / path) for path in sorted(by_path, key=is_hidden)]
+        paths = [str(root / path) for path in by_path]
         try:
             status = pytest.main([f"-c{settings}", *options, *paths], [plugin])
         finally:
@@ -129,12 +128,10 @@ def _time_limit() -> Iterator[None]:
 
 
 class _Plugin:
-    def __init__(
-        self, sandbox: SuiteSandbox, by_path: dict[str, Suite], root: Path, version: int
-    ) -> None:
+    def __init__(self, sandbox: SuiteSandbox, by_path: dict[str, Suite], version: int) -> None:
         self.results: list[TestResult] = []
         self.stopped_by: BaseException | None = None
-        self._sandbox, self._by_path, self._root, self._version = sandbox, by_path, root, version
+        self._sandbox, self._by_path, self._version = sandbox, by_path, version
 
     @pytest.fixture
     def student(self, load: Callable[[str], Any]) -> Any:
@@ -169,7 +166,8 @@ class _Plugin:
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        items.sort(key=lambda item: is_hidden(self._path(item)))  # a fixture may have moved some
+        """Run hidden tests last, since what code says after it has seen one is never shown."""
+        items.sort(key=lambda item: is_hidden(self._path(item)))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_load_initial_conftests(self) -> Generator[None, None, None]:
