@@ -6,9 +6,9 @@ import numpy as np
 
 from reference.actions import best_value, nth, size, with_value
 from reference.algorithms import (
-    FIRST_TIE,
     LAST_TIE,
     Q_LEARNING,
+    RANDOM_TIE,
     TEXTBOOK,
     Target,
     Variant,
@@ -17,7 +17,7 @@ from reference.algorithms import (
 from reference.experiment import Experiment
 from reference.jit import inlined, kernel
 from reference.loop import Conditions, Step
-from reference.mdp import Table, World
+from reference.mdp import Mask, Table, World
 from reference.policy import Threshold
 from reference.run import Moves, Run, RunState, Watch, watch
 from reference.schedules import LONGEST_TRIAL, TRIALS, Rates, Schedule
@@ -33,6 +33,7 @@ class Agent(NamedTuple):
     rng: np.random.Generator
     target: Target
     variant: Variant
+    broke_tie: Mask  # one flag, which is set once `variant.ties` has decided a choice
 
     def update(self, step: Step) -> None:
         q, gamma, state, action, reward = self.q, self.gamma, step.state, step.action, step.reward
@@ -48,12 +49,13 @@ class Agent(NamedTuple):
         if tied == 0 or (untouched and variant.uniform_when_untouched):
             return _pick(self.rng, actions, n_actions)
 
-        if variant.ties == FIRST_TIE:
-            best = nth(tied, 0)
-        elif variant.ties == LAST_TIE:
-            best = nth(tied, size(tied, n_actions) - 1)
-        else:
-            best = _pick(self.rng, tied, n_actions)
+        best = nth(tied, 0)
+        if tied != 1 << best:
+            self.broke_tie[0] = True
+            if variant.ties == LAST_TIE:
+                best = nth(tied, size(tied, n_actions) - 1)
+            elif variant.ties == RANDOM_TIE:
+                best = _pick(self.rng, tied, n_actions)
         if self.rng.random() >= epsilon:
             return best
         return _pick(self.rng, explored_moves(variant, actions, tied, best), n_actions)
@@ -78,8 +80,9 @@ def new_run(experiment: Experiment, seed: int, variant: Variant, threshold: Thre
     rng = np.random.default_rng(seed)
     small = rng.uniform(0, SMALL_START, experiment.world.shape)
     table = small if variant.random_start else np.zeros_like(small)
-    agent = Agent(table, float(experiment.gamma), rng, experiment.target, variant)
-    watcher = _watch_agent(type(experiment.target))
+    gamma, target = float(experiment.gamma), experiment.target
+    agent = Agent(table, gamma, rng, target, variant, np.zeros(1, bool))
+    watcher = _watch_agent(type(target))
     return Run(watcher, agent, experiment, experiment.conditions(seed), threshold)
 
 

@@ -3,7 +3,7 @@
 import itertools
 import math
 import os
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -42,6 +42,7 @@ from reference.policy import (
     meets,
     worth,
 )
+from reference.run import Run
 
 CAP_OVER_SLOWEST = 3  # a correct agent's run is cut off only far past any that was seen
 SMALLEST_CAP = 300_000  # a few milliseconds when compiled, so not worth saving
@@ -106,18 +107,16 @@ class Calibrator:
             )
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             variants = variants_for(world, self.algorithm)
-            all_set_runs = [
-                (SetRuns(self.experiment(world, gamma, formulas), variants, pool), formulas, gamma)
+            sets = [
+                SetRuns(self.experiment(world, gamma, formulas), variants, least[gamma], pool)
                 for gamma, formulas in settings.sets
             ]
-            if not any(
-                least[g] < math.inf and t.shows_promise(least[g]) for t, _, g in all_set_runs
-            ):
+            if not any(set_runs.shows_promise() for set_runs in sets):
                 raise self._nobody_passes()
             tried = []
-            for done, (set_runs, formulas, gamma) in enumerate(all_set_runs):
-                self.progress(label, done, len(all_set_runs))
-                tried.append(self._try_set(set_runs, formulas, optima[gamma], least[gamma], pool))
+            for done, (gamma, formulas) in enumerate(settings.sets):
+                self.progress(label, done, len(sets))
+                tried.append(self._try_set(sets[done], formulas, optima[gamma]))
 
         passable = [any(record.reliable for record in records) for _, records in tried]
         failed = [any(record.failed for record in records) for _, records in tried]
@@ -132,10 +131,7 @@ class Calibrator:
         )
 
     def _least(self, world: World, gamma: float, optimum: Route) -> float:
-        """Return the lowest useful threshold.
-
-        In a deterministic world, any path to a goal counts.
-        """
+        """Return the lowest useful threshold. In a deterministic world, any goal counts."""
         return lowest_threshold(world, gamma, worth(optimum)) if world.is_random else -math.inf
 
     def _nobody_passes(self) -> UserError:
@@ -148,24 +144,20 @@ class Calibrator:
         )
 
     def _try_set(
-        self,
-        set_runs: SetRuns,
-        formulas: Formulas,
-        optimum: Route | None,
-        threshold: float,
-        pool: Executor,
+        self, set_runs: SetRuns, formulas: Formulas, optimum: Route | None
     ) -> tuple[SetCalibration, list[VariantResult]]:
         """Calibrate one set, and return it with each variant's results."""
-        experiment = set_runs.experiment
+        experiment, threshold = set_runs.experiment, set_runs.least
         if optimum and math.isfinite(threshold):
-            threshold = set_runs.highest_fair_threshold(threshold, worth(optimum))
+            threshold = set_runs.highest_fair_threshold(worth(optimum))
         records = set_runs.records(threshold) if threshold < math.inf else []
         shown = Threshold(threshold if experiment.world.is_random else -math.inf, experiment.gamma)
         new_runs = (
             new_run(experiment, seed, TEXTBOOK, shown) for seed in range(self.settings.runs)
         )
-        runs = list(pool.map(lambda run: run.to_the_end(), new_runs))
+        runs = list(set_runs.pool.map(Run.to_the_end, new_runs))
         reliable = sum(record.reliable for record in records)
+        mean_steps = float(np.mean([run.episode_lengths for run in runs]))
         found = SetCalibration(
             gamma=experiment.gamma,
             schedule=str(formulas),
@@ -177,9 +169,7 @@ class Calibrator:
                 runs=len(runs),
                 goal_reached=sum(run.goal_reached for run in runs),
                 functional=sum(meets(run.route(), shown) for run in runs),
-                mean_steps_per_trial=round(
-                    float(np.mean([run.episode_lengths for run in runs])), 1
-                ),
+                mean_steps_per_trial=round(mean_steps, 1),
             ),
             scored=False,
             step_cap=max(SMALLEST_CAP, CAP_OVER_SLOWEST * slowest(records, 100)),

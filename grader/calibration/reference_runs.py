@@ -1,7 +1,4 @@
-"""Measures what the reference achieves with given settings.
-
-Its seeds are fixed, so it is repeatable.
-"""
+"""Measures what the reference achieves with given settings. Its seeds are fixed."""
 
 import math
 from dataclasses import dataclass

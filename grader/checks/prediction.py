@@ -62,7 +62,8 @@ def is_hopeless(plan: RunPlan, first: Table, probes: ProbeResults) -> bool:
     no_moves = np.zeros(0, np.uint8), np.zeros(1, np.int64)
     for seed, variant in enumerate(MAIN_VARIANTS):
         table = np.array(first)
-        chooser = Agent(table, gamma, np.random.default_rng(seed), experiment.target, variant)
+        rng = np.random.default_rng(seed)
+        chooser = Agent(table, gamma, rng, experiment.target, variant, np.zeros(1, bool))
         learner = Replayer(table, gamma, rule, True, legal_sets(experiment.world), *no_moves)
         agent, watcher = FaultyReference(table, chooser, learner), _watch_faulty(type(rule.target))
         run = Run(watcher, agent, experiment, conditions, plan.lowest_threshold)

@@ -13,7 +13,8 @@ from grader.calibration.reference_runs import MAIN_VARIANTS
 from grader.presets.robot import with_random_rewards
 from reference import worlds
 from reference.actions import legal_sets
-from reference.agent import train
+from reference.agent import new_run, train
+from reference.algorithms import FIRST_TIE, LAST_TIE, RANDOM_TIE, Variant
 from reference.experiment import Experiment
 from reference.optimum import optimal_route, optimal_table
 from reference.policy import Threshold, greedy_route, meets
@@ -37,6 +38,18 @@ def test_cheese_values_are_solved_and_learned():
         assert table[23, worlds.DOWN] == pytest.approx(0.9)  # onto the goal
         assert table[5, worlds.DOWN] == pytest.approx(-1.1)  # onto an obstacle
         assert table[22, worlds.DOWN] == pytest.approx(0.8)  # two moves from the goal
+
+
+@pytest.mark.parametrize("random_start", [False, True])
+def test_the_rule_for_ties_changes_only_a_run_that_broke_a_tie(random_start):
+    experiment = Experiment(worlds.cheese(), 0.9, Schedule(HALF, HALF, 30))
+    runs = [
+        new_run(experiment, 0, Variant(ties=ties, random_start=random_start), Threshold())
+        for ties in (FIRST_TIE, LAST_TIE, RANDOM_TIE)
+    ]
+    tables = {run.to_the_end().table.tobytes() for run in runs}
+    flags = {bool(run.agent.broke_tie[0]) for run in runs}
+    assert (flags, len(tables)) == (({False}, 1) if random_start else ({True}, 3))
 
 
 @pytest.mark.parametrize("variant", MAIN_VARIANTS)
