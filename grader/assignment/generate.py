@@ -38,32 +38,32 @@ def require_learnable(calibrator: Calibrator, plain: World) -> None:
 
 def generate_world(calibrator: Calibrator, plain: World, rng: np.random.Generator) -> World:
     """Return a variation of `plain` that every correct agent learns, or else the textbook one."""
-    is_usual = robot.is_usual(calibrator.settings)
-    count = CANDIDATES if is_usual else CANDIDATES_OFF_THE_USUAL_GRID
-    answers = MODEL_ANSWERS[:1] if is_usual else calibrator.model_answers()
+    candidates = _solvable(calibrator, plain, rng)
+    if robot.is_usual(calibrator.settings):
+        return next(world for world, t in candidates if _is_typical(calibrator, world, t))
     learnable = None
-    for world, thresholds in itertools.islice(_solvable(calibrator, plain, rng), count):
+    for world, thresholds in itertools.islice(candidates, CANDIDATES_OFF_THE_USUAL_GRID):
+        answers = calibrator.model_answers()
         by_answer = [calibrator.reference_runs(world, formulas, thresholds) for formulas in answers]
         if not by_answer[0].experiment.settles:
             return world  # its thresholds will be set by what correct agents reach in it
-        model = (
-            by_answer[0]
-            if is_usual
-            else next((runs for runs in by_answer if runs.steps_to_learn()), None)
-        )
-        if model is None:
-            continue
-        learnable = learnable or world
-        # The cheapest tests come first.
-        if (
-            (not is_usual or robot.has_typical_optimum(calibrator, world))
-            and model.every_variant_reaches(Attainment.OPTIMAL)
-            and (not is_usual or robot.has_typical_speeds(calibrator, world, thresholds))
-        ):
-            return world
+        if model := next((runs for runs in by_answer if runs.steps_to_learn()), None):
+            if model.every_variant_reaches(Attainment.OPTIMAL):
+                return world
+            learnable = learnable or world
     if learnable is None:
         raise _unlearnable(calibrator.settings)
     return learnable  # grading excuses the variants that it is hard for
+
+
+def _is_typical(calibrator: Calibrator, world: World, thresholds: Thresholds) -> bool:
+    """Return whether a world on the robot's grid gives the usual marks. Cheap tests come first."""
+    model = calibrator.reference_runs(world, MODEL_ANSWERS[0], thresholds)
+    return (
+        robot.has_typical_optimum(calibrator, world)
+        and model.every_variant_reaches(Attainment.OPTIMAL)
+        and robot.has_typical_speeds(calibrator, world, thresholds)
+    )
 
 
 def _unlearnable(settings: Settings) -> UserError:
