@@ -13,7 +13,7 @@ from reference.mdp import Floats, Ints, Table, World
 NEARLY_ONE = 1 - 1e-9
 MOST_STATES_SOLVED_DENSE = 100  # up to here, setting up a sparse matrix costs more than it saves
 ENDLESS_STEPS = 100_000  # a policy that earns as much as this many moves can is taken never to end
-EVALUATIONS = 10  # at a policy that need not settle: evenly spaced, the last at the run's end
+EVALUATIONS = 10  # of a policy that need not settle: evenly spaced, the last at the run's end
 SETTLED_AFTER = 50  # episodes. A policy that flickers between a path and a loop fails sooner
 
 

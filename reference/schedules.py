@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reference.mdp import Floats
+from reference.loop import LUCK_RANGE, Conditions
+from reference.mdp import NOWHERE, Floats, World
 
 THRESHOLD = 0.005
 LONGEST_TRIAL = 20_000
@@ -37,6 +38,31 @@ class Schedule(NamedTuple):
             len(rates.values) for rates in (self.alpha, self.epsilon) if not rates.by_episode
         ]
         return min([self.most_steps, *by_step])
+
+    def conditions(self, world: World, looks_ahead: bool, seed: int) -> Conditions:
+        """Return the inputs of the episode loop for one run in a world."""
+        starts, seeds = np.full(self.trials, world.start), np.zeros(0, np.int64)
+        if world.is_random:
+            rng = np.random.default_rng([seed, 1])  # apart from the agent's, which has `seed` alone
+            starts = rng.choice(len(world.starts), self.trials, p=world.starts)
+            seeds = rng.integers(LUCK_RANGE, size=self.trials)
+        return Conditions(
+            n_actions=world.shape[1],
+            n_outcomes=world.n_outcomes,
+            longest_trial=self.longest_trial,
+            looks_ahead=looks_ahead,
+            alpha_by_episode=self.alpha.by_episode,
+            epsilon_by_episode=self.epsilon.by_episode,
+            next_states=np.where(world.possible, world.next_states, NOWHERE).ravel(),
+            rewards=world.rewards.flatten(),
+            # Chances add up to 1 within rounding, so a move's last limit is the whole range.
+            limits=(world.chances.cumsum(axis=2) * LUCK_RANGE).round().astype(np.int64).ravel(),
+            terminal=world.terminals.copy(),
+            starts=starts,
+            seeds=seeds,
+            alphas=np.array(self.alpha.values, np.float64),
+            epsilons=np.array(self.epsilon.values, np.float64),
+        )
 
 
 def tabulate(

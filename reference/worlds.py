@@ -38,7 +38,7 @@ class Map:
     cliff_reward: float = -100.0
     slip: float = 0.0  # the chance of moving to one side or the other instead
     wind: Sequence[int] = ()  # by column: how far a move out of it is blown upward
-    bump: bool = False  # a move off the map is legal, and stays in index
+    bump: bool = False  # a move off the map is legal, and stays in place
 
     def world(self) -> World:
         cells = np.array([list(row) for row in self.layout]).ravel(order="F")

@@ -4,7 +4,7 @@ import io
 import json
 import math
 import re
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,7 @@ from grader.kit.training import homework
 from grader.report.grid import shape
 from grader.settings import formula
 from grader.world_map import WorldMap
-from reference.experiment import Experiment
+from reference.experiment import settles
 
 PACKAGE = "qgrade_train"  # not `reference`, which in the working folder would hide qgrade's own
 _HERE = Path(__file__).parent
@@ -34,29 +34,15 @@ _OWN_IMPORT = re.compile(r"^from (?:reference|grader|\.)[\w.]*\.(?=\w+ import)",
 def train_files(assignment: Assignment) -> dict[str, bytes]:
     """Return train.py and the files that it needs, by their paths in the kit."""
     sources = {"train.py": _HERE / "train.py"} | {f"{PACKAGE}/{p.name}": p for p in _MODULES}
+    np.savez_compressed(world := io.BytesIO(), **asdict(assignment.world))
     return {
         **{
             name: _OWN_IMPORT.sub(f"from {PACKAGE}.", path.read_text("utf-8")).encode()
             for name, path in sources.items()
         },
         f"{PACKAGE}/{homework.SETTINGS_FILE}": _settings(assignment).encode(),
-        f"{PACKAGE}/{homework.WORLD_FILE}": _world(assignment),
+        f"{PACKAGE}/{homework.WORLD_FILE}": world.getvalue(),
     }
-
-
-def _experiment(assignment: Assignment, part: Part) -> Experiment:
-    gamma, formulas = assignment.settings.sets[0]
-    schedule = assignment.settings.schedule(formulas)
-    return Experiment(assignment.world, gamma, schedule, part.algorithm.target)
-
-
-def _world(assignment: Assignment) -> bytes:
-    """Return the public world as an .npz file."""
-    world, conditions = assignment.world, _experiment(assignment, assignment.parts[0]).conditions(0)
-    arrays = {field.name: getattr(world, field.name) for field in fields(world)}
-    arrays |= {f"move_{name}": getattr(conditions, name) for name in homework.MOVE_ARRAYS}
-    np.savez_compressed(buffer := io.BytesIO(), **arrays)
-    return buffer.getvalue()
 
 
 def _settings(assignment: Assignment) -> str:
@@ -85,7 +71,7 @@ def _part(assignment: Assignment, part: Part) -> homework.Part:
         class_name=part.class_name,
         parameters=list(part.algorithm.parameters),
         looks_ahead=part.algorithm.target.looks_ahead,
-        settles=_experiment(assignment, part).settles,
+        settles=settles(assignment.world, part.algorithm.target),
         thresholds=[each.threshold for each in found] or [None] * len(assignment.settings.sets),
         usual_set=int(np.argmin(lengths)) + 1 if found else len(assignment.settings.sets),
     )

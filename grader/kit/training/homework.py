@@ -4,19 +4,17 @@ import inspect
 import json
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from grader.settings.formula import rates_of
-from reference.loop import LUCK_RANGE, Conditions
+from reference.loop import Conditions
 from reference.mdp import World
-from reference.schedules import Rates, by_episode, tabulate
+from reference.schedules import Rates, Schedule, by_episode, tabulate
 
 SETTINGS_FILE, WORLD_FILE = "homework.json", "world.npz"
-MOVE_ARRAYS = ("next_states", "rewards", "limits", "terminal")  # of Conditions, as "move_..."
 
 Rate = str | float | Callable[[int], float]  # a formula, a constant, or a function as in Task 2
 
@@ -30,7 +28,7 @@ class Part:
     class_name: str
     parameters: list[str]  # of `update`
     looks_ahead: bool
-    settles: bool  # otherwise the best of several evaluations at the policy counts
+    settles: bool  # otherwise the best of several evaluations of the policy counts
     thresholds: list[float | None]  # by set
     usual_set: int  # from 1: the scored one that is quickest to play
 
@@ -49,7 +47,6 @@ class Picture:
 @dataclass(frozen=True)
 class Homework:
     world: World
-    moves: dict[str, Any]  # the same world, as the episode loop takes it
     picture: Picture
     parts: list[Part]
     sets: list[tuple[float, str, str]]  # gamma, alpha and epsilon
@@ -63,8 +60,7 @@ class Homework:
     def load(cls, folder: Path = Path(__file__).parent) -> "Homework":
         stored = json.loads((folder / SETTINGS_FILE).read_text(encoding="utf-8"))
         with np.load(folder / WORLD_FILE) as arrays:
-            stored["world"] = World(**{field.name: arrays[field.name] for field in fields(World)})
-            stored["moves"] = {name: arrays[f"move_{name}"].tolist() for name in MOVE_ARRAYS}
+            stored["world"] = World(**arrays)
         stored["picture"] = Picture(**stored["picture"])
         stored["parts"] = [Part(**part) for part in stored["parts"]]
         return cls(**stored)
@@ -78,20 +74,9 @@ class Homework:
         if not longest:
             raise ValueError(f"alpha(1) is below {self.threshold}, so an episode has no steps")
         epsilons = self._rates(epsilon, -math.inf, longest, episodes)
-        luck = np.random.default_rng([seed, 1])  # apart from the agent's
-        return Conditions(
-            n_actions=self.world.shape[1],
-            n_outcomes=self.world.n_outcomes,
-            longest_trial=longest,
-            looks_ahead=part.looks_ahead,
-            alpha_by_episode=alphas.by_episode,
-            epsilon_by_episode=epsilons.by_episode,
-            starts=luck.choice(self.world.shape[0], episodes, p=self.world.starts).tolist(),
-            seeds=luck.integers(LUCK_RANGE, size=episodes).tolist(),
-            alphas=alphas.values.tolist(),
-            epsilons=epsilons.values.tolist(),
-            **self.moves,
-        )
+        schedule = Schedule(alphas, epsilons, episodes, longest)
+        arrays = schedule.conditions(self.world, part.looks_ahead, seed)
+        return Conditions._make(np.asarray(field).tolist() for field in arrays)
 
     def _rates(self, rate: Rate, least: float, longest: int, episodes: int) -> Rates:
         """Evaluate a formula, a constant or a function for each step or episode."""

@@ -67,27 +67,26 @@ class _Moves:
         self._actions = [np.flatnonzero(row).tolist() for row in world.legal]
 
     def legal(self, state: int) -> list[int]:
-        return list(self._actions[state])
+        return self._actions[state].copy()
 
     def take(self, state: int, action: Any) -> int:
-        if not hasattr(action, "__index__") or operator.index(action) not in self._actions[state]:
-            raise ValueError(
-                f"act({state}, {self._actions[state]}, ...) returned {action!r}, "
-                "which is not one of those integers"
-            )
-        return operator.index(action)
+        legal = self._actions[state]
+        if hasattr(action, "__index__") and (index := operator.index(action)) in legal:
+            return index
+        raise ValueError(
+            f"act({state}, {legal}, ...) returned {action!r}, which is not one of those integers"
+        )
 
 
 class _Caller:
     """Gives `update` the arguments that the homework's algorithm takes."""
 
     def __init__(self, agent: Any, part: Part) -> None:
-        self.act = agent.act
-        self._update = agent.update
-        self._arguments = operator.attrgetter(*part.parameters)
+        self.act, self._update, self._looks_ahead = agent.act, agent.update, part.looks_ahead
+        self._arguments = operator.itemgetter(*map(Step._fields.index, part.parameters))
 
     def update(self, step: Step) -> None:
-        if step.next_action == NO_ACTION:
+        if self._looks_ahead and step.next_action == NO_ACTION:
             step = step._replace(next_action=None)  # type: ignore[arg-type]
         self._update(*self._arguments(step))
 

@@ -51,11 +51,8 @@ class Progress:
         shown = f"{reward:,.0f}" if abs(reward) >= 1000 else f"{reward:.4g}"
         numbers = f"{len(run.steps):8}  {steps:10.1f}  {shown:>11}  {at_goal:7.0%}"
         print(f"{numbers}  {outcome(run, run.now())}", flush=True)
-        self._episodes, self._evaluations, self._time = (
-            len(run.steps),
-            len(run.evaluations),
-            time.monotonic(),
-        )
+        self._episodes, self._evaluations = len(run.steps), len(run.evaluations)
+        self._time = time.monotonic()
 
 
 def show(run: Run) -> None:
