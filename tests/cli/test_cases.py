@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.support.command import qgrade
+from tests.support.command import qgrade_in_process
 from tests.support.files import ALICE, ROOT, jupyter_notebook
 from tests.support.grading import alice_with, graded, probed
 from tests.support.sandboxes import needs_native
@@ -18,7 +18,7 @@ older_than_312 = pytest.mark.skipif(sys.version_info >= (3, 12), reason="this Py
 
 def run(path, folder):
     options = ("--json", "--quick", "--sandbox", "native")
-    return json.loads(qgrade("run", path, *options, cwd=folder).stdout)
+    return json.loads(qgrade_in_process("run", path, *options, cwd=folder).stdout)
 
 
 def run_source(content, folder, name="agent.py"):

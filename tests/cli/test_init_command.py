@@ -10,7 +10,7 @@ import scipy.io
 from grader.assignment.store import load_assignment
 from reference import worlds
 from tests.support.algorithms import agent_class, agent_for, standard
-from tests.support.command import qgrade
+from tests.support.command import qgrade, qgrade_in_process
 from tests.support.files import ROOT
 from tests.support.sandboxes import needs_native
 
@@ -54,7 +54,7 @@ def test_a_world_that_cannot_be_graded_is_refused_with_the_reason(world, words, 
 )
 def test_so_is_an_option_or_a_schedule(text, words, tmp_path):
     assignment_from(tmp_path, f"longest_trial = 100\ngammas = [0.99]\n{text}")
-    assert words in qgrade("init", "lab", cwd=tmp_path, status=2).stderr
+    assert words in qgrade_in_process("init", "lab", cwd=tmp_path, status=2).stderr
 
 
 def test_an_environment_whose_table_is_not_all_of_it_is_refused(tmp_path, monkeypatch):
@@ -126,8 +126,8 @@ def test_a_homework_in_parts_goes_through_the_kit_and_a_batch(tmp_path):
 
 def test_sets_that_some_correct_variants_fail_are_explained(tmp_path):
     assignment_from(tmp_path, (ROOT / "tests" / "cases" / "cliff.toml").read_text())
-    summary = " ".join(qgrade("init", "lab", cwd=tmp_path).stdout.split())
-    qgrade("export", "starter", "--assignment", "lab", cwd=tmp_path)
+    summary = " ".join(qgrade_in_process("init", "lab", cwd=tmp_path).stdout.split())
+    qgrade_in_process("export", "starter", "--assignment", "lab", cwd=tmp_path)
     scored = [each for each in load_assignment(tmp_path / "lab").parts[0].task1.sets if each.scored]
     for text in (summary, (tmp_path / "starter" / "HANDOUT.md").read_text()):
         assert "gets the Task 1 points even if its runs fail" in text
@@ -135,15 +135,12 @@ def test_sets_that_some_correct_variants_fail_are_explained(tmp_path):
 
 
 @pytest.mark.parametrize("lost", ["hidden", "hidden/exam.csv", "task1.csv"])
-@pytest.mark.parametrize(
-    "command", [["run", ROOT / "submissions" / "crash", "--assignment"], ["init"]]
-)
-def test_a_lost_matrix_stops_grading_until_that_is_meant(lost, command, tmp_path):
+def test_a_lost_matrix_stops_grading_until_that_is_meant(lost, tmp_path):
     lab = shutil.copytree(RELEASED_GRID, tmp_path / "lab")
     load_assignment(lab)
     (lab / lost).rename(tmp_path / "bin")
-    for _ in range(2):
-        assert f"lab/{lost}" in qgrade(*command, "lab", cwd=tmp_path, status=2).stderr
+    for command in 2 * [["init"], ["run", ROOT / "submissions" / "crash", "--assignment"]]:
+        assert f"lab/{lost}" in qgrade_in_process(*command, "lab", cwd=tmp_path, status=2).stderr
     (lab / "matrices.txt").write_text("")
     assert load_assignment(lab).fingerprint != "2a92f046e3cd5636"
 
@@ -151,7 +148,9 @@ def test_a_lost_matrix_stops_grading_until_that_is_meant(lost, command, tmp_path
 def test_so_do_hidden_matrices_that_a_released_folder_has_lost(tmp_path):
     lab = shutil.copytree(RELEASED_GRID, tmp_path / "lab")
     (lab / "hidden").rename(tmp_path / "bin")
-    assert "lab/hidden is missing" in qgrade("init", "lab", cwd=tmp_path, status=2).stderr
+    assert (
+        "lab/hidden is missing" in qgrade_in_process("init", "lab", cwd=tmp_path, status=2).stderr
+    )
     (tmp_path / "bin").rename(lab / "hidden")
     assert load_assignment(lab).fingerprint == "2a92f046e3cd5636"
 
@@ -177,11 +176,13 @@ def test_an_illegal_move_may_be_empty_or_nan_and_a_variable_may_have_a_copy(form
     else:
         (tmp_path / name).write_text(TEXTS[form])
     (lab / "task1.csv").unlink()
-    qgrade("init", "lab", "--task1", name, cwd=tmp_path)
+    qgrade_in_process("init", "lab", "--task1", name, cwd=tmp_path)
     assert (lab / "task1.csv").read_text() == (RELEASED_GRID / "task1.csv").read_text()
 
 
 def test_a_legal_move_may_not(tmp_path):
     (tmp_path / "r.csv").write_text("\n".join([*ROWS[:5], ",1,1,1", *ROWS[6:]]))
-    refusal = qgrade("init", "lab", "--world", "4x7", "--task1", "r.csv", cwd=tmp_path, status=2)
+    refusal = qgrade_in_process(
+        "init", "lab", "--world", "4x7", "--task1", "r.csv", cwd=tmp_path, status=2
+    )
     assert "row 6, column 1 is a legal move" in refusal.stderr and "empty" in refusal.stderr

@@ -211,7 +211,7 @@ def test_a_table_that_was_not_learned_earns_no_task_points_in_a_random_world(swa
 
 @pytest.mark.parametrize("world", one_in_three([LAKE, "CliffWalkingSlippery-v1", "Taxi-v4"]))
 def test_an_agent_that_only_loops_earns_no_task_points(world):
-    own = standard(world) if world != LAKE else standard(LAKE, "q-learning")
+    own = standard(world)
     source = agent_for(own).replace("self.epsilon = epsilon", "return 3")
     report = graded(source, own)
     assert (scores(report)["task1"], scores(report)["task2"]) == (0, 0)

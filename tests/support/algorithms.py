@@ -91,6 +91,7 @@ def agent_for(assignment, *classes):
 
 def standard(world, *names, course=None):
     """What `qgrade init` makes, with Task 2 turned on. It is kept while the rules stay the same."""
+    names = () if names == ("q-learning",) else names  # the default, so one folder serves both
     rules = fingerprint(Submission(""), load_assignment(None)).rules
     kept = ROOT / ".pytest_cache" / "assignments"
     folder = kept / rules / "+".join([course or world, *names])

@@ -9,7 +9,7 @@ import pytest
 import reference
 from grader.assignment.store import load_assignment
 from tests.support.algorithms import standard
-from tests.support.command import qgrade
+from tests.support.command import qgrade, qgrade_in_process
 from tests.support.files import ALICE, zipped
 from tests.support.grading import codes, graded, graded_files, scores
 from tests.support.sandboxes import needs_native
@@ -20,7 +20,7 @@ CASES = Path(__file__).with_name("cases")
 
 def report_of(file, assignment, tmp_path):
     options = "--assignment", assignment.folder, "--json", "--quick", "--sandbox", "native"
-    return json.loads(qgrade("run", CASES / file, *options, cwd=tmp_path).stdout)
+    return json.loads(qgrade_in_process("run", CASES / file, *options, cwd=tmp_path).stdout)
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_the_reference_from_the_kits_wheel_is_held_as_a_copy(assignment):
 
 
 def test_a_new_world_has_no_task_2_that_the_handout_answers(tmp_path):
-    qgrade("init", "lab", "--world", "cheese", cwd=tmp_path)
+    qgrade_in_process("init", "lab", "--world", "cheese", cwd=tmp_path)
     report = graded(ALICE, load_assignment(tmp_path / "lab"))
     assert (scores(report), codes(report)) == ({"update": 50, "exploration": 30, "task1": 20}, [])
 
