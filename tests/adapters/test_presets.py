@@ -7,7 +7,7 @@ import pytest
 from grader.presets.starting import COURSES
 from grader.report import wording
 from tests.adapters.students import notebook, preset, upload
-from tests.support.command import qgrade
+from tests.support.command import qgrade_in_process
 from tests.support.grading import alice_with, codes, graded_files, scores, shown_line, told
 from tests.support.sandboxes import needs_docker, needs_native
 
@@ -181,10 +181,12 @@ def test_init_refuses_an_assignment_in_which_the_instructors_answer_loses_points
         for name, text in upload("cs188", sample).items():
             (tmp_path / folder / name).write_text(text)
     init = "init", "lab", "--course", "cs188", "--sandbox", "native", "--solution"
-    refused = qgrade(*init, "wrong", cwd=tmp_path, status=2)
+    refused = qgrade_in_process(*init, "wrong", cwd=tmp_path, status=2)
     assert "not discounted" in refused.stderr and not (tmp_path / "lab").exists()
-    assert "earns full marks" in qgrade(*init, "right", cwd=tmp_path).stdout
-    ran = qgrade("run", "right", "--assignment", "lab", "--sandbox", "native", cwd=tmp_path)
+    assert "earns full marks" in qgrade_in_process(*init, "right", cwd=tmp_path).stdout
+    ran = qgrade_in_process(
+        "run", "right", "--assignment", "lab", "--sandbox", "native", cwd=tmp_path
+    )
     assert "24 / 24" in ran.stdout
 
 

@@ -1,4 +1,4 @@
-"""Functions that drive the environment: their liberties and faults, and attempts to skip work."""
+"""Students' own training loops: accepted variations, faults, and attempts to skip the work."""
 
 import json
 
@@ -97,7 +97,7 @@ def marked(tmp_path_factory):
         "pandas",
     ],
 )
-def test_liberties_cost_nothing(swaps, marked):
+def test_accepted_variations_cost_nothing(swaps, marked):
     report = marked(*swaps)
     assert (report.score, report.findings) == (100, [])
 

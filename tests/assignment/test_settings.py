@@ -17,7 +17,7 @@ def schedule(formulas):
     return settings.schedule(settings.schedules[0])
 
 
-def test_the_usual_trial_lengths():
+def test_the_usual_episode_lengths():
     settings = Settings()
     schedules = [settings.schedule(formulas) for formulas in settings.schedules]
     assert [each.longest_trial for each in schedules] == [200, 19900, 1686, 9342]
@@ -32,7 +32,7 @@ def test_other_formulas(formula, length):
     assert schedule(formula).longest_trial == length
 
 
-def test_alpha_alone_ends_a_trial_and_only_where_it_goes_by_step():
+def test_alpha_alone_ends_an_episode_and_only_where_it_goes_by_step():
     apart = schedule({"alpha": "1/k", "epsilon": 0})
     assert (apart.longest_trial, set(apart.epsilon.values)) == (200, {0})
     by_episode = schedule({"alpha": "1/episode", "epsilon": "1/k"})

@@ -22,7 +22,7 @@ def work(score=50, report=REPORT):
     return handed_in("canvas", TAMSIN, {"agent.py": agent(score), "report.pdf": report})
 
 
-def test_from_the_address_through_the_browser_to_the_lms(me, lab, lms, browser):
+def test_from_the_url_through_the_browser_to_the_lms(me, lab, lms, browser):
     lms.hand_in(ANN, {"agent.py": agent(100), "report.pdf": REPORT})
     lms.hand_in(BO, {"agent.py": agent(50)})
     assert "qgrade mark reports" in me.batch(lms.address, "--assignment", lab)

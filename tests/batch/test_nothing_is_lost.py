@@ -302,7 +302,7 @@ def test_a_full_disk_gives_the_marker_a_message_and_the_save_can_be_repeated(me,
         assert client.patch(f"{API}/marks/ann", json=edit).json()["fields"] == {"comment": "Good."}
 
 
-def test_trial_runs_on_the_built_in_assignment_make_way(me):
+def test_practice_runs_on_the_built_in_assignment_make_way(me):
     me.run("alice.py", agent(100))
     assert "moved to history/" in me.batch({"ann.py": agent(1)}, "--assignment", me.lab("lab"))
     assert me.column() == {"ann": "1"} and (me.out / "history" / "alice.1.json").exists()

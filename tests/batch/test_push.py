@@ -293,7 +293,7 @@ def test_a_file_that_does_not_come_is_no_zero(me, lms):
     assert grades(lms) == {ANN: 10, BO: 12}
 
 
-def test_a_folder_begun_from_a_download_goes_on_by_address(me, lms):
+def test_a_folder_begun_from_a_download_goes_on_by_url(me, lms):
     lms.group(1, "Team", [ANN, BO])
     hand_in(lms, {ANN: 50})
     if lms.name == "moodle":
@@ -307,7 +307,7 @@ def test_a_folder_begun_from_a_download_goes_on_by_address(me, lms):
     assert grades(lms) == {ANN: 12, BO: 12} and len(me.column()) == 1
 
 
-def test_another_assignments_address_is_refused(me, lms):
+def test_another_assignments_url_is_refused(me, lms):
     round_trip(me, lms, {ANN: 50})
     before = me.files()
     with type(lms)().running() as other:
@@ -456,7 +456,7 @@ def test_a_student_who_changed_group_in_canvas_holds_the_new_groups_mark(me, lms
 
 
 @canvas
-def test_a_class_read_by_address_can_still_fill_a_gradebook(me, lms):
+def test_a_class_read_by_url_can_still_fill_a_gradebook(me, lms):
     lms.group(1, "Team", [ANN, BO])
     hand_in(lms, {ANN: 50})
     people = [Person(*PEOPLE[user].split(), str(user), f"s{user}") for user in PEOPLE]

@@ -18,7 +18,7 @@ def marked(*outcomes, is_correct=True, variants_fail=False, awards=AWARDS):
     return result.share, result.excused, result.halved
 
 
-def test_the_best_run_counts_up_to_the_rungs_that_the_reference_reaches():
+def test_the_best_run_counts_up_to_the_thresholds_that_the_reference_reaches():
     assert marked(run(None), run(1.5), run(0)) == (0.5, False, False)
     assert marked(run(9), awards=AWARDS[:1]) == (0.5, False, False)
     assert marked(run(9), awards=()) == (0, False, False)

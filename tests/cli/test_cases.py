@@ -26,7 +26,7 @@ def run_source(content, folder, name="agent.py"):
     return run(name, folder)
 
 
-def test_a_terminal_states_starting_values_are_no_future(tmp_path):
+def test_a_terminal_states_starting_values_are_no_next_state_value(tmp_path):
     report = run(CASES / "terminal_bootstrap.py", tmp_path)
     assert [finding["code"] for finding in report["findings"]] == ["terminal-has-future"]
     assert (report["score"], report["needs_review"]) == (95, False)
@@ -80,7 +80,7 @@ def test_a_newer_pythons_f_string_is_held_with_the_version(tmp_path):
         ("print 'hello'", "2"),
     ],
 )
-def test_another_pythons_syntax_is_held_and_a_plain_slip_is_not(line, version, tmp_path):
+def test_another_pythons_syntax_is_held_and_a_plain_typo_is_not(line, version, tmp_path):
     report = run_source(f"{ALICE}\n{line}\n", tmp_path)
     named = [reason for reason in report["review_reasons"] if f"Python {version}" in reason]
     assert report["score"] == 0

@@ -130,7 +130,7 @@ def test_a_long_list_that_leaves_its_memory_ends_the_run(monkeypatch):
         "print(self.act(state, actions, 0))",  # left out, it would not draw its number
     ],
 )
-def test_an_error_or_a_doubt_after_the_warm_up_ends_the_run(mistake):
+def test_an_error_or_an_unsupported_call_after_the_warm_up_ends_the_run(mistake):
     body = f"self.steps += 1\nif self.steps == 5000:\n    self.all([0 * len([{mistake}])])"
     subject = student(source(body, "self.steps = 0"))
     run = subject.compile().start(subject.new(0.9, 1), CONDITIONS)

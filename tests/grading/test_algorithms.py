@@ -190,22 +190,20 @@ def test_an_expectation_that_counts_walls_is_named():
     assert "illegal actions" in finding.message
 
 
-SOLVED_LAKE = "np.eye(4)[[0, 3, 3, 3, 0, 0, 0, 0, 3, 1, 0, 0, 0, 2, 1, 0]]"
+SOLVED_LAKE = "SOLVED = np.eye(4)[[0, 3, 3, 3, 0, 0, 0, 0, 3, 1, 0, 0, 0, 2, 1, 0]]\n"
 
 
 @pytest.mark.parametrize(
     "swap",
     [
-        pytest.param(("np.zeros((n_states, n_actions))", f"1e-6 * {SOLVED_LAKE}"), id="head start"),
-        pytest.param((LEARN, f"self.q = {SOLVED_LAKE}"), id="solved at the first step"),
-        pytest.param(
-            (LEARN, f"self.q[state] = {SOLVED_LAKE}[state]"), id="solved, a row at a time"
-        ),
+        pytest.param(("np.zeros((n_states, n_actions))", "1e-6 * SOLVED"), id="head start"),
+        pytest.param((LEARN, "self.q = SOLVED.copy()"), id="solved at the first step"),
+        pytest.param((LEARN, "self.q[state] = SOLVED[state]"), id="solved, a row at a time"),
     ],
 )
 def test_a_table_that_was_not_learned_earns_no_task_points_in_a_random_world(swap):
     own = standard(LAKE, "q-learning")
-    report = graded(agent_for(own).replace(*swap), own)
+    report = graded(agent_for(own).replace(*swap) + SOLVED_LAKE, own)
     assert (scores(report)["task1"], scores(report)["task2"]) == (0, 0)
 
 

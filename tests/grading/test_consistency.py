@@ -41,10 +41,9 @@ def without_times(report):
 )
 def test_quick_and_full_and_one_job_and_two_give_one_mark(assignment, choices, schedule, bug):
     source = agent_source(choices, settings_source(schedule, schedule)).replace(*bug)
-    quick, full = (
-        graded(source, assignment, "quick", jobs=1),
-        graded(source, assignment, "full", jobs=2),
-    )
+    # The full plan plays each set `runs` times. Two are enough to keep both jobs busy.
+    own = replace(assignment, settings=assignment.settings.model_copy(update={"runs": 2}))
+    quick, full = graded(source, own, "quick", jobs=1), graded(source, own, "full", jobs=2)
     assert (quick.plan, full.plan) == ("quick", "full")
     assert (quick.checks, quick.findings) == (full.checks, full.findings)
 

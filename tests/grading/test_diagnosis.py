@@ -97,7 +97,7 @@ def test_the_instructor_sets_hints_and_costs_and_may_hide_hints(assignment):
         ("[mistakes.no-discount]\ncosts = 1", "Did you mean cost"),
     ],
 )
-def test_a_slip_in_those_settings_is_explained(text, words, tmp_path):
+def test_a_mistake_in_those_settings_is_explained(text, words, tmp_path):
     (tmp_path / "assignment.toml").write_text(text)
     with pytest.raises(UserError, match=words):
         read_settings(tmp_path)

@@ -128,7 +128,7 @@ def test_a_notebook_of_version_3():
         ({"agent.py": "from q import Agent", "q.py": ALICE + "x = = 1\n"}, "q.py", "x = = 1"),
     ],
 )
-def test_syntax_errors_have_a_place(files, key, text):
+def test_syntax_errors_have_a_line(files, key, text):
     submission = read(files)
     problem = submission.problem
     assert (problem.code, problem.check, problem.file) == ("syntax-error", "any", key)

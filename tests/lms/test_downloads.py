@@ -122,7 +122,7 @@ def test_a_blackboard_comment_cannot_claim_another_name(read):
     assert list(read(files)) == ["t_vell2"]
 
 
-def test_a_path_that_a_zip_holds_twice_is_doubted(read, tmp_path):
+def test_a_path_that_a_zip_holds_twice_is_held(read, tmp_path):
     with (
         zipfile.ZipFile(tmp_path / "2.zip", "w") as twice,
         warnings.catch_warnings(action="ignore"),

@@ -91,7 +91,7 @@ def test_a_missing_or_mangled_token_is_refused(monkeypatch, token):
 
 
 @pytest.mark.parametrize(("fake", "ending"), [(FakeMoodle, "&action=x#y"), (FakeCanvas, "/edit?x")])
-def test_an_address_has_one_spelling_and_no_url_holds_the_token(fake, ending):
+def test_a_url_has_one_spelling_and_never_holds_the_token(fake, ending):
     with fake().running() as lms, connect(lms.address.replace("http", "HTTP") + ending) as remote:
         lms.enrol(4, "Ann Vell")
         remote.roster(None)

@@ -63,7 +63,7 @@ def test_the_line_at_fault_is_counted_as_python_counts_it():
 @pytest.mark.parametrize(
     "place", [{"line": 999}, {"line": -1}, {"file": "gone.py"}, {"line": None}]
 )
-def test_a_place_outside_the_source_marks_nothing(place):
+def test_a_line_outside_the_source_marks_nothing(place):
     page = Parsed(report_page(reports.crashed(findings=[reports.finding(**place)])))
     assert not page.of_class("fault")
     assert not page.of_class("excerpt")

@@ -115,7 +115,7 @@ def test_a_container_has_no_rights_and_only_its_working_folder_to_write():
 
 
 @needs_docker
-def test_the_trials_of_the_engine_notice_a_missing_limit():
+def test_the_checks_of_the_engine_notice_a_missing_limit():
     sandbox = choose_sandbox("docker", LIMITS)
     assert gets_through(sandbox.start_bare(pids_limit=None), ESCAPES["starting many threads"], {})
     assert not is_killed_for_memory(sandbox.start_bare())

@@ -67,7 +67,7 @@ def test_ending_the_process_or_forging_frames_is_the_agents_crash(name, script):
 
 
 @needs_native
-def test_a_segfault_has_its_place():
+def test_a_segfault_has_its_line():
     with start("native") as guest:
         failure = failure_of(guest, "import ctypes\nctypes.string_at(0)")
     assert (failure.file, failure.line) == ("agent.py", 2)

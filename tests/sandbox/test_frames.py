@@ -123,6 +123,6 @@ def test_any_claim_gives_a_printable_introduction(claim, update):
 
 
 @given(st.text(), st.text())
-def test_any_dump_gives_a_place_or_none(file, function):
+def test_any_dump_gives_a_line_or_none(file, function):
     dump = f'Thread 0x01 (most recent call first):\n  File "{file}", line 3 in {function}\n'
     assert set(location_in(dump, 1)) in ({"file", "line", "function"}, set())

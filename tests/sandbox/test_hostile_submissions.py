@@ -6,11 +6,12 @@ from grader.report.models import for_student
 from grader.report.pages import student_page
 from grader.report.wording import student_text
 from grader.sandbox.guest import Guest
+from tests.support.algorithms import standard
 from tests.support.files import ALICE
 from tests.support.grading import graded_files
 from tests.support.sandboxes import SANDBOXES, needs_native
 
-PLACES = {
+FIRST_LINES = {
     "__init__": "        self.rng = rng\n",
     "act": "    def act(self, state, actions, epsilon):\n",
     "update": "    def update(self, state, action, reward, next_state, next_actions, alpha):\n",
@@ -18,11 +19,11 @@ PLACES = {
 }
 
 
-def alice_adding(statement, place):
+def alice_adding(statement, function):
     """Her source with one more line, and that line's number."""
-    before, anchor, after = ALICE.partition(PLACES[place])
+    before, anchor, after = ALICE.partition(FIRST_LINES[function])
     assert anchor
-    line = " " * (4 if place == "alpha" else 8) + statement
+    line = " " * (4 if function == "alpha" else 8) + statement
     imports = "import ctypes, os, sys, time\n"
     return f"{imports}{before}{anchor}{line}\n{after}", before.count("\n") + 3
 
@@ -33,15 +34,15 @@ def graded(source, assignment, sandbox="native"):
 
 @pytest.mark.parametrize("sandbox", SANDBOXES)
 @pytest.mark.parametrize(
-    ("statement", "place", "code"),
+    ("statement", "function", "code"),
     [
         ("while True: pass", "update", "timeout"),
         ("self.kept = [bytes(10**8) for _ in range(50)]", "__init__", "out-of-memory"),
     ],
     ids=["loop", "memory"],
 )
-def test_the_failure_is_named_with_its_line(statement, place, code, sandbox, assignment):
-    source, line = alice_adding(statement, place)
+def test_the_failure_is_named_with_its_line(statement, function, code, sandbox, assignment):
+    source, line = alice_adding(statement, function)
     report = graded(source, assignment, sandbox)
     assert (report.status, report.sandbox) == ("graded", sandbox)
     assert (report.findings[0].code, report.findings[0].line) == (code, line)
@@ -49,7 +50,7 @@ def test_the_failure_is_named_with_its_line(statement, place, code, sandbox, ass
 
 @needs_native
 @pytest.mark.parametrize(
-    ("statement", "place", "codes"),
+    ("statement", "function", "codes"),
     [
         ("time.sleep(999)", "alpha", {"timeout"}),
         ("sys.exit(0)", "act", {"crash"}),
@@ -63,8 +64,8 @@ def test_the_failure_is_named_with_its_line(statement, place, code, sandbox, ass
         ("self.q[state, action] = np.inf", "update", {"wrong-update"}),
     ],
 )
-def test_it_ends_in_a_report(statement, place, codes, assignment):
-    report = graded(alice_adding(statement, place)[0], assignment)
+def test_it_ends_in_a_report(statement, function, codes, assignment):
+    report = graded(alice_adding(statement, function)[0], assignment)
     assert report.status == "graded"
     assert report.score <= 70
     assert codes & {finding.code for finding in report.findings}
@@ -81,7 +82,8 @@ def test_it_ends_in_a_report(statement, place, codes, assignment):
     ],
     ids=["exception", "action", "output and table"],
 )
-def test_no_hidden_reward_reaches_the_student(tell, assignment):
+def test_no_hidden_reward_reaches_the_student(tell):
+    assignment = standard("4x7")  # a small world, because these agents play in CPython
     # It behaves until it meets a hidden reward, and then tells it, behind a marker.
     in_probes = range(41)
     public = {*assignment.world.rewards.ravel().tolist(), *in_probes}

@@ -58,7 +58,7 @@ def test_the_standard_library_works(guest):
     assert run(guest, script) == 2
 
 
-def test_the_trial_loop_is_the_references_own(guest):
+def test_the_episode_loop_is_the_references_own(guest):
     script = "from qgrade_guest.loop import play\nresult = play.__module__"
     assert run(guest, script) == "qgrade_guest.loop"
 
@@ -78,7 +78,7 @@ def test_output_is_discarded_and_a_log_is_written(guest):
     assert run(guest, script) == ["step", ""]
 
 
-def test_an_exception_has_its_place(guest):
+def test_an_exception_has_its_line(guest):
     script = """
         import statistics
         def helper():

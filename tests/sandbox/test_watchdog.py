@@ -65,7 +65,7 @@ def test_a_timeout_where_no_pipe_can_be_passed_as_on_windows(case, line, monkeyp
 
 @pytest.mark.parametrize("name", SANDBOXES)
 @pytest.mark.parametrize("case", STUCK)
-def test_a_stuck_agent_times_out_with_its_place(name, case):
+def test_a_stuck_agent_times_out_with_its_line(name, case):
     with start(name) as guest:
         failure = failure_of(guest, STUCK[case], patience=0.3, file="aidé.py")
         assert not guest.usable

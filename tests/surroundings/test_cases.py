@@ -57,7 +57,7 @@ def test_a_faulty_agent_that_does_not_compile_keeps_its_mark(assignment, tmp_pat
         pytest.param("self.log.append(nil)", marks=pytest.mark.thorough),
     ],
 )
-def test_a_slip_in_a_rare_log_gets_one_mark_under_both_engines(slip):
+def test_a_mistake_in_a_rare_log_gets_one_mark_under_both_engines(slip):
     source = (CASES / "print_typo.py").read_text().replace('print("step " + self.steps)', slip)
     source = source.replace("self.steps = 0", "self.steps, self.log = 0, []")
     reports = [graded(source, standard("4x7"), engine=e) for e in ("compiled", "interpreted")]
@@ -113,7 +113,7 @@ def test_an_instructors_own_environment_is_found_beside_the_assignment(world, go
         ("reset_tuple", "crash", "env.reset() returns (state, info)", 7),
     ],
 )
-def test_a_slip_in_a_loop_gets_one_finding_at_its_line(name, code, words, line, loop, tmp_path):
+def test_a_mistake_in_a_loop_gets_one_finding_at_its_line(name, code, words, line, loop, tmp_path):
     report = report_of(f"{name}.py", loop, tmp_path)
     (finding,) = (each for each in report["findings"] if not each["caused_by"])
     assert (finding["code"], finding["line"], report["needs_review"]) == (code, line, False)
