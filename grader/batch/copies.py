@@ -91,8 +91,8 @@ class CopyFinder:
     def add(self, name: str, sources: Iterable[str], has_points: bool = True) -> None:
         """Add a submission. One with no points may be untouched starter code, and not a copy."""
         if texts := sorted(text for text in sources if text.strip()):
-            files = _passages_of(texts)
-            version = self._versions.setdefault(_digest(files), _Version(files))
+            files = passages_of(texts)
+            version = self._versions.setdefault(digest_of(files), _Version(files))
             version.names.append(name)
             if has_points:
                 text = hashlib.sha256(ascii(texts).encode()).digest()
@@ -114,18 +114,14 @@ class CopyFinder:
         return [group for group in groups if len(group) > 1]
 
 
-def digest_of(texts: Iterable[str]) -> str:
-    """Return a hash that is equal for code that differs only in names, comments and layout."""
-    return _digest(_passages_of(texts))
-
-
-def _passages_of(texts: Iterable[str]) -> list[Hashes]:
+def passages_of(texts: Iterable[str]) -> list[Hashes]:
     """Hash the longest files. File names are ignored, since they often hold the student's name."""
     longest = sorted(texts, key=len, reverse=True)[:MOST_FILES]
     return sorted(map(passages, longest), key=lambda hashes: hashes.tobytes())
 
 
-def _digest(files: list[Hashes]) -> str:
+def digest_of(files: list[Hashes]) -> str:
+    """Return a hash that is equal for code that differs only in names, comments and layout."""
     return hashlib.sha256(np.concatenate(files).astype("<u8").tobytes()).hexdigest()
 
 

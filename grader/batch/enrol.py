@@ -2,16 +2,19 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from subprocess import SubprocessError
 
 from grader.batch import work
-from grader.batch.folder import hash_of
+from grader.batch.folder import OutputFolder
 from grader.batch.identity import RememberedPath
-from grader.batch.state import Listing, State, StoredFile, Student
-from grader.batch.work import Files, FileStore, StoredFiles
+from grader.batch.state import Listing, State, StoredFile, StoredFiles, Student
+from grader.errors import UserError
+from grader.intake.read import submission_from_files
 from grader.intake.wanted import Wanted
-from grader.lms.download import Download, is_large, may_hold_agent, may_hold_code
+from grader.lms.download import Download, Files, is_large, may_hold_agent, may_hold_code
 from grader.lms.join import SYSTEMS
 from grader.lms.names import file_name, fold, free_name
 from grader.lms.system import Handin, System
@@ -50,7 +53,7 @@ class Enrolment:
     """Changes `state` in memory. Nothing is written."""
 
     state: State
-    store: FileStore
+    folder: OutputFolder
     wanted: Wanted
     report: Callable[[str], Report | None]
 
@@ -93,7 +96,7 @@ class Enrolment:
         If work from another path has the name, it is lengthened: src, and then bob-src.
         """
         students, name = self.state.students.values(), file_name(name)
-        stored = self.store.add_all(files, lambda _: None)
+        stored = self.folder.store_all(files)
         by_name = {fold(s.handin.key): s for s in students if s.system}
         by_name |= {fold(n): s for s in students for n in (*s.former_names, s.name)}
         student = by_name.get(fold(name))
@@ -105,7 +108,7 @@ class Enrolment:
                 has_moved = student.files == stored and not student.origin.find(root)
                 if not has_moved:
                     student, name = None, free_name(f"{source.parent.name}-{name}", by_name)
-        before = student or Student(handin=Handin(name, name, ""))
+        before = student or Student(handin=Handin(name, name))
         student = self._with_attempt(before, stored, from_lms=False)
         is_replaced = student.work != before.work and bool(before.downloaded or before.system)
         return self.state.put(
@@ -123,9 +126,9 @@ class Enrolment:
             known, size = (student.files or {}).get(path), files[path].size
             if known and known.size == size:
                 return known
-            return StoredFile(hash="", size=size, problem=NOT_FETCHED) if download.url else None
+            return StoredFile(size=size, problem=NOT_FETCHED) if download.url else None
 
-        stored, from_lms = self.store.add_all(files, unread), download.system is not None
+        stored, from_lms = self.folder.store_all(files, unread), download.system is not None
         if student.system and not from_lms:
             return self._with_attempt(student, stored, from_lms).changed(by_hand=True)
         digest = work.download_hash(stored)
@@ -156,27 +159,37 @@ class Enrolment:
 
         def has_code(files: StoredFiles) -> bool:
             if from_lms:
-                return any(may_hold_agent(*f, self.wanted) for f in self.store.open(files).items())
+                opened = self.folder.open_stored(files).items()
+                return any(may_hold_agent(path, file, self.wanted) for path, file in opened)
             return any(map(may_hold_code, files))
 
-        earlier, report, code_attempt = student.files, self.report(student.name), None
-        if earlier is None and report and report.fingerprint == student.fingerprint:
-            if is_known or work.has_source(self.store.open(new), report.source):
-                return student.with_first_copies(new, self.store.hashes(new))
-            earlier = self.store.add_all(work.from_source(report.source), lambda _: None)
+        earlier, code_attempt = student.files, None
+        report = self.report(student.name) if earlier is None else None
+        if report and report.fingerprint == student.fingerprint:
+            opened = self.folder.open_stored(new)
+            if is_known or self._source_of(opened) == report.source:
+                return student.with_first_copies(new, work.hashes(opened))
+            source = {path: text.encode() for path, text in report.source.items()}
+            earlier = self.folder.store_all(work.in_memory(source))
         if earlier and not has_code(new) and has_code(earlier):
             submitted = student.handin.submitted or student.listing.submitted
             code_attempt = student.code_attempt or replace(student.handin, submitted=submitted)
             new = earlier | new
         elif earlier and not any(work.is_document(p) or p.lower().endswith(".zip") for p in new):
             new = {path: file for path, file in earlier.items() if work.is_document(path)} | new
-        hashes = student.work if new == student.files else self.store.hashes(new)
+        is_same = new == student.files
+        hashes = student.work if is_same else work.hashes(self.folder.open_stored(new))
         if hashes.code != student.work.code:
-            old_report = hash_of(report.model_dump_json()) if report else ""
-            student = student.changed(fingerprint=None, old_report=old_report, error="", read_as="")
+            student = student.changed(fingerprint=None, error="", read_as="")
         return student.changed(
             files=new, work=hashes, code_attempt=code_attempt, is_absent=False, is_lost=False
         )
+
+    def _source_of(self, files: Files) -> dict[str, str] | None:
+        """Return the source that a report on these files would hold, if they can be read."""
+        with suppress(UserError, OSError, SubprocessError):
+            return submission_from_files("", files, self.wanted).files
+        return None
 
 
 def _match(

@@ -168,7 +168,7 @@ class Entries:
             )
             if name and name == file_name(name):
                 # The key is the one that their work would have, if it comes after all.
-                handin = Handin(name, row.key if state.system else name, "")
+                handin = Handin(name, row.key if state.system else name)
                 state.put(Student(handin=handin, listing=Listing.of([row]), is_absent=True))
 
 

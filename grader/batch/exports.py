@@ -5,8 +5,7 @@
 
 import io
 import zipfile
-from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import Enum
@@ -16,13 +15,14 @@ from pathlib import Path
 
 from grader.batch.copies import CopyFinder
 from grader.batch.folder import OutputFolder, hash_of
-from grader.batch.marks import Mark, MarkedWork, checks_of, is_unreadable
+from grader.batch.marks import Mark, MarkedWork
 from grader.batch.state import State, Student
 from grader.errors import UserError
 from grader.lms.gradebook import NO_GRADE, write_csv
 from grader.lms.join import SYSTEMS, Join
 from grader.lms.names import fold
 from grader.lms.system import NO_OWNER, Caution
+from grader.report.cohort import check_totals
 from grader.report.escaping import one_line
 from grader.report.models import StudentReport
 from grader.report.wording import shortened, student_text
@@ -83,19 +83,19 @@ _TOPICS = {
 class Attention:
     """Lists of what was held, left out or changed, by topic."""
 
-    def __init__(self) -> None:
-        self._items: dict[Topic, list[str]] = defaultdict(list)
+    def __init__(self, topics: type[Enum] = Topic) -> None:
+        self._items: dict[Enum, list[str]] = {topic: [] for topic in topics}
 
-    def add(self, topic: Topic, subject: str, detail: str = "") -> None:
+    def add(self, topic: Enum, subject: str, detail: str = "") -> None:
         self._items[topic].append(one_line(f"{subject}: {detail}" if detail else subject))
 
-    def sections(self) -> dict[Topic, list[str]]:
-        return {topic: self._items[topic] for topic in Topic if self._items[topic]}
+    def sections(self) -> dict[Enum, list[str]]:
+        return {topic: items for topic, items in self._items.items() if items}
 
-    def text(self, topics: Container[Topic] = frozenset(Topic), most: int | None = None) -> str:
-        """Format the lists of these topics. `most` shortens each one, for a terminal."""
-        lists = self.sections().items()
-        return "\n".join(section(t.value, items, most) for t, items in lists if t in topics)
+    def text(self, *only: Enum, most: int | None = None) -> str:
+        """Format the lists, or `only` some. `most` shortens each one, for a terminal."""
+        topics = (topic for topic in self.sections() if topic in only or not only)
+        return "\n".join(section(topic.value, self._items[topic], most) for topic in topics)
 
 
 def section(title: str, items: list[str], most: int | None = None) -> str:
@@ -210,7 +210,7 @@ def _line(marked: MarkedWork) -> Line:
         line |= {f"manual_{part.name}": part.score for part in mark.manual}
     if report := marked.report:
         line |= {"score": report.score, "max_score": report.max_score}
-        for id_, check in checks_of(report).items():
+        for id_, check in check_totals(report).items():
             line[id_ if id_ in _BUILT_IN_CHECKS else f"test_{id_}"] = check.score
         line["finding"] = report.findings[0].code if report.findings else None
     return line
@@ -227,7 +227,7 @@ def _mention(marked: MarkedWork, attention: Attention) -> None:
         attention.add(Topic.ADJUSTED, name, f"{mark.value:g} ({mark.why})")
     if mark.outdated:
         attention.add(Topic.OUTDATED, name)
-    if marked.report and is_unreadable(marked.report) and mark.status != "overridden":
+    if marked.report and marked.report.is_unreadable and mark.status != "overridden":
         attention.add(Topic.UNREADABLE, name, marked.report.findings[0].message)
     if student.by_hand:
         attention.add(Topic.BY_HAND, name)

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from grader.batch.marks import ClassFacts, Mark, checks_of, is_unreadable
+from grader.batch.marks import ClassFacts, Mark
 from grader.batch.overrides import LatePolicy, Override
 from grader.batch.state import Student
+from grader.report.cohort import check_totals
 from grader.report.models import ManualPart, Report
 
 CONFIRM = "set it anew, or confirm it with a new `reason`"
@@ -39,7 +40,8 @@ def _decide(student: Student, stored: Report | None, own: Override, facts: Class
     for part, given in own.points.items():
         about, most = "written" if part in facts.manual else "code", maxima.get(part, 0)
         if reason := _why_stale(student, f"points.{part}", about, most):
-            return Mark("needs-review", why=f"{part} {reason}; {CONFIRM}", needs_confirming=True)
+            why = f"{facts.title(part)} {reason}; {CONFIRM}"
+            return Mark("needs-review", why=why, needs_confirming=True)
         if given > most:
             excess = f"overrides.toml gives {given:g} points for {part}, which has {most:g}"
             return Mark("needs-review", why=excess)
@@ -53,7 +55,7 @@ def _decide(student: Student, stored: Report | None, own: Override, facts: Class
         return Mark("needs-review", why=reason, needs_confirming=own.reviewed)
     if facts.late and mark.value:
         mark = _with_penalty(mark, _late_percent(student, own, facts.late, facts.has_times))
-    missing = [part for part in facts.manual if part not in own.points]
+    missing = [facts.title(part) for part in facts.manual if part not in own.points]
     if missing and mark.value is not None:
         return Mark("unmarked", why=f"{', '.join(missing)} must still be marked by hand")
     return mark
@@ -79,7 +81,7 @@ def _sum(student: Student, report: Report | None, own: Override, facts: ClassFac
     if report is None:
         explanation = f"No code was handed in. Your points are {manual:g} of {total:g}."
         return Mark("graded", round(manual, 4), "no code was handed in", explanation)
-    totals = checks_of(report)
+    totals = check_totals(report)
     checks = {id_: own.points[id_] for id_ in totals if id_ in own.points}
     change = sum(points - totals[id_].score for id_, points in checks.items())
     value = report.score or 0
@@ -103,7 +105,7 @@ def _hold_reason(student: Student, report: Report, facts: ClassFacts) -> str:
     if report.needs_review:
         codes = ", ".join(dict.fromkeys(finding.code for finding in report.findings))
         return f"the grader asks for a review ({codes or 'see the notes'})"
-    if facts.most_are_unreadable and is_unreadable(report):
+    if facts.most_are_unreadable and report.is_unreadable:
         return "most of the class's work could not be read; is it the right download?"
     return ""
 

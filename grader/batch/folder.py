@@ -12,9 +12,8 @@ import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -22,15 +21,20 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
-from grader.batch.state import State
+from grader.batch.state import State, StoredFile, StoredFiles
 from grader.errors import UserError
 from grader.files import read_token, require_writable, write_atomically
+from grader.intake.archive import MB, Member
+from grader.intake.limits import UPLOAD_BYTES
+from grader.lms.download import Files, is_large
 from grader.report.models import Report, read_report
 
 OVERRIDES = "overrides.toml"
 RECORD = ".batch/record.json"
 JOURNAL = "history/record.jsonl"
 OVERRIDES_VERSIONS = "history/overrides"
+FILES = "history/files"
+LARGEST_KEPT = 50 * MB  # of a file that holds no code
 _parse_record = lru_cache(maxsize=1)(State.model_validate_json)  # a service reads it many times
 
 
@@ -38,11 +42,17 @@ def hash_of(content: str | bytes) -> str:
     return hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()
 
 
-@dataclass(frozen=True)
+def printable(text: str) -> str:
+    """Replace the halves of characters that a file's name or JSON can hold, but UTF-8 cannot."""
+    return text.encode(errors="replace").decode()
+
+
 class OutputFolder:
     """Files are named by their path within the folder, with slashes."""
 
-    root: Path
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._unwritten: dict[str, Callable[[], bytes]] = {}  # stored files, by hash
 
     @contextmanager
     def locked(self, on_wait: Callable[[], None]) -> Iterator[None]:
@@ -108,6 +118,62 @@ class OutputFolder:
 
     def token(self) -> str:
         return read_token(self.root / ".batch" / "token")
+
+    # Students' files and gradebooks, which are stored by hash.
+
+    def store(self, size: int, read: Callable[[], bytes]) -> StoredFile:
+        """Take a file. It is written only by `flush`, so a command that is refused leaves none."""
+        try:
+            digest = hash_of(read())
+        except ConnectionError:  # the LMS is gone, for every later student too
+            raise
+        except (UserError, OSError) as error:
+            return StoredFile(size=size, problem=printable(str(error)))
+        if not self.has(f"{FILES}/{digest}"):
+            self._unwritten[digest] = read
+        return StoredFile(hash=digest, size=size)
+
+    def store_all(
+        self, files: Files, instead: Callable[[str], StoredFile | None] = lambda _: None
+    ) -> StoredFiles:
+        """Take a student's files. `instead` may give an entry for a large one, to spare a read."""
+        stored, bytes_left = {}, UPLOAD_BYTES
+        large = {path for path, file in files.items() if is_large(path, file.size)}
+        for path, file in sorted(files.items(), key=lambda f: (f[0] in large, f[1].size, f[0])):
+            if file.size > (min(bytes_left, LARGEST_KEPT) if path in large else bytes_left):
+                problem = f"{path} is over the limit, with {file.size:,} bytes."
+                stored[path] = StoredFile(size=file.size, problem=problem)
+            else:
+                stored[path] = (path in large and instead(path)) or self.store(file.size, file.read)
+                bytes_left -= file.size
+        return stored
+
+    def fetch_once(self, key: str, fetch: Callable[[], bytes]) -> bytes:
+        """Store a fetched file at once, so that a batch that is cut off need not fetch it again."""
+        note = f".batch/remote/{hash_of(key)}"
+        digest = self.read(note)
+        content = self.read(f"{FILES}/{digest.decode()}") if digest else None
+        if content is None:
+            content = fetch()
+            self.write(f"{FILES}/{hash_of(content)}", content)
+            self.write(note, hash_of(content))
+        return content
+
+    def flush(self) -> None:
+        while self._unwritten:
+            content = self._unwritten.popitem()[1]()
+            self.write(f"{FILES}/{hash_of(content)}", content)
+
+    def read_stored(self, file: StoredFile) -> bytes:
+        if file.hash in self._unwritten:
+            return self._unwritten[file.hash]()
+        content = self.read(f"{FILES}/{file.hash}") if file.hash else None
+        if content is None:
+            raise UserError(file.problem or "qgrade's copy of a file is missing. Give it again.")
+        return content
+
+    def open_stored(self, files: StoredFiles) -> Files:
+        return {p: Member(p, f.size, partial(self.read_stored, f)) for p, f in files.items()}
 
     # Reports.
 

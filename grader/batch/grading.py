@@ -71,27 +71,24 @@ class Job:
 
     grader: Grader
     assignment: Assignment
-    store: work.FileStore
     folder: OutputFolder
     again: bool  # grade even if the report is up to date
 
     def read_as(self, student: Student) -> str:
         """Hash a student's report with everything that it was made from."""
         blank = fingerprint(Submission(""), self.assignment)
-        files = student.files is not None and work.download_hash(student.files)
+        files = work.download_hash(student.files or {})
         report = hash_of(self.folder.read(f"{student.name}.json") or b"")
         return hash_of(repr((blank, files, report)))[:16]
 
     def is_due(self, student: Student) -> bool:
         """Return whether the student's files must be read, and perhaps graded."""
-        if student.is_absent or student.is_lost:
+        if student.files is None or student.is_absent or student.is_lost:
             return False
-        if student.read_as == self.read_as(student):
-            report = (
-                self.folder.report(student.name) if self.grader.options.plan == "full" else None
-            )
-            return report is not None and not self._is_enough(report)
-        return student.files is not None or self._from_report(student) is not None
+        if student.read_as != self.read_as(student):
+            return True
+        report = self.folder.report(student.name) if self.grader.options.plan == "full" else None
+        return report is not None and not self._is_enough(report)
 
     def run(self, students: list[Student], progress: Progress) -> Iterator[tuple[Report, bool]]:
         """Yield each student's report as it finishes, with whether it is new."""
@@ -126,36 +123,16 @@ class Job:
     def _read(self, student: Student) -> Submission | Report:
         """Return the submission to grade, or else the report that stands for it."""
         try:
-            submission = self._from_report(student) or self._parse(
-                student.name, self.store.open(student.files or {})
-            )
+            files = self.folder.open_stored(student.files or {})
+            submission = submission_from_files(student.name, files, self.assignment.wanted)
         except (UserError, OSError, subprocess.SubprocessError) as error:
             problem = f"The files could not be read. {error}"
             return failure_report(Submission(student.name), self.assignment, problem)
         report = None if self.again else self.folder.report(student.name)
-        if (
-            report
-            and report.fingerprint == fingerprint(submission, self.assignment)
-            and self._is_enough(report)
-            and hash_of(report.model_dump_json()) != student.old_report  # data files may differ
-        ):
+        expected = fingerprint(submission, self.assignment)
+        if report and report.fingerprint == expected and self._is_enough(report):
             return report.model_copy(update={"submission": student.name})
         return submission
-
-    def _from_report(self, student: Student) -> Submission | None:
-        """Rebuild the work of a student whose files are not stored, if their report has it all."""
-        if (
-            student.files is None
-            and student.fingerprint
-            and (report := self.folder.report(student.name))
-        ):
-            submission = self._parse(student.name, work.from_source(report.source))
-            if submission.digest == student.fingerprint.submission:
-                return submission
-        return None
-
-    def _parse(self, name: str, files: work.Files) -> Submission:
-        return submission_from_files(name, files, self.assignment.wanted)
 
     def _is_enough(self, report: Report) -> bool:
         needs_more_runs = self.grader.options.plan == "full" and report.plan == "quick"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from grader.batch.identity import AssignmentId
 from grader.batch.overrides import LatePolicy, Override
@@ -11,23 +11,8 @@ from grader.findings import Check
 from grader.report import wording
 from grader.report.cohort import ReportSummary, check_totals, manual_totals
 from grader.report.models import ManualPart, Report, StudentReport, for_student
-from grader.report.wording import check_title
 
 Status = Literal["graded", "overridden", "needs-review", "unmarked", "grader-error", "not-graded"]
-
-
-class CheckTotal(NamedTuple):
-    title: str
-    score: float
-    max_score: float
-
-
-def checks_of(report: Report | None) -> dict[str, CheckTotal]:
-    """Return a report's checks by id, as grades.csv, overrides and the marking form list them."""
-    if report is None:
-        return {}
-    titles = {check.id: check_title(check.id, title=check.title) for check in report.checks}
-    return {id_: CheckTotal(titles[id_], *points) for id_, points in check_totals(report).items()}
 
 
 @dataclass(frozen=True)
@@ -70,6 +55,11 @@ class ClassFacts:
         """Return which of a course's questions the assignment grades, if it says."""
         return self.assignment.covers if self.assignment else ""
 
+    def title(self, part: str) -> str:
+        """Return the title of a manual part, or else the name by which `points` sets it."""
+        manual = self.assignment.manual.get(part) if self.assignment else None
+        return manual.title if manual and manual.title else part
+
     def total(self, stored: Report | None = None) -> float:
         if self.assignment:
             return self.assignment.points + sum(self.manual.values())
@@ -77,7 +67,7 @@ class ClassFacts:
 
     def maxima(self, report: Report | None) -> dict[str, float]:
         """Return the maximum of each check and manual part, which `points` may set."""
-        checks = {id_: round(check.max_score, 2) for id_, check in checks_of(report).items()}
+        checks = {id_: round(check.max_score, 2) for id_, check in check_totals(report).items()}
         return checks | self.manual
 
     def current(self, student: Student, stored: Report | None) -> Report | None:
@@ -87,12 +77,6 @@ class ClassFacts:
         if self.assignment and self.assignment.fingerprint != stored.fingerprint.assignment:
             return None
         return stored
-
-
-def is_unreadable(report: Report) -> bool:
-    """Return whether the report is a zero because no code could be read from the files."""
-    codes = {finding.code for finding in report.findings}
-    return report.score == 0 and not codes.isdisjoint(("missing-agent", "syntax-error"))
 
 
 @dataclass(frozen=True)
@@ -146,10 +130,8 @@ class MarkedWork:
         """Return the student's row in a view of the class."""
         mark, attention = self.mark, self.mark.why
         if self.stored is None:
-            checks = manual_totals(mark.manual)
-            titles = {part.name: wording.manual_title(part) for part in mark.manual}
             title = self.facts.assignment.title if self.facts.assignment else ""
-            row = ReportSummary(self.label, link, title, None, 0, checks, (), "", "", None, titles)
+            row = ReportSummary(self.label, link, title, manual_totals(mark.manual))
         else:
             row = ReportSummary.of(self._with_mark(self.stored, ""), link)
             if mark.status == "needs-review":
@@ -182,7 +164,7 @@ class MarkedWork:
 
 def _with_points(report: Report, points: dict[str, float]) -> list[Check]:
     """Set checks' points. One that several algorithms share becomes a single check."""
-    totals, checks = checks_of(report), list[Check]()
+    totals, checks = check_totals(report), list[Check]()
     for check in report.checks:
         if check.id not in points:
             checks.append(check)

@@ -20,7 +20,6 @@ from grader.batch import work
 from grader.batch.exports import ATTENTION, COLUMNS, GRADEBOOKS, GRADES, WITH_MARKS, cell
 from grader.batch.folder import RECORD, OutputFolder
 from grader.batch.identity import AssignmentId
-from grader.batch.marks import is_unreadable
 from grader.batch.state import (
     Basis,
     Entry,
@@ -33,7 +32,7 @@ from grader.batch.state import (
 from grader.errors import UserError
 from grader.intake.archive import Member
 from grader.intake.wanted import Wanted
-from grader.lms.download import open_download
+from grader.lms.download import Files, open_download
 from grader.lms.gradebook import GradebookOptions
 from grader.lms.join import SYSTEMS, join
 from grader.lms.system import Handin
@@ -51,16 +50,16 @@ _UNKNOWN = "unknown"  # in place of a hash: it equals none, so the file is kept 
 Json = dict[str, Any]
 
 
-def migrate(folder: OutputFolder, store: work.FileStore) -> State:
+def migrate(folder: OutputFolder) -> State:
     with suppress(*_DAMAGE):
-        return _with_upload(_from_version_1(folder, store), folder, store)
+        return _with_upload(_from_version_1(folder), folder)
     # Copies of overrides.toml and of fetched files are made before the first record is.
     had_record = folder.has(RECORD) or bool(
         {*folder.list_names("history")} - {"overrides", "files"}
     )
     with suppress(*_DAMAGE):
         if not had_record and folder.has(".batch/overrides.json"):
-            return _with_upload(_from_first_release(folder), folder, store)
+            return _with_upload(_from_first_release(folder), folder)
     state, lines = State(), _exported_lines(folder)
     adopt_reports(
         state, folder, is_lost=had_record or bool(lines) or folder.has(".batch/pages.json")
@@ -89,19 +88,19 @@ def read_assignment(content: bytes) -> AssignmentId:
 def student_of(name: str, report: Report) -> Student:
     """Return a student of whom only this report is known."""
     return Student(
-        handin=Handin(name, name, ""),
+        handin=Handin(name, name),
         work=_hashes(report.fingerprint.submission),
         fingerprint=report.fingerprint,
         error=report.error or "",
-        is_unreadable=is_unreadable(report),
+        is_unreadable=report.is_unreadable,
         announced=not report.needs_review,
         last_mark=report.score,
     )
 
 
-def _from_version_1(folder: OutputFolder, store: work.FileStore) -> State:
+def _from_version_1(folder: OutputFolder) -> State:
     old = json.loads(folder.read(RECORD) or b"")
-    students = [_student(each, folder, store) for each in old["students"]]
+    students = [_student(each, folder) for each in old["students"]]
     fields = {"version": 2, "url": old["address"], "absent": list(map(_renamed, old["absent"]))}
     fields["assignment"] = old["assignment"] and _renamed(old["assignment"])
     fields["notices"] = [f"A copy was kept of {copy}" for copy in old["kept"]]
@@ -110,7 +109,7 @@ def _from_version_1(folder: OutputFolder, store: work.FileStore) -> State:
     return State.model_validate(old | fields | {"students": {s.name: s for s in students}})
 
 
-def _student(old: Json, folder: OutputFolder, store: work.FileStore) -> Student:
+def _student(old: Json, folder: OutputFolder) -> Student:
     """Convert a student of a version 1 record, or of a roster, which has fewer fields."""
     name, kept = old["handin"]["name"], old.get("kept_files", "")
     digest, report = (old.get("fingerprint") or {}).get("submission", ""), folder.report(name)
@@ -121,14 +120,14 @@ def _student(old: Json, folder: OutputFolder, store: work.FileStore) -> Student:
         "is_absent": bool(old.get("absent") and not has_work),
         "downloaded": (old.get("downloaded") or "").replace(_UNKNOWN, ""),
         "work": _hashes(digest or (_UNKNOWN if has_work else "")),
-        "is_unreadable": bool(report and is_unreadable(report)),
+        "is_unreadable": bool(report and report.is_unreadable),
         "page": _UNKNOWN if folder.has(f"feedback/{name}.html") else "",
     }
     student = Student.model_validate(old | fields)
     # After `qgrade run`, the copies were still those of the download, and not what was graded.
     if kept and not student.by_hand:
         with suppress(OSError, zipfile.BadZipFile):
-            student = _with_files(student, _zipped(folder.root / ".batch/handed-in" / kept), store)
+            student = _with_files(student, _zipped(folder.root / ".batch/handed-in" / kept), folder)
 
     def basis(override: Json, out_of: float | None) -> Basis:
         if not override["submission"]:
@@ -184,7 +183,7 @@ def _from_first_release(folder: OutputFolder) -> State:
             wording, _, digest = stamp.rpartition(")")
             points = state.assignment.points
             old["ruling"] = {"wording": f"{wording})", "submission": digest, "points": points}
-        state.put(_student(old, folder, work.FileStore(folder)))
+        state.put(_student(old, folder))
     _recall_exports(state, folder, _exported_lines(folder))
     return state
 
@@ -219,14 +218,14 @@ def _recall_exports(state: State, folder: OutputFolder, lines: dict[str, dict[st
             state.put(student, listing=Listing.of(rows[student.name]))
 
 
-def _with_upload(state: State, folder: OutputFolder, store: work.FileStore) -> State:
+def _with_upload(state: State, folder: OutputFolder) -> State:
     """Add the files and the gradebook that the service kept beside an upload's output folder."""
     beside = OutputFolder(folder.root.resolve().parent)
     if not (beside.has("files") and (content := beside.read("upload.json"))):
         return state
     upload = json.loads(content)
     if book := beside.read("gradebook"):
-        file = store.add(Member("gradebook", len(book), partial(bytes, book)))
+        file = folder.store(len(book), lambda: book)
         state.gradebook = StoredGradebook(file=file, options=upload["target"])
     paths = sorted((beside.root / "files").iterdir())
     found = {
@@ -236,21 +235,24 @@ def _with_upload(state: State, folder: OutputFolder, store: work.FileStore) -> S
         reports = filter(None, map(folder.report, state.students))
         usual = next((path for report in reports for path in report.source), "agent.py")
         with suppress(UserError), open_download(paths[0], Wanted(files=(usual,))) as download:
-            found = {handin.name: _in_memory(files) for handin, files in download.work}
+            found = {
+                handin.name: work.in_memory({path: file.read() for path, file in files.items()})
+                for handin, files in download.work
+            }
     for name, files in found.items():
         if (student := state.students.get(name)) and student.files is None:
-            state.put(_with_files(student, files, store))
+            state.put(_with_files(student, files, folder))
     return state
 
 
-def _with_files(student: Student, files: work.Files, store: work.FileStore) -> Student:
-    stored = store.add_all(files, lambda _: None)
+def _with_files(student: Student, files: Files, folder: OutputFolder) -> Student:
+    stored = folder.store_all(files)
     is_whole = not any(path.endswith(_NO_COPY) for path in stored)
-    student = student.with_first_copies(stored, store.hashes(stored))
+    student = student.with_first_copies(stored, work.hashes(folder.open_stored(stored)))
     return student.changed(downloaded=work.download_hash(stored)) if is_whole else student
 
 
-def _zipped(path: Path) -> work.Files:
+def _zipped(path: Path) -> Files:
     def read(name: str) -> bytes:
         with zipfile.ZipFile(path) as archive:
             return archive.read(name)
@@ -258,10 +260,6 @@ def _zipped(path: Path) -> work.Files:
     with zipfile.ZipFile(path) as archive:
         sizes = {info.filename: info.file_size for info in archive.infolist()}
     return {name: Member(name, size, partial(read, name)) for name, size in sizes.items()}
-
-
-def _in_memory(files: work.Files) -> work.Files:
-    return {path: Member(path, f.size, partial(bytes, f.read())) for path, f in files.items()}
 
 
 def _hashes(digest: str) -> Hashes:

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from grader.batch.exports import Delivery, section
+from grader.batch.exports import Attention, Delivery, section
 from grader.batch.record import ClassRecord
 from grader.batch.state import Student
 from grader.errors import UserError
@@ -34,6 +34,7 @@ from grader.lms.system import NO_OWNER, Handin, Unmatched
 from grader.model import Model
 from grader.options import Progress
 
+UNSEEN = "{}, whose submission this token cannot see"
 LATE_PENALTY = "The LMS takes its own late penalty from the grades that it is sent.\n"
 
 
@@ -189,7 +190,7 @@ class PushPlan:
         self.remote, self.rules, self.log = remote, remote.rules(), PushLog(record, remote.url)
         self.changes: dict[str, list[Change]] = {}  # by submission
         self.unchanged = 0
-        self._skipped: dict[Skip, list[str]] = defaultdict(list)
+        self._skipped = Attention(Skip)
         self._replacing = replacing
         self._book = Gradebook([remote.title], roster.rows, 0, self.rules.maximum, [])
         self._rows = {row.line: row for row in roster.rows}
@@ -207,7 +208,7 @@ class PushPlan:
         blocks = [
             section("To send", [str(change) for change in changes if not change.replaces]),
             section("To send, REPLACING a person's work", [str(c) for c in changes if c.replaces]),
-            *(section(reason.value, self._skipped[reason]) for reason in Skip),
+            self._skipped.text(),
             "".join(f"{note}\n" for note in self.rules.notes),
             LATE_PENALTY if self.rules.deducts_lateness else "",
         ]
@@ -217,16 +218,14 @@ class PushPlan:
         joined, students = self._join(record), record.state.in_order()
         for done, student in enumerate(students):
             progress("Comparing", done, len(students))
-            delivery, rows = (
-                self.exports.deliveries[student.name],
-                joined.rows.get(student.name, []),
-            )
+            delivery = self.exports.deliveries[student.name]
+            rows = joined.rows.get(student.name, [])
             if delivery.mark.share is None:
                 sent = {self.log.last_grade(row.line) for row in rows} - {None}
                 kept = "".join(f" ({grade:g} was sent earlier, and stays)" for grade in sent)
-                self._skip(Skip.HELD, student.name, delivery.mark.why + kept)
+                self._skipped.add(Skip.HELD, student.name, delivery.mark.why + kept)
             elif student.name in joined.unmatched:
-                self._skip(Skip.UNMATCHED, student.name, joined.unmatched[student.name])
+                self._skipped.add(Skip.UNMATCHED, student.name, joined.unmatched[student.name])
             else:
                 self._add(student, rows, delivery, delivery.mark.share)
 
@@ -266,32 +265,31 @@ class PushPlan:
             edit = self.log.describe_persons_entry(user, current, update, rules.replaces_comments)
             stale = self._why_stale(student, user)
             if current.closed and not current.has(update):
-                self._skip(Skip.CLOSED, label, current.closed)
+                self._skipped.add(Skip.CLOSED, label, current.closed)
             elif stale and not current.closed:
-                self._skip(Skip.STALE, label, stale)
+                self._skipped.add(Skip.STALE, label, stale)
             elif delivery.mark.late_percent and rules.deducts_lateness:
                 sent = " (sent earlier, so check it there)" if current.has_grade(update) else ""
-                self._skip(Skip.TWICE_LATE, label, delivery.mark.why + sent)
+                self._skipped.add(Skip.TWICE_LATE, label, delivery.mark.why + sent)
             elif current.has(update):
                 self.unchanged += 1
                 accepted.add(user)
             elif edit and student.name not in self._replacing:
-                self._skip(Skip.EDITED, label, f"{edit}; qgrade has {update.grade:g}")
+                self._skipped.add(Skip.EDITED, label, f"{edit}; qgrade has {update.grade:g}")
             else:
                 changes.append(Change(label, user, update, fetched, current, edit))
                 accepted.add(user)
         for change in changes:
             mates = self.remote.graded_with(change.user)
-            if others := [self._describe(u, mates[u]) for u in mates if u not in accepted]:
+            if others := [
+                self._rows[user].label if user in self._rows else UNSEEN.format(name)
+                for user, name in mates.items()
+                if user not in accepted
+            ]:
                 detail = f"{update.grade:g} would also go to {', '.join(others)}"
-                self._skip(Skip.GROUP, change.label, detail)
+                self._skipped.add(Skip.GROUP, change.label, detail)
             else:
                 self.changes.setdefault(student.name, []).append(change)
-
-    def _describe(self, user: int, name: str) -> str:
-        if user in self._rows:
-            return self._rows[user].label
-        return f"{name}, whose submission this token cannot see"
 
     def _why_stale(self, student: Student, user: int) -> str:
         """Say what has changed in the LMS since the student was graded, if anything has."""
@@ -305,9 +303,6 @@ class PushPlan:
         if replace(now, name=graded.name, key=graded.key, person=graded.person) != graded:
             return "its time, extension, status or group has changed"
         return ""
-
-    def _skip(self, reason: Skip, label: str, detail: str) -> None:
-        self._skipped[reason].append(f"{label}: {detail}")
 
 
 def _label(student: Student, row: Row) -> str:

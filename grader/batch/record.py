@@ -28,13 +28,12 @@ from grader.batch.final_mark import final_mark
 from grader.batch.folder import OVERRIDES, OVERRIDES_VERSIONS, RECORD, OutputFolder
 from grader.batch.grading import Grader, Job
 from grader.batch.identity import ChosenAssignment
-from grader.batch.marks import ClassFacts, Mark, MarkedWork, is_unreadable
+from grader.batch.marks import ClassFacts, Mark, MarkedWork
 from grader.batch.overrides import TEMPLATE
-from grader.batch.state import Fields, Listing, State, StoredGradebook, Student
-from grader.batch.work import Files, FileStore, with_zip_contents
+from grader.batch.state import Fields, Listing, StoredGradebook, Student
+from grader.batch.work import with_zip_contents
 from grader.errors import UserError
-from grader.intake.archive import Member
-from grader.lms.download import Download
+from grader.lms.download import Download, Files
 from grader.lms.gradebook import GradebookOptions
 from grader.lms.join import SYSTEMS, Join, join
 from grader.lms.system import Handin
@@ -48,22 +47,20 @@ RESTORED = "The record was missing or damaged, and was restored from history/rec
 
 
 class ClassRecord:
-    def __init__(self, root: Path, progress: Progress = no_progress, blank: bool = False) -> None:
-        """Prefer `open` and `edit`. A `blank` record ignores all that the folder holds."""
+    def __init__(self, root: Path, progress: Progress = no_progress) -> None:
         self.root, self._progress = root, progress
         self._folder = folder = OutputFolder(root)
-        self._store = FileStore(folder)
         self._moves: dict[str, str | None] = {}  # reports to rename or set aside on saving
         self._is_form_edit = False
         self._last_join: tuple[object, Join] | None = None  # with its inputs, as a cache
-        state, self._was_whole = (State(), True) if blank else folder.load_state()
-        self.state = state or migration.migrate(folder, self._store)
+        state, self._was_whole = folder.load_state()
+        self.state = state or migration.migrate(folder)
         self._saved = self.state.copied()
+        self._outputs = Outputs(folder, self.state)
         if state and not self._was_whole:
             state.notices = [*state.notices, RESTORED]
-        self._saved_text = "" if blank else folder.overrides_text()
-        if not blank:
-            self._follow_reports()
+        self._saved_text = folder.overrides_text()
+        self._follow_reports()
         self.overrides = Entries(self._saved_text, self.state, self.report)
         self._accept()
 
@@ -103,7 +100,7 @@ class ClassRecord:
         if student := self.state.students.get(name):
             return self._marked(student, self.report(name))
         if row := next((row for row in self.state.not_enrolled() if row.key == name), None):
-            handin = Handin(name, name, "")
+            handin = Handin(name, name)
             return self._marked(Student(handin=handin, listing=Listing.of([row]), is_absent=True))
         return None
 
@@ -124,10 +121,10 @@ class ClassRecord:
     def files(self, name: str) -> Files:
         """Return the files that count as a student's work, with the contents of their zips."""
         stored = student.files if (student := self.state.students.get(name)) else None
-        return with_zip_contents(self._store.open(stored or {}))
+        return with_zip_contents(self._folder.open_stored(stored or {}))
 
-    def gradebook(self) -> bytes | None:
-        return self._store.read(self.state.gradebook.file) if self.state.gradebook else None
+    def gradebook(self) -> bytes:
+        return self._folder.read_stored(self.state.gradebook.file) if self.state.gradebook else b""
 
     def joined(self) -> Join | None:
         """Match the students to the rows of the stored gradebook, if that still fits the class."""
@@ -209,7 +206,7 @@ class ClassRecord:
     def set_gradebook(self, content: bytes, options: GradebookOptions, any_column: bool) -> None:
         """Store the gradebook to fill. A column other than the last one must be confirmed."""
         state = self.state
-        file = self._store.add(Member("gradebook", len(content), partial(bytes, content)))
+        file = self._folder.store(len(content), lambda: content)
         state.gradebook = StoredGradebook(file=file, options=options)
         book = self._join().book
         if not any_column and state.column not in ("", book.column_id):
@@ -251,7 +248,7 @@ class ClassRecord:
         Return the names of those who were graded, with the report if the grader failed.
         """
         state = self.state
-        job = Job(grader, self._chosen.assignment, self._store, self._folder, again=bool(only))
+        job = Job(grader, self._chosen.assignment, self._folder, again=bool(only))
         due = [state.students[only]] if only else list(filter(job.is_due, state.in_order()))
         results = job.run(due, self._progress)
         if only:  # grade first, so that a refusal such as for want of a sandbox changes nothing
@@ -267,7 +264,7 @@ class ClassRecord:
                 if is_new:
                     self._folder.save_report(report)
                     graded[student.name] = None if report.status == "graded" else report
-                state.put(student.with_report(report, is_unreadable(report), job.read_as(student)))
+                state.put(student.with_report(report, job.read_as(student)))
         finally:
             self._accept()
             self.save()
@@ -310,7 +307,7 @@ class ClassRecord:
 
     def fetch_once(self, key: str, fetch: Callable[[], bytes]) -> bytes:
         """Return a file of an LMS, fetching and storing it unless `key` has been seen before."""
-        return self._store.fetch_once(key, fetch)
+        return self._folder.fetch_once(key, fetch)
 
     def push_log(self) -> bytes:
         return self._folder.read(PUSH_LOG) or b""
@@ -321,12 +318,8 @@ class ClassRecord:
     # Keeping the parts in step.
 
     @property
-    def _outputs(self) -> Outputs:
-        return Outputs(self._folder, self.state)
-
-    @property
     def _enrolment(self) -> Enrolment:
-        return Enrolment(self.state, self._store, self._chosen.assignment.wanted, self.report)
+        return Enrolment(self.state, self._folder, self._chosen.assignment.wanted, self.report)
 
     def _marked(self, student: Student, stored: Report | None = None) -> MarkedWork:
         facts, own = self.facts, self.overrides.of(student.name)
@@ -403,7 +396,7 @@ class ClassRecord:
         # Work that came with no id of the LMS's goes by its name, which may be any of a row's ids.
         ids = {s.name: [s.handin.key] for s in students if s.system != state.system}
         inputs = (
-            self._store.read(state.gradebook.file),
+            self._folder.read_stored(state.gradebook.file),
             replace(state.gradebook.options, titles=known),
             SYSTEMS[state.system] if state.system else None,
             [student.handin for student in students],
@@ -430,7 +423,7 @@ class ClassRecord:
     def save(self) -> None:
         """Write in an order that is safe to stop at any point: the record itself comes last."""
         folder, is_migrated = self._folder, not self._was_whole
-        self._store.flush()
+        folder.flush()
         if (stale := self._stale()) is not None:
             self._outputs.withdraw(stale)
         while self._moves:

@@ -16,9 +16,12 @@ Fields = dict[str, JsonValue]  # one table of overrides.toml, by keys such as `p
 
 
 class StoredFile(Model):
-    hash: str  # of the content; empty if the record has no copy
+    hash: str = ""  # of the content; empty if the record has no copy
     size: int
     problem: str = ""  # why there is no copy
+
+
+StoredFiles = dict[str, StoredFile]  # by path
 
 
 class Hashes(Model):
@@ -74,7 +77,7 @@ class Student(Model):
     is_lost: bool = False  # all that is known of them is their report
 
     # What they handed in.
-    files: dict[str, StoredFile] | None = None  # None if the record has only their report
+    files: StoredFiles | None = None  # None if the record has only their report
     work: Hashes = Hashes()
     downloaded: str = ""  # a hash of their files in the last download that had them
     in_latest_download: bool = False
@@ -86,7 +89,6 @@ class Student(Model):
     # How it was graded.
     fingerprint: Fingerprint | None = None  # that a report on the present files has
     read_as: str = ""  # a hash of the report and its inputs, to tell quickly that it is current
-    old_report: str = ""  # a hash of the report from before the code changed
     error: str = ""  # why the last grading failed
     is_unreadable: bool = False  # the report is a zero because no code could be read
 
@@ -112,16 +114,16 @@ class Student(Model):
     def changed(self, **fields: Any) -> Self:
         return self.model_copy(update=fields)
 
-    def with_report(self, report: Report, is_unreadable: bool, read_as: str) -> Self:
+    def with_report(self, report: Report, read_as: str) -> Self:
         """Note the result of grading the present files."""
         if report.status != "graded":  # a report from before the code changed must not count
             fingerprint = self.fingerprint and report.fingerprint
             error = report.error or "The grader failed."
             return self.changed(fingerprint=fingerprint, error=error, read_as="")
-        fields = {"fingerprint": report.fingerprint, "read_as": read_as, "old_report": ""}
-        return self.changed(**fields, error="", is_unreadable=is_unreadable)
+        graded = self.changed(fingerprint=report.fingerprint, error="", read_as=read_as)
+        return graded.changed(is_unreadable=report.is_unreadable)
 
-    def with_first_copies(self, files: dict[str, StoredFile], work: Hashes) -> Self:
+    def with_first_copies(self, files: StoredFiles, work: Hashes) -> Self:
         """Add the files that the report was made from. Overrides for that work still fit."""
         bases = {
             key: Basis(work=work, out_of=basis.out_of) if basis.work == self.work else basis

@@ -106,7 +106,7 @@ def _publish(record: "ClassRecord", student: str, is_renamed: bool) -> list[str]
         mark = marked.mark
         remarks.append(f"With the parts marked by hand: {mark.value:g} / {mark.out_of:g}.")
     attention = record.export().attention if has_exports else record.announce(student)
-    news = attention.text([Topic.MOVED, Topic.FOLDER]).rstrip()
+    news = attention.text(Topic.MOVED, Topic.FOLDER).rstrip()
     return [*map(one_line, remarks), *([news] if news else [])]
 
 
@@ -312,7 +312,7 @@ def push(
             plan = stack.enter_context(open_push(reports, replacing, progress))
         remote, attention = plan.remote, plan.exports.attention
         typer.echo(one_line(f"{remote.title}, out of {plan.rules.maximum:g}: {remote.url}"))
-        for block in filter(None, [attention.text([Topic.MOVED, Topic.OUTDATED]), plan.text()]):
+        for block in filter(None, [attention.text(Topic.MOVED, Topic.OUTDATED), plan.text()]):
             typer.echo(f"\n{block.rstrip()}")
         typer.echo(f"\nUp to date already: {counted(plan.unchanged, 'student')}.")
         if not plan.count:

@@ -1,17 +1,13 @@
 """`qgrade serve` and `qgrade mark`."""
 
-import sys
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from grader.cli import common
 from grader.errors import UserError
-
-if TYPE_CHECKING:
-    from grader.service.server import Listener
 
 HostOption = Annotated[str, typer.Option(help="The address to listen on.")]
 PortOption = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
@@ -46,16 +42,15 @@ def serve(
     from grader.service.uploads import ServiceFolder
 
     options = common.options_from(quick, full, sandbox, engine, jobs)
-    with Listener(host, port, tls_cert) as listener:
-        with common.progress_bar() as progress:
-            known = ServiceFolder(out).assignment()
-            chosen = ChosenAssignment.load(assignment, known, out, same_assignment, progress)
-        with (
-            local_workers(options.jobs) as workers,
-            open_queue(out, chosen, Grader(options, workers), max_queue) as queue,
-        ):
-            _announce(listener, queue.token, out / "token")
-            listener.serve(queue, max_upload * 10**6)
+    listener = Listener(host, port, tls_cert)
+    with common.progress_bar() as progress:
+        known = ServiceFolder(out).assignment()
+        chosen = ChosenAssignment.load(assignment, known, out, same_assignment, progress)
+    with (
+        local_workers(options.jobs) as workers,
+        open_queue(out, chosen, Grader(options, workers), max_queue) as queue,
+    ):
+        listener.serve(queue, out / "token", max_bytes=max_upload * 10**6)
 
 
 def mark(
@@ -72,20 +67,9 @@ def mark(
     from grader.service.server import Listener
 
     records = Records.of_folder(reports)
-    with Listener(host, port, tls_cert) as listener:
-        _announce(listener, records.token, reports / ".batch" / "token")
-        listener.serve(records, max_bytes=10**6)
+    Listener(host, port, tls_cert).serve(records, reports / ".batch" / "token", max_bytes=10**6)
 
 
 def _require_packages() -> None:
     if not all(map(find_spec, ("fastapi", "uvicorn", "python_multipart"))):
         raise UserError("This command needs more packages: pip install 'qgrade[serve]'")
-
-
-def _announce(listener: "Listener", token: str, token_file: Path) -> None:
-    typer.echo(f"Listening on {listener.url}")
-    # A log file is often readable by more people than the token's file is.
-    shown = f": {token}" if sys.stdout.isatty() else ""
-    typer.echo(f"The token is in {token_file}{shown}")
-    if not listener.is_private:
-        typer.echo("Without --tls-cert or a TLS proxy, the token travels unencrypted.")

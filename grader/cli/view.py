@@ -1,19 +1,15 @@
 """`qgrade view` and `qgrade schema`."""
 
 import json
-from collections.abc import Iterable, Iterator
-from itertools import chain
+import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
+from urllib.parse import quote
 
 import typer
 
 from grader.errors import UserError
 from grader.report.escaping import one_line
-
-if TYPE_CHECKING:
-    from grader.batch.marks import MarkedWork
-    from grader.report.models import StudentReport
 
 
 def view(
@@ -51,7 +47,8 @@ def _view_file(path: Path, out: Path | None, student: bool) -> Path | None:
     if isinstance(report, Report):
         # Any other folder's files, such as those of a home folder, are none of qgrade's business.
         marks = (".batch", "history/record.jsonl", "overrides.toml")
-        record = ClassRecord(path.parent, blank=not any((path.parent / m).exists() for m in marks))
+        is_in_class = any((path.parent / name).exists() for name in marks)
+        record = ClassRecord.open(path.parent if is_in_class else path)  # a file has no students
         record.check(removals_too=False)
         marked = record.marked_report(path.stem, report)
         if not student:
@@ -70,45 +67,44 @@ def _view_file(path: Path, out: Path | None, student: bool) -> Path | None:
 
 def _view_folder(folder: Path, out: Path | None, student: bool) -> Path | None:
     from grader.batch.record import ClassRecord
+    from grader.files import write_atomically
+    from grader.report import pages
     from grader.report.models import read_folder
     from grader.report.terminal import print_class
 
     if student and not out:
         raise UserError("A class has no student's version. Name one report, or add --html.")
-    skipped: list[str] = []
-    found = read_folder(folder, skipped)
-    try:
-        if not (first := next(found, None)):
-            raise UserError(f"{one_line(str(folder))} holds no reports. `qgrade run` writes them.")
-        record = ClassRecord.open(folder)
-        record.check(removals_too=False)
-        each = ((p, record.marked_report(p.stem, report)) for p, report in chain([first], found))
-        names = [student.name for student in record.state.in_order() if student.is_absent]
-        absent = [marked.summary() for marked in map(record.marked, names) if marked]
-        if not out:
-            print_class(chain((marked.summary() for _, marked in each), absent))
-            return None
-        from grader.report.pages import write_class, write_students
-
-        if student:
-            return write_students(_students_versions(each, skipped), out)
-        return write_class(
-            ((p, s.for_instructor(), s.summary()) for p, s in each), absent, skipped, out
-        )
-    finally:
-        for message in skipped:
-            typer.echo(f"Left out: {message}", err=True)
-
-
-def _students_versions(
-    everyone: Iterable[tuple[Path, "MarkedWork"]], skipped: list[str]
-) -> Iterator[tuple[Path, "StudentReport | None"]]:
-    for path, marked in everyone:
-        for name in marked.student.former_names:
-            yield path.with_stem(name), None
-        if (seen := marked.for_student()) is None:
-            skipped.append(one_line(marked.why_no_feedback))
-        yield path, seen
+    record = ClassRecord.open(folder)
+    record.check(removals_too=False)
+    rows, skipped = [], list[str]()
+    for path, report in read_folder(folder, skipped):
+        marked, link = record.marked_report(path.stem, report), ""
+        if out and student:
+            for name in (*marked.student.former_names, path.stem):
+                earlier = pages.page_path(path.with_stem(name), out / pages.STUDENT_FOLDER)
+                earlier.unlink(missing_ok=True)  # its mark may be held now
+            if seen := marked.for_student():
+                pages.write_page(seen, path, out)
+            else:
+                skipped.append(one_line(marked.why_no_feedback))
+        elif out:
+            page = pages.write_page(marked.for_instructor(), path, out, in_class=True)
+            link = quote(os.fsencode(page.relative_to(out).as_posix()))
+        rows.append(marked.summary(link))
+    for message in skipped:
+        typer.echo(f"Left out: {message}", err=True)
+    if not rows:
+        raise UserError(f"{one_line(str(folder))} holds no reports. `qgrade run` writes them.")
+    absent = (record.marked(each.name) for each in record.state.in_order() if each.is_absent)
+    rows += [marked.summary() for marked in absent if marked]
+    if not out:
+        print_class(rows)
+        return None
+    if student:
+        return out / pages.STUDENT_FOLDER
+    write_atomically(out / pages.LECTURE_PAGE, pages.lecture_page(rows))
+    write_atomically(out / pages.CLASS_PAGE, pages.class_page(rows, skipped, pages.LECTURE_PAGE))
+    return out / pages.CLASS_PAGE
 
 
 def schema(

@@ -18,9 +18,11 @@ _PROSE_OR_STRING = re.compile(rf"{_DOCSTRING}|#[^\n]*+|({_STRING})", re.DOTALL)
 
 
 def fingerprint(submission: Submission, assignment: Assignment) -> Fingerprint:
-    return Fingerprint(
-        assignment=assignment.fingerprint, submission=submission.digest, rules=_rules_digest()
-    )
+    digest = hashlib.sha256(submission.digest.encode())
+    for path, content in sorted(submission.data.items()):
+        digest.update(ascii((path, len(content))).encode() + content)
+    work = digest.hexdigest() if submission.data else submission.digest
+    return Fingerprint(assignment=assignment.fingerprint, submission=work, rules=_rules_digest())
 
 
 def rule_files() -> list[Path]:

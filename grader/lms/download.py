@@ -20,8 +20,9 @@ from grader.lms.join import SYSTEMS
 from grader.lms.names import composed, fold, free_name, words
 from grader.lms.system import NO_FILE, TWO_FILES, Entry, Handin, System
 
-Work = tuple[Handin, dict[str, Member]]  # the files are keyed by the student's names for them
-_Items = dict[str, dict[str, Member]]
+Files = dict[str, Member]  # by the student's own names for them
+Work = tuple[Handin, Files]
+_Items = dict[str, Files]
 
 ONE_SUBMISSION = "This is one submission, not a class. Grade it with `qgrade run`."
 _SUFFIXES = re.compile(r"(?<=.)(\.(py|txt|ipynb|zip|rar|7z|tar|gz|tgz))+$", re.I)
@@ -126,7 +127,7 @@ def _latest_work(
     names = system.own_names([entry.file or "" for entry in entries], wanted)
     for entry, own_name in zip(entries, names, strict=True):
         attempts[entry.submitted].append(replace(entry, file=own_name or None))
-    files: dict[str, Member] = {}
+    files: Files = {}
     used: list[Entry] = []
     hold_reasons, has_agent = [], False
 
@@ -183,7 +184,7 @@ def _from_folder(members: list[Member], wanted: Wanted) -> tuple[list[Work], lis
     keys = {top: top[:-1] if top[-1] == "/" else _SUFFIXES.sub("", top) for top in items}
     uses = Counter(keys[top] for top in items if _is_work(top))
     work = [
-        (Handin(keys[top] if uses[keys[top]] == 1 else top.rstrip("/"), keys[top], ""), files)
+        (Handin(keys[top] if uses[keys[top]] == 1 else top.rstrip("/"), keys[top]), files)
         for top, files in items.items()
         if _is_work(top)
     ]
@@ -221,7 +222,7 @@ def _is_one_project(items: _Items, wanted: Wanted) -> bool:
     return agents < 2 or 2 * agents <= sum(map(_is_work, items))
 
 
-def _wraps_a_class(files: dict[str, Member], wanted: Wanted) -> bool:
+def _wraps_a_class(files: Files, wanted: Wanted) -> bool:
     """Return whether a single folder holds a whole class, and not one student's work."""
     items = _items([Member(name, file.size, file.read) for name, file in files.items()])
     return not any(map(wanted.is_its_name, items)) and _count_agents(items, wanted) > 1

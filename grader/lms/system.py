@@ -39,7 +39,7 @@ class Handin:
 
     name: str  # of the report
     key: str
-    person: str
+    person: str = ""
     submitted: datetime | None = None  # from a download it has no time zone
     late: bool | None = None  # by the LMS's own deadline
     feedback_path: str = ""

@@ -5,14 +5,16 @@ import re
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
 from grader.findings import Example, Finding
 from grader.report import wording
-from grader.report.escaping import one_line
 from grader.report.models import ManualPart, Report
 from grader.report.wording import PYTHON_STRING
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 
 BANDS = 10
 MOST_LESSONS = 12
@@ -68,6 +70,33 @@ class Lesson(NamedTuple):
         )
 
 
+class Total(NamedTuple):
+    """The points of a manual part, or of a check over all the algorithms that have it."""
+
+    title: str
+    score: float
+    max_score: float
+
+
+def check_totals(report: Report | None) -> dict[str, Total]:
+    """Return a report's checks by id, as grades.csv, overrides and the class views list them."""
+    totals: dict[str, Total] = {}
+    for check in report.checks if report else ():
+        _, score, most = totals.get(check.id, ("", 0, 0))
+        title = wording.check_title(check.id, title=check.title)
+        totals[check.id] = Total(title, score + check.score, most + check.max_score)
+    return totals
+
+
+def manual_totals(parts: Iterable[ManualPart]) -> dict[str, Total]:
+    """Return the manual parts that have been marked, by name."""
+    return {
+        part.name: Total(wording.manual_title(part), part.score, part.max_score)
+        for part in parts
+        if part.score is not None
+    }
+
+
 @dataclass(frozen=True, slots=True)
 class ReportSummary:
     """The little that a class view keeps of a report, so that thousands fit in memory."""
@@ -75,14 +104,13 @@ class ReportSummary:
     name: str
     link: str
     title: str
-    score: float | None
-    max_score: float
-    checks: dict[str, tuple[float, float]]  # score and maximum; of the manual parts given, too
-    mistakes: tuple[str, ...]  # codes, the leading one first, without those that follow from one
-    attention: str  # why the instructor should look; empty if there is no need
-    status: str  # as in grades.csv
-    graded_under: tuple[str, str] | None  # the fingerprints of the assignment and the rules
-    titles: dict[str, str] = field(default_factory=dict)  # of `checks`, unless they are built in
+    checks: dict[str, Total]  # with the manual parts
+    score: float | None = None
+    max_score: float = 0
+    mistakes: tuple[str, ...] = ()  # codes, the leading one first, without those caused by another
+    attention: str = ""  # why the instructor should look, if there is a need
+    status: str = ""  # as in grades.csv
+    version: tuple[str, str] | None = None  # the fingerprints of the assignment and the rules
     covers: str = ""
     lessons: tuple[Lesson, ...] = ()
 
@@ -94,31 +122,16 @@ class ReportSummary:
             name=report.submission,
             link=link,
             title=report.title,
+            checks=check_totals(report) | manual_totals(report.manual),
             score=report.score,
             max_score=report.max_score,
-            checks=dict([*check_totals(report).items(), *manual_totals(report.manual).items()]),
             mistakes=tuple(dict.fromkeys(finding.code for finding in own)),
             attention=wording.shortened(_attention(report), 300),
             status="needs-review" if report.needs_review and not report.error else report.status,
-            graded_under=(report.fingerprint.assignment, report.fingerprint.rules),
-            titles={check.id: one_line(check.title) for check in report.checks if check.title}
-            | {part.name: wording.manual_title(part) for part in report.manual},
+            version=(report.fingerprint.assignment, report.fingerprint.rules),
             covers=report.covers,
             lessons=tuple(Lesson.of(finding, report) for finding in own),
         )
-
-
-def check_totals(report: Report) -> dict[str, tuple[float, float]]:
-    """Return the score and the maximum of each kind of check, summed over its parts."""
-    totals: dict[str, tuple[float, float]] = {}
-    for check in report.checks:
-        score, most = totals.get(check.id, (0, 0))
-        totals[check.id] = score + check.score, most + check.max_score
-    return totals
-
-
-def manual_totals(parts: Iterable[ManualPart]) -> dict[str, tuple[float, float]]:
-    return {part.name: (part.score, part.max_score) for part in parts if part.score is not None}
 
 
 def _attention(report: Report) -> str:
@@ -128,15 +141,6 @@ def _attention(report: Report) -> str:
         return ""
     reasons = report.review_reasons
     return " ".join(reason[:1].upper() + reason[1:] for reason in reasons) or "Marked for review."
-
-
-@dataclass(frozen=True)
-class Version:
-    """Reports whose marks can be compared with each other."""
-
-    assignment: str
-    rules: str
-    entries: list[ReportSummary]
 
 
 class Cohort:
@@ -151,10 +155,9 @@ class Cohort:
         self.full_marks = len([e for e in self.entries if e.score == e.max_score])
         self.needing_attention = [entry for entry in self.entries if entry.attention]
         self.unmarked = [entry for entry in self.entries if entry.status == "unmarked"]
-        ids = dict.fromkeys(id_ for entry in self.entries for id_ in entry.checks)
-        self.check_ids = sorted(ids, key=lambda id_: id_ not in wording.CHECK_TITLES)
-        titles = {id_: title for entry in self.entries for id_, title in entry.titles.items()}
-        self.titles = {id_: titles.get(id_) or wording.CHECK_TITLES.get(id_, id_) for id_ in ids}
+        titles = {id_: each.title for entry in self.entries for id_, each in entry.checks.items()}
+        built_in_first = sorted(titles, key=lambda id_: id_ not in wording.CHECK_TITLES)
+        self.checks = {id_: titles[id_] for id_ in built_in_first}  # their titles, by id
 
     def figures(self) -> dict[str, float]:
         if not self.scores:
@@ -178,37 +181,33 @@ class Cohort:
         """Return each check's mean and maximum, counting marks that await a manual part too."""
         means = {}
         entries = [e for e in self.entries if e.score is not None or e.status == "unmarked"]
-        for id_ in self.check_ids:
+        for id_ in self.checks:
             if results := [entry.checks[id_] for entry in entries if id_ in entry.checks]:
-                scores, maxima = zip(*results, strict=True)
+                _, scores, maxima = zip(*results, strict=True)
                 means[id_] = round(statistics.mean(scores), 1), max(maxima)
         return means
 
     def mistakes(self) -> list[tuple[str, list[ReportSummary]]]:
         """Return each finding code with who made it, the commonest first."""
-        makers = defaultdict(list)
-        for entry in self.entries:
-            for code in entry.mistakes:
-                makers[code].append(entry)
-        return sorted(makers.items(), key=lambda item: (-len(item[1]), item[0]))
+        return _grouped((code, entry) for entry in self.entries for code in entry.mistakes)
 
     def lessons(self) -> list[tuple[Lesson, int]]:
         """Return one example of each common kind of mistake, with how many students made it."""
-        by_kind = defaultdict(list)
-        for entry in self.entries:
-            for kind, lesson in {each.kind: each for each in entry.lessons}.items():
-                by_kind[kind].append(lesson)
-        commonest = sorted(by_kind.values(), key=lambda alike: (-len(alike), alike[0].kind))
+        by_student = ({each.kind: each for each in entry.lessons} for entry in self.entries)
+        commonest = _grouped(item for lessons in by_student for item in lessons.items())
         return [
             (min(alike, key=lambda each: (not each.line, len(str(each.example)))), len(alike))
-            for alike in commonest[:MOST_LESSONS]
+            for _, alike in commonest[:MOST_LESSONS]
         ]
 
-    def versions(self) -> list[Version]:
+    def versions(self) -> list[tuple[tuple[str, str], list[ReportSummary]]]:
         """Group the reports by assignment and rules. Marks compare only within a group."""
-        groups = defaultdict(list)
-        for entry in self.entries:
-            if entry.score is not None and entry.graded_under:
-                groups[entry.graded_under].append(entry)
-        versions = [Version(*key, entries) for key, entries in groups.items()]
-        return sorted(versions, key=lambda version: -len(version.entries))
+        return _grouped((e.version, e) for e in self.entries if e.version and e.score is not None)
+
+
+def _grouped(pairs: Iterable[tuple[Key, Value]]) -> list[tuple[Key, list[Value]]]:
+    """Collect the values of each key. The largest group comes first."""
+    groups = defaultdict(list)
+    for key, value in pairs:
+        groups[key].append(value)
+    return sorted(groups.items(), key=lambda group: (-len(group[1]), group[0]))

@@ -140,32 +140,45 @@ class ManualPart(Model):
     max_score: float
 
 
-class Report(Model):
+class _BaseReport(Model):
+    """What every version of a report has. Students see all of it."""
+
     schema_version: Literal[1] = 1
     submission: str
     title: str
     covers: str = optional("", description="Which of the course's questions are graded.")
     status: Literal["graded", "grader-error"]
-    error: str | None = Field(default=None, description="What went wrong, for `grader-error`.")
     score: float | None = Field(description="Null for `grader-error`.")
     max_score: float
     needs_review: bool
-    review_reasons: list[str] = Field(default=[])
     sandbox: SandboxName | None = Field(description="Null if no code was run.")
     engine: Engine | None
     plan: Plan | None
-    fingerprint: Fingerprint
     checks: list[Check] = Field(default=[])
     findings: list[Finding] = Field(default=[])
-    hidden_findings: list[Finding] = optional([], description="Why hidden tests failed.")
-    hides_hints: bool = Field(default=False, description="From the student's version.")
     notes: list[str] = Field(default=[])
     task1: Task1 | None = None
-    task2: Task2 | None = None
     source: dict[str, str] = Field(default={}, description="The graded files, by name.")
+
+
+class Report(_BaseReport):
+    """The instructor's report."""
+
+    error: str | None = Field(default=None, description="What went wrong, for `grader-error`.")
+    review_reasons: list[str] = Field(default=[])
+    fingerprint: Fingerprint
+    hidden_findings: list[Finding] = optional([], description="Why hidden tests failed.")
+    hides_hints: bool = Field(default=False, description="From the student's version.")
+    task2: Task2 | None = None
     # A view takes these from the class record. They are never stored in a report.
     manual: list[ManualPart] = Field(default=[], exclude=True)
     comment: str = Field(default="", exclude=True)
+
+    @property
+    def is_unreadable(self) -> bool:
+        """Return whether this is a zero because no code could be read from the files."""
+        codes = {finding.code for finding in self.findings}
+        return self.score == 0 and not codes.isdisjoint(("missing-agent", "syntax-error"))
 
     @model_validator(mode="before")
     @classmethod
@@ -184,26 +197,10 @@ class Task2Choices(Task2Settings):
     # A field of the parent type would accept a whole `Task2`, and keep its matrices.
 
 
-class _Feedback(Model):
+class _Feedback(_BaseReport):
     """What both kinds of report for a student have."""
 
-    schema_version: Literal[1] = 1
     audience: Literal["student"] = "student"
-    submission: str
-    title: str
-    covers: str = optional("", description="Which of the course's questions are graded.")
-    status: Literal["graded", "grader-error"]
-    score: float | None = Field(description="Null for `grader-error`.")
-    max_score: float
-    needs_review: bool
-    sandbox: SandboxName | None = Field(description="Null if no code was run.")
-    engine: Engine | None
-    plan: Plan | None
-    checks: list[Check] = Field(default=[])
-    findings: list[Finding] = Field(default=[])
-    notes: list[str] = Field(default=[])
-    task1: Task1 | None = None
-    source: dict[str, str] = Field(default={}, description="The graded files, by name.")
     manual: list[ManualPart] = Field(default=[])
     comment: str = Field(default="", description="The instructor's, to this student.")
 
@@ -221,8 +218,7 @@ class PracticeReport(_Feedback):
     printed: list[str] = Field(default=[], description="The first lines of the agent's output.")
 
 
-AnyReport = Report | StudentReport  # as a stored one is read
-Viewable = AnyReport | PracticeReport
+AnyReport = Report | StudentReport | PracticeReport
 
 
 def for_student(report: Report) -> StudentReport:
@@ -246,7 +242,7 @@ def _own_results(task: Task1) -> Task1:
     )
 
 
-def read_report(path: Path) -> AnyReport:
+def read_report(path: Path) -> Report | StudentReport:
     """Read either version of a report. Raise a UserError that names `path` for anything else."""
     name = one_line(path.name)
     try:
@@ -274,11 +270,7 @@ def read_report(path: Path) -> AnyReport:
 
 def read_folder(folder: Path, skipped: list[str]) -> Iterator[tuple[Path, Report]]:
     """Yield the folder's reports. Each other JSON file adds a message to `skipped`."""
-    try:
-        paths = sorted(folder.iterdir())
-    except OSError as error:
-        raise UserError(f"{one_line(str(folder))} cannot be read: {error.strerror}.") from error
-    for path in paths:
+    for path in sorted(folder.iterdir()):
         if path.suffix.lower() != ".json" or path.is_dir():
             continue
         try:

@@ -3,15 +3,13 @@
 import base64
 import hashlib
 import keyword
-import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from html import escape
 from importlib.resources import files
 from pathlib import Path
-from urllib.parse import quote
 
 import jinja2
 from markupsafe import Markup
@@ -101,45 +99,20 @@ def _as_text(value: object) -> object:
     return visible(value) if type(value) is str else value
 
 
-def write_page(report: AnyReport, source: Path, out: Path, in_class: bool = False) -> Path:
+def write_page(
+    report: Report | StudentReport, source: Path, out: Path, in_class: bool = False
+) -> Path:
     """Write a report's page. It is named after the file `source`, never after the report."""
     if isinstance(report, Report):
         class_link = f"../{CLASS_PAGE}" if in_class or (out / CLASS_PAGE).exists() else ""
-        folder, page = INSTRUCTOR_FOLDER, report_page(report, class_link)
+        path, page = page_path(source, out / INSTRUCTOR_FOLDER), report_page(report, class_link)
     else:
-        folder, page = STUDENT_FOLDER, student_page(report)
-    path = _page_path(source, out / folder)
+        path, page = page_path(source, out / STUDENT_FOLDER), student_page(report)
     write_atomically(path, page)
     return path
 
 
-def write_class(
-    reports: Iterable[tuple[Path, Report, ReportSummary]],
-    absent: Iterable[ReportSummary],
-    skipped: Sequence[str],
-    out: Path,
-) -> Path:
-    """Write the instructor's pages and the lecture page. Return the class page's path."""
-    entries = list(absent)
-    for source, report, entry in reports:
-        page = write_page(report, source, out, in_class=True)
-        entries.append(replace(entry, link=quote(os.fsencode(page.relative_to(out).as_posix()))))
-    write_atomically(out / LECTURE_PAGE, lecture_page(entries))
-    write_atomically(out / CLASS_PAGE, class_page(entries, skipped, LECTURE_PAGE))
-    return out / CLASS_PAGE
-
-
-def write_students(reports: Iterable[tuple[Path, StudentReport | None]], out: Path) -> Path:
-    """Write each student's own page. None withdraws the one that an earlier view wrote."""
-    for source, report in reports:
-        if report:
-            write_page(report, source, out)
-        else:
-            _page_path(source, out / STUDENT_FOLDER).unlink(missing_ok=True)
-    return out / STUDENT_FOLDER
-
-
-def _page_path(source: Path, folder: Path) -> Path:
+def page_path(source: Path, folder: Path) -> Path:
     return folder / f"{source.name.removesuffix('.json')}.html"
 
 

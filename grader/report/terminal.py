@@ -17,6 +17,7 @@ from grader.report.cohort import Cohort, ReportSummary
 from grader.report.escaping import one_line, visible
 from grader.report.grid import policy_in_characters
 from grader.report.models import (
+    AnyReport,
     PracticeReport,
     Report,
     Task1,
@@ -24,18 +25,18 @@ from grader.report.models import (
     Task2,
     Task2Matrix,
     Task2Settings,
-    Viewable,
 )
 
+BAR_WIDTH = 20
 NAMES_SHOWN = 12
 
 
-def print_report(report: Viewable) -> None:
+def print_report(report: AnyReport) -> None:
     """Print the instructor's report or the student's on stdout."""
     _show(_blocks(report))
 
 
-def _blocks(report: Viewable) -> Iterator[list[str]]:
+def _blocks(report: AnyReport) -> Iterator[list[str]]:
     yield _mark(report)
     yield _checks(report)
     if report.comment:
@@ -59,7 +60,7 @@ def _blocks(report: Viewable) -> Iterator[list[str]]:
         yield _task2(report.task2)
 
 
-def _finding(label: str, finding: Finding, report: Viewable) -> list[str]:
+def _finding(label: str, finding: Finding, report: AnyReport) -> list[str]:
     colour = "yellow" if finding.caused_by else "red"
     lines = [typer.style(f"{label} {wording.finding_heading(finding)}", fg=colour, bold=True)]
     lines += _wrapped("\n".join(wording.finding_text(finding, report)), indent=3)
@@ -72,7 +73,7 @@ def _finding(label: str, finding: Finding, report: Viewable) -> list[str]:
     return lines + _wrapped("\n".join(wording.hint_text(finding)), indent=3)
 
 
-def _mark(report: Viewable) -> list[str]:
+def _mark(report: AnyReport) -> list[str]:
     colour = "green" if report.score == report.max_score else "yellow" if report.score else "red"
     mark = typer.style(wording.mark(report.score, report.max_score), fg=colour, bold=True)
     details = [
@@ -84,7 +85,7 @@ def _mark(report: Viewable) -> list[str]:
     return [f"{_heading(one_line(report.submission))}: {mark}", *_wrapped("\n".join(details))]
 
 
-def _checks(report: Viewable) -> list[str]:
+def _checks(report: AnyReport) -> list[str]:
     rows = [
         [
             wording.check_title(check.id, check.part, check.title),
@@ -194,18 +195,18 @@ def print_class(entries: Iterable[ReportSummary]) -> None:
 
 
 def _students(cohort: Cohort) -> list[str]:
-    rows = [["mark", *cohort.check_ids, "leading finding", "submission"]]
+    rows = [["mark", *cohort.checks, "leading finding", "submission"]]
     for entry in cohort.entries:
-        checks = (entry.checks.get(id_) for id_ in cohort.check_ids)
+        checks = (entry.checks.get(id_) for id_ in cohort.checks)
         rows.append(
             [
                 "no mark" if entry.score is None else wording.points(entry.score),
-                *(wording.points(check[0]) if check else "-" for check in checks),
+                *(wording.points(check.score) if check else "-" for check in checks),
                 entry.mistakes[0] if entry.mistakes else "",
                 one_line(entry.name),  # last, since names differ in width and direction
             ]
         )
-    return _table(rows, ">" * (1 + len(cohort.check_ids)) + "<<")
+    return _table(rows, ">" * (1 + len(cohort.checks)) + "<<")
 
 
 def _spread(cohort: Cohort) -> list[str]:
@@ -248,9 +249,8 @@ def _versions(cohort: Cohort) -> list[str]:
     if len(versions) < 2:
         return []
     lines = [_heading(wording.NOT_COMPARABLE)]
-    for version in versions:
-        group = f"{wording.version(version.assignment, version.rules)}: {_names(version.entries)}"
-        lines += _wrapped(group, bullet="- ")
+    for version, entries in versions:
+        lines += _wrapped(f"{wording.version(*version)}: {_names(entries)}", bullet="- ")
     return lines
 
 
@@ -295,7 +295,7 @@ def _table(rows: Sequence[Sequence[str]], alignments: str) -> list[str]:
     ]
 
 
-def _bar(share: float, width: int = 20) -> str:
+def _bar(share: float) -> str:
     """Draw a share. The meter is full or empty only if the share is 1 or 0."""
-    filled = 0 if share <= 0 else width if share >= 1 else max(1, int(share * width))
-    return "#" * filled + "." * (width - filled)
+    filled = 0 if share <= 0 else BAR_WIDTH if share >= 1 else max(1, int(share * BAR_WIDTH))
+    return "#" * filled + "." * (BAR_WIDTH - filled)

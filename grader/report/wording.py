@@ -7,13 +7,13 @@ from collections.abc import Mapping, Sequence
 from grader.findings import Check, Example, Finding
 from grader.report.escaping import one_line, visible
 from grader.report.models import (
+    AnyReport,
     Curve,
     ManualPart,
     StudentReport,
     Task1,
     Task1Set,
     Task2Matrix,
-    Viewable,
 )
 from grader.world_map import WorldMap
 
@@ -233,7 +233,7 @@ def source_lines(source: str) -> list[str]:
     return re.sub(r"\r\n?", "\n", source).removesuffix("\n").split("\n")
 
 
-def line_at_fault(finding: Finding, report: Viewable) -> str:
+def line_at_fault(finding: Finding, report: AnyReport) -> str:
     lines = source_lines(report.source.get(finding.file or "", ""))
     line = (
         lines[finding.line - 1].strip() if finding.line and 0 < finding.line <= len(lines) else ""
@@ -245,7 +245,7 @@ def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 3] + "..."
 
 
-def how_played(report: Viewable) -> str:
+def how_played(report: AnyReport) -> str:
     facts = {"sandbox": report.sandbox, "engine": report.engine, "plan": report.plan}
     return ", ".join(f"{name} {fact}" for name, fact in facts.items() if fact) or "no code was run"
 
@@ -271,7 +271,7 @@ def student_text(report: StudentReport) -> str:
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
 
-def status_lines(report: Viewable) -> list[str]:
+def status_lines(report: AnyReport) -> list[str]:
     """Return what must be said beside the mark: what it covers, and why it may change."""
     if report.status == "grader-error":
         return [NOT_GRADED]
@@ -287,7 +287,7 @@ def finding_heading(finding: Finding) -> str:
     return f"{finding.code} ({'; '.join(filter(None, about))})"
 
 
-def finding_details(finding: Finding, report: Viewable) -> list[str]:
+def finding_details(finding: Finding, report: AnyReport) -> list[str]:
     details = finding_text(finding, report)
     if example := finding.example:
         details.append(f"{one_line(example.caption)}:")
@@ -296,7 +296,7 @@ def finding_details(finding: Finding, report: Viewable) -> list[str]:
     return details + hint_text(finding)
 
 
-def finding_text(finding: Finding, report: Viewable) -> list[str]:
+def finding_text(finding: Finding, report: AnyReport) -> list[str]:
     """Return the message, and the line at fault if there is one."""
     line = line_at_fault(finding, report)
     quoted = [f"{finding.cell_line or finding.line} | {one_line(line)}"] if line else []

@@ -14,15 +14,14 @@ from fastapi import APIRouter, Form, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from grader.batch.entries import LATE
-from grader.batch.marks import checks_of
 from grader.batch.record import ClassRecord
 from grader.batch.work import notebook_cells
 from grader.errors import UserError
 from grader.intake.names import is_notebook
 from grader.lms.join import grade_columns
 from grader.lms.names import file_name
-from grader.report.cohort import ReportSummary
-from grader.report.pages import class_page, environment, student_page
+from grader.report.cohort import ReportSummary, check_totals
+from grader.report.pages import LECTURE_PAGE, class_page, environment, lecture_page, student_page
 from grader.service import api
 from grader.service.api import Marked, TheFeedback, TheRecord, TheRecords, TheStudent, TheUpload
 from grader.service.gate import COOKIE, is_token
@@ -84,14 +83,15 @@ def home(records: TheRecords) -> Response:
 
 
 @router.get("/class")
-def all_students(records: TheRecords) -> str:
-    """Show each student's latest mark, over all uploads."""
-    return _class_page(records, list(records.uploads.values()))
-
-
 @router.get("/uploads/{id}/class")
-def upload_class_page(records: TheRecords, upload: TheUpload) -> str:
-    return _class_page(records, [upload])
+def overview_page(records: TheRecords, id: str | None = None) -> str:
+    return class_page(_class_rows(records, id), lecture_link=LECTURE_PAGE)
+
+
+@router.get(f"/{LECTURE_PAGE}")
+@router.get(f"/uploads/{{id}}/{LECTURE_PAGE}")
+def mistakes_page(records: TheRecords, id: str | None = None) -> str:
+    return lecture_page(_class_rows(records, id))
 
 
 @router.get("/uploads/{id}")
@@ -130,7 +130,7 @@ def marking_page(name: str, upload: TheUpload, record: TheRecord, marked: TheStu
         "upload": upload,
         "marked": marked,
         "form": Marked.of(marked),
-        "checks": checks_of(marked.report),
+        "checks": check_totals(marked.report),
         "handed_in": api.list_handed_in(name, record),
         "rows": joined.rows.get(name, []) if joined else None,
         "has_late_policy": bool(record.overrides.parsed.late),
@@ -151,20 +151,21 @@ def feedback_page(feedback: TheFeedback) -> str:
 
 
 def _class_values(record: ClassRecord) -> dict[str, object]:
-    joined, content = record.joined(), record.gradebook()
+    joined = record.joined()
     return {
         "out_of": record.facts.total(),
         "covers": record.facts.covers,
         "late": record.overrides.fields(LATE),
         "absent": [row for row in record.state.not_enrolled() if row.key == file_name(row.key)],
         "book": joined and joined.book,
-        "columns": grade_columns(content) if joined and content else [],
+        "columns": grade_columns(record.gradebook()) if joined else [],
     }
 
 
-def _class_page(records: Records, uploads: list[Upload]) -> str:
+def _class_rows(records: Records, id_: str | None) -> list[ReportSummary]:
+    """Return the students of one upload, or else each student's latest mark over all uploads."""
     rows: dict[tuple[str | None, str], ReportSummary] = {}  # by who it is in any upload
-    for upload in uploads:
+    for upload in [each for each in list(records.uploads.values()) if id_ in (None, each.id)]:
         record = records.open(upload)
         for marked in record.everyone():
             student, system = marked.student, record.state.system
@@ -173,7 +174,7 @@ def _class_page(records: Records, uploads: list[Upload]) -> str:
                 rows[key] = marked.summary(_link(upload, student.name))
     if not rows:
         raise HTTPException(404, "Nothing has been graded yet.")
-    return class_page(rows.values())
+    return list(rows.values())
 
 
 def _waiting(records: Records, upload: Upload, after: str) -> Iterator[str]:

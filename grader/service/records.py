@@ -10,7 +10,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -154,16 +154,13 @@ def open_queue(
         raise UserError(f"Another `qgrade serve` is using {root}.") from None
     except OSError as error:
         raise UserError(f"Cannot write to {root}: {error.strerror}.") from error
-    try:
+    with ExitStack() as stack:
+        stack.callback(lock.release)
         disk = ServiceFolder(root)
         disk.save_assignment(chosen.following(disk.assignment(), root))
         queue = Queue(disk, chosen, grader, limit)
-        try:
-            yield queue
-        finally:
-            queue.stop()
-    finally:
-        lock.release()
+        stack.callback(queue.stop)
+        yield queue
 
 
 class Queue(Records):

@@ -5,11 +5,12 @@ import ipaddress
 import signal
 import socket
 import ssl
+import sys
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
-from typing import Self
 
+import typer
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -77,19 +78,19 @@ class Listener:
         # Connections inherit this. Without it, each answer on a kept connection waits 40 ms.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         loopback = ipaddress.ip_address(self._socket.getsockname()[0]).is_loopback
-        self.is_private = loopback or certificate is not None
+        self._is_private = loopback or certificate is not None
         shown = f"[{host}]" if ":" in host else host
         scheme = "https" if certificate else "http"
-        self.url = f"{scheme}://{shown}:{self._socket.getsockname()[1]}"
+        self._url = f"{scheme}://{shown}:{self._socket.getsockname()[1]}"
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._socket.close()
-
-    def serve(self, records: Records, max_bytes: int) -> None:
-        """Serve until Ctrl-C or SIGTERM."""
+    def serve(self, records: Records, token_file: Path, max_bytes: int) -> None:
+        """Say how to sign in, and serve until Ctrl-C or SIGTERM."""
+        typer.echo(f"Listening on {self._url}")
+        # A log file is often readable by more people than the token's file is.
+        shown = f": {records.token}" if sys.stdout.isatty() else ""
+        typer.echo(f"The token is in {token_file}{shown}")
+        if not self._is_private:
+            typer.echo("Without --tls-cert or a TLS proxy, the token travels unencrypted.")
         config = uvicorn.Config(
             make_app(records, max_bytes),
             log_level="warning",

@@ -82,7 +82,7 @@ class UploadFolder:
                 yield download
         else:
             files = {p.name: Member(p.name, p.stat().st_size, p.read_bytes) for p in paths}
-            yield Download(None, [(Handin(upload.name, upload.name, ""), files)], [])
+            yield Download(None, [(Handin(upload.name, upload.name), files)], [])
 
 
 @dataclass(frozen=True)

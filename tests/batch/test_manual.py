@@ -164,3 +164,6 @@ def test_a_part_may_have_a_title(me):
     for page in ("reports/feedback/ann.html", "reports/pages/index.html"):
         assert "Exercise 4: <discuss> (by hand) 12 / 15" in text_of(page)
         assert "Viva (by hand) 1 / 5" in text_of(page)
+    me.batch({"ann/agent.py": agent(100), "ann/report.pdf": b"%PDF", "cy.py": agent(5)})
+    assert me.column("note")["cy"] == "viva, Exercise 4: <discuss> must still be marked by hand"
+    assert me.column("note")["ann"].startswith("Exercise 4: <discuss> was set before")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from grader.batch import work as keeping
+from grader.batch import folder as keeping
 from grader.batch.folder import OutputFolder
 from tests.batch.pushing import ANN, BO, NED, grades, name, push
 from tests.lms.classes import TAMSIN, agent, gradebook, handed_in

@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 from pathlib import Path
+from urllib.parse import urljoin
 
 import pytest
 
@@ -182,6 +183,17 @@ def test_an_override_is_held_if_the_files_that_it_was_about_change(
     assert me.column()[VELL]
 
 
+@pytest.mark.parametrize(("added", "mark"), [("", "60"), ("Agent.gamma = 0.9", "")])
+def test_an_override_on_a_report_alone_is_held_if_a_line_is_added(me, added, mark):
+    code = "\n" + agent(40).decode()
+    me.run("ann.ipynb", notebook(code), "--out", "elsewhere")
+    me.override(by_hand("ann", 60))
+    shutil.copy("elsewhere/ann.json", me.out)
+    me.export()
+    me.batch({"ann.ipynb": notebook(code + added)})
+    assert me.column() == {"ann": mark}
+
+
 def test_a_changed_data_file_is_graded_again(me):
     me.batch({"ann/agent.py": agent(40), "ann/q.csv": b"1", "bo.py": agent(1)})
     assert "graded 1 now" in me.batch({"ann/agent.py": agent(40), "ann/q.csv": b"2"})
@@ -272,6 +284,17 @@ def test_the_marking_page_has_the_exports_list(me):
         for notice in notices
     )
     assert shown == (me.out / "attention.txt").read_text()
+
+
+def test_the_marking_pages_link_to_the_commonest_mistakes(me):
+    me.batch({"ann.py": agent(40), "bo.py": agent(50)})
+    with marking_in_process(me.out) as client:
+        for path in ("/uploads/class", "/uploads/class/class", "/class"):
+            links = (attrs.get("href", "") for _, attrs in Parsed(client.get(path).text).elements)
+            [link] = [link for link in links if link.endswith("mistakes.html")]
+            text = Parsed(client.get(urljoin(path, link)).text).text
+            assert "no-discount" in text and "2 students" in text and "ann" not in text.split()
+        assert client.get("/uploads/other/mistakes.html").status_code == 404
 
 
 def test_the_form_shows_a_notebooks_answers_beside_its_code(me):

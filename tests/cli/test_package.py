@@ -5,7 +5,7 @@ import sys
 import tarfile
 import zipfile
 
-from grader.batch.copies import SAMPLES, digest_of
+from grader.batch.copies import SAMPLES, digest_of, passages_of
 from tests.support.files import ROOT
 
 
@@ -23,4 +23,5 @@ def test_neither_the_wheel_nor_the_source_package_holds_a_sample(tmp_path):
 
 def test_the_digests_are_those_of_the_samples():
     samples = (ROOT / "submissions").glob("*/agent.py")
-    assert {digest_of([path.read_text()]): path.parent.name for path in samples} == SAMPLES
+    digests = {digest_of(passages_of([path.read_text()])): path.parent.name for path in samples}
+    assert digests == SAMPLES
