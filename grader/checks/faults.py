@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from grader.checks.history import History
 from grader.findings import ExampleRow, Finding
 from grader.sandbox.failures import SourceLine
+
+if TYPE_CHECKING:  # it loads Numba, which waits until the first guest is booting
+    from grader.checks.history import History
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,7 @@ class Fault:
     """
 
     finding: Finding
-    history: History | None = None  # of the probe that shows it
+    history: "History | None" = None  # of the probe that shows it
     call: int = 0  # of the method, in that probe
     question: dict[str, Any] = field(default_factory=dict)  # for the tracer
 

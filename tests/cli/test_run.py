@@ -99,6 +99,11 @@ def test_help_loads_no_heavy_library():
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
 
 
+def test_numba_is_not_loaded_before_a_grading_starts():
+    script = "import sys, grader.batch.grading; print('numba' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
+
+
 @needs_native
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="not a git checkout")
 def test_it_works_installed_outside_the_checkout(tmp_path):
