@@ -70,7 +70,7 @@ def test_a_search_may_start_from_the_lowest_value_that_the_game_has():
     assert graded_files(upload("cs50-nim", sample), preset("cs50-nim")).score == 100
 
 
-COIN, FUTURE = "self.rng.random() < epsilon", "np.max(self.q[next_state, next_actions])"
+EXPLORES, FUTURE = "self.rng.random() < epsilon", "np.max(self.q[next_state, next_actions])"
 # Leaves out the moves that it has not tried, unless there is no other.
 TRIED_ONLY = "np.argmax(values)", "np.argmax(np.where(values == 0, -9, values))"
 
@@ -81,9 +81,9 @@ TRIED_ONLY = "np.argmax(values)", "np.argmax(np.where(values == 0, -9, values))"
         (("else 0.0", "else -np.inf"), ["wrong-update"], "stores -inf"),
         ((FUTURE, f"{FUTURE} + 0.9 * self.q[state].mean()"), ["wrong-update"], "often wrong"),
         (("target - self.q[state, action]", "target - alpha"), ["wrong-update"], "- alpha)`"),
-        ((COIN, "epsilon"), ["never-exploits"], "unless epsilon is 0"),
+        ((EXPLORES, "epsilon"), ["never-exploits"], "unless epsilon is 0"),
         (
-            (COIN, "epsilon and self.rng.random() > epsilon", *TRIED_ONLY),
+            (EXPLORES, "epsilon and self.rng.random() > epsilon", *TRIED_ONLY),
             ["not-greedy", "inverted-epsilon"],
             "where the best value is 0",
         ),

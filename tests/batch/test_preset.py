@@ -40,7 +40,7 @@ def test_a_folder_of_projects_on_dask(lab, tmp_path):
 
 def test_the_second_attempt_counts_under_any_name(lab, tmp_path):
     files = handed_in("blackboard", TAMSIN, WRONG, day=1)
-    files |= handed_in("blackboard", TAMSIN, {"mended.py": RIGHT["nim.py"]}, day=2)
+    files |= handed_in("blackboard", TAMSIN, {"fixed.py": RIGHT["nim.py"]}, day=2)
     (tmp_path / "class.zip").write_bytes(zipped(files))
     assert scores(lab, tmp_path, "batch", tmp_path / "class.zip") == {"tvell": 100}
 

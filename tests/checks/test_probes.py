@@ -12,7 +12,7 @@ pytestmark = needs_native
 
 TARGET = "reward + self.gamma * future"
 STORE = "+= alpha * (target - self.q[state, action])"
-COIN = "self.rng.random() < epsilon"
+EXPLORES = "self.rng.random() < epsilon"
 FUTURE = "np.max(self.q[next_state, next_actions])"
 
 
@@ -46,11 +46,11 @@ def test_a_table_that_draws_its_starting_values_late_passes(assignment):
             {"max-floored-at-zero", "missing-old-value"},
         ),
         (
-            (TARGET, "reward + future", COIN, "self.rng.random() < 0.3"),
+            (TARGET, "reward + future", EXPLORES, "self.rng.random() < 0.3"),
             {"no-discount", "fixed-epsilon"},
         ),
         (
-            (STORE, "+= 0", COIN, "self.rng.random() > epsilon"),
+            (STORE, "+= 0", EXPLORES, "self.rng.random() > epsilon"),
             {"update-not-stored", "inverted-epsilon"},
         ),
     ],
@@ -82,14 +82,18 @@ def test_two_separate_bugs_are_both_named(swaps, expected, assignment):
         (("np.max(", "np.min("), "wrong-update", "smallest"),
         (("+= alpha *", "+= max(alpha, 0.05) *"), "wrong-update", "Alpha: 0.005"),
         (("self.q[state, action] +=", "self.q[state] +="), "wrong-update", "entries other than"),
-        ((COIN, "self.rng.integers(10) < epsilon * 10"), "wrong-exploration-rate", "Epsilon: 0.04"),
+        (
+            (EXPLORES, "self.rng.integers(10) < epsilon * 10"),
+            "wrong-exploration-rate",
+            "Epsilon: 0.04",
+        ),
         (("else 0.0", "else 1.0"), "wrong-update", "ends the episode"),
         (
             ("self.q[state, action] +=", "self.q[state - 1, action] +="),
             "wrong-entry",
             "off by one",
         ),
-        ((COIN, "self.rng.random() < epsilon / 2"), "wrong-exploration-rate", "Expected"),
+        ((EXPLORES, "self.rng.random() < epsilon / 2"), "wrong-exploration-rate", "Expected"),
         (("np.argmax(values)", "np.argmax(abs(values))"), "not-greedy", "Expected action"),
         (
             (

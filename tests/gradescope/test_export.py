@@ -27,7 +27,7 @@ REPORT = StudentReport(
     engine="interpreted",
     plan="quick",
     checks=[Check(id="update", score=0, max_score=30), Check(id="task1", score=20, max_score=20)],
-    findings=[Finding(code="crash", check="update", message="<b>bold</b>", hint="Mend it.")],
+    findings=[Finding(code="crash", check="update", message="<b>bold</b>", hint="Fix it.")],
 )
 
 

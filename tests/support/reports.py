@@ -148,7 +148,7 @@ def wrong(name="bob", **fields):
         "dead-loop",
         "task1",
         message="The greedy policy never leaves 1 -> 2 -> 1.",
-        hint="Mend the update first.",
+        hint="Fix the update first.",
         file=None,
         line=None,
         caused_by="no-discount",
