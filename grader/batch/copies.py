@@ -20,7 +20,7 @@ from grader.report.wording import PYTHON_STRING
 
 LENGTH = 12  # in tokens: about two short lines
 MOST_TOKENS = 20_000  # of one file; far more than any homework
-Hashes = NDArray[np.uint64]
+Passages = NDArray[np.uint64]
 
 # A pattern takes linear time on any text, even one that Python refuses. It passes over brackets,
 # commas and strings as it does over spaces, since formatters and docstrings change them.
@@ -50,7 +50,7 @@ def _symbol(token: str) -> int:
     return 0 if is_name else zlib.crc32(token.encode(errors="replace"))
 
 
-def passages(source: str) -> Hashes:
+def passages(source: str) -> Passages:
     """Return one hash for each run of `LENGTH` tokens.
 
     A name stands as the distance to its last use within the passage. So `a = a + b` equals
@@ -77,7 +77,7 @@ def passages(source: str) -> Hashes:
 class _Version:
     """Code that is the same but for names, comments and layout, and who handed it in."""
 
-    files: list[Hashes]
+    files: list[Passages]
     names: list[str] = field(default_factory=list)
     verbatim: dict[bytes, list[str]] = field(default_factory=dict)  # by a hash of the exact text
 
@@ -114,24 +114,24 @@ class CopyFinder:
         return [group for group in groups if len(group) > 1]
 
 
-def passages_of(texts: Iterable[str]) -> list[Hashes]:
+def passages_of(texts: Iterable[str]) -> list[Passages]:
     """Hash the longest files. File names are ignored, since they often hold the student's name."""
     longest = sorted(texts, key=len, reverse=True)[:MOST_FILES]
     return sorted(map(passages, longest), key=lambda hashes: hashes.tobytes())
 
 
-def digest_of(files: list[Hashes]) -> str:
+def digest_of(files: list[Passages]) -> str:
     """Return a hash that is equal for code that differs only in names, comments and layout."""
     return hashlib.sha256(np.concatenate(files).astype("<u8").tobytes()).hexdigest()
 
 
-def _held_by_more_than(count: int, holders: list[list[Hashes]]) -> Hashes:
+def _held_by_more_than(count: int, holders: list[list[Passages]]) -> Passages:
     each = [np.unique(np.concatenate(files)) for files in holders]
     hashes, counts = np.unique(np.concatenate([np.zeros(0, np.uint64), *each]), return_counts=True)
     return hashes[counts > count]
 
 
-def _own_passages(files: list[Hashes], starter: Hashes) -> Hashes:
+def _own_passages(files: list[Passages], starter: Passages) -> Passages:
     """Return the passages whose middle token is in no passage of the starter code."""
     own = []
     for hashes in files:
@@ -142,7 +142,7 @@ def _own_passages(files: list[Hashes], starter: Hashes) -> Hashes:
     return np.unique(np.concatenate(own))
 
 
-def _clusters(own: list[Hashes]) -> list[list[int]]:
+def _clusters(own: list[Passages]) -> list[list[int]]:
     """Group the versions, by their numbers, so that near copies are in one group."""
     cluster_of = [[number] for number in range(len(own))]
     for first, second in _near_pairs(own):
@@ -154,7 +154,7 @@ def _clusters(own: list[Hashes]) -> list[list[int]]:
     return [sorted(members) for n, members in enumerate(cluster_of) if members[0] == n]
 
 
-def _near_pairs(own: list[Hashes]) -> Iterator[tuple[int, int]]:
+def _near_pairs(own: list[Passages]) -> Iterator[tuple[int, int]]:
     idioms = set(_held_by_more_than(MOST_HOLDERS, [[hashes] for hashes in own]).tolist())
     shared = set(_held_by_more_than(1, [[hashes] for hashes in own]).tolist())
     holders: dict[int, list[int]] = defaultdict(list)

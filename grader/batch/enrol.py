@@ -180,7 +180,7 @@ class Enrolment:
         is_same = new == student.files
         hashes = student.work if is_same else work.hashes(self.folder.open_stored(new))
         if hashes.code != student.work.code:
-            student = student.changed(fingerprint=None, error="", read_as="")
+            student = student.changed(fingerprint=None, error="", report_stamp="")
         return student.changed(
             files=new, work=hashes, code_attempt=code_attempt, is_absent=False, is_lost=False
         )

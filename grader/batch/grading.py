@@ -66,7 +66,7 @@ class Grader:
 
 
 @dataclass(frozen=True)
-class Job:
+class GradingJob:
     """Grades the students of one record on one assignment."""
 
     grader: Grader
@@ -74,7 +74,7 @@ class Job:
     folder: OutputFolder
     again: bool  # grade even if the report is up to date
 
-    def read_as(self, student: Student) -> str:
+    def report_stamp(self, student: Student) -> str:
         """Hash a student's report with everything that it was made from."""
         blank = fingerprint(Submission(""), self.assignment)
         files = work.download_hash(student.files or {})
@@ -85,7 +85,7 @@ class Job:
         """Return whether the student's files must be read, and perhaps graded."""
         if student.files is None or student.is_absent or student.is_lost:
             return False
-        if student.read_as != self.read_as(student):
+        if student.report_stamp != self.report_stamp(student):
             return True
         report = self.folder.report(student.name) if self.grader.options.plan == "full" else None
         return report is not None and not self._is_enough(report)

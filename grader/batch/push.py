@@ -38,7 +38,7 @@ UNSEEN = "{}, whose submission this token cannot see"
 LATE_PENALTY = "The LMS takes its own late penalty from the grades that it is sent.\n"
 
 
-class Line(Model):
+class LogLine(Model):
     """One write to the LMS, as history/sent.jsonl stores it."""
 
     time: datetime
@@ -62,10 +62,10 @@ class Line(Model):
 class PushLog:
     def __init__(self, record: ClassRecord, url: str) -> None:
         self._record, self._url = record, url
-        self._lines: dict[int, list[Line]] = defaultdict(list)  # by user, since the last read-back
+        self._lines: dict[int, list[LogLine]] = defaultdict(list)  # by user, since a read-back
         for text in record.push_log().splitlines():
             with suppress(ValidationError):  # cut short by a crash
-                if (line := Line.model_validate_json(text)).address == url:
+                if (line := LogLine.model_validate_json(text)).address == url:
                     self._remember(line)
 
     def note(
@@ -73,7 +73,7 @@ class PushLog:
     ) -> None:
         had_grade = not confirmed and current.has_grade(update)
         is_ours = self._is_our_grade(user, update.grade) or not (confirmed or had_grade)
-        line = Line(
+        line = LogLine(
             time=datetime.now(UTC),
             address=self._url,
             user=user,
@@ -130,10 +130,10 @@ class PushLog:
     def _is_our_grade(self, user: int, grade: float) -> bool:
         return any(line.grade == grade for line in self._lines[user])
 
-    def _confirmed(self, user: int) -> Line | None:
+    def _confirmed(self, user: int) -> LogLine | None:
         return next((line for line in self._lines[user] if line.confirmed), None)
 
-    def _remember(self, line: Line) -> None:
+    def _remember(self, line: LogLine) -> None:
         if line.confirmed:
             self._lines[line.user].clear()
         self._lines[line.user].append(line)

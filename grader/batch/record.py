@@ -22,14 +22,14 @@ from typing import Self
 
 from grader.batch import migration
 from grader.batch.enrol import Enrolment, sign_of_another_assignment
-from grader.batch.entries import LATE, Entries
 from grader.batch.exports import GRADES, Attention, Exports, Outputs, Topic, build_exports, section
 from grader.batch.final_mark import final_mark
 from grader.batch.folder import OVERRIDES, OVERRIDES_VERSIONS, RECORD, OutputFolder
-from grader.batch.grading import Grader, Job
+from grader.batch.grading import Grader, GradingJob
 from grader.batch.identity import ChosenAssignment
 from grader.batch.marks import ClassFacts, Mark, MarkedWork
 from grader.batch.overrides import TEMPLATE
+from grader.batch.overrides_file import LATE, OverridesFile
 from grader.batch.state import Fields, Listing, StoredGradebook, Student
 from grader.batch.work import with_zip_contents
 from grader.errors import UserError
@@ -61,13 +61,13 @@ class ClassRecord:
             state.notices = [*state.notices, RESTORED]
         self._saved_text = folder.overrides_text()
         self._follow_reports()
-        self.overrides = Entries(self._saved_text, self.state, self.report)
+        self.overrides = OverridesFile(self._saved_text, self.state, self.report)
         self._accept()
 
     @classmethod
-    def open(cls, root: Path, progress: Progress = no_progress) -> Self:
+    def open(cls, root: Path) -> Self:
         """Read a folder, migrating it in memory if it is older. It need not exist yet."""
-        return cls(root, progress)
+        return cls(root)
 
     @classmethod
     @contextmanager
@@ -93,7 +93,8 @@ class ClassRecord:
 
     def report(self, name: str) -> Report | None:
         """Return the stored report, whether or not it is of the student's present files."""
-        return self._folder.report(next((o for o, new in self._moves.items() if new == name), name))
+        former = (old for old, new in self._moves.items() if new == name)
+        return self._folder.report(next(former, name))
 
     def marked(self, name: str) -> MarkedWork | None:
         """Return a student with their mark. Someone who handed in nothing goes by their id."""
@@ -113,9 +114,9 @@ class ClassRecord:
             return replace(marked, mark=Mark("not-graded", why=NOT_IN_CLASS))
         return marked
 
-    def everyone(self, stage: str = "Reading") -> Iterator[MarkedWork]:
+    def everyone(self) -> Iterator[MarkedWork]:
         for done, student in enumerate(self.state.in_order()):
-            self._progress(stage, done, len(self.state.students))
+            self._progress("Exporting", done, len(self.state.students))
             yield self._marked(student, self.report(student.name))
 
     def files(self, name: str) -> Files:
@@ -231,9 +232,11 @@ class ClassRecord:
         self.confirm_removed()
 
     def confirm_removed(self) -> None:
+        """Accept that overrides.toml has lost values."""
         self._accept([LATE, *self.state.students])
 
     def restore_removed(self) -> None:
+        """Put back the values that overrides.toml has lost."""
         if self.overrides.removed:
             self.overrides.edit(self.overrides.removed)
         self._accept()
@@ -248,7 +251,7 @@ class ClassRecord:
         Return the names of those who were graded, with the report if the grader failed.
         """
         state = self.state
-        job = Job(grader, self._chosen.assignment, self._folder, again=bool(only))
+        job = GradingJob(grader, self._chosen.assignment, self._folder, again=bool(only))
         due = [state.students[only]] if only else list(filter(job.is_due, state.in_order()))
         results = job.run(due, self._progress)
         if only:  # grade first, so that a refusal such as for want of a sandbox changes nothing
@@ -264,7 +267,7 @@ class ClassRecord:
                 if is_new:
                     self._folder.save_report(report)
                     graded[student.name] = None if report.status == "graded" else report
-                state.put(student.with_report(report, job.read_as(student)))
+                state.put(student.with_report(report, job.report_stamp(student)))
         finally:
             self._accept()
             self.save()
@@ -327,7 +330,7 @@ class ClassRecord:
         return MarkedWork(student, stored, report, own, mark, facts)
 
     def _build(self, outputs: Outputs | None) -> Exports:
-        exports = build_exports(self.state, self.everyone("Exporting"), self.joined(), outputs)
+        exports = build_exports(self.state, self.everyone(), self.joined(), outputs)
         if self.state.gradebook and exports.filled is None:
             exports.attention.add(Topic.FOLDER, "The stored gradebook is unusable. Give it again")
         for name in sorted(self._folder.report_names() - self.state.students.keys()):

@@ -88,7 +88,7 @@ class Student(Model):
 
     # How it was graded.
     fingerprint: Fingerprint | None = None  # that a report on the present files has
-    read_as: str = ""  # a hash of the report and its inputs, to tell quickly that it is current
+    report_stamp: str = ""  # a hash of the report and its inputs, to tell that it is current
     error: str = ""  # why the last grading failed
     is_unreadable: bool = False  # the report is a zero because no code could be read
 
@@ -114,13 +114,13 @@ class Student(Model):
     def changed(self, **fields: Any) -> Self:
         return self.model_copy(update=fields)
 
-    def with_report(self, report: Report, read_as: str) -> Self:
+    def with_report(self, report: Report, report_stamp: str) -> Self:
         """Note the result of grading the present files."""
         if report.status != "graded":  # a report from before the code changed must not count
             fingerprint = self.fingerprint and report.fingerprint
             error = report.error or "The grader failed."
-            return self.changed(fingerprint=fingerprint, error=error, read_as="")
-        graded = self.changed(fingerprint=report.fingerprint, error="", read_as=read_as)
+            return self.changed(fingerprint=fingerprint, error=error, report_stamp="")
+        graded = self.changed(fingerprint=report.fingerprint, error="", report_stamp=report_stamp)
         return graded.changed(is_unreadable=report.is_unreadable)
 
     def with_first_copies(self, files: StoredFiles, work: Hashes) -> Self:

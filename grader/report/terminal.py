@@ -149,7 +149,7 @@ def _dead_loops(task: Task1) -> list[str]:
 
 
 def _drawing(task: Task1) -> list[str]:
-    result = wording.telling_set(task)
+    result = wording.set_to_draw(task)
     if not result:
         return []
     path = (

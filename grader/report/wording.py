@@ -207,7 +207,7 @@ def has_policy(result: Task1Set) -> bool:
     return bool(result.path) or result.goal_chance is not None
 
 
-def telling_set(task: Task1) -> Task1Set | None:
+def set_to_draw(task: Task1) -> Task1Set | None:
     """Return the one set to draw: a scored failure, or else the best path."""
     return max(
         (result for result in task.sets if has_policy(result)),

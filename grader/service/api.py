@@ -10,9 +10,9 @@ from fastapi.security import HTTPBearer
 from pydantic import BaseModel, Field
 
 from grader.batch import marks
-from grader.batch.entries import LATE
 from grader.batch.marks import MarkedWork
 from grader.batch.overrides import is_blank
+from grader.batch.overrides_file import LATE
 from grader.batch.record import ClassRecord
 from grader.batch.state import Fields
 from grader.errors import UserError

@@ -13,7 +13,7 @@ import jinja2
 from fastapi import APIRouter, Form, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from grader.batch.entries import LATE
+from grader.batch.overrides_file import LATE
 from grader.batch.record import ClassRecord
 from grader.batch.work import notebook_cells
 from grader.errors import UserError

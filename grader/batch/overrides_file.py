@@ -30,7 +30,7 @@ LATE = "/late"  # stands for [late] among students' names, which have no slash
 _NONE = Override()
 
 
-class Entries:
+class OverridesFile:
     """The text of overrides.toml, matched to the students of `state`."""
 
     def __init__(self, text: str, state: State, report: Callable[[str], Report | None]) -> None:
