@@ -108,13 +108,16 @@ def rate_groups(decisions: Decisions) -> list[RateGroup]:
     return [group for group in groups if group.decisions]
 
 
-def rate_fits(groups: Sequence[RateGroup], rate: Callable[[float], float], n_actions: int) -> bool:
-    """Return whether the agent explores with probability `rate(epsilon)`, in an accepted way."""
-    strongest = (
-        max(group.evidence(rate(group.epsilon), over_all_moves) for group in groups)
+def evidence_against(groups: Sequence[RateGroup], rate: Callable[[float], float]) -> float:
+    """Return the evidence that the agent explores at `rate(epsilon)` in neither accepted way."""
+    return min(
+        max((group.evidence(rate(group.epsilon), over_all_moves) for group in groups), default=0)
         for over_all_moves in (True, False)
     )
-    return not refutes(min(strongest), len(EPSILONS) * n_actions)
+
+
+def rate_fits(groups: Sequence[RateGroup], rate: Callable[[float], float], n_actions: int) -> bool:
+    return not refutes(evidence_against(groups, rate), len(EPSILONS) * n_actions)
 
 
 def misses_depend_on(labels: Ints | Mask, decisions: Decisions) -> bool:

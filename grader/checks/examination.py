@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
@@ -26,8 +26,8 @@ from reference.schedules import Schedule
 class Unbuilt(Enum):
     """How a student's own training loop came by a table that it did not build step by step."""
 
-    WITH_NO_STEP = auto()
-    APART_FROM_ITS_STEPS = auto()
+    WITH_NO_STEP = "Your function returns its table without ever calling env.step."
+    APART_FROM_ITS_STEPS = "Your function returns a table that it does not update step by step."
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,6 @@ class ProbeResults:
     @property
     def hangs(self) -> bool:
         return any(failure.code == "timeout" for failure in self.failures.values())
-
-    @property
-    def share(self) -> float:
-        return (self.update.share + self.exploration.share) / 2
 
     @property
     def passed(self) -> bool:

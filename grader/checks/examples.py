@@ -8,20 +8,13 @@ import numpy as np
 
 from grader.algorithms import Algorithm, Fit, Mistake
 from grader.checks.faults import Fault, Words, digits, finite, number_row, shown
-from grader.checks.formulas import (
-    FUTURE,
-    Polynomial,
-    formula_of,
-    polynomial_of,
-    variables_of,
-    written,
-)
+from grader.checks.formulas import FUTURE, formula_of, polynomial_of, variables_of, written
 from grader.checks.history import History
 from grader.checks.hypotheses import LITTLE, Hypothesis
-from grader.checks.mistakes import IN_ONE_SITUATION, SKIPS_SOME
+from grader.checks.mistakes import IN_ONE_SITUATION, SKIPS_SOME, finding_of
 from grader.checks.rules import Rule
 from grader.checks.transitions import Transitions
-from grader.findings import Example, ExampleRow, Finding
+from grader.findings import Example, ExampleRow
 from reference.mdp import Floats, Mask
 
 # An example counts as so many digits longer if it has one of these drawbacks.
@@ -54,16 +47,8 @@ class Examples:
             if own != right or len(hypothesis.rule.terms):
                 is_exception = own == right and hypothesis.rule.situation > 0
                 formula = formula_of(hypothesis.rule, updates, is_exception)
-        finding = Finding(
-            code=mistake.code,
-            check="update",
-            message=message,
-            hint=mistake.hint,
-            formula=formula,
-            example=self._example(
-                steps.where(self._length(steps).argmin(0, keepdims=True)), mistake
-            ),
-        )
+        example = self._example(steps.where(self._length(steps).argmin(0, keepdims=True)), mistake)
+        finding = finding_of(mistake, message=message, formula=formula, example=example)
         step = steps.where(self._ambiguity(steps, mistake).argmin(0, keepdims=True))
         history = self.histories[step.probe[0]]
         return Fault(finding, history, int(step.step[0]), self._question(step, mistake))
@@ -164,13 +149,9 @@ class Examples:
         variables = variables_of(_with_known_rates(steps), self.hypothesis.rule)
         if mistake.covers:
             variables[:, FUTURE] = steps.implied_next_value().round(9)
-        elif polynomial_of(self.hypothesis.rule, steps) == self._without_next_value(steps):
+        elif not any(powers[FUTURE] for powers in polynomial_of(self.hypothesis.rule, steps)):
             variables[:, FUTURE] = 0
         return variables
-
-    def _without_next_value(self, steps: Transitions) -> Polynomial:
-        right = polynomial_of(self.hypothesis.right, steps)
-        return {powers: factor for powers, factor in right.items() if not powers[FUTURE]}
 
     def _right_values(self, steps: Transitions, mistake: Mistake) -> Floats:
         """Return every number that code without this mistake may compute. The result is last."""

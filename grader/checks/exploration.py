@@ -16,6 +16,7 @@ from grader.checks.capabilities import Capabilities
 from grader.checks.decisions import (
     Decisions,
     decisions_of,
+    evidence_against,
     misses_depend_on,
     rate_groups,
     uneven_exploring,
@@ -32,13 +33,13 @@ ENOUGH_DECISIONS = 300  # 50 at each epsilon, which is when a wrong rate begins 
 # and the least that a long run must come to. Among four actions, chance alone gives 0.25.
 PLAINLY_GREEDY, GREEDY_ENOUGH = 0.6, 0.45
 ENOUGH_MISSES = 5
+HINT = 3.0  # evidence against a rate, which about 1 correct agent in 100 gives by chance
 _PART_NAMES = {
     "rate": "how often it explores",
     "spread": "exploring evenly",
     "greedy": "the greedy choice",
     "legality": "always giving a legal action",
 }
-_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
 
 Found = list[tuple[ChoiceMistake, Decisions]]  # each with the decisions that show it
 
@@ -80,24 +81,23 @@ class ExplorationVerdict:
         return self
 
 
-def fault_of_a_failed_choice(history: History) -> Fault:
-    """Return the first call in which `act` raised or gave an illegal action, to be traced."""
-    call = history.act_at_fault.argmax(keepdims=True)
-    state, step = history.choices.state[call], history.choices.step[call]
-    row = history.rows(state, step)[history.probe.world.legal[state]]
-    question = {"source": "greedy", "rows": [finite(row)]}
-    return Fault(_finding(table.SOME_ROWS), history, int(call[0]), question)
-
-
 def has_clear_decisions(histories: Sequence[History]) -> bool:
     return bool(histories) and len(decisions_of(histories).call) >= ENOUGH_DECISIONS
 
 
-def shows_its_own_epsilon(histories: Sequence[History]) -> bool:
-    """Return whether the code was seen to explore and, later in a run, to take the best action."""
+def needs_more_moves(histories: Sequence[History], can: Capabilities) -> bool:
+    """Return whether the moves so far leave it open how the code explores.
+
+    Code with its own epsilon must be seen to explore and, later in a run, to take the best action.
+    With a given epsilon, the counts may hint at a wrong rate without proving it.
+    """
     decisions = decisions_of(histories)
-    misses = (decisions.missed & ~decisions.is_first).sum()
-    return misses >= ENOUGH_MISSES and _late_greedy_share(decisions) >= PLAINLY_GREEDY
+    later = decisions.where(~decisions.is_first)
+    if can.chooses_epsilon:
+        is_greedy = _late_greedy_share(decisions) >= PLAINLY_GREEDY
+        is_seen = is_greedy and later.missed.sum() >= ENOUGH_MISSES
+        return len(decisions.call) >= ENOUGH_DECISIONS and not is_seen
+    return evidence_against(rate_groups(later), float) > HINT and table.RIGHT_RATE.fits(later)
 
 
 def check_exploration(
@@ -129,7 +129,10 @@ def check_exploration(
     greedy = decisions.where(decisions.epsilon == 0)
     shifted = greedy.action == np.nanargmax(greedy.row, axis=1) + 1
     off_by_one = len(shifted) >= HABIT_DECISIONS and shifted.mean() >= HABIT_SHARE
-    faults = [_fault(*each, histories, words, can) for each in found]
+    # If it fails only when it may explore, the moves that remain say nothing about its rate.
+    fails_at = {e for h in histories for e in h.choices.epsilon[h.act_at_fault].tolist()}
+    is_told = bool(fails_at) and 0 not in fails_at
+    faults = [] if is_told else [_fault(*each, histories, words, can) for each in found]
     rate = found[0][0].rate if len(found) == 1 and "legality" not in lost else None
     rate = rate if lost or can.chooses_epsilon else float
     return ExplorationVerdict(PARTS - lost, faults, off_by_one=bool(off_by_one), rate=rate)
@@ -246,8 +249,9 @@ def _fault(
     words: Words,
     can: Capabilities,
 ) -> Fault:
-    source = {"not-greedy": "greedy", "uneven-exploration": "draw"}.get(mistake.code, "decision")
-    example, typical = _EXAMPLES[source](decisions, words, can)
+    kinds = {"not-greedy": ("greedy", _wrong_choice), "uneven-exploration": ("draw", _wrong_spread)}
+    source, explain = kinds.get(mistake.code, ("decision", _wrong_rate))
+    example, typical = explain(decisions, words, can)
     # The tracer cannot see a training loop's first call, and a 0 could come from anywhere.
     drawbacks = 100 * ~typical + 10 * (decisions.call == 0) + (decisions.row == 0).any(axis=1)
     i = drawbacks.argmin()
@@ -284,7 +288,7 @@ def _wrong_rate(decisions: Decisions, words: Words, can: Capabilities) -> tuple[
         return Example(caption=caption, rows=rows), ~decisions.missed
     group = max(
         rate_groups(decisions),
-        key=lambda g: (min(g.evidence(g.epsilon, way) for way in (True, False)), g.decisions),
+        key=lambda g: (evidence_against([g], float), g.decisions),
     )
     low, high = (round(group.decisions * group.miss_share(group.epsilon, w)) for w in (True, False))
     moves = f"{group.decisions} * {group.epsilon:g}"
@@ -305,9 +309,8 @@ def _wrong_spread(decisions: Decisions, words: Words, can: Capabilities) -> tupl
     rarest = uneven_exploring(decisions)
     assert rarest
     options, position, chances = rarest.options, rarest.position, rarest.chances
-    ordinal = _ORDINALS[position] if position < len(_ORDINALS) else f"{position + 1}th"
     is_whole_row = options == decisions.row.shape[1]
-    which = words.action(position) if is_whole_row else f"the {ordinal} of {options} legal actions"
+    which = words.action(position) if is_whole_row else f"legal action {position + 1} of {options}"
     rows = [
         ExampleRow(label="Action", value=which),
         number_row("Moves that explored", chances, "while another action was the best"),
@@ -315,10 +318,3 @@ def _wrong_spread(decisions: Decisions, words: Words, can: Capabilities) -> tupl
         number_row("Your picks", rarest.taken),
     ]
     return Example(caption="Counts from a test run", rows=rows), decisions.missed
-
-
-_EXAMPLES: dict[str, Callable[[Decisions, Words, Capabilities], tuple[Example, Mask]]] = {
-    "greedy": _wrong_choice,
-    "decision": _wrong_rate,
-    "draw": _wrong_spread,
-}

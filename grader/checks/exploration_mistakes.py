@@ -98,13 +98,11 @@ def _is_shifted_by_its_spread(decisions: Decisions) -> bool:
 def _unless_zero(mistake: ChoiceMistake) -> ChoiceMistake:
     """Return the mistake for code that turns exploring off with a flag, and so is right at 0."""
     what = f"{mistake.what.removesuffix('.')}, unless epsilon is 0."
-    return ChoiceMistake(
-        mistake.code,
-        what,
-        _RATE,
-        lambda decisions: mistake.fits(decisions.where(decisions.epsilon > 0)),
-        lambda decisions: decisions.epsilon > 0,
-    )
+
+    def fits(decisions: Decisions) -> Any:
+        return mistake.fits(decisions.where(decisions.epsilon > 0))
+
+    return ChoiceMistake(mistake.code, what, _RATE, fits, lambda decisions: decisions.epsilon > 0)
 
 
 RIGHT_RATE = ChoiceMistake("wrong-exploration-rate", "", frozenset(), _is_right)

@@ -7,7 +7,7 @@ from typing import Literal
 from grader.assignment.model import Assignment
 from grader.checks.faults import at_line
 from grader.checks.load_info import LoadInfo
-from grader.findings import CheckId, Finding
+from grader.findings import CheckId, Finding, FindingCode
 from grader.sandbox.failures import MAX_TEXT, AgentFailure, SourceLine, printable
 
 CHECK_OF_METHOD: dict[str, CheckId] = {"update": "update", "act": "exploration"}
@@ -44,9 +44,9 @@ _HINTS_BY_PATTERN = {
     rf"^\w*update\w*: .*({_EMPTY})": (
         "A terminal state has no actions, so there is no best one. Its value is 0."
     ),
-    _EMPTY: "Which list is empty on this line? Follow the code that fills it.",
-    r"^update: .*NoneType": "Which value is None here? Follow a move that ends the episode.",
-    "NoneType": "Which value is None here? A function that ends without `return` gives None.",
+    _EMPTY: "Which list is empty there? Follow the code that fills it.",
+    r"^update: .*NoneType": "Which value is None there? Follow a move that ends the episode.",
+    "NoneType": "Which value is None there? A function that ends without `return` gives None.",
     "returns None": "Does every path through this function end with a `return`?",
     "unhashable type": "A list or an array cannot be a key of a dict. Make a tuple of it.",
     "KeyError": "That key is not in the dict yet. An action that has not been tried is worth 0.",
@@ -88,12 +88,11 @@ def failure_finding(
     if off_by_one or _counts_from_one(failure, assignment.world.shape):
         message = f"{message.rstrip('.')}. The numbering looks off by one."
         hint = "In code, states and actions always count from 0."
-    finding = Finding(code=failure.code, check=check, message=message, hint=hint)
+    code: FindingCode = failure.code
     if is_unwritten(failure, source):
+        code, hint = "not-attempted", NOT_ATTEMPTED_HINT
         message = f"{subject} has not been written yet."
-        finding = Finding(
-            code="not-attempted", check=check, message=message, hint=NOT_ATTEMPTED_HINT
-        )
+    finding = Finding(code=code, check=check, message=message, hint=hint)
     return at_line(finding, SourceLine.from_claim(vars(failure), source) or line)
 
 

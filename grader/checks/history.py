@@ -95,7 +95,7 @@ class History:
 
     def __init__(self, probe: Probe, reply: Message) -> None:
         self.probe, arrays = probe, reply.arrays
-        self.identity = object()  # which its copies share
+        self.request = Message()  # that asked for it, and that can be sent again to trace a step
         self.steps_past_the_end = bool(reply.fields.get("steps_past_the_end"))
         shown = claimed_array(arrays, "table", np.float64, probe.world.shape)
         self.first = as_held(shown, shown, probe.world)

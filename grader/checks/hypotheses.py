@@ -73,9 +73,8 @@ def closest(updates: Transitions, hypotheses: Iterable[Hypothesis]) -> Hypothesi
 
 def with_fitted_rates(hypothesis: Hypothesis, updates: Transitions) -> Hypothesis:
     """Read each constant rate off the updates. Alpha comes first, since it needs no next state."""
-    for mistake in sorted(
-        (m for m in hypothesis.mistakes if m.fitted), key=lambda m: str(m.fitted)
-    ):
+    fitted = [mistake for mistake in hypothesis.mistakes if mistake.fitted]
+    for mistake in sorted(fitted, key=lambda mistake: str(mistake.fitted)):
         rate = {str(mistake.fitted): _constant_rate(updates, hypothesis.rule, str(mistake.fitted))}
         hypothesis = hypothesis.without(mistake).plus(replace(mistake, change=rate, details=rate))
     return hypothesis

@@ -14,10 +14,9 @@ from grader.findings import Check, CheckId, Finding, FindingCode
 from grader.intake.other_python import needs_other_library
 from grader.intake.submission import Submission
 
+_PROBED = ("any", "update", "exploration")
 # Findings that an illegal action or a misplaced update can cause by itself.
-_VAGUE = (
-    "not-greedy", "wrong-exploration-rate", "uneven-exploration", "never-exploits", "fixed-epsilon",
-)  # fmt: skip
+_VAGUE = ("not-greedy", "wrong-exploration-rate", "uneven-exploration", "never-exploits")
 
 
 @dataclass
@@ -42,8 +41,8 @@ def whole_marks(
     reasons_if_points_lost: Sequence[str] = (),
 ) -> Marks:
     """Join the marks of the parts, and decide whether to hold them for review."""
-    checks = [check for part in parts for check in part.checks]
-    findings = [_as_shown(f, submission, assignment) for part in parts for f in part.findings]
+    checks, findings = _one_finding_for_a_line(parts)
+    findings = [_as_shown(finding, submission, assignment) for finding in findings]
     hidden = [_as_shown(f, submission, assignment) for part in parts for f in part.hidden_findings]
     reasons = list(submission.always_hold_reasons)
     if any(check.score < check.max_score for check in checks):
@@ -57,6 +56,21 @@ def whole_marks(
     reasons += [reason for part in parts for reason in part.review_reasons]
     notes = [submission.in_cells(note) for part in parts for note in part.notes]
     return Marks(checks, findings, notes, list(dict.fromkeys(reasons)), hidden)
+
+
+def _one_finding_for_a_line(parts: Sequence[Marks]) -> tuple[list[Check], list[Finding]]:
+    """Report a faulty line under the first check that found it, and as the cause of the others."""
+    checks = {(check.id, check.part): check for part in parts for check in part.checks}
+    findings: list[Finding] = []
+    for finding in (finding for part in parts for finding in part.findings):
+        key = finding.check, finding.part
+        same_line = (f for f in findings if (f.file, f.line) == (finding.file, finding.line))
+        first = next((f for f in same_line if f.line and f.check in _PROBED), None)
+        if first is None or (first.check, first.part) == key:
+            findings.append(finding)
+        elif (check := checks.get(key)) and check.score < check.max_score:
+            checks[key] = check.model_copy(update={"caused_by": first.code})
+    return list(checks.values()), findings
 
 
 def _as_shown(finding: Finding, submission: Submission, assignment: Assignment) -> Finding:
@@ -96,10 +110,8 @@ class PartMarks(Marks):
         if not (worth := self.assignment.points(self.part).get(name)):
             return
         if share < 1 and (own_costs := self._own_costs(name, share, worth)):
-            share = max(0.0, 1 - sum(own_costs.values()) / worth)
-            arithmetic = [
-                f"{code} costs {cost:.4g} points." for (_, code), cost in own_costs.items()
-            ]
+            share = max(0.0, 1 - sum(cost for _, cost in own_costs) / worth)
+            arithmetic = [f"{code} costs {cost:.4g} points." for code, cost in own_costs]
         check = Check(id=name, part=self.part.name, score=round(share * worth, 2), max_score=worth)
         if check.score < worth:
             total = f"{share * 100:.4g}% of {worth:g} points is {check.score:g}."
@@ -108,17 +120,15 @@ class PartMarks(Marks):
             )
         self.checks.append(check)
 
-    def _own_costs(self, name: CheckId, share: float, worth: float) -> dict[tuple[int, str], float]:
+    def _own_costs(self, name: CheckId, share: float, worth: float) -> list[tuple[str, float]]:
         """Return each finding's cost, if the instructor set any. Others cost equal parts."""
         given = self.assignment.settings.mistakes
         codes = [finding.code for finding in self.findings if finding.check == name]
         costs = [given[code].cost if code in given else None for code in codes]
         if all(cost is None for cost in costs):
-            return {}
+            return []
         usual = (1 - share) * worth / len(codes)
-        return {
-            key: usual if c is None else c for key, c in zip(enumerate(codes), costs, strict=True)
-        }
+        return [(code, usual if c is None else c) for code, c in zip(codes, costs, strict=True)]
 
     def add_finding(self, finding: Finding) -> None:
         self.findings.append(finding.model_copy(update={"part": self.part.name}))
@@ -193,7 +203,10 @@ def _probe_findings(
     if exam.load_failure:
         return [failure_finding(exam.load_failure, "any", source, assignment)]
     if probes.unbuilt:
-        return [_not_built(probes.unbuilt)]
+        hint = (
+            "Play the episodes with env.reset and env.step, and update the table after every step."
+        )
+        return [Finding(code="not-learned", check="any", message=probes.unbuilt.value, hint=hint)]
     if probes.passed:
         return []
 
@@ -218,20 +231,15 @@ def _probe_findings(
         misread = "act" in probes.failures or probes.update.misplaced
         if "act" not in misdeclared and not (misread and finding.code in _VAGUE):
             findings.append(at("act", finding))
-    is_repeated = probes.exploration.share == 1 and probes.update.faults and not misdeclared
-    return _with_repeats_last(findings) if is_repeated else findings
+    if probes.exploration.share == 1 and not misdeclared:  # any fault of `act` is a repeat
+        findings.sort(key=lambda finding: finding.check == "exploration")
+        return [_as_repeated(f) if f.check == "exploration" else f for f in findings]
+    return findings
 
 
-def _with_repeats_last(findings: Sequence[Finding]) -> list[Finding]:
-    """Report a choice that repeats the update's mistake, unless both go wrong at the same line."""
-    others = [finding for finding in findings if finding.check != "exploration"]
-    marked = {(finding.file, finding.line) for finding in others}
+def _as_repeated(finding: Finding) -> Finding:
     also = "Your update goes wrong in the same states, so this costs no further points."
-    return others + [
-        finding.model_copy(update={"message": f"{finding.message.rstrip('.')}. {also}"})
-        for finding in findings
-        if finding.check == "exploration" and (finding.file, finding.line) not in marked
-    ]
+    return finding.model_copy(update={"message": f"{finding.message.rstrip('.')}. {also}"})
 
 
 def _not_learned(exam: Examination) -> Finding:
@@ -247,16 +255,6 @@ def _not_learned(exam: Examination) -> Finding:
         message=f"{what} No task earns points.",
         hint="Start from zeros or small random values, and change q only by the update rule.",
     )
-
-
-def _not_built(how: Unbuilt) -> Finding:
-    what = (
-        "The table that your function returns is not one that it updates between its steps."
-        if how is Unbuilt.APART_FROM_ITS_STEPS
-        else "Your function returns its table without ever calling env.step."
-    )
-    hint = "Play the episodes with env.reset and env.step, and update the table after every step."
-    return Finding(code="not-learned", check="any", message=what, hint=hint)
 
 
 def _reasons_for_review(exam: Examination) -> list[str]:

@@ -17,7 +17,7 @@ from grader.checks.capabilities import Capabilities
 from grader.checks.formulas import FUTURE, OLD, REWARD, Formula, Polynomial, written
 from grader.checks.rules import Rule
 from grader.checks.transitions import Transitions
-from grader.findings import FindingCode
+from grader.findings import Finding, FindingCode
 from reference.mdp import Mask
 
 LEAST_COST = 1 / 6  # of a rule that is right except in one situation
@@ -131,6 +131,11 @@ _DISCOUNTS_BY_EPSILON = Mistake(
     "The next state's value is discounted by epsilon, the chance of exploring.",
     "Which of your parameters says how much a later reward is worth?",
 )
+
+
+def finding_of(mistake: Mistake, **details: Any) -> Finding:
+    usual = {"code": mistake.code, "message": mistake.message, "hint": mistake.hint}
+    return Finding(check="update", **usual | details)
 
 
 def known_mistakes(algorithm: Algorithm, can: Capabilities) -> list[Mistake]:
@@ -318,13 +323,9 @@ IN_ONE_SITUATION = [
 
 def reads_another_action(algorithm: Algorithm, by_epsilon: bool) -> Mistake:
     """Return the mistake of reading another next action. `by_epsilon` says that it explores."""
-    code, cost, hint = (
-        algorithm.wrong_next_value,
-        0.5,
-        f"{_rule_of(algorithm)} {_BY_THE_ROW}",
-    )
+    code, cost, source = algorithm.wrong_next_value, 0.5, "value"
+    hint = f"{_rule_of(algorithm)} {_BY_THE_ROW}"
     what = "The target uses one of the next state's values, but not always the one that it should."
-    source = "value"
     if algorithm.target.looks_ahead:
         code, cost, source = "wrong-next-action", 0.3, "next action"
         hint = f"{_rule_of(algorithm)} Choose that action once, and keep it for the next step."

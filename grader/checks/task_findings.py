@@ -101,13 +101,11 @@ def _divergence(result: Result) -> str:
 def _where_it_leads(
     route: Route, result: Result, assignment: Assignment
 ) -> tuple[FindingCode, str]:
+    drawing = assignment.drawing
     if route.loop:
-        return (
-            "dead-loop",
-            f"is caught in the dead loop {assignment.drawing.spelled_out(route.loop)}.",
-        )
+        return "dead-loop", f"is caught in the dead loop {drawing.spelled_out(route.loop)}."
     if route.path:
-        return "not-optimal", f"ends short of a goal: {assignment.drawing.spelled_out(route.path)}."
+        return "not-optimal", f"ends short of a goal: {drawing.spelled_out(route.path)}."
     if route.total_reward is None:
         return "dead-loop", "can go on for ever without ending its episode."
     needed = result.scored_run.plan.threshold.total_reward
@@ -134,24 +132,7 @@ def on_task2(
         count = costs.count((code, what, hint))
         remarks.findings.append(_finding(code, f"{where(count)} {what}", hint))
     if short := [(allowed, result) for allowed, result in results if result.fell_short]:
-        if failure := first_failure(run for _, result in short for run in result.outcomes):
-            code, what, hint = (
-                failure.code,
-                "the agent did not run to the end.",
-                HINTS[failure.code],
-            )
-        else:
-            attained = (
-                Attainment.FUNCTIONAL
-                if all(result.reached for _, result in short)
-                else Attainment.FAILED
-            )
-            code, lack = _lack(short[0][0], attained)
-            what = (
-                f"the agent's policy {lack}, though the reference does better with the same "
-                f"settings.{_divergence(short[0][1])}"
-            )
-            hint = _LEARN
+        code, what, hint = _shortfall(short)
         remarks.shortfalls.append(_finding(code, f"{where(len(short))} {what}", hint))
     if excused := sum(result.excused for _, result in results):
         remarks.notes.append(
@@ -159,6 +140,15 @@ def on_task2(
             "correct, and correct agents of its kind can miss there, so it earns the same points."
         )
     return remarks
+
+
+def _shortfall(short: list[tuple[SettingsResult, Result]]) -> tuple[FindingCode, str, str]:
+    if failure := first_failure(run for _, result in short for run in result.outcomes):
+        return failure.code, "the agent did not run to the end.", HINTS[failure.code]
+    reached = all(result.reached for _, result in short)
+    code, lack = _lack(short[0][0], Attainment.FUNCTIONAL if reached else Attainment.FAILED)
+    what = f"the agent's policy {lack}, though the reference does better with the same settings."
+    return code, what + _divergence(short[0][1]), _LEARN
 
 
 def _earned_in_a_world(allowed: SettingsResult, result: Result) -> str:

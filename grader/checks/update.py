@@ -161,7 +161,7 @@ def as_another_algorithm(
     """Return the verdict on an `update` that has another algorithm's parameters and rule."""
     mistake = table.wrong_algorithm(found, wanted)
     message = f"{mistake.what} It is called as update(self, {', '.join(wanted.parameters)})."
-    finding = Finding(code=mistake.code, check="update", message=message, hint=mistake.hint)
+    finding = table.finding_of(mistake, message=message)
     assert right.hypothesis
     share, arithmetic = _price(1, 0, 1, right.hypothesis.plus(mistake), [])
     return replace(right, share=share, faults=[Fault(finding)], arithmetic=arithmetic)
@@ -201,8 +201,7 @@ def _loop_mistakes(histories: Sequence[History]) -> list[tuple[Mistake, Fault]]:
         mistake = table.LEAVES_EPISODES.having(left=left, played=begun)
     else:
         return []
-    finding = Finding(code=mistake.code, check="update", message=mistake.message, hint=mistake.hint)
-    return [(mistake, Fault(finding, history, step, {"source": mistake.source}))]
+    return [(mistake, Fault(table.finding_of(mistake), history, step, {"source": mistake.source}))]
 
 
 def _price(
@@ -214,9 +213,7 @@ def _price(
     fail every portion, but to explain it shows that all else is right.
     """
     share = ran / portions
-    lines = [f"Only {ran} of the {portions} tests ran to their end: {share:.0%}."] * (
-        ran < portions
-    )
+    lines = [f"Only {ran} of the {portions} tests ran to their end: {share:.0%}."] * (share < 1)
     if found.mistakes:
         lines += [f"{mistake.code} costs up to {mistake.cost:.0%}." for mistake in found.mistakes]
         if passed / portions > share - found.cost:

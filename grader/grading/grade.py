@@ -55,7 +55,8 @@ def grade(
             if assignment.tests.suites:
                 from grader.grading.suites.marks import grade_suites
 
-                parts.append(grade_suites(guests, progress))
+                earlier = [finding for part in parts for finding in part.findings]
+                parts.append(grade_suites(guests, progress, earlier))
     except (SandboxError, OSError, MemoryError) as error:
         report = failure_report(submission, assignment, str(error) or type(error).__name__)
     else:

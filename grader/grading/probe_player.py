@@ -64,7 +64,6 @@ class ProbePlayer:
         self._guests, self._algorithm = guests, algorithm
         self._can = Capabilities.of(guests.assignment, guests.part)
         self._shunned: set[str] = set()  # methods that hang, crawl or take the process down
-        self._requests: dict[object, Message] = {}
         self._played = 0
 
     def play_all(
@@ -78,18 +77,12 @@ class ProbePlayer:
         """Play runs that only serve to show a mistake. A failure in them costs nothing."""
         histories = []
         for index, probe in enumerate(probes):
-            seed, skip = self._guests.assignment.seed("example", index), sorted(self._shunned)
-            ask = request_to_record(
-                probe,
-                self._algorithm,
-                seed,
-                self._guests.table_location,
-                skip=skip,
-                may_be_cut=True,
+            ask = self._request(
+                probe, "example", index, skip=sorted(self._shunned), may_be_cut=True
             )
             with suppress(AgentFailure, NotLearned), self._guests.lease() as guest:
                 histories.append(history_of(probe, guest.ask(ask, patience=PATIENCE)))
-                self._requests[histories[-1].identity] = ask
+                histories[-1].request = ask
         return histories
 
     def located(self, fault: Fault, like: Finding | None = None) -> Fault:
@@ -117,7 +110,7 @@ class ProbePlayer:
         """Play the fault's probe again, up to its call. Return what the sandbox says of it."""
         if fault.history is None or method in self._shunned:
             return {}
-        played = self._requests[fault.history.identity]
+        played = fault.history.request
         more = {
             "trace": [method, fault.call, fault.question],
             "steps": min(played.fields["steps"], fault.call + 2),
@@ -134,18 +127,19 @@ class ProbePlayer:
             return None
         skip = sorted(self._shunned | ({OTHER[method]} if alone else set()))
         self._played += 1
-        seed = self._guests.assignment.seed("probe", self._played)
-        ask = request_to_record(
-            probe, self._algorithm, seed, self._guests.table_location, skip=skip, fill=fill
-        )
+        ask = self._request(probe, "probe", self._played, skip=skip, fill=fill)
         try:
             history = self._record(probe, ask, skip)
         except AgentFailure as failure:
             self._blame(failure, method, skip)
             retry = OTHER[method] in self._shunned and OTHER[method] not in skip
             return self._play(probe, method, alone, fill) if retry else None
-        self._requests[history.identity] = ask
+        history.request = ask
         return history
+
+    def _request(self, probe: Probe, kind: str, index: int, **options: Any) -> Message:
+        seed, location = self._guests.assignment.seed(kind, index), self._guests.table_location
+        return request_to_record(probe, self._algorithm, seed, location, **options)
 
     def _record(self, probe: Probe, ask: Message, skip: list[str]) -> History:
         with self._guests.lease() as guest:

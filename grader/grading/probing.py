@@ -17,11 +17,10 @@ from grader.checks.examination import (
 from grader.checks.exploration import (
     PARTS,
     check_exploration,
-    fault_of_a_failed_choice,
     has_clear_decisions,
-    shows_its_own_epsilon,
+    needs_more_moves,
 )
-from grader.checks.faults import Fault
+from grader.checks.faults import Fault, fault_of_a_failure
 from grader.checks.history import History
 from grader.checks.load_info import Method
 from grader.checks.mistakes import NOT_STORED, SHARED_ROWS
@@ -30,9 +29,11 @@ from grader.checks.update import UpdateCheck, UpdateVerdict, as_another_algorith
 from grader.findings import Finding
 from grader.grading.pool import GuestPool
 from grader.grading.probe_player import NotLearned, ProbePlayer
+from grader.sandbox.failures import MAX_TEXT, SourceLine, printable
 
 # Episodes of further probes, while a student's own epsilon has not shown itself. They come to
-# 60,000 steps, in which an epsilon of 0.0005 goes unseen 1 time in a million.
+# 60,000 steps, in which an epsilon of 0.0005 goes unseen 1 time in a million. Where epsilon is
+# given, the steady probes are repeated as many times, while its rate is in doubt.
 LONGER_RUNS = (1000, 1000, 5000, 5000)
 
 
@@ -75,7 +76,7 @@ class _Probing:
         self._can = Capabilities.of(guests.assignment, guests.part)
         self._player = ProbePlayer(guests, algorithm)
         self._rng = np.random.default_rng(self._assignment.seed("probes"))
-        self._words = guests.load_info.words
+        self._words, self._source = guests.load_info.words, guests.submission.files
 
     def results(self) -> ProbeResults:
         player, can = self._player, self._can
@@ -97,19 +98,21 @@ class _Probing:
         like, every_run = None, list(dict.fromkeys([*histories, *updating.histories]))
         if is_whole and repeats_the_updates_mistake(results, every_run, can):
             like, exploration = update.findings[0], replace(exploration, earned=PARTS)
-        self._locate_failure_of_act(every_run, like)
+        self._locate_failures(every_run, like)
         faults = [player.located(fault, like) for fault in exploration.faults]
         return replace(results, exploration=replace(exploration, faults=faults))
 
-    def _locate_failure_of_act(self, histories: Sequence[History], like: Finding | None) -> None:
-        """Trace the first call in which `act` failed. An illegal action gets its line from that."""
-        failure = self._player.failures.get("act")
-        history = next((each for each in histories if each.act_at_fault.any()), None)
-        if failure is None or history is None:
-            return
-        found = self._player.located(fault_of_a_failed_choice(history), like).finding
-        if found.line and (failure.code == "illegal-action" or (like and like.line == found.line)):
-            failure.file, failure.line = found.file, found.line
+    def _locate_failures(self, histories: Sequence[History], like: Finding | None) -> None:
+        """Move each failure to the line that made the value on which its method first failed."""
+        for method, failure in self._player.failures.items():
+            if not (fault := fault_of_a_failure(method, failure, histories)):
+                continue
+            found = self._player.located(fault, like).finding
+            if found.line and (found.file, found.line) != (failure.file, failure.line):
+                if raised_at := SourceLine.from_claim(vars(failure), self._source):
+                    line = self._source[raised_at.file].split("\n")[raised_at.line - 1]
+                    failure.text += f", at `{printable(line.strip(), MAX_TEXT)}`"
+                failure.file, failure.line = found.file, found.line
 
     def _play_usual(self) -> tuple[_Played, _Played]:
         world, player = self._assignment.world, self._player
@@ -136,13 +139,15 @@ class _Probing:
                 return both, _Played(probes, player.play_all(probes, "act"))
             return both, both
         acting = _Played(list(probes), list(histories))
-        for episodes in LONGER_RUNS if can.chooses_epsilon else ():
-            if shows_its_own_epsilon(acting.histories) or not has_clear_decisions(acting.histories):
+        for episodes in LONGER_RUNS:
+            if not needs_more_moves(acting.histories, can):
                 break
-            acting.probes.append(maker.small("mixed", 0.5, 0.5, 0.0, episodes))
-            acting.histories += player.play_all(acting.probes[-1:], "act")
+            is_long = can.chooses_epsilon
+            more = [maker.small("mixed", 0.5, 0.5, 0.0, episodes)] if is_long else maker.steady()
+            acting.probes += more
+            acting.histories += player.play_all(more, "act")
         # The first two long runs tell SARSA from Q-learning, where epsilon is tiny.
-        count = len(probes) + 2
+        count = len(probes) + (2 if can.chooses_epsilon else 0)
         return _Played(acting.probes[:count], acting.histories[:count]), acting
 
     def _check_update(self, played: _Played) -> tuple[UpdateVerdict, Fault | None]:

@@ -1,4 +1,4 @@
-"""Model-written solutions to two courses, each with a kind of mistake that students make."""
+"""Model-written solutions to three courses, each with a kind of mistake that students make."""
 
 from dataclasses import replace
 
@@ -6,8 +6,8 @@ import pytest
 
 from grader.grading.probe_player import ProbePlayer
 from grader.settings.model import Settings
-from tests.adapters.students import preset
-from tests.support.grading import graded_files, scores, shown_line
+from tests.adapters.students import preset, upload
+from tests.support.grading import codes, graded_files, scores, shown_line
 from tests.support.sandboxes import needs_native
 
 pytestmark = needs_native
@@ -101,3 +101,142 @@ def test_the_instructors_cost_does_not_apply_to_a_repeated_mistake():
 def test_a_choice_that_is_wrong_in_other_states_too_is_charged():
     report = graded_nim("top = -9", "top = 0", "worth > record", "worth > record and worth")
     assert scores(report)["exploration"] == 22.5
+
+
+FUTURE = "top = max(top, self.get_q_value(piles, move))"
+DECISION = "if epsilon and random.random() < self.epsilon:"
+DRAW = "return random.choice(options)"
+STORE = "self.q[tuple(piles), move] = old"
+READ = "return self.q.get((tuple(piles), move), 0)"
+NO_PICK = "        pick = options[0]\n", ""
+WEIGHTED = "return random.choices([pick, random.choice(options)], [self.epsilon, 1 - self.epsilon])"
+EACH_MOVE = "        for move in self.moves(piles):\n"
+SHORT_RANGE = """\
+        moves = [(pile, 1) for pile, size in enumerate(piles) if size == 1]
+        for pile, size in enumerate(piles):
+            for count in range(1, size):
+                moves.append((pile, count))
+        for move in moves:
+"""
+NIM_FAULTS = {
+    "two starting values on one line": (
+        ("pick = options[0]\n        record = -8", "pick, record = options[0], 0"),
+        "pick, record = options[0], 0",
+    ),
+    "a search that returns in its loop": (
+        (FUTURE, f"{FUTURE}\n            return top"),
+        "return top",
+    ),
+    "a range that stops short": ((EACH_MOVE, SHORT_RANGE), "for count in range(1, size):"),
+    "a search that leaves its result unset": ((*NO_PICK, *FROM_ZERO), "record = 0"),
+    "no value for a terminal state": (("return 0\n", "return None\n"), "return None"),
+    "an index that is drawn too high": (
+        (DRAW, "index = random.randint(0, len(options))\n            return options[index]"),
+        "index = random.randint(0, len(options))",
+    ),
+    "a crash whenever it explores": ((DRAW, "return random.choice({*options})"), "return random"),
+    "a draw that is thrown away": ((DRAW, "random.choice(options)"), "random.choice(options)"),
+    "swapped weights": (
+        (
+            DECISION,
+            "if False:",
+            "return pick\n",
+            f"if epsilon:\n            {WEIGHTED}[0]\n        return pick\n",
+        ),
+        WEIGHTED,
+    ),
+    "a rate that is rounded down": (
+        (DECISION, "if epsilon and random.randint(1, 10) <= 10 * self.epsilon:"),
+        "if epsilon and random.randint",
+    ),
+    "a key without the action": ((STORE, "self.q[tuple(piles)] = old"), "self.q[tuple(piles)] ="),
+    "a lookup with another key": (
+        (READ, "return self.q.get(tuple(piles), 0)"),
+        "return self.q.get",
+    ),
+    "a store for known entries only": (
+        (STORE, f"if (tuple(piles), move) in self.q:\n            {STORE}"),
+        "if (tuple(piles), move) in self.q:",
+    ),
+}
+
+
+@pytest.mark.parametrize(("swaps", "line"), NIM_FAULTS.values(), ids=NIM_FAULTS)
+def test_one_fault_has_one_finding_at_its_own_line(swaps, line):
+    (found,) = marked(graded_nim(*swaps))
+    assert found.startswith(line)
+
+
+def test_a_crash_that_is_followed_back_still_says_where_it_happened():
+    assert "at `return pick`" in graded_nim(*NO_PICK, *FROM_ZERO).findings[0].message
+
+
+def test_a_search_from_zero_shows_where_few_actions_are_ever_tried():
+    seldom = DECISION, "if epsilon and random.random() < 0.05:"
+    tried_only = "worth > record", "worth > record and worth"
+    report = graded_nim("top = -9", "top = 0", *seldom, *tried_only)
+    assert codes(report, "update") == ["max-floored-at-zero"]
+
+
+def graded_course(course, file, *swaps):
+    files = upload(course)
+    files[file] = swapped(files[file], *swaps)
+    return graded_files(files, preset(course), plan="quick")
+
+
+DECAY = "epsilon = max(min_epsilon, epsilon - epsilon_decay)"
+OWN_HELPER = """
+import numpy as np
+def choose(table, state, chance):
+    limit = chance
+    if np.random.uniform(low=0, high=1) < limit:
+        return np.random.randint(4)
+    return table[state].argmax()
+"""
+
+
+@pytest.mark.parametrize(
+    ("decay", "follows"),
+    [
+        ("epsilon = max(min_epsilon, 1 - epsilon_decay * len(totals))", []),
+        ("epsilon *= 0.9", ["train"]),
+    ],
+)
+def test_a_wrong_decay_is_marked_through_a_helper(decay, follows):
+    helper = 'choose = __import__("2-epsilon_greedy").epsilon_greedy', OWN_HELPER
+    report = graded_course("holberton", "3-q_learning.py", DECAY, decay, *helper)
+    assert marked(report) == [decay]
+    assert [finding.check for finding in report.findings if finding.caused_by] == follows
+    assert report.score == 100 - 5 * len(follows)
+
+
+def test_a_line_that_fails_two_checks_is_reported_once():
+    report = graded_course("holberton", "3-q_learning.py", "= choose(Q", "= chose(Q")
+    assert codes(report) == ["crash"]
+    assert {c.id: c.caused_by for c in report.checks if not c.score} == {
+        "update": "crash",
+        "train": "crash",
+    }
+
+
+def test_a_lake_may_be_made_with_the_order_of_arguments_that_gym_had():
+    files = upload("holberton")
+    files["0-load_env.py"] = """
+from gym.envs.toy_text.frozen_lake import FrozenLakeEnv
+def load_frozen_lake(desc=None, map_name=None, is_slippery=False):
+    return FrozenLakeEnv(desc, map_name, is_slippery)
+"""
+    assert graded_files(files, preset("holberton")).findings == []
+
+
+@pytest.mark.parametrize(
+    ("swaps", "expected"),
+    [
+        (("after, self.all, self.rar", "after, self.all, 0"), [None, "never-explores"]),
+        (("k=self.dyna", "k=0"), [None]),
+    ],
+    ids=["no decay is seen without exploring", "no planning"],
+)
+def test_failed_tests_give_one_finding_and_name_the_mistake_before_it(swaps, expected):
+    report = graded_course("ml4t", "QLearner.py", *swaps)
+    assert [f.caused_by for f in report.findings if f.check != "task1"] == expected

@@ -29,7 +29,7 @@ _HINTS: dict[FindingCode, str] = {
 }
 
 
-def grade_suites(guests: Guests, progress: Progress) -> Marks:
+def grade_suites(guests: Guests, progress: Progress, earlier: Sequence[Finding]) -> Marks:
     """Run every suite on each version of its code. Raises SandboxError if a test is broken."""
     sandbox, marks = SuiteSandbox(guests), Marks()
     suites = guests.assignment.tests.suites
@@ -49,7 +49,7 @@ def grade_suites(guests: Guests, progress: Progress) -> Marks:
         marks.checks.append(checks[0])
         scores = [check.score for check in checks]
         marks.review_reasons += disagreement(guests.submission, versions[suite], scores)
-        _add_findings(marks, by_version[0], guests.submission.files)
+        _add_findings(marks, by_version[0], guests.submission.files, earlier)
     return marks
 
 
@@ -66,7 +66,12 @@ def _check(suite: Suite, results: Sequence[TestResult]) -> Check:
     )
 
 
-def _add_findings(marks: Marks, results: Sequence[TestResult], source: Mapping[str, str]) -> None:
+def _add_findings(
+    marks: Marks,
+    results: Sequence[TestResult],
+    source: Mapping[str, str],
+    earlier: Sequence[Finding],
+) -> None:
     """Add one finding for each cause: a line that raises, or else a test with all its cases."""
     by_cause: dict[object, list[tuple[TestResult, Finding]]] = defaultdict(list)
     for result in results:
@@ -82,7 +87,11 @@ def _add_findings(marks: Marks, results: Sequence[TestResult], source: Mapping[s
             count = sum(not each.is_hidden for each, _ in failed)
             is_shared = count > 1 and finding.code == "test-failed"
             more = f"\nThis fails {count} public tests." if is_shared else ""
-            marks.findings.append(finding.model_copy(update={"message": finding.message + more}))
+            changes = {"message": finding.message + more}
+            if code := next((f.code for f in earlier if {f.code, f.check} & {*result.follows}), ""):
+                hint = f"This may follow from the earlier mistake, {code}. Fix that one first."
+                changes |= {"caused_by": code, "hint": hint}
+            marks.findings.append(finding.model_copy(update=changes))
         elif finding.code != "not-attempted":
             marks.hidden_findings.append(finding)
     reported = {

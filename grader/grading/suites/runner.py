@@ -51,6 +51,7 @@ class TestResult:
     is_hidden: bool
     function: str
     description: str
+    follows: tuple[str, ...]  # the checks and finding codes that could make it fail
     connection: Connection | None = None  # None until it asks for anything in the sandbox
     problem: Finding | None = None  # why a file that it needs cannot be graded
     error: BaseException | None = None
@@ -78,7 +79,7 @@ def run_tests(sandbox: SuiteSandbox, suites: Iterable[Suite], version: int) -> l
         for path, content in sandbox.assignment.tests.files.items():
             (root / path).parent.mkdir(parents=True, exist_ok=True)
             (root / path).write_bytes(content)
-        (settings := root.with_name("pytest.ini")).write_text("[pytest]\n")
+        (settings := root.with_name("pytest.ini")).write_text("[pytest]\nmarkers = follows\n")
         for name in _PYTEST_ENVIRONMENT:
             patch.delenv(name, raising=False)
         patch.setattr(sys, "path", [str(root), str(root / "hidden"), *sys.path])
@@ -189,7 +190,9 @@ class _Plugin:
         plain_name = name.removeprefix("test_").replace("_", " ").capitalize()
         description = " ".join((inspect.getdoc(item.function) or f"{plain_name}.").split())
         function = item.nodeid.partition("[")[0]
-        self.results.append(TestResult(self._by_path[path], is_hidden(path), function, description))
+        follows = tuple(name for mark in item.iter_markers("follows") for name in mark.args)
+        suite = self._by_path[path]
+        self.results.append(TestResult(suite, is_hidden(path), function, description, follows))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self) -> Generator[None, None, None]:

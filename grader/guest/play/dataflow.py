@@ -1,7 +1,7 @@
 """Reads a trace: which statement made each value, and under which conditions a statement ran."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from .tracer import (
@@ -60,8 +60,8 @@ class DataFlow:
         for call in earlier:
             if call.statements and call.result == value:
                 return call.statements[-1]
-        passed = (n for n, _ in variables_read(caller.node) if caller.before[n] == value)
-        return self._maker(caller, argument, value) if (argument := next(passed, "")) else caller
+        argument = _variable_holding(caller, value)
+        return self._maker(caller, argument, value) if argument else caller
 
     def enclosing(self, statement: Executed) -> Iterator[Executed]:
         """Yield the last execution of each `if` or loop around a statement, innermost first."""
@@ -91,17 +91,46 @@ class DataFlow:
         ]
         return [*later, *([statement] if inline_body(statement.node) else []), *around, *earlier]
 
-    def ran_again(self, statement: Executed) -> bool:
-        return sum(each.node is statement.node for each in self._executed) > 1
+    def test_that_skipped(self, is_wanted: Callable[[ast.stmt], Any]) -> Executed | None:
+        """Return the last `if` that has such a statement in a branch that did not run."""
+        ran = {each.node for each in self._executed}
+        tests = (each for each in reversed(self._executed) if isinstance(each.node, ast.If))
+        return next(
+            (t for t in tests if any(map(is_wanted, set(nested_statements(t.node)) - ran))), None
+        )
 
     def assignments(self, reader: Executed, name: str) -> list[Line]:
         """Find in the source where a variable is set, for one that was set before the step."""
         statements = statements_by_line(self._tracer.files[reader.file]).values()
-        return [
-            Line(reader.file, node)
-            for node in sorted(set(statements), key=lambda node: node.lineno)
-            if any(name_of(p) == name and is_store(p) for p in parts(node))
-        ]
+        nodes = sorted(set(statements), key=lambda node: node.lineno)
+        setters = [n for n in nodes if any(name_of(p) == name and is_store(p) for p in parts(n))]
+        if "." not in name:
+            bodies = (nested_statements(n) for n in nodes if isinstance(n, ast.FunctionDef))
+            body = next((each for each in bodies if reader.node in each), [])
+            local, caller = [node for node in setters if node in body], reader.call.caller
+            if not local and caller and (passed := _variable_holding(caller, reader.before[name])):
+                return self.assignments(caller, passed)
+            setters = local or setters
+        return [Line(reader.file, node) for node in setters]
+
+    def setting(self, reader: Executed, name: str) -> Line | None:
+        """Return the one line that can have given a variable its value before the step."""
+        constants, formulas, decays = [], [], []
+        for line in self.assignments(reader, name):
+            value = getattr(line.node, "value", line.node)
+            if changed_names(line.node) & set(dict(variables_read(line.node))):
+                decays.append(line)
+            elif isinstance(value, ast.Constant):
+                constants += [line] if value.value == reader.before[name] else []
+            elif not name_of(value) or ("." in name and name != f"self.{name_of(value)}"):
+                formulas.append(line)  # and not a parameter that is merely kept
+        lines = constants or formulas or decays
+        return lines[0] if len(lines) == 1 else None
+
+
+def _variable_holding(reader: Executed, value: Any) -> str:
+    names = (name for name, _ in variables_read(reader.node) if reader.before[name] == value)
+    return next(names, "") if value is not UNKNOWN else ""
 
 
 def variables_read(node: ast.stmt) -> Iterator[tuple[str, str]]:

@@ -8,7 +8,8 @@ The host asks a question about one traced step. Its `source` says what to look f
     skipped       the condition that kept the update from running
     table         the statement that made the table
     decision      the condition that decides whether to explore
-    greedy        where the best action is searched for
+    greedy, illegal-action      where the best action is searched for
+    crash         where the value was made, or left unmade, on which the line `raised` failed
     draw          where the random action is drawn
     first choice, reset, step, exit     that statement of the student's own loop
 
@@ -23,22 +24,15 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from .dataflow import DataFlow, Input, Line, is_store, nested_statements, variables_read
-from .tracer import (
-    UNKNOWN,
-    Executed,
-    Tracer,
-    all_names,
-    changed_names,
-    header,
-    inline_body,
-    name_of,
-    parts,
-)
+from .dataflow import DataFlow, Input, Line, is_store, nested_statements
+from .tracer import UNKNOWN, Executed, Tracer, changed_names, header, inline_body, name_of, parts
 
 _RANDOM = re.compile(r"rand|rng|uniform|choice|sample|binomial|integers|flip|shuffle", re.I)
-_STANDARD_DRAW = re.compile(r"\b(random|rand|random_sample|uniform)\((0(\.0*)?, 1(\.0*)?|1)?\)")
+_STANDARD_DRAW = re.compile(
+    r"\b(random(_sample)?|rand|uniform)\(((low=)?0(\.0)?, (high=)?1(\.0)?|1)?\)"
+)
 _RATE = re.compile(r"eps|\brar\b|explor", re.I)
+_WEIGHTED_DRAW = re.compile(rf"^(?!.* if ).*choices?\(.*({_RATE.pattern})", re.I)
 _SEARCH = re.compile(r"(max|min|sort|sorted)\(| for ", re.I)
 _CONVERSIONS = ("int", "float", "tuple", "list", "item", "get", "array")
 
@@ -77,11 +71,13 @@ class Origins:
             case "next action" if choice := self._choice_after_the_update():
                 return choice
             case "value" | "next action" if self._tracer.store:
-                return self._of_the_update(start)
-            case "value" | "next action":
+                return self._of_a_number(start, self._tracer.stored)
+            case "value" | "next action" | "skipped":
                 return self._of_a_missing_store()
-            case "skipped":
-                return self._test_that_skipped(_stores_an_item) or self._of_a_missing_store()
+            case "crash":
+                file, line = self._tracer.question["raised"]
+                ran = [e for e in self._executed if e.file == file and e.node.lineno <= line]
+                return self._of_a_crash([e for e in ran if line <= e.node.end_lineno][-1])
             case "other entry":
                 return self._of_a_wrong_index(start)
             case "table":
@@ -89,7 +85,7 @@ class Origins:
                 return next((line for lines in stored for line in lines), start)
             case "decision":
                 return self._of_the_decision(self._trail_of_the_move(start))
-            case "greedy":
+            case "greedy" | "illegal-action":
                 return self._of_the_greedy_choice(*self._trail_of_the_move(start)[-1])
             case "draw":
                 return self._trail_of_the_move(start)[-1][0]
@@ -103,34 +99,27 @@ class Origins:
 
     # Numbers.
 
-    def _of_the_update(self, store: Executed) -> Executed | Line:
-        copied = [
-            each for each in self._flow.inputs(store) if _is_number(each.value) and each.maker
-        ]
-        if _is_plain(store) and (copied := [each for each in copied if each.role == "value"]):
-            return self._of_a_number(store, copied[0].value)
-        return self._of_a_number(store, UNKNOWN)
-
     def _of_a_number(self, statement: Executed, value: Any) -> Executed | Line:
         """Go from each statement to its wrong input, until one has only right inputs."""
         trail = [statement]
         while suspect := self._suspect(trail[-1], value):
             if suspect.maker is None:
-                return self._setting(trail[-1], suspect.name) or trail[-1]
+                return self._flow.setting(trail[-1], suspect.name) or trail[-1]
             if isinstance(suspect.value, list):
                 return self._of_a_list(trail[-1], suspect)
             value = suspect.value
             trail.append(suspect.maker)
-        if guard := self._guard_that_never_passed(trail, value):
+        if guard := self._guard_that_never_passed(trail[-1], value):
             return guard
         if _among(value, self._entries):  # a value of the table, so the wrong one was picked
             for each in trail[1:]:
-                if guard := self._guard_that_skipped(each):
+                if guard := self._cause_of_a_gap(each):
                     return guard
             for each in filter(_is_plain, trail[1:]):
                 if comparison := next(filter(_compares, [each, *self._flow.enclosing(each)]), None):
                     return comparison
-            while len(trail) > 1 and _is_plain(trail[-1]) and self._flow.ran_again(trail[-1]):
+            ran = [each.node for each in self._executed]
+            while len(trail) > 1 and _is_plain(trail[-1]) and ran.count(trail[-1].node) > 1:
                 trail.pop()
         indices = [each.maker for each in self._flow.inputs(trail[-1]) if each.role == "index"]
         searches = (each for each in indices if each and "argm" in _text(each.node))
@@ -140,6 +129,7 @@ class Origins:
         """Return the input that is likeliest to have made this statement's value wrong."""
         inputs = [each for each in self._flow.inputs(statement) if each.role == "value"]
         inputs = [each for each in inputs if each.name or self._enters_calls]
+        inputs = [each for each in inputs if each.maker or not isinstance(each.value, list)]
         innocent = [*self._right, *self._entries]
         tests: tuple[Callable[[Any], bool], ...] = (
             lambda found: _among(found, [value]) and _is_plain(statement),
@@ -163,29 +153,33 @@ class Origins:
             if each.role == "value"
         )
 
-    def _guard_that_skipped(self, statement: Executed) -> Executed | None:
-        """If the best action is an untried one, return the `if` that kept it from a search."""
-        if max(self._rows[0], default=1) != 0:
-            return None
-        ran = [each.node for each in statement.call.statements]
+    def _cause_of_a_gap(self, statement: Executed) -> Executed | None:
+        """Return the `if`, `return` or range that kept some action from a search, if one did."""
+        call, row = statement.call.statements, self._rows[0]
+        ran = [each.node for each in call]
         for guard in self._flow.enclosing(statement):
             match node := guard.node:
                 case ast.If(orelse=[]) if ran.count(node.body[0]) < ran.count(node):
                     is_lookup = any(isinstance(part, ast.In | ast.Eq) for part in parts(node))
-                    if is_lookup and not _compares(guard):
+                    if is_lookup and not _compares(guard) and max(row, default=1) == 0:
                         return guard
+                case ast.For(body=body) if ran.count(body[0]) < len(row):
+                    early = [each for each in call[-1:] if each.node in nested_statements(node)]
+                    ranges = [each for each in call if "range(" in _text(each.node)]
+                    return next(iter(early), None) or _lowest(ranges)
         return None
 
-    def _guard_that_never_passed(self, trail: list[Executed], value: Any) -> Executed | None:
+    def _guard_that_never_passed(self, start: Executed, value: Any) -> Executed | None:
         """If a search kept a starting value that the row beats, return the test that it came to."""
-        start = trail[-1]
         is_beaten = _is_number(value) and 0 <= value < max(self._rows[0], default=0)
-        if not (is_beaten and isinstance(getattr(start.node, "value", None), ast.Constant)):
+        if empty := next((each for each in self._flow.inputs(start) if each.value == []), None):
+            start = empty.maker or start
+        elif not isinstance(getattr(start.node, "value", None), ast.Constant):
             return None
         later = [each for each in start.call.statements if each.index > start.index]
         is_looped = any(isinstance(each.node, ast.For) for each in self._flow.enclosing(start))
         tests = [each for each in later if isinstance(each.node, ast.If) and not is_looped]
-        return max(tests, key=lambda each: each.node.lineno, default=None)
+        return _lowest(tests) if is_beaten else None
 
     def _is_a_wrong_list(self, found: Any) -> bool:
         """Whether it is a list of values that are neither the state's nor probabilities."""
@@ -193,7 +187,8 @@ class Origins:
         return self._is_no_row(found) and not (is_harmless or math.isclose(sum(found), 1))
 
     def _is_no_row(self, found: Any) -> bool:
-        if not (_has_floats(found) and all(map(_is_number, found))):
+        kinds = set(map(type, found)) if isinstance(found, list) else set()
+        if kinds - {int} != {float}:
             return False
         values = sorted(item for item in found if math.isfinite(item))
         rows = (sorted(row) for row in self._rows if len(row) == len(values))
@@ -210,15 +205,42 @@ class Origins:
             numbers = filter(_is_number, items if isinstance(items, list) else [])
             if not all(_among(number, self._entries) for number in numbers):
                 return each
-        return self._guard_that_skipped(wrong.maker) or wrong.maker
+        return self._cause_of_a_gap(wrong.maker) or wrong.maker
 
     def _of_a_missing_store(self) -> Executed:
-        """Blame the statement that got the new value last, or else the one that left early."""
-        for each in reversed(self._executed):
-            if any(_among(value, self._right[-1:]) for value in each.after.values()):
-                return each
-        stores = (e for e in reversed(self._executed) if _stores_an_item(e.node))
-        return next(stores, None) or next(self._flow.enclosing(self.start), self.start)
+        """Blame what kept the new value from being stored, or else from being found again."""
+        stores = [each for each in self._executed if _stores_an_item(each.node)]
+        if stores and self._source != "skipped":
+            return self._lookup_of(stores[-1]) or stores[-1]
+        holders = [e for e in self._executed if _among(self._right[-1], [*e.after.values()])]
+        jumps = [e for e in self._executed if isinstance(e.node, ast.Break | ast.Continue)]
+        leaves = self._flow.enclosing([*jumps, self.start][0])
+        skipped = self._flow.test_that_skipped(_stores_an_item)
+        return skipped or next(reversed(holders), None) or next(leaves, self.start)
+
+    def _lookup_of(self, store: Executed) -> Executed | None:
+        """If a value was stored under a state and an action, return where the table is read."""
+        inputs = [each for each in self._flow.inputs(store) if each.value is not UNKNOWN]
+        key = [each.value for each in inputs if each.role == "stored index"]
+        key = list(key[0]) if len(key) == 1 and isinstance(key[0], tuple) else key
+        readers = (e for e in self._executed if changed_names(store.node) & set(e.before))
+        first = next(readers, store)
+        return first if len(key) == len(self._indices) and first.call is not store.call else None
+
+    def _of_a_crash(self, failed: Executed) -> Executed | Line:
+        """Follow a None, an empty list or an unset variable back, and an index that was drawn."""
+        for each in self._flow.inputs(failed):
+            if each.role == "index" and each.maker and _RANDOM.search(_text(each.maker.node)):
+                return each.maker
+            is_unset = each.value is UNKNOWN and not each.maker and "." not in each.name
+            if not (is_unset or each.value in (None, [])):
+                continue
+            test = self._flow.test_that_skipped(lambda node: each.name in changed_names(node))  # noqa: B023
+            if test and test.call is failed.call and _compared(test.node):
+                return self._of_a_comparison(test) or test
+            if each.value is None and each.maker:
+                return self._of_a_crash(each.maker)
+        return failed
 
     def _of_a_wrong_index(self, store: Executed) -> Executed:
         """Blame the statement of this step that replaced the state or the action, if one did."""
@@ -228,14 +250,6 @@ class Origins:
                 return each.maker
         return store
 
-    def _test_that_skipped(self, is_wanted: Callable[[ast.stmt], Any]) -> Executed | None:
-        """Return the last `if` that has such a statement in a branch that did not run."""
-        ran = {each.node for each in self._executed}
-        tests = (each for each in reversed(self._executed) if isinstance(each.node, ast.If))
-        return next(
-            (t for t in tests if any(map(is_wanted, set(nested_statements(t.node)) - ran))), None
-        )
-
     # Moves.
 
     def _choice_after_the_update(self) -> Executed | None:
@@ -243,10 +257,8 @@ class Origins:
         store, played = self._tracer.store, self._executed[-1]
         if not store or self._tracer.move is UNKNOWN:
             return None
-        choice = [each for each, _ in self._trail_of_the_move(played) if each.call is played.call][
-            -1
-        ]
-        return choice if choice.index > store.index else None
+        trail = [each for each, _ in self._trail_of_the_move(played) if each.call is played.call]
+        return trail[-1] if trail[-1].index > store.index else None
 
     def _trail_of_the_move(self, last: Executed) -> list[tuple[Executed, str]]:
         """List the statements that passed the move on, last first, with the variable each set."""
@@ -278,9 +290,9 @@ class Origins:
         """Find the condition that chose the branch, and then any wrong number in it."""
         origin = trail[-1][0]
         tests = [test for each in reversed(trail) for test in self._flow.conditions(*each)]
-        tests += [
-            each for each, _ in trail if any(isinstance(p, ast.IfExp) for p in parts(each.node))
-        ]
+        tests += [each for each, _ in trail if ast.IfExp in map(type, parts(each.node))]
+        if weighted := [each for each, _ in trail if _WEIGHTED_DRAW.search(_text(each.node))]:
+            return weighted[0]
         drawn = next(filter(self._is_random, tests), None)
         flags = [t for t in tests if _RATE.search(_text(t.node)) and not self._is_random(t)]
         if drawn and self._explored and self._chose_to_search(drawn):
@@ -289,11 +301,10 @@ class Origins:
             return flags[0] if flags and self._right == [0] else self._of_a_test(drawn)
         if not self._is_random(origin):
             searches = (each for each, _ in trail if _SEARCH.search(_text(each.node)))
-            skipped = self._test_that_skipped(lambda node: _RANDOM.search(_text(node)))
-            return next(iter(flags), skipped) or next(searches, self.start)
-        chances = next(
-            (each for each in self._flow.inputs(origin) if self._is_no_row(each.value)), None
-        )
+            skipped = self._flow.test_that_skipped(lambda node: _RANDOM.search(_text(node)))
+            unused = [e for e in self._executed if self._is_random(e)][-1:]
+            return next(iter(flags), skipped) or next(iter([*unused, *searches]), self.start)
+        chances = next((i for i in self._flow.inputs(origin) if self._is_no_row(i.value)), None)
         if flags and not chances:
             return flags[0]
         while chances and chances.maker:  # it draws from a list of probabilities
@@ -311,24 +322,26 @@ class Origins:
         is_skipped = any(_RANDOM.search(_text(node)) for node in skipped)
         return is_skipped and has_searched and not (in_branch and self._is_random(in_branch[0]))
 
-    def _of_a_test(self, test: Executed, *seen: Executed) -> Executed | Line:
-        if test in seen:  # a value that is passed to a call, and returned by it
-            return test
-        compared = _compared(test.node)
-        if any(isinstance(test.before[name], bool) for name in compared if _RATE.search(name)):
+    def _of_a_test(self, test: Executed) -> Executed | Line:
+        """Blame a rate that is not the given one, or else a draw that is not from 0 to 1."""
+        if any(isinstance(test.before[n], bool) for n in _compared(test.node) if _RATE.search(n)):
             return test  # it takes a flag for the rate
-        for each in self._flow.inputs(test):
-            maker = each.maker
-            is_drawn = maker is not None and self._is_random(maker)
-            if maker and is_drawn and not _STANDARD_DRAW.search(_text(maker.node)):
-                return self._of_a_test(maker, test, *seen)
-            if maker and is_drawn and isinstance(each.value, bool):
-                return self._of_a_test(maker, test, *seen)
-            is_wrong = (
-                self._right and _is_number(each.value) and not _among(each.value, self._right)
-            )
-            if is_wrong and not is_drawn and each.role == "value" and isinstance(each.value, float):
-                return maker or self._setting(test, each.name) or test
+        inputs = [each for each in self._flow.inputs(test) if each.role == "value"]
+        drawn = [each for each in inputs if each.maker and self._is_random(each.maker)]
+        for each in inputs if self._right else ():
+            if (
+                each not in drawn
+                and type(each.value) is float
+                and not _among(each.value, self._right)
+            ):
+                maker = each.maker
+                if maker and maker is not test.call.caller and _is_plain(maker):
+                    return self._of_a_test(maker)
+                return maker or self._flow.setting(test, each.name) or test
+        for value, maker, *_ in drawn:
+            is_standard = maker and _STANDARD_DRAW.search(_text(maker.node))
+            if maker and maker is not test.call.caller and (type(value) is bool or not is_standard):
+                return self._of_a_test(maker)
         return test
 
     def _of_the_greedy_choice(self, origin: Executed, name: str) -> Executed | Line:
@@ -338,25 +351,27 @@ class Origins:
         if not tests and self._is_random(origin):  # a test may have a second reason to explore
             tests = [test for test in conditions if " or " in _text(test.node)]
         for statement in [*tests[:1], origin]:
-            if guard := self._guard_that_skipped(statement):
-                return guard
-            for each in self._flow.inputs(statement):
-                if not each.maker or each.role != "value":
-                    continue
-                is_foreign = _is_number(each.value) and not _among(each.value, self._entries)
-                is_foreign |= _is_number(each.value) and _sets_a_starting_value(each)
-                if (
-                    is_foreign
-                    and each.name in _compared(statement.node)
-                    and math.isfinite(each.value)
-                ):
-                    return self._of_a_number(each.maker, each.value)
-                if self._is_a_wrong_list(each.value):
-                    return self._of_a_list(statement, each)
-                found_nothing = each.value in (None, []) and each.maker.index < origin.index
-                if statement is not origin and found_nothing:
+            if found := self._of_a_comparison(statement):
+                return found
+            for each in self._flow.inputs(statement) if statement is not origin else ():
+                if each.maker and each.value in (None, []) and each.maker.index < origin.index:
                     return self._of_the_greedy_choice(each.maker, each.name)
         return tests[0] if tests and not _SEARCH.search(_text(origin.node)) else origin
+
+    def _of_a_comparison(self, statement: Executed) -> Executed | Line | None:
+        """Return the cause of a missing action, or of a compared number that is not the row's."""
+        if guard := self._cause_of_a_gap(statement):
+            return guard
+        for each in self._flow.inputs(statement):
+            if not each.maker or each.role != "value":
+                continue
+            if _is_number(each.value) and math.isfinite(each.value):
+                is_foreign = not _among(each.value, self._entries) or _is_a_starting_value(each)
+                if is_foreign and each.name in _compared(statement.node):
+                    return self._of_a_number(each.maker, each.value)
+            elif self._is_a_wrong_list(each.value):
+                return self._of_a_list(statement, each)
+        return None
 
     def _is_random(self, statement: Executed) -> bool:
         """Whether it draws a random number, or reads one that was just drawn."""
@@ -364,19 +379,6 @@ class Origins:
         near = [statement, *filter(None, makers)]
         calls = (part for each in near for part in parts(each.node) if isinstance(part, ast.Call))
         return any(_RANDOM.search(ast.unparse(call.func)) for call in calls)
-
-    def _setting(self, reader: Executed, name: str) -> Line | None:
-        """Return the one line that can have given a variable its value before the step."""
-        lines = [
-            line
-            for line in self._flow.assignments(reader, name)
-            if name not in dict(variables_read(line.node))  # as a decay does
-            if name != f"self.{name_of(getattr(line.node, 'value', line.node))}"  # a plain copy
-            if not isinstance(value := getattr(line.node, "value", None), ast.Constant)
-            or _among(value.value, [reader.before[name]])
-        ]
-        constants = [line for line in lines if all_names(line.node) <= {name, "self"}]
-        return (constants or lines)[0] if len(constants or lines) == 1 else None
 
 
 def _is_plain(statement: Executed) -> bool:
@@ -387,6 +389,8 @@ def _is_plain(statement: Executed) -> bool:
         match node:
             case ast.IfExp(body=body, orelse=otherwise):
                 return passes_on(body) or passes_on(otherwise)
+            case ast.BoolOp(values=values):
+                return passes_on(values[0])
             case ast.Call(func=function, args=arguments):
                 name = ast.unparse(function).rpartition(".")[2]
                 is_converted = name in _CONVERSIONS and all(map(passes_on, arguments[:1]))
@@ -407,14 +411,18 @@ def _compared(node: ast.stmt) -> set[str]:
     return {name for each in comparisons for part in ast.walk(each) if (name := name_of(part))}
 
 
-def _sets_a_starting_value(read: Input) -> bool:
+def _is_a_starting_value(read: Input) -> bool:
     """Whether a variable still holds a constant that it was given once, before a loop."""
-    maker = read.maker
-    if maker is None or not read.name or any(isinstance(p, ast.Call) for p in parts(maker.node)):
-        return False
-    is_constant = all_names(maker.node) <= changed_names(maker.node)
-    loops = [each.node for each in maker.call.statements if isinstance(each.node, ast.For)]
-    return is_constant and not any(maker.node in nested_statements(loop) for loop in loops)
+    assert read.maker
+    node, statements = read.maker.node, read.maker.call.statements
+    loops = [each.node for each in statements if isinstance(each.node, ast.For)]
+    values = getattr(value := getattr(node, "value", None), "elts", [value])
+    is_constant = any(isinstance(v, ast.Constant) and v.value == read.value for v in values)
+    return is_constant and not any(node in nested_statements(loop) for loop in loops)
+
+
+def _lowest(statements: list[Executed]) -> Executed | None:
+    return max(statements, key=lambda each: each.node.lineno, default=None)
 
 
 def _text(node: ast.stmt) -> str:
@@ -427,10 +435,6 @@ def _stores_an_item(node: ast.stmt) -> bool:
 
 def _is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
-
-
-def _has_floats(value: Any) -> bool:
-    return isinstance(value, list) and any(isinstance(item, float) for item in value)
 
 
 def _among(value: Any, numbers: list[Any]) -> bool:

@@ -51,6 +51,7 @@ class Tracer:
         self.files, self.method, self.step, self.question = files, method, step, question
         self.executed: list[Executed] = []
         self.store: Executed | None = None  # the first statement to change the question's `cell`
+        self.stored: Any = UNKNOWN  # the value that it left there
         self.move: Any = UNKNOWN
         self._calls: dict[FrameType, Call] = {}
         self._read_cell: Callable[[], float] | None = None
@@ -112,7 +113,7 @@ class Tracer:
         if self._read_cell and not self.store:
             with suppress(Exception):  # the table may be unreadable in the middle of a step
                 if not np.array_equal(self._read_cell(), self._first_value, equal_nan=True):
-                    self.store = finished
+                    self.store, self.stored = finished, self._read_cell()
 
 
 @cache

@@ -18,7 +18,7 @@ class Agent:
     def q(self, state, action):
         pile, count = ACTIONS[action]
         if STATES[state][pile] < count:
-            return 0
+            return float("-inf")  # a 0 here would excuse a search that starts from 0
         value = self.ai.get_q_value(STATES[state].copy(), ACTIONS[action])
         assert value is not None, "get_q_value returns None"
         return value

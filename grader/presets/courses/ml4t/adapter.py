@@ -1,20 +1,11 @@
 """ML4T's QLearner: one call learns and acts, and it is never told that an episode has ended."""
 
 import student
-from learner_table import table_name
+from learner_table import new_learner, table_name
 
 
 def train(env, gamma, alpha, epsilon, episodes):
-    learner = student.QLearner(
-        num_states=env.nS,
-        num_actions=env.nA,
-        alpha=alpha,
-        gamma=gamma,
-        rar=epsilon,
-        radr=1.0,
-        dyna=0,
-        verbose=False,
-    )
+    learner = new_learner(student.QLearner, env.nS, env.nA, alpha=alpha, gamma=gamma, rar=epsilon)
     for _ in range(episodes):
         state, _ = env.reset()
         action, ended = learner.querysetstate(state), False

@@ -55,11 +55,18 @@ def run(function, rows, table, *arguments):
     raise max(failures, key=lambda failure: failure[0])[1]
 
 
+def init_as_in_either_edition(lake, *arguments, _init=FrozenLakeEnv.__init__, **options):
+    """Gymnasium put `render_mode` before the three parameters that Gym's lake has."""
+    is_old = 0 < len(arguments) <= 3 and not isinstance(arguments[0], str)
+    _init(lake, *([options.pop("render_mode", None)] if is_old else []), *arguments, **options)
+
+
 def loaded_lake(load_frozen_lake, **options):
     """Return the map of the lake that the student loads, and whether it is slippery."""
     for old, new in ("FrozenLake-v0", "FrozenLake-v1"), ("FrozenLake8x8-v0", "FrozenLake8x8-v1"):
         if old not in gymnasium.registry:
             gymnasium.register(old, FrozenLakeEnv, kwargs=gymnasium.spec(new).kwargs)
+    FrozenLakeEnv.__init__ = init_as_in_either_edition
     env = load_frozen_lake(**options)
     assert hasattr(env, "unwrapped"), f"load_frozen_lake returns {env!r}, and not an environment"
     rows = [b"".join(row).decode() for row in env.unwrapped.desc]

@@ -5,6 +5,7 @@ import pytest
 
 TABLE = np.array([[0.1, 0.0, 0.7, 0.3], [-0.5, -0.2, -0.9, -1.0], [0.0, -1.0, 0.5, 0.6]])
 DRAWS = 2000
+pytestmark = pytest.mark.follows("exploration")  # train calls this function
 
 
 @pytest.fixture

@@ -35,6 +35,7 @@ def test_max_steps(train):
     assert [len(actions) for actions in episodes] == [7, 7, 7]
 
 
+@pytest.mark.follows("exploration")
 def test_epsilon_decays(train):
     """Epsilon starts at `epsilon`, and decays between episodes until it is `min_epsilon`."""
 

@@ -1,7 +1,7 @@
 """Runs a QLearner inside the sandbox, for the tests of the decay and of Dyna."""
 
 import numpy as np
-from learner_table import table_name
+from learner_table import new_learner, table_name
 
 ACTIONS = 4
 
@@ -13,16 +13,7 @@ def query(learner, state, reward):
 
 def actions_taken(learner_class, radr, steps, paid_action, episode_length):
     """Return what `query` chooses, from rar = 1, in a state where only one action is rewarded."""
-    learner = learner_class(
-        num_states=2,
-        num_actions=ACTIONS,
-        alpha=0.5,
-        gamma=0.1,
-        rar=1.0,
-        radr=radr,
-        dyna=0,
-        verbose=False,
-    )
+    learner = new_learner(learner_class, 2, ACTIONS, gamma=0.1, radr=radr)
     actions = []
     for step in range(steps):
         if step % episode_length == 0:
@@ -45,16 +36,7 @@ class Corridor:
         self.rooms = range(1, rooms + 1)
         self.entrance = rooms + 1
         self.table = table_name(learner_class, rooms + 2, ACTIONS)
-        self.learner = learner_class(
-            num_states=rooms + 2,
-            num_actions=ACTIONS,
-            alpha=0.5,
-            gamma=gamma,
-            rar=1.0,
-            radr=1.0,
-            dyna=20,
-            verbose=False,
-        )
+        self.learner = new_learner(learner_class, rooms + 2, ACTIONS, gamma=gamma, dyna=20)
         self.wait(20)
         self.ways_on = [self.explore(room) for room in self.rooms]
 

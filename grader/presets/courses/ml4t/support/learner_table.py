@@ -1,8 +1,14 @@
-"""Finds a QLearner's table of Q-values, to which the course gives no name."""
+"""Makes a QLearner, and finds its table of Q-values, to which the course gives no name."""
 
 import math
 
 REWARD, GAMMA = 1000, 0.5
+
+
+def new_learner(learner_class, n_states, n_actions, **changes):
+    """Make a learner with every argument that the course gives, by name."""
+    usual = {"alpha": 0.5, "rar": 1.0, "radr": 1.0, "dyna": 0, "verbose": False}
+    return learner_class(num_states=n_states, num_actions=n_actions, **usual | changes)
 
 
 def table_name(learner_class, n_states, n_actions):
@@ -11,16 +17,7 @@ def table_name(learner_class, n_states, n_actions):
     Visit counts and Dyna's rewards can have the same shape, so a new learner is paid the same
     reward at every step. Only Q-values then grow to the discounted sum of those rewards.
     """
-    learner = learner_class(
-        num_states=n_states,
-        num_actions=n_actions,
-        alpha=0.5,
-        gamma=GAMMA,
-        rar=0.0,
-        radr=1.0,
-        dyna=0,
-        verbose=False,
-    )
+    learner = new_learner(learner_class, n_states, n_actions, gamma=GAMMA, rar=0.0)
     learner.querysetstate(0)
     for step in range(1, 41):
         learner.query(step % 2, REWARD)
