@@ -11,10 +11,11 @@ from grader.intake.other_python import needs_other_syntax
 from grader.intake.parser import Parser
 from grader.intake.submission import Cell, Notebook
 
-# `%timeit f()`, `!ls`, `files = !ls`, `pip install x`, `np.zeros?`; not `% 2` or `!= 2`.
+# Matches `%timeit f()`, `!ls`, `files = !ls`, `pip install x` and `np.zeros?`, but not `% 2` or
+# `!= 2`. Older versions of IPython also accept `% matplotlib inline`.
 _IPYTHON_LINE = re.compile(
-    r"^([ \t]*+)((?:\w++ *+= *+)?(?:%[A-Za-z]|!(?!=)).*|(?:pip3?|conda) install .*"
-    r"|\?\??[\w.]++|[\w.]++\?\??)$",
+    r"^([ \t]*+)((?:\w++ *+= *+)?(?:%[A-Za-z]|!(?!=)).*|^% ++[A-Za-z].*"
+    r"|(?:pip3?|conda) install .*|\?\??[\w.]++|[\w.]++\?\??)$",
     re.MULTILINE,
 )
 _TIMED_LINE = re.compile(r"^([ \t]*+)%time ++", re.MULTILINE)

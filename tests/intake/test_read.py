@@ -113,6 +113,12 @@ def test_notebook_cells():
     assert submission.notes[-1].endswith("that are not Python: 2.")
 
 
+def test_a_magic_with_a_space_does_not_cost_the_rest_of_its_cell():
+    cell = "% matplotlib inline\nX = (7\n    % len('four'))"
+    module = loaded(read({"agent.ipynb": jupyter_notebook(cell, f"{ALICE}\nGAMMA = X / 4")}))
+    assert module.GAMMA == 0.75
+
+
 def test_a_notebook_of_version_3():
     cell = {"cell_type": "code", "input": ALICE.splitlines(True), "language": "python"}
     old = {"nbformat": 3, "nbformat_minor": 0, "metadata": {}, "worksheets": [{"cells": [cell]}]}
