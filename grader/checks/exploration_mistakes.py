@@ -195,7 +195,12 @@ def _depends_on_the_row(decisions: Decisions) -> bool:
     return bool(greedy.missed.any()) and misses_depend_on(greedy.situation, greedy)
 
 
+def _has_ties(rows: Floats) -> Mask:
+    return np.asarray((rows == np.nanmax(rows, axis=1, keepdims=True)).sum(axis=1) > 1)
+
+
 KINDS_OF_ROW = [
+    _on_rows("several actions tie for it", _has_ties),
     _on_rows("the best value is 0", lambda rows: np.nanmax(rows, axis=1) == 0),
     _on_rows("all values are negative", lambda rows: np.nanmax(rows, axis=1) < 0),
     _on_rows("no value is positive", lambda rows: np.nanmax(rows, axis=1) <= 0),

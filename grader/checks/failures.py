@@ -91,7 +91,8 @@ def failure_finding(
     code: FindingCode = failure.code
     if is_unwritten(failure, source):
         code, hint = "not-attempted", NOT_ATTEMPTED_HINT
-        message = f"{subject} has not been written yet."
+        unwritten = "This line" if failure.function == "<module>" else subject
+        message = f"{unwritten} has not been written yet."
     finding = Finding(code=code, check=check, message=message, hint=hint)
     return at_line(finding, SourceLine.from_claim(vars(failure), source) or line)
 

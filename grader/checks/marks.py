@@ -148,8 +148,9 @@ def marks_for(exam: Examination, assignment: Assignment, source: Mapping[str, st
     if exam.not_learned:
         if not exam.probes.unbuilt:
             marks.add_finding(_not_learned(exam))
-        marks.add_check("task1", 0, "not-learned")
-        marks.add_check("task2", 0, "not-learned")
+        cause = blocker if exam.probes.unbuilt else "not-learned"
+        marks.add_check("task1", 0, cause)
+        marks.add_check("task2", 0, cause)
         return marks
 
     # The same failure again is no second mistake.
@@ -206,7 +207,9 @@ def _probe_findings(
         hint = (
             "Play the episodes with env.reset and env.step, and update the table after every step."
         )
-        return [Finding(code="not-learned", check="any", message=probes.unbuilt.value, hint=hint)]
+        is_blank = probes.unbuilt is Unbuilt.WITH_NO_STEP
+        code: FindingCode = "not-attempted" if is_blank else "not-learned"
+        return [Finding(code=code, check="any", message=probes.unbuilt.value, hint=hint)]
     if probes.passed:
         return []
 

@@ -157,6 +157,13 @@ def test_a_table_that_was_not_learned_earns_nothing(swaps, marked):
     assert found["update"] == found["task1"] == 0
 
 
+def test_a_loop_that_never_steps_is_not_attempted(marked):
+    report = marked("    for n in", "    return table\n    for n in")
+    assert [finding.code for finding in report.findings] == ["not-attempted"]
+    assert {check.caused_by for check in report.checks} == {"not-attempted"}
+    assert (report.score, report.needs_review) == (0, False)
+
+
 @pytest.mark.parametrize(
     ("swaps", "line"),
     [

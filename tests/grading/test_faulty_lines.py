@@ -7,7 +7,7 @@ import pytest
 from grader.grading.probe_player import ProbePlayer
 from grader.settings.model import Settings
 from tests.adapters.students import preset, upload
-from tests.support.grading import codes, graded_files, scores, shown_line
+from tests.support.grading import alice_with, codes, graded_files, probed, scores, shown_line
 from tests.support.sandboxes import needs_native
 
 pytestmark = needs_native
@@ -240,3 +240,14 @@ def load_frozen_lake(desc=None, map_name=None, is_slippery=False):
 def test_failed_tests_give_one_finding_and_name_the_mistake_before_it(swaps, expected):
     report = graded_course("ml4t", "QLearner.py", *swaps)
     assert [f.caused_by for f in report.findings if f.check != "task1"] == expected
+
+
+def test_a_choice_that_is_wrong_only_at_ties_is_blamed_on_ties(assignment):
+    source = alice_with(
+        "        if len(actions) > 1",
+        "        if np.sum(values == values.max()) > 1:\n"
+        "            best = actions[np.argmin(values)]\n"
+        "        if len(actions) > 1",
+    )
+    (fault,) = probed(source, assignment).exploration.faults
+    assert "where several actions tie" in fault.finding.message

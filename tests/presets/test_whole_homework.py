@@ -3,7 +3,7 @@
 import pytest
 
 from tests.adapters.students import analysis, cs188_answers, preset, upload
-from tests.support.grading import codes, graded_files, scores
+from tests.support.grading import codes, graded_files, scores, shown_line
 from tests.support.sandboxes import needs_native
 
 pytestmark = needs_native
@@ -118,6 +118,9 @@ def test_cs188_a_planner_that_does_nothing_is_not_attempted():
 class AsynchronousValueIterationAgent:
     def __init__(self, mdp, discount, iterations):
         self.getValue = lambda state: 0
+
+    def runValueIteration(self):
+        "Your code goes here."
 """
     files = upload("cs188")
     files["valueIterationAgents.py"] = files["valueIterationAgents.py"].replace(
@@ -125,6 +128,7 @@ class AsynchronousValueIterationAgent:
     )
     report = graded_files(files, preset("cs188"))
     assert (lost(report), codes(report)) == ({"async_value_iteration"}, ["not-attempted"])
+    assert shown_line(report, report.findings[0]) == "def runValueIteration(self):"
 
 
 @pytest.mark.parametrize(

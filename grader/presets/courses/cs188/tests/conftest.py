@@ -16,6 +16,8 @@ def solve(load, runs):
         mdp = runs.ArrayMdp(grid.states, ACTIONS, grid.chances, grid.rewards)
         agent = agent_class(mdp, discount=grid.discount, iterations=iterations, **options)
         if iterations and not (mdp.was_read or agent.getValue(grid.states[1])):
+            if hasattr(agent, "runValueIteration"):
+                agent.runValueIteration()  # the finding marks the function that was called last
             raise NotImplementedError("the agent never asks the MDP for its states")
         return agent
 

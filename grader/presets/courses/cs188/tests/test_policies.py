@@ -33,29 +33,33 @@ def routes(answer, letter):
     return sorted(found)
 
 
+def require(taken, is_wanted):
+    if not any(map(is_wanted, taken)):
+        raise AssertionError(f"It takes the route {' > '.join(map(str, taken[0]))}.")
+
+
 def test_close_exit_by_the_cliff(answer):
     """(a) The agent prefers the close exit, and risks the cliff."""
-    assert (START, (1, 1), (2, 1), CLOSE_EXIT) in routes(answer, "a")
+    require(routes(answer, "a"), lambda route: route == (START, (1, 1), (2, 1), CLOSE_EXIT))
 
 
 def test_close_exit_avoiding_the_cliff(answer):
     """(b) The agent prefers the close exit, and avoids the cliff."""
     over_the_top = START, (0, 2), (0, 3), (0, 4), (1, 4), (2, 4), (2, 3), CLOSE_EXIT
-    assert over_the_top in routes(answer, "b")
+    require(routes(answer, "b"), lambda route: route == over_the_top)
 
 
 def test_distant_exit_by_the_cliff(answer):
     """(c) The agent prefers the distant exit, and risks the cliff."""
-    assert (START, (1, 1), (2, 1), (3, 1), (4, 1), DISTANT_EXIT) in routes(answer, "c")
+    by_the_cliff = START, (1, 1), (2, 1), (3, 1), (4, 1), DISTANT_EXIT
+    require(routes(answer, "c"), lambda route: route == by_the_cliff)
 
 
 def test_distant_exit_avoiding_the_cliff(answer):
     """(d) The agent prefers the distant exit, and avoids the cliff by starting north."""
-    second_and_last_cells = {(route[1], route[-1]) for route in routes(answer, "d")}
-    assert ((0, 2), DISTANT_EXIT) in second_and_last_cells
+    require(routes(answer, "d"), lambda route: (route[1], route[-1]) == ((0, 2), DISTANT_EXIT))
 
 
 def test_no_exit(answer):
     """(e) The agent avoids both exits and the cliff, so that an episode never ends."""
-    taken = routes(answer, "e")
-    assert any(route[-1] in route[:-1] for route in taken), f"it takes the route {taken[0]}"
+    require(routes(answer, "e"), lambda route: route[-1] in route[:-1])
