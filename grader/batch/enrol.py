@@ -1,7 +1,6 @@
 """Add a download or one submission to a class: decide whose work it is, and which files count."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,7 +18,6 @@ from grader.lms.join import SYSTEMS
 from grader.lms.names import file_name, fold, free_name
 from grader.lms.system import Handin, System
 from grader.options import Progress
-from grader.report.models import Report
 
 NOT_FETCHED = "Large files are fetched only for an assignment with [manual] parts."
 
@@ -55,7 +53,6 @@ class Enrolment:
     state: State
     folder: OutputFolder
     wanted: Wanted
-    report: Callable[[str], Report | None]
 
     def add_download(self, download: Download, progress: Progress) -> tuple[dict[str, str], int]:
         """Return the new name of each renamed student, and how many handed in other files."""
@@ -164,7 +161,7 @@ class Enrolment:
             return any(map(may_hold_code, files))
 
         earlier, code_attempt = student.files, None
-        report = self.report(student.name) if earlier is None else None
+        report = self.folder.report(student.name) if earlier is None else None
         if report and report.fingerprint == student.fingerprint:
             opened = self.folder.open_stored(new)
             if is_known or self._source_of(opened) == report.source:

@@ -52,6 +52,7 @@ class OutputFolder:
 
     def __init__(self, root: Path) -> None:
         self.root = root
+        self.moves: dict[str, str | None] = {}  # the new names of reports, until `move_reports`
         self._unwritten: dict[str, Callable[[], bytes]] = {}  # stored files, by hash
 
     @contextmanager
@@ -182,6 +183,7 @@ class OutputFolder:
 
     def report(self, name: str) -> Report | None:
         """Return a report, or None if it is missing or damaged or `name` cannot be a report's."""
+        name = next((old for old, new in self.moves.items() if new == name), name)
         path = self.root / f"{name}.json"
         try:
             report = read_report(path) if path.stem == name else None
@@ -199,13 +201,15 @@ class OutputFolder:
             self.keep(f"{name}.json")
         self.write(f"{name}.json", content)
 
-    def move_report(self, name: str, new_name: str | None) -> None:
-        """Move a report to the history, and write it again under `new_name` if there is one."""
-        if report := self.report(name):
-            if new_name:
-                self.save_report(report.model_copy(update={"submission": new_name}))
-            self.keep(f"{name}.json")
-            self.remove(f"{name}.json")
+    def move_reports(self) -> None:
+        """Move each report of `moves` to the history, and write it again if it has a new name."""
+        while self.moves:
+            name, new_name = self.moves.popitem()
+            if report := self.report(name):
+                if new_name:
+                    self.save_report(report.model_copy(update={"submission": new_name}))
+                self.keep(f"{name}.json")
+                self.remove(f"{name}.json")
 
     # overrides.toml.
 

@@ -10,7 +10,7 @@ from functools import partial
 
 from pydantic import JsonValue
 
-from grader.batch.folder import hash_of
+from grader.batch.folder import OutputFolder, hash_of
 from grader.batch.marks import ClassFacts
 from grader.batch.overrides import (
     Keys,
@@ -24,7 +24,6 @@ from grader.batch.state import Basis, Entry, Fields, Listing, State, Student
 from grader.errors import UserError
 from grader.lms.names import composed, file_name, fold
 from grader.lms.system import Handin
-from grader.report.models import Report
 
 LATE = "/late"  # stands for [late] among students' names, which have no slash
 _NONE = Override()
@@ -33,8 +32,8 @@ _NONE = Override()
 class OverridesFile:
     """The text of overrides.toml, matched to the students of `state`."""
 
-    def __init__(self, text: str, state: State, report: Callable[[str], Report | None]) -> None:
-        self._state, self._report = state, report
+    def __init__(self, text: str, state: State, folder: OutputFolder) -> None:
+        self._state, self._folder = state, folder
         self.removed: dict[str, Fields] = {}  # accepted values that the text no longer has
         self.replace(text)
 
@@ -99,12 +98,14 @@ class OverridesFile:
                 entry = _accepted(entry, fields, partial(self._basis, student, facts), again)
                 state.put(student, entry=entry)
 
-    def check(self, facts: ClassFacts, other_names: Collection[str]) -> None:
-        """Refuse names and points that cannot be right. `other_names` are allowed, and ignored."""
+    def check(self, facts: ClassFacts) -> None:
+        """Refuse names and points that cannot be right. The name of any report is allowed."""
         names = self._state.names()
         if any(student.is_lost for student in self._state.students.values()):
             return  # neither the class nor the assignment is known
-        for name in self.parsed.students.keys() - self._written.values() - set(other_names):
+        for name in (
+            self.parsed.students.keys() - self._written.values() - self._folder.report_names()
+        ):
             close = difflib.get_close_matches(name, names, n=1)
             hint = "For a student who handed in nothing, write their id, and give the gradebook."
             hint = f"Did you mean {close[0]!r}?" if close else hint
@@ -141,7 +142,7 @@ class OverridesFile:
 
     def _parts(self, student: Student, facts: ClassFacts) -> dict[str, float]:
         """Return the maximum of every part, or nothing while the student's checks are unknown."""
-        report = facts.current(student, self._report(student.name))
+        report = facts.current(student, self._folder.report(student.name))
         return facts.maxima(report) if report or student.is_absent else {}
 
     def _basis(self, student: Student, facts: ClassFacts, key: str) -> Basis | None:

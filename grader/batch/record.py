@@ -50,7 +50,6 @@ class ClassRecord:
     def __init__(self, root: Path, progress: Progress = no_progress) -> None:
         self.root, self._progress = root, progress
         self._folder = folder = OutputFolder(root)
-        self._moves: dict[str, str | None] = {}  # reports to rename or set aside on saving
         self._is_form_edit = False
         self._last_join: tuple[object, Join] | None = None  # with its inputs, as a cache
         state, self._was_whole = folder.load_state()
@@ -61,7 +60,7 @@ class ClassRecord:
             state.notices = [*state.notices, RESTORED]
         self._saved_text = folder.overrides_text()
         self._follow_reports()
-        self.overrides = OverridesFile(self._saved_text, self.state, self.report)
+        self.overrides = OverridesFile(self._saved_text, self.state, folder)
         self._accept()
 
     @classmethod
@@ -93,8 +92,7 @@ class ClassRecord:
 
     def report(self, name: str) -> Report | None:
         """Return the stored report, whether or not it is of the student's present files."""
-        former = (old for old, new in self._moves.items() if new == name)
-        return self._folder.report(next(former, name))
+        return self._folder.report(name)
 
     def marked(self, name: str) -> MarkedWork | None:
         """Return a student with their mark. Someone who handed in nothing goes by their id."""
@@ -162,7 +160,7 @@ class ClassRecord:
                 f"If you meant this, run: {command} --confirm-removed\n"
                 f"Earlier versions of the file are in {self.root / OVERRIDES_VERSIONS}."
             )
-        self.overrides.check(self.facts, self._folder.report_names())
+        self.overrides.check(self.facts)
 
     # Changing.
 
@@ -173,7 +171,7 @@ class ClassRecord:
         was_built_in = state.assignment and state.assignment.is_built_in
         if was_built_in and not is_in_use and not (chosen.is_built_in or chosen.is_confirmed):
             # Someone has tried `qgrade run` here before making an assignment of their own.
-            self._moves = dict.fromkeys(state.students)
+            self._folder.moves = dict.fromkeys(state.students)
             state.students, state.assignment = {}, None
             state.notices = ["The reports on the built-in assignment were moved to history/"]
         if state.assignment is None and state.students and not state.has_download:
@@ -194,7 +192,7 @@ class ClassRecord:
                 f"Of the students in {self.root}, {resubmitted} have other files in this "
                 "download, as they would for the next assignment."
             )
-        self._moves |= renamed
+        self._folder.moves |= renamed
         self._follow_reports(keep=renamed.values())
         self._follow_class()
 
@@ -322,7 +320,7 @@ class ClassRecord:
 
     @property
     def _enrolment(self) -> Enrolment:
-        return Enrolment(self.state, self._folder, self._chosen.assignment.wanted, self.report)
+        return Enrolment(self.state, self._folder, self._chosen.assignment.wanted)
 
     def _marked(self, student: Student, stored: Report | None = None) -> MarkedWork:
         facts, own = self.facts, self.overrides.of(student.name)
@@ -429,8 +427,7 @@ class ClassRecord:
         folder.flush()
         if (stale := self._stale()) is not None:
             self._outputs.withdraw(stale)
-        while self._moves:
-            folder.move_report(*self._moves.popitem())
+        folder.move_reports()
         if self.overrides.text != self._saved_text:
             folder.write(OVERRIDES, self.overrides.text)
             folder.keep_overrides(self._is_form_edit)

@@ -3,11 +3,13 @@
 import json
 import signal
 import unicodedata
+import weakref
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from grader.batch.record import ClassRecord
 from tests.batch.instructor import LATE
 from tests.batch.processes import logged, started
 from tests.lms.classes import (
@@ -180,6 +182,16 @@ def test_a_download_of_only_the_late_students_adds_to_the_class(me, system):
     me.batch(download(system, {ABSENT: agent(70)}), *column, book=gradebook(system))
     assert sorted(me.sent(system).values()) == [5, 7, 9]
     assert len(list(me.out.glob("feedback/*.html"))) == 3
+
+
+def test_a_record_is_freed_without_the_garbage_collector(me):
+    """Otherwise they pile up in the service, and collecting a large class's stalls a save."""
+    me.batch({"ann.py": agent(1)})
+    with ClassRecord.edit(me.out) as record:
+        record.set_override("ann", {"comment": "Good."})
+    left = weakref.ref(record)
+    del record
+    assert left() is None
 
 
 def test_deleting_a_report_takes_a_student_out_of_the_class(me):
