@@ -26,6 +26,7 @@ def site(tmp_path_factory):
 
 @pytest.fixture
 def page(browser, site):
+    browser.get_log("browser")  # drops what the service's tests left, such as a refused save
     browser.get((site / "index.html").as_uri())
     yield browser
     assert browser.get_log("browser") == []  # no script error, and nothing tried to load
