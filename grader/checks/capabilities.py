@@ -17,12 +17,14 @@ class Capabilities:
     owns_loop: bool = False  # the student's code calls the environment
     has_adapter: bool = False  # `act`, `update` and `q` are the instructor's names, not theirs
     fixed_gamma: float | None = None  # the only discount, where the code is given none
+    scores_exploration: bool = True  # otherwise that check only serves to find a faulty line
 
     @classmethod
     def of(cls, assignment: Assignment, part: Part) -> "Capabilities":
         settings = assignment.settings
         gamma = None if settings.interface.discounts else settings.gammas[0]
-        return cls(settings.interface, part.owns_loop, part.entry is not None, gamma)
+        is_scored = bool(assignment.points(part).get("exploration"))
+        return cls(settings.interface, part.owns_loop, part.entry is not None, gamma, is_scored)
 
     @property
     def can_isolate_methods(self) -> bool:

@@ -100,12 +100,11 @@ class RateGroup:
 def rate_groups(decisions: Decisions) -> list[RateGroup]:
     groups = []
     for epsilon in np.unique(decisions.epsilon).tolist():
-        for options in np.unique(decisions.options).tolist():
-            missed = decisions.missed[
-                (decisions.epsilon == epsilon) & (decisions.options == options)
-            ]
+        here = decisions.where(decisions.epsilon == epsilon)
+        for options in np.unique(here.options).tolist():
+            missed = here.missed[here.options == options]
             groups.append(RateGroup(epsilon, options, len(missed), int(missed.sum())))
-    return [group for group in groups if group.decisions]
+    return groups
 
 
 def evidence_against(groups: Sequence[RateGroup], rate: Callable[[float], float]) -> float:

@@ -210,9 +210,8 @@ def _with_its_own_epsilon(decisions: Decisions) -> Found:
 
 def _late_greedy_share(decisions: Decisions) -> float:
     """Return the best action's share of the moves at the end of the longest runs."""
-    late = decisions.where(
-        decisions.is_late & (decisions.call >= decisions.call.max(initial=0) / 2)
-    )
+    is_of_a_long_run = decisions.call >= decisions.call.max(initial=0) / 2
+    late = decisions.where(decisions.is_late & is_of_a_long_run)
     return float(1 - late.missed.mean()) if len(late.call) else 0.0
 
 
@@ -232,9 +231,8 @@ def _without_a_best_action(measured: Sequence[History], lost: set[str]) -> Explo
     actions = np.concatenate([history.choices.action[history.acted] for history in measured])
     if np.unique([states, actions], axis=1).shape[1] > len(np.unique(states)):
         return ExplorationVerdict(PARTS - lost, measured=False)
-    return ExplorationVerdict(
-        frozenset({"legality"} - lost), [Fault(_finding(table.ALWAYS_THE_SAME))]
-    )
+    fault = Fault(_finding(table.ALWAYS_THE_SAME))
+    return ExplorationVerdict(frozenset({"legality"} - lost), [fault])
 
 
 def _finding(mistake: ChoiceMistake, example: Example | None = None) -> Finding:
@@ -286,10 +284,7 @@ def _wrong_rate(decisions: Decisions, words: Words, can: Capabilities) -> tuple[
         missed = number_row("Your moves that were not the best", decisions.missed.sum())
         rows = [number_row("Moves", len(decisions.call)), missed]
         return Example(caption=caption, rows=rows), ~decisions.missed
-    group = max(
-        rate_groups(decisions),
-        key=lambda g: (evidence_against([g], float), g.decisions),
-    )
+    group = max(rate_groups(decisions), key=lambda g: (evidence_against([g], float), g.decisions))
     low, high = (round(group.decisions * group.miss_share(group.epsilon, w)) for w in (True, False))
     moves = f"{group.decisions} * {group.epsilon:g}"
     working = f"{moves} * {group.options - 1}/{group.options} to {moves}" * (low < high)

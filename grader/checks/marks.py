@@ -115,9 +115,8 @@ class PartMarks(Marks):
         check = Check(id=name, part=self.part.name, score=round(share * worth, 2), max_score=worth)
         if check.score < worth:
             total = f"{share * 100:.4g}% of {worth:g} points is {check.score:g}."
-            check = check.model_copy(
-                update={"caused_by": cause, "arithmetic": [*arithmetic, total]}
-            )
+            lines = [*arithmetic, total]
+            check = check.model_copy(update={"caused_by": cause, "arithmetic": lines})
         self.checks.append(check)
 
     def _own_costs(self, name: CheckId, share: float, worth: float) -> list[tuple[str, float]]:
@@ -246,12 +245,9 @@ def _as_repeated(finding: Finding) -> Finding:
 
 
 def _not_learned(exam: Examination) -> Finding:
+    what = "The starting table leads to the goal before anything has been learned."
     if any(outcome.trust is Trust.UNLEARNED for outcome in exam.scored_runs):
-        what = (
-            "The table is not what the agent's own moves and rewards give when they are replayed."
-        )
-    else:
-        what = "The starting table leads to the goal before anything has been learned."
+        what = "The table is not what the agent's moves and rewards give when they are replayed."
     return Finding(
         code="not-learned",
         check="task2" if exam.task2 else "task1",

@@ -126,8 +126,11 @@ class Probes:
     def steady(self) -> list[Probe]:
         """Return probes that serve both checks, for code whose rates cannot vary within a run."""
         kinds = [(name, epsilon) for name in REWARDS for epsilon in STEADY_EPSILONS]
-        # Where epsilon is the student's own, half as many probes will do.
-        pairs = list(zip(kinds, RATES, strict=True))[:: 2 if self.can.chooses_epsilon else 1]
+        pairs = list(zip(kinds, RATES, strict=True))
+        if self.can.chooses_epsilon:  # then half as many probes will do
+            pairs = pairs[::2]
+        elif not self.can.scores_exploration:  # likewise, but with each epsilon once
+            pairs = pairs[:6:2] + pairs[7::2]
         return [self.small(name, *rates, epsilon, EPISODES) for (name, epsilon), rates in pairs]
 
     def small(self, name: str, alpha: float, gamma: float, epsilon: float, episodes: int) -> Probe:

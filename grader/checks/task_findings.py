@@ -70,13 +70,11 @@ def on_task1(
 
 
 def _earned_in_a_set(result: Result) -> str:
+    share = result.share
     if result.halved:
-        return (
-            f"a run succeeded, but its table could not be checked, so it earns {result.share:.0%}"
-        )
-    if result.share:
-        return f"{result.share:.0%}"
-    return f"0%, since no run found a functional policy{_limit_on_steps(result)}"
+        return f"a run succeeded, but its table could not be checked, so it earns {share:.0%}"
+    missed = f"0%, since no run found a functional policy{_limit_on_steps(result)}"
+    return f"{share:.0%}" if share else missed
 
 
 def _limit_on_steps(result: Result) -> str:

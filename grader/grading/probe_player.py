@@ -168,9 +168,8 @@ class ProbePlayer:
                 seconds = min(reply.fields.get(f"{method}_share", 1), 1) * reply.fields["seconds"]
                 if seconds > max(1.0, SLOWEST_STEP * steps):
                     text = f"it takes more than {SLOWEST_STEP * 1000:g} ms a step"
-                    failure = AgentFailure(
-                        "timeout", text, function="Your code" if self._can.has_adapter else method
-                    )
+                    name = "Your code" if self._can.has_adapter else method
+                    failure = AgentFailure("timeout", text, function=name)
                     self.failures[method if self._can.can_isolate_methods else "any"] = failure
                     self._shunned.add(method)
                     self.too_slow = True

@@ -251,3 +251,8 @@ def test_a_choice_that_is_wrong_only_at_ties_is_blamed_on_ties(assignment):
     )
     (fault,) = probed(source, assignment).exploration.faults
     assert "where several actions tie" in fault.finding.message
+
+
+def test_a_play_that_returns_no_reward_has_one_finding():
+    report = graded_course("holberton", "4-play.py", "return reward, boards", "return None, boards")
+    assert (codes(report), scores(report)["play"]) == (["test-failed"], 5)

@@ -23,18 +23,20 @@ def play(load, runs):
     return run
 
 
-def test_exploits(play):
-    """play takes the best action of the table at every step, and returns the total reward."""
+def reaches_the_goal(play):
     for _ in range(10):
         assert play(TO_THE_GOAL)[:2] == (1, [[DOWN, DOWN, RIGHT, RIGHT]])
 
 
-def test_ends(play):
-    """The episode ends in a hole, or after max_steps steps, and its reward is still returned."""
-    reward, episodes, _ = play({0: RIGHT, 1: DOWN})
-    assert episodes == [[RIGHT, DOWN]]
-    assert reward in (0, -1)
+def ends_elsewhere(play):
+    assert play({0: RIGHT, 1: DOWN})[:2] in [(reward, [[RIGHT, DOWN]]) for reward in (0, -1)]
     assert play({0: UP}, max_steps=6)[:2] == (0, [[UP] * 6])
+
+
+@pytest.mark.parametrize("check", [reaches_the_goal, ends_elsewhere])
+def test_plays(play, check):
+    """play takes the best actions until the goal, a hole or max_steps, and returns the reward."""
+    check(play)
 
 
 def test_displays(play):
