@@ -103,8 +103,8 @@ def _hold_reason(student: Student, report: Report, facts: ClassFacts) -> str:
     if from_lms and not student.by_hand:
         return from_lms
     if report.needs_review:
-        codes = ", ".join(dict.fromkeys(finding.code for finding in report.findings))
-        return f"the grader asks for a review ({codes or 'see the notes'})"
+        reasons = "; ".join(reason.rstrip(".") for reason in report.review_reasons)
+        return f"the grader asks for a review: {reasons or 'see the notes'}"
     if facts.most_are_unreadable and report.is_unreadable:
         return "most of the class's work could not be read; is it the right download?"
     return ""

@@ -41,6 +41,7 @@ def grade(submission, assignment, options):
     if word == "error" or os.environ.get("STANDIN_FAILS"):
         return reports.failed(submission.name, **fields)
     fields |= {"score": score, "needs_review": word == "review", "plan": options.plan or "quick"}
+    fields["review_reasons"] = ["it is in Python 2."] if word == "review" else []
     fields["task2"] = reports.task2(remark=HIDDEN)
     return (reports.right if score == 100 else reports.wrong)(submission.name, **fields)
 

@@ -27,6 +27,7 @@ def marker(me):
 def test_a_mark_is_held_everywhere_until_its_parts_are_given(marker):
     assert marker.column("status") == {"ann": "unmarked", "bo": "needs-review"}
     assert marker.listed("Held until") == ["ann: report must still be marked by hand"]
+    assert marker.listed("Held for") == ["bo: the grader asks for a review: it is in Python 2"]
     assert not list(marker.out.glob("feedback/*"))
     assert "no feedback yet" in marker.qgrade("view", "reports/ann.json", "--student", status=2)
     assert "To be marked by hand: ann" in marker.qgrade("view", "reports")
