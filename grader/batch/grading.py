@@ -35,6 +35,7 @@ from grader.grading.fingerprint import fingerprint
 from grader.grading.grade import failure_report, grade
 from grader.intake.read import submission_from_files
 from grader.intake.submission import Submission
+from grader.lms.download import Files
 from grader.options import Options, Progress
 from grader.report.models import Report
 
@@ -83,10 +84,10 @@ class GradingJob:
 
     def is_due(self, student: Student) -> bool:
         """Return whether the student's files must be read, and perhaps graded."""
-        if student.files is None or student.is_absent or student.is_lost:
+        if student.is_absent or student.is_lost:
             return False
         if student.report_stamp != self.report_stamp(student):
-            return True
+            return student.files is not None or self._from_report(student) is not None
         report = self.folder.report(student.name) if self.grader.options.plan == "full" else None
         return report is not None and not self._is_enough(report)
 
@@ -123,8 +124,9 @@ class GradingJob:
     def _read(self, student: Student) -> Submission | Report:
         """Return the submission to grade, or else the report that stands for it."""
         try:
-            files = self.folder.open_stored(student.files or {})
-            submission = submission_from_files(student.name, files, self.assignment.wanted)
+            submission = self._from_report(student) or self._parse(
+                student, self.folder.open_stored(student.files or {})
+            )
         except (UserError, OSError, subprocess.SubprocessError) as error:
             problem = f"The files could not be read. {error}"
             return failure_report(Submission(student.name), self.assignment, problem)
@@ -133,6 +135,18 @@ class GradingJob:
         if report and report.fingerprint == expected and self._is_enough(report):
             return report.model_copy(update={"submission": student.name})
         return submission
+
+    def _from_report(self, student: Student) -> Submission | None:
+        """Rebuild the work of a student whose files are not stored, if their report has it all."""
+        report = self.folder.report(student.name) if student.files is None else None
+        if not (report and student.fingerprint):
+            return None
+        source = {path: text.encode() for path, text in report.source.items()}
+        submission = self._parse(student, work.in_memory(source))
+        return submission if submission.digest == student.fingerprint.submission else None
+
+    def _parse(self, student: Student, files: Files) -> Submission:
+        return submission_from_files(student.name, files, self.assignment.wanted)
 
     def _is_enough(self, report: Report) -> bool:
         needs_more_runs = self.grader.options.plan == "full" and report.plan == "quick"

@@ -16,6 +16,7 @@ import pytest
 from tests.batch.processes import completed
 from tests.lms import importers
 from tests.service.client import serving
+from tests.support.files import zipped
 
 pytestmark = pytest.mark.usefixtures("assignment")
 
@@ -125,6 +126,17 @@ def test_a_regrade_keeps_the_released_reports(output):
     then = contents(RELEASED / "output", "*.json").values()
     assert set(then) <= set(contents(output, "**/*.json").values())
     assert (output / "history" / "velltamsin_4021.1.json").exists()
+
+
+def test_a_student_with_no_stored_files_is_regraded_from_the_source_in_the_report(output):
+    def rules():
+        return json.loads((output / "velltamsin_4021.json").read_text())["fingerprint"]["rules"]
+
+    then = rules()
+    late = output.with_name("late.zip")
+    late.write_bytes(zipped({"lateann_4099_1_agent.py": b"class Agent: pass"}))
+    completed("batch", late, "--out", output, "--quick")
+    assert rules() != then
 
 
 def test_released_folders_refuse_another_assignment(output, assignment, tmp_path):
