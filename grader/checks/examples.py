@@ -109,7 +109,7 @@ class Examples:
         if goes_on:
             values = words.row(step.rows[0, 1], step.is_legal_next[0])
             rows.append(ExampleRow(label="Next state's values", value=values))
-        if goes_on and "next_action" in told:
+        if goes_on and "next_action" in told and not step.is_cut[0]:
             rows.append(ExampleRow(label="Next action", value=words.action(step.next_action[0])))
         options = {"": step}
         if goes_on and "epsilon" in told and self.own_epsilon:

@@ -158,7 +158,7 @@ def _search(decisions: Decisions) -> Found:
         rows = greedy.rows(decisions) if greedy else np.zeros(len(is_greedy), np.bool_)
         others = decisions.where(~rows)
         # The decision to explore ignores the row, so misses that depend on it are no wrong rate.
-        needs_proof = greedy and rate is not table.RIGHT_RATE
+        needs_proof = greedy and rate.costs
         if needs_proof and not misses_depend_on(rows[is_greedy], decisions.where(is_greedy)):
             continue
         if rate.fits(others):
@@ -169,7 +169,8 @@ def _search(decisions: Decisions) -> Found:
     if greedy in table.ANY_ROW and not _ever_varies(decisions):
         found.append((table.ALWAYS_THE_SAME, decisions))
     # A wrong greedy move looks like an explored one. Only at an epsilon of 1 is there none.
-    if greedy and not uneven_exploring(decisions.where(decisions.epsilon == 1)):
+    at_one = decisions.where(decisions.epsilon == 1)
+    if greedy and rate is not table.SHIFTED_RATE and not uneven_exploring(at_one):
         return found
     return found + _unevenness(others)
 
@@ -200,9 +201,9 @@ def _on_unusual_rows(decisions: Decisions) -> Found:
 def _with_its_own_epsilon(decisions: Decisions) -> Found:
     if not decisions.missed.any():
         return [(table.NEVER, decisions)]
-    if decisions.missed.sum() >= HABIT_DECISIONS and decisions.is_first[decisions.missed].all():
-        mistake = replace(table.AT_FIRST_ALONE, costs=frozenset({"rate"}))
-        return [(mistake, decisions.where(~decisions.is_first))]
+    later = decisions.where(~decisions.is_first)
+    if decisions.missed.sum() >= HABIT_DECISIONS and len(later.call) and not later.missed.any():
+        return [(replace(table.AT_FIRST_ALONE, costs=frozenset({"rate"})), later)]
     if (share := _late_greedy_share(decisions)) >= GREEDY_ENOUGH:
         return _unevenness(decisions)
     return [(table.seldom_greedy(share), decisions.where(decisions.is_late))]
@@ -250,11 +251,11 @@ def _fault(
     kinds = {"not-greedy": ("greedy", _wrong_choice), "uneven-exploration": ("draw", _wrong_spread)}
     source, explain = kinds.get(mistake.code, ("decision", _wrong_rate))
     example, typical = explain(decisions, words, can)
-    # The tracer cannot see a training loop's first call, and a 0 could come from anywhere.
+    # A first call is lost among the setting up, and a 0 could come from anywhere.
     drawbacks = 100 * ~typical + 10 * (decisions.call == 0) + (decisions.row == 0).any(axis=1)
     i = drawbacks.argmin()
     question = {
-        "source": source,
+        "source": "old row" if mistake is table.OLD_ROW else source,
         "right": [] if can.chooses_epsilon else finite(decisions.epsilon[i]),
         "rows": [finite(decisions.row[i])],
         "explored": bool(decisions.missed[i]),

@@ -106,6 +106,7 @@ def _unless_zero(mistake: ChoiceMistake) -> ChoiceMistake:
 
 
 RIGHT_RATE = ChoiceMistake("wrong-exploration-rate", "", frozenset(), _is_right)
+SHIFTED_RATE = replace(RIGHT_RATE, fits=_is_shifted_by_its_spread)
 NEVER = ChoiceMistake(
     "never-explores",
     "`act` never explores.",
@@ -144,7 +145,7 @@ WRONG_RATES = [
     *map(_unless_zero, RATES_THAT_EXPLORE_AT_ZERO),
     _STEADY,
     _unless_zero(_STEADY),
-    replace(RIGHT_RATE, fits=_is_shifted_by_its_spread),
+    SHIFTED_RATE,
     ChoiceMistake(
         "wrong-exploration-rate",
         "`act` passes over the best action even when it is told not to explore.",
@@ -204,6 +205,7 @@ KINDS_OF_ROW = [
     _on_rows("the best value is 0", lambda rows: np.nanmax(rows, axis=1) == 0),
     _on_rows("all values are negative", lambda rows: np.nanmax(rows, axis=1) < 0),
     _on_rows("no value is positive", lambda rows: np.nanmax(rows, axis=1) <= 0),
+    _on_rows("the values add up to 0", lambda rows: np.nansum(rows, axis=1) == 0),
     _on_rows("some value is 0", lambda rows: (rows == 0).any(axis=1)),
     _on_rows("the values add up to 0 or less", lambda rows: np.nansum(rows, axis=1) <= 0),
 ]

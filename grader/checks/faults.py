@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from grader.findings import ExampleRow, Finding
-from grader.sandbox.failures import AgentFailure, SourceLine
+from grader.sandbox.failures import SourceLine
 
 if TYPE_CHECKING:  # it loads Numba, which waits until the first guest is booting
     from grader.checks.history import History
@@ -24,24 +24,6 @@ class Fault:
     history: "History | None" = None  # of the probe that shows it
     call: int = 0  # of the method, in that probe
     question: dict[str, Any] = field(default_factory=dict)  # for the tracer
-
-
-def fault_of_a_failure(
-    method: str, failure: AgentFailure, histories: Sequence["History"]
-) -> Fault | None:
-    """Return the first call in which a method raised or gave an illegal action, to be traced."""
-    raised = [failure.file, failure.line]
-    is_traceable = failure.code == "illegal-action" or (failure.code == "crash" and failure.line)
-    for history in histories if is_traceable and method != "any" else ():
-        if (failed := history.act_at_fault if method == "act" else ~history.updated).any():
-            call = failed.argmax(0, keepdims=True)
-            state, step = history.choices.state[call], history.choices.step[call]
-            row = history.rows(state, step)[history.probe.world.legal[state]]
-            check = "exploration" if method == "act" else method
-            question = {"source": failure.code, "rows": [finite(row)], "raised": raised}
-            finding = Finding(code=failure.code, check=check, message=failure.text, hint="")
-            return Fault(finding, history, int(call[0]), question)
-    return None
 
 
 def at_line(finding: Finding, line: SourceLine | None) -> Finding:

@@ -169,7 +169,11 @@ class Search:
                     yield best.plus(mistake)
             yield best.plus(table.SKIPS_SOME)
             by_epsilon = _is_a_draw(updates, wrong) and _rises_with_epsilon(updates, wrong)
-            yield best.plus(table.reads_another_action(self.algorithm, by_epsilon))
+            # An epsilon of the student's own lets Expected SARSA's rule fit many other targets.
+            is_loose = np.isnan(updates.epsilon).any()
+            kept = (m for m in best.mistakes if not (is_loose and m.code == "wrong-algorithm"))
+            another = table.reads_another_action(self.algorithm, by_epsilon)
+            yield Hypothesis(best.right, (*kept, another))
             if best.mistakes == _inexact_part(best) and _has_the_right_formula(updates, wrong):
                 yield best.plus(table.wrong_next_state_value(self.algorithm))
         yield best.plus(table.unexplained(self.algorithm))

@@ -364,7 +364,7 @@ STEPS_PAST_THE_END, TOO_FEW_EPISODES, LEAVES_EPISODES = (
         (
             "`update` left {left} of {played} episodes before they had ended.",
             "Check the condition and the indentation of the line that leaves the inner loop.",
-            "exit",
+            "early exit",
         ),
     )
 )

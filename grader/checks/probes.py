@@ -144,6 +144,16 @@ class Probes:
         probe = self._steady(name, world, (alpha, gamma, epsilon), LONGEST_EPISODE, episodes)
         return replace(probe, unit=unit)
 
+    def cancelling(self) -> Probe:
+        """Return a greedy probe of single moves, in which a state's values often add up to 0."""
+        probe = self.small("mixed", 1.0, 0.5, 0.0, EPISODES)
+        world, rewards = probe.world, np.zeros(probe.world.shape)
+        for state in np.flatnonzero(world.legal.sum(axis=1) > 1):
+            rewards[state, self.rng.permutation(np.flatnonzero(world.legal[state]))[:2]] = 9, -9
+        world = replace(world, next_states=world.next_states[:, :, [-1] * len(CHANCES)])
+        steady = self._steady("edge", self._paying(world, rewards * probe.unit), (1, 0.5, 0), 1, 1)
+        return replace(steady, unit=probe.unit, steps=STEPS // 4)
+
     def for_examples(self) -> list[Probe]:
         """Return unscored runs with the world's real moves and round numbers, to show a mistake."""
         world, unit = self.world, (self.can.declared.largest_value or 100) / 50

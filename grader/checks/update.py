@@ -87,14 +87,18 @@ class UpdateVerdict:
     def _follows(self, run: Transitions) -> Mask:
         assert self.hypothesis
         run = run.having(**self.own_rates)
-        fits, cut = self.hypothesis.explains(run), run.where(run.is_cut)
         if not self.is_right:
-            return fits | run.is_cut
-        if len(cut.found):  # such a step may take any next action, none, or no update at all
-            fits[run.is_cut] |= cut.fits_some_next_action(self.hypothesis.rule)
-            fits[run.is_cut] |= self.hypothesis.explains(cut.having(next_actions=0))
-            fits[run.is_cut] |= cut.found == cut.old
-        return fits
+            return self.hypothesis.explains(run) | run.is_cut
+        return np.asarray(_allowed(self.hypothesis, run) | (run.is_cut & (run.found == run.old)))
+
+
+def _allowed(right: Hypothesis, updates: Transitions) -> Mask:
+    """Mark the right updates. An unfinished episode's last may take any next action, or none."""
+    fits, cut = right.explains(updates), updates.where(updates.is_cut)
+    if len(cut.found):
+        fits[updates.is_cut] |= cut.fits_some_next_action(right.rule)
+        fits[updates.is_cut] |= right.explains(cut.having(next_actions=0))
+    return fits
 
 
 @dataclass(frozen=True)
@@ -114,12 +118,13 @@ class UpdateCheck:
         rates = self._own_rates(updates, accepted)
         updates = updates.having(**rates)
         found = closest(updates, map(Hypothesis, accepted))
-        is_right, faults = found.explains(updates), []
+        is_right, faults = _allowed(found, updates), []
         if not is_right.all():
             known = table.known_mistakes(self.algorithm, self.can)
             search = Search(self.algorithm, accepted, known, histories[0].first.shape[0])
             shown = [*histories, *self.play_examples()]
-            wide = without_cut_steps(transitions_of(shown, wide=True)).having(**rates)
+            wide = transitions_of(shown, wide=True).having(**rates)
+            wide = wide.where(~wide.is_cut | updates.is_cut.all())
             found = search(wide.where(wide.probe < len(histories)), found)
             own_epsilon = self.can.chooses_epsilon
             faults = Examples(shown, wide, found, self.algorithm, self.words, own_epsilon).faults()

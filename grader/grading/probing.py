@@ -20,16 +20,14 @@ from grader.checks.exploration import (
     has_clear_decisions,
     needs_more_moves,
 )
-from grader.checks.faults import Fault, fault_of_a_failure
+from grader.checks.faults import Fault
 from grader.checks.history import History
 from grader.checks.load_info import Method
 from grader.checks.mistakes import NOT_STORED, SHARED_ROWS
 from grader.checks.probes import Probe, Probes, rewired
 from grader.checks.update import UpdateCheck, UpdateVerdict, as_another_algorithm
-from grader.findings import Finding
 from grader.grading.pool import GuestPool
 from grader.grading.probe_player import NotLearned, ProbePlayer
-from grader.sandbox.failures import MAX_TEXT, SourceLine, printable
 
 # Episodes of further probes, while a student's own epsilon has not shown itself. They come to
 # 60,000 steps, in which an epsilon of 0.0005 goes unseen 1 time in a million. Where epsilon is
@@ -76,7 +74,7 @@ class _Probing:
         self._can = Capabilities.of(guests.assignment, guests.part)
         self._player = ProbePlayer(guests, algorithm)
         self._rng = np.random.default_rng(self._assignment.seed("probes"))
-        self._words, self._source = guests.load_info.words, guests.submission.files
+        self._words = guests.load_info.words
 
     def results(self) -> ProbeResults:
         player, can = self._player, self._can
@@ -98,21 +96,9 @@ class _Probing:
         like, every_run = None, list(dict.fromkeys([*histories, *updating.histories]))
         if is_whole and repeats_the_updates_mistake(results, every_run, can):
             like, exploration = update.findings[0], replace(exploration, earned=PARTS)
-        self._locate_failures(every_run, like)
+        player.locate_failures(every_run, like)
         faults = [player.located(fault, like) for fault in exploration.faults]
         return replace(results, exploration=replace(exploration, faults=faults))
-
-    def _locate_failures(self, histories: Sequence[History], like: Finding | None) -> None:
-        """Move each failure to the line that made the value on which its method first failed."""
-        for method, failure in self._player.failures.items():
-            if not (fault := fault_of_a_failure(method, failure, histories)):
-                continue
-            found = self._player.located(fault, like).finding
-            if found.line and (found.file, found.line) != (failure.file, failure.line):
-                if raised_at := SourceLine.from_claim(vars(failure), self._source):
-                    line = self._source[raised_at.file].split("\n")[raised_at.line - 1]
-                    failure.text += f", at `{printable(line.strip(), MAX_TEXT)}`"
-                failure.file, failure.line = found.file, found.line
 
     def _play_usual(self) -> tuple[_Played, _Played]:
         world, player = self._assignment.world, self._player
@@ -148,7 +134,11 @@ class _Probing:
             acting.histories += player.play_all(more, "act")
         # The first two long runs tell SARSA from Q-learning, where epsilon is tiny.
         count = len(probes) + (2 if can.chooses_epsilon else 0)
-        return _Played(acting.probes[:count], acting.histories[:count]), acting
+        updating = _Played(acting.probes[:count], acting.histories[:count])
+        if can.can_isolate_methods:
+            acting.probes.append(maker.cancelling())
+            acting.histories += player.play_all(acting.probes[-1:], "act")
+        return updating, acting
 
     def _check_update(self, played: _Played) -> tuple[UpdateVerdict, Fault | None]:
         """Return the verdict, and a fault if it turns out to be `act` that changes the table."""

@@ -129,7 +129,7 @@ def test_accepted_variations_cost_nothing(swaps, marked):
             "has just left",
         ),
         (("    return table", ""), "crash", "returns None"),
-        (("world.step(move)", "world.step(move + 1)"), "illegal-action", "was given 4"),
+        (("world.step(move)", "world.step(move + 1)"), "illegal-action", "chose the action 4"),
     ],
 )
 def test_a_fault_is_named(swaps, code, words, marked):

@@ -256,3 +256,57 @@ def test_a_choice_that_is_wrong_only_at_ties_is_blamed_on_ties(assignment):
 def test_a_play_that_returns_no_reward_has_one_finding():
     report = graded_course("holberton", "4-play.py", "return reward, boards", "return None, boards")
     assert (codes(report), scores(report)["play"]) == (["test-failed"], 5)
+
+
+def test_giving_up_at_a_best_value_of_zero_has_its_own_line():
+    gives_up = BY_THE_HELPER.replace("\n", f"\n        if record == 0:\n            {DRAW}\n", 1)
+    assert marked(graded_nim("top = -9", "top = 0", SEARCH, gives_up)) == [
+        "top = 0",
+        "if record == 0:",
+    ]
+
+
+def test_giving_up_where_the_values_cancel_is_found():
+    test = "if sum(self.get_q_value(piles, m) for m in options) == 0:"
+    report = graded_nim(SEARCH, f"        {test}\n            {DRAW}\n{SEARCH}")
+    assert (marked(report), scores(report)["exploration"]) == ([test], 22.5)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("< chance", "> chance"), ("argmax", "argmin"), ("randint(4)", "randint(3)")]
+)
+def test_the_tests_of_one_function_give_one_finding_at_its_line(old, new):
+    source = OWN_HELPER.replace("    limit = chance\n", "").replace("limit", "chance")
+    source = swapped(source, old, new, "chance", "epsilon", "choose", "epsilon_greedy")
+    files = upload("holberton") | {"2-epsilon_greedy.py": source}
+    helper = 'choose = __import__("2-epsilon_greedy").epsilon_greedy'
+    for name in "3-q_learning.py", "4-play.py":
+        files[name] = swapped(files[name], helper, OWN_HELPER)
+    (found,) = marked(graded_files(files, preset("holberton"), plan="quick"))
+    assert new.replace("chance", "epsilon") in found
+
+
+def test_a_failed_test_points_at_the_decay():
+    report = graded_course(
+        "ml4t", "QLearner.py", "self.rar *= self.radr", "self.rar *= self.radr**2"
+    )
+    assert marked(report) == ["self.rar *= self.radr**2"]
+
+
+def test_an_illegal_action_is_marked_where_it_is_made():
+    report = graded_course("ml4t", "QLearner.py", "return first", "return first + 4")
+    assert marked(report)[0] == "return first + 4"
+    assert "env.step" not in report.findings[0].message
+
+
+def test_gyms_list_of_environments_can_be_read():
+    listing = "import gymnasium as gym\nassert len(gym.envs.registry.all()) > 9"
+    assert (
+        graded_course("holberton", "0-load_env.py", "import gymnasium as gym", listing).score == 100
+    )
+
+
+def test_a_reset_that_is_indexed_later_gets_gymnasiums_pair():
+    swaps = "state, _ = env.reset()", "start = env.reset(); state = start[0]"
+    swaps += "after, reward, over, _, _ =", "after, reward, over, *_ ="
+    assert graded_course("holberton", "3-q_learning.py", *swaps).score == 100

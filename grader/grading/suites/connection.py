@@ -52,6 +52,7 @@ class Connection:
         """`begin` starts the test in the sandbox, and `seconds` is the limit of one call."""
         self.ended_by: AgentFailure | SandboxError | None = None
         self.last_function: SourceLine | None = None  # of the student's, that the test called
+        self.subject: SourceLine | None = None  # the last one that it called or passed on
         self.blank_function: Reference | None = None  # the first unwritten one that it called
         self._send, self._files, self._seconds = ask, files, seconds
         self._begin: Message | None = begin
@@ -80,6 +81,8 @@ class Connection:
             self.end(SandboxError(f"it passes what cannot enter the sandbox: {error}"))
         if action == "call":
             self._note_call(arguments[0]._qgrade, sent, names)
+            passed = (each._qgrade.definition for each in arguments if isinstance(each, Remote))
+            self.subject = next(filter(None, passed), self.subject)
         request = Message(
             {
                 "op": "call",

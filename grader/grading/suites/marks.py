@@ -72,13 +72,15 @@ def _add_findings(
     source: Mapping[str, str],
     earlier: Sequence[Finding],
 ) -> None:
-    """Add one finding for each cause: a line that raises, or else a test with all its cases."""
+    """Add one finding for each cause: a line that raises, a function, or a test's cases."""
     by_cause: dict[object, list[tuple[TestResult, Finding]]] = defaultdict(list)
     for result in results:
         if not result.passed:
             finding = _finding(result, source)
-            has_own_line = finding.code != "test-failed" or _students_error(result)
-            cause = (finding.code, finding.file, finding.line) if has_own_line else result.function
+            cause: object = finding.code, finding.file, finding.line
+            if finding.code == "test-failed" and not _students_error(result):
+                subject = result.points_at and result.connection and result.connection.subject
+                cause = subject or result.function
             by_cause[cause].append((result, finding))
     for failed in by_cause.values():
         # Public tests come first, so a hidden one leads only where no public one has this cause.
@@ -87,10 +89,12 @@ def _add_findings(
             count = sum(not each.is_hidden for each, _ in failed)
             is_shared = count > 1 and finding.code == "test-failed"
             more = f"\nThis fails {count} public tests." if is_shared else ""
-            changes = {"message": finding.message + more}
+            changes: dict[str, object] = {"message": finding.message + more}
             if code := next((f.code for f in earlier if {f.code, f.check} & {*result.follows}), ""):
                 hint = f"This may follow from the earlier mistake, {code}. Fix that one first."
                 changes |= {"caused_by": code, "hint": hint}
+            elif not _students_error(result) and (line := _line_pointed_at(result, source)):
+                changes |= line._asdict()
             marks.findings.append(finding.model_copy(update=changes))
         elif finding.code != "not-attempted":
             marks.hidden_findings.append(finding)
@@ -101,6 +105,18 @@ def _add_findings(
     if not reported & {"not-attempted", "missing-agent", "syntax-error"}:
         told = (_hidden_finding(result, source) for result in hidden)
         marks.findings += {finding.message: finding for finding in told}.values()
+
+
+def _line_pointed_at(result: TestResult, source: Mapping[str, str]) -> SourceLine | None:
+    """Return the last line that matches a test's pattern, in its function if it has one."""
+    found, subject = None, result.connection and result.connection.subject
+    for file, first in [subject] if subject else [(name, 0) for name in source]:
+        for number, line in enumerate(source[file].split("\n")[first:], first + 1):
+            if subject and re.match(r"\s*(def|class) |if ", line):
+                break
+            if result.points_at and re.search(result.points_at, line[:MAX_TEXT].partition("#")[0]):
+                found = SourceLine(file, number)
+    return found
 
 
 def _students_error(result: TestResult) -> AgentFailure | None:

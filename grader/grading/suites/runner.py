@@ -52,6 +52,7 @@ class TestResult:
     function: str
     description: str
     follows: tuple[str, ...]  # the checks and finding codes that could make it fail
+    points_at: str = ""  # a pattern for the line that it is about
     connection: Connection | None = None  # None until it asks for anything in the sandbox
     problem: Finding | None = None  # why a file that it needs cannot be graded
     error: BaseException | None = None
@@ -79,7 +80,8 @@ def run_tests(sandbox: SuiteSandbox, suites: Iterable[Suite], version: int) -> l
         for path, content in sandbox.assignment.tests.files.items():
             (root / path).parent.mkdir(parents=True, exist_ok=True)
             (root / path).write_bytes(content)
-        (settings := root.with_name("pytest.ini")).write_text("[pytest]\nmarkers = follows\n")
+        settings = root.with_name("pytest.ini")
+        settings.write_text("[pytest]\nmarkers = follows\n  points_at\n")
         for name in _PYTEST_ENVIRONMENT:
             patch.delenv(name, raising=False)
         patch.setattr(sys, "path", [str(root), str(root / "hidden"), *sys.path])
@@ -211,6 +213,7 @@ class _Plugin:
             return report
         result.is_skipped = report.skipped and not (result.problem or result.ended_by)
         if report.failed:
+            result.points_at = ["", *(m.args[0] for m in item.iter_markers("points_at"))][-1]
             result.error = call.excinfo.value if call.excinfo else AssertionError(report.longrepr)
         if mistake := _mistake_of_the_test(result):
             self._stop(_broken(f"{self._path(item)}::{item.name}", mistake))

@@ -122,8 +122,17 @@ class Libraries:
         make, make_env = gymnasium.envs.registration.make, self._make_env
         gymnasium.make = (lambda *arguments, **options: make_env()) if make_env else make
         gymnasium.envs.make = gymnasium.make
+        registry = _Registry(gymnasium.registry)
+        gymnasium.registry = gymnasium.envs.registry = registry
+        gymnasium.envs.registration.registry = registry
         for name in _DRAWING_WRAPPERS:
             setattr(gymnasium.wrappers, name, _not_wrapped)
+
+
+class _Registry(dict[str, Any]):
+    """Gymnasium's registry of environments, which also answers as Gym's did."""
+
+    all, env_specs = dict.values, property(dict)
 
 
 def _not_wrapped(env: object, *arguments: object, **options: object) -> object:

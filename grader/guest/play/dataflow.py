@@ -18,6 +18,8 @@ from .tracer import (
     statements_by_line,
 )
 
+_CONVERSIONS = ("int", "float", "tuple", "list", "item", "get", "array")
+
 
 class Line(NamedTuple):
     file: str
@@ -62,6 +64,15 @@ class DataFlow:
                 return call.statements[-1]
         argument = _variable_holding(caller, value)
         return self._maker(caller, argument, value) if argument else caller
+
+    def copies(self, read: Input) -> list[Executed]:
+        """List the statements that passed a value on, back to the one that made it."""
+        trail, maker = list[Executed](), read.maker
+        while maker and maker not in trail:
+            trail.append(maker)
+            same = (each.maker for each in self.inputs(maker) if each.value == read.value)
+            maker = next(same, None) if is_plain(maker) else None
+        return trail
 
     def enclosing(self, statement: Executed) -> Iterator[Executed]:
         """Yield the last execution of each `if` or loop around a statement, innermost first."""
@@ -126,6 +137,52 @@ class DataFlow:
                 formulas.append(line)  # and not a parameter that is merely kept
         lines = constants or formulas or decays
         return lines[0] if len(lines) == 1 else None
+
+
+def is_plain(statement: Executed) -> bool:
+    """Whether a statement only passes a value on, without computing it."""
+    called = {call.function for call in statement.calls}
+
+    def passes_on(node: ast.AST | None) -> bool:
+        match node:
+            case ast.IfExp(body=body, orelse=otherwise):
+                return passes_on(body) or passes_on(otherwise)
+            case ast.BoolOp(values=values):
+                return passes_on(values[0])
+            case ast.Call(func=function, args=arguments):
+                name = ast.unparse(function).rpartition(".")[2]
+                is_converted = name in _CONVERSIONS and all(map(passes_on, arguments[:1]))
+                return bool(called and name not in ("max", "min", "sum")) or is_converted
+        return isinstance(node, ast.Name | ast.Attribute | ast.Subscript | ast.Tuple)
+
+    node = (inline_body(statement.node) or [statement.node])[-1]
+    is_copy = not isinstance(node, ast.AugAssign) and passes_on(getattr(node, "value", None))
+    return is_copy or isinstance(node, ast.For)
+
+
+def is_a_starting_value(read: Input) -> bool:
+    """Whether a variable still holds a constant that it was given once, before a loop."""
+    assert read.maker
+    node, statements = read.maker.node, read.maker.call.statements
+    loops = [each.node for each in statements if isinstance(each.node, ast.For)]
+    values = getattr(value := getattr(node, "value", None), "elts", [value])
+    is_constant = any(isinstance(v, ast.Constant) and v.value == read.value for v in values)
+    return is_constant and not any(node in nested_statements(loop) for loop in loops)
+
+
+def lookup_tried(statement: Executed) -> Executed | Line:
+    """Return the first line of the `try` that a statement is in, or else the statement."""
+    tries = (each.node for each in statement.call.statements if isinstance(each.node, ast.Try))
+    around = (node for node in tries if statement.node in nested_statements(node))
+    return next((Line(statement.file, node.body[0]) for node in around), statement)
+
+
+def stores_an_item(node: ast.stmt) -> bool:
+    return any(isinstance(part, ast.Subscript) and is_store(part) for part in parts(node))
+
+
+def lowest(statements: list[Executed]) -> Executed | None:
+    return max(statements, key=lambda each: each.node.lineno, default=None)
 
 
 def _variable_holding(reader: Executed, value: Any) -> str:

@@ -4,6 +4,7 @@ Importing this module imports Gymnasium, so that is done only when an environmen
 """
 
 import ast
+import re
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, Protocol
@@ -121,5 +122,5 @@ def _values_expected(code: ast.AST) -> Iterator[tuple[int, int]]:
                 yield 1, 5
             case ast.Subscript(ast.Call(ast.Attribute(attr="reset"))):
                 yield 1, 5
-            case ast.Assign([ast.Name()], ast.Call(ast.Attribute(attr="reset"))):
-                yield 2, 4
+            case ast.Assign([ast.Name(name)], ast.Call(ast.Attribute(attr="reset"))):
+                yield (1, 5) if re.search(rf"\b{name}\[0]", ast.unparse(code)) else (2, 4)

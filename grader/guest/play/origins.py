@@ -9,9 +9,10 @@ The host asks a question about one traced step. Its `source` says what to look f
     table         the statement that made the table
     decision      the condition that decides whether to explore
     greedy, illegal-action      where the best action is searched for
-    crash         where the value was made, or left unmade, on which the line `raised` failed
+    old row       where the student's own loop asks for a move
+    crash         where the value was made, or left unmade, on which the line `raised` got `error`
     draw          where the random action is drawn
-    first choice, reset, step, exit     that statement of the student's own loop
+    first choice, reset, step, exit, early exit     that statement of the student's own loop
 
 `right` lists the numbers that correct code may compute in this step, `wrong` those that the
 student's code is known to have used instead, `rows` the values of the state in question, and
@@ -24,8 +25,9 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from .dataflow import DataFlow, Input, Line, is_store, nested_statements
-from .tracer import UNKNOWN, Executed, Tracer, changed_names, header, inline_body, name_of, parts
+from . import dataflow
+from .dataflow import DataFlow, Input, Line, is_plain, nested_statements
+from .tracer import UNKNOWN, Executed, Tracer, changed_names, header, name_of, parts
 
 _RANDOM = re.compile(r"rand|rng|uniform|choice|sample|binomial|integers|flip|shuffle", re.I)
 _STANDARD_DRAW = re.compile(
@@ -34,7 +36,6 @@ _STANDARD_DRAW = re.compile(
 _RATE = re.compile(r"eps|\brar\b|explor", re.I)
 _WEIGHTED_DRAW = re.compile(rf"^(?!.* if ).*choices?\(.*({_RATE.pattern})", re.I)
 _SEARCH = re.compile(r"(max|min|sort|sorted)\(| for ", re.I)
-_CONVERSIONS = ("int", "float", "tuple", "list", "item", "get", "array")
 
 
 def answer(tracer: Tracer) -> dict[str, Any]:
@@ -43,7 +44,7 @@ def answer(tracer: Tracer) -> dict[str, Any]:
         return {}
     origins, known = Origins(tracer), tracer.question.get("known")
     shared = (each for each in tracer.executed if [each.file, each.node.lineno] == known)
-    found = next(shared, None) or origins.line_at_fault()
+    found = origins.test_that_gave_up() or next(shared, None) or origins.line_at_fault()
     return {"file": found.file, "line": found.node.lineno, "function": origins.start.call.function}
 
 
@@ -87,26 +88,39 @@ class Origins:
                 return self._of_the_decision(self._trail_of_the_move(start))
             case "greedy" | "illegal-action":
                 return self._of_the_greedy_choice(*self._trail_of_the_move(start)[-1])
+            case "old row":
+                trail = self._trail_of_the_move(start)
+                return [each for each, _ in trail if each.call is start.call][-1]
             case "draw":
                 return self._trail_of_the_move(start)[-1][0]
             case "reset" | "step":
                 calls = (e for e in self._executed if f".{self._source}(" in _text(e.node))
                 return next(calls, start)
-            case "exit":
+            case "exit" | "early exit":
                 exits = (e for e in self._executed if isinstance(e.node, ast.Break | ast.Return))
-                return next((each for each in exits if not each.call.caller), start)
+                leaves = next((each for each in exits if not each.call.caller), start)
+                test = next(self._flow.enclosing(leaves), leaves)
+                return test if self._source != "exit" and isinstance(test.node, ast.If) else leaves
         return start
+
+    def test_that_gave_up(self) -> Executed | None:
+        """Return a test such as `best == 0` that led to a random move. It is a fault of its own."""
+        if self._source != "greedy":
+            return None
+        origin, name = self._trail_of_the_move(self.start)[-1]
+        tests = self._flow.conditions(origin, name)[:1] if self._is_random(origin) else []
+        return next((t for t in tests if re.fullmatch(r"\w+ [=<]= 0(\.0)?", _text(t.node))), None)
 
     # Numbers.
 
     def _of_a_number(self, statement: Executed, value: Any) -> Executed | Line:
         """Go from each statement to its wrong input, until one has only right inputs."""
         trail = [statement]
-        while suspect := self._suspect(trail[-1], value):
+        while suspect := self._suspect(trail, value):
             if suspect.maker is None:
                 return self._flow.setting(trail[-1], suspect.name) or trail[-1]
             if isinstance(suspect.value, list):
-                return self._of_a_list(trail[-1], suspect)
+                return dataflow.lookup_tried(self._of_a_list(trail[-1], suspect))
             value = suspect.value
             trail.append(suspect.maker)
         if guard := self._guard_that_never_passed(trail[-1], value):
@@ -115,24 +129,26 @@ class Origins:
             for each in trail[1:]:
                 if guard := self._cause_of_a_gap(each):
                     return guard
-            for each in filter(_is_plain, trail[1:]):
+            for each in filter(is_plain, trail[1:]):
                 if comparison := next(filter(_compares, [each, *self._flow.enclosing(each)]), None):
                     return comparison
             ran = [each.node for each in self._executed]
-            while len(trail) > 1 and _is_plain(trail[-1]) and ran.count(trail[-1].node) > 1:
+            while len(trail) > 1 and is_plain(trail[-1]) and ran.count(trail[-1].node) > 1:
                 trail.pop()
         indices = [each.maker for each in self._flow.inputs(trail[-1]) if each.role == "index"]
         searches = (each for each in indices if each and "argm" in _text(each.node))
         return next(searches, trail[-1]) if self._wrong else trail[-1]
 
-    def _suspect(self, statement: Executed, value: Any) -> Input | None:
-        """Return the input that is likeliest to have made this statement's value wrong."""
+    def _suspect(self, trail: list[Executed], value: Any) -> Input | None:
+        """Return the input that is likeliest to have made the last statement's value wrong."""
+        statement = trail[-1]  # an argument leads back to the call, whose result has been followed
         inputs = [each for each in self._flow.inputs(statement) if each.role == "value"]
+        inputs = [each for each in inputs if each.name or each.maker not in trail]
         inputs = [each for each in inputs if each.name or self._enters_calls]
         inputs = [each for each in inputs if each.maker or not isinstance(each.value, list)]
         innocent = [*self._right, *self._entries]
         tests: tuple[Callable[[Any], bool], ...] = (
-            lambda found: _among(found, [value]) and _is_plain(statement),
+            lambda found: _among(found, [value]) and is_plain(statement),
             lambda found: _among(found, self._wrong),
             lambda found: isinstance(found, float) and not _among(found, innocent),
             self._is_a_wrong_list,
@@ -145,7 +161,7 @@ class Origins:
         return next((each for each in inputs if self._comes_from_a_wrong_value(each)), None)
 
     def _comes_from_a_wrong_value(self, read: Input, depth: int = 3) -> bool:
-        if not (depth and read.maker and _is_number(read.value)) or _is_plain(read.maker):
+        if not (depth and read.maker and _is_number(read.value)) or is_plain(read.maker):
             return False
         return any(
             _among(each.value, self._wrong) or self._comes_from_a_wrong_value(each, depth - 1)
@@ -165,8 +181,10 @@ class Origins:
                         return guard
                 case ast.For(body=body) if ran.count(body[0]) < len(row):
                     early = [each for each in call[-1:] if each.node in nested_statements(node)]
+                    if early and " == " in _text(call[-2].node):
+                        continue  # it has found what it was looking for
                     ranges = [each for each in call if "range(" in _text(each.node)]
-                    return next(iter(early), None) or _lowest(ranges)
+                    return next(iter(early), None) or dataflow.lowest(ranges)
         return None
 
     def _guard_that_never_passed(self, start: Executed, value: Any) -> Executed | None:
@@ -179,7 +197,7 @@ class Origins:
         later = [each for each in start.call.statements if each.index > start.index]
         is_looped = any(isinstance(each.node, ast.For) for each in self._flow.enclosing(start))
         tests = [each for each in later if isinstance(each.node, ast.If) and not is_looped]
-        return _lowest(tests) if is_beaten else None
+        return dataflow.lowest(tests) if is_beaten else None
 
     def _is_a_wrong_list(self, found: Any) -> bool:
         """Whether it is a list of values that are neither the state's nor probabilities."""
@@ -209,13 +227,13 @@ class Origins:
 
     def _of_a_missing_store(self) -> Executed:
         """Blame what kept the new value from being stored, or else from being found again."""
-        stores = [each for each in self._executed if _stores_an_item(each.node)]
+        stores = [each for each in self._executed if dataflow.stores_an_item(each.node)]
         if stores and self._source != "skipped":
             return self._lookup_of(stores[-1]) or stores[-1]
         holders = [e for e in self._executed if _among(self._right[-1], [*e.after.values()])]
         jumps = [e for e in self._executed if isinstance(e.node, ast.Break | ast.Continue)]
         leaves = self._flow.enclosing([*jumps, self.start][0])
-        skipped = self._flow.test_that_skipped(_stores_an_item)
+        skipped = self._flow.test_that_skipped(dataflow.stores_an_item)
         return skipped or next(reversed(holders), None) or next(leaves, self.start)
 
     def _lookup_of(self, store: Executed) -> Executed | None:
@@ -228,10 +246,20 @@ class Origins:
         return first if len(key) == len(self._indices) and first.call is not store.call else None
 
     def _of_a_crash(self, failed: Executed) -> Executed | Line:
-        """Follow a None, an empty list or an unset variable back, and an index that was drawn."""
-        for each in self._flow.inputs(failed):
-            if each.role == "index" and each.maker and _RANDOM.search(_text(each.maker.node)):
-                return each.maker
+        """Follow back a None, an empty list, an unset variable, a draw, or an array's size."""
+        error, inputs = self._tracer.question["error"], self._flow.inputs(failed)
+        if "probabilities" in error and (chances := self._chances(failed)):
+            return self._flow.copies(chances)[-1]
+        size = re.search(r"out of bounds .* size (\d+)", error)
+        if size and int(size[1]) not in self._tracer.question["shape"]:
+            arrays = (each.name for each in inputs if each.role == "container")
+            return next(
+                (a for name in arrays for a in self._flow.assignments(failed, name)), failed
+            )
+        for each in inputs:
+            made = self._flow.copies(each)[-1:] if each.role.endswith("index") else []
+            if made and _RANDOM.search(_text(made[0].node)):
+                return made[0]
             is_unset = each.value is UNKNOWN and not each.maker and "." not in each.name
             if not (is_unset or each.value in (None, [])):
                 continue
@@ -265,19 +293,37 @@ class Origins:
         trail, value = [(last, "")], self._move
         while source := self._source_of_the_move(trail[-1][0], value, len(trail) == 1):
             assert source.maker
+            if (source.maker, source.name) in trail:
+                break
             trail.append((source.maker, source.name))
             value = source.value
+        if self._source in ("greedy", "old row") and (chances := self._chances(trail[-1][0])):
+            trail += [(each, "") for each in self._flow.copies(chances)]
+            favoured = (e for e in self._flow.inputs(trail[-1][0]) if e.role == "stored index")
+            row = dict(enumerate(self._rows[0]))
+            for each in favoured:
+                if _is_number(each.value) and row.get(each.value) != max(self._rows[0]):
+                    trail += [(maker, "") for maker in self._flow.copies(each)]
+        if len(trail) == 1 and any(e.value == value for e in self._flow.inputs(last)):
+            draws = [e for e in last.call.statements if self._is_random(e) or e.calls]
+            unused = [e for e in draws if any(type(v) is int for v in e.after.values())]
+            trail += [(e, "") for e in unused[-1:] if ".step(" in _text(last.node)]
         return trail
+
+    def _chances(self, draw: Executed) -> Input | None:
+        """Return the list of probabilities that a statement draws from, if it has one."""
+        lists = (e for e in self._flow.inputs(draw) if e.maker and self._is_no_row(e.value))
+        return next(lists, None) if _RANDOM.search(_text(draw.node)) else None
 
     def _source_of_the_move(self, statement: Executed, value: Any, is_last: bool) -> Input | None:
         inputs = [each for each in self._flow.inputs(statement) if each.maker]
         inputs = [each for each in inputs if not isinstance(each.maker.node, ast.For)]  # type: ignore[union-attr]
         text = _text(statement.node)
-        if _is_plain(statement) or (is_last and ".step(" in text):
+        if is_plain(statement) or (is_last and ".step(" in text):
             for each in inputs:
                 if each.role == "value" and each.value is not UNKNOWN and each.value == value:
                     return each
-        is_picked = _is_plain(statement) or re.search(r"(choice|sample)\(\w+(, 1)?\)", text)
+        is_picked = is_plain(statement) or re.search(r"(choice|sample)\(\w+(, 1)?\)", text)
         lists = [each for each in inputs if isinstance(each.value, list)]
         fewer = [each for each in lists if len(each.value) < len(self._rows[0])]
         indices = [each for each in inputs if each.role == "index" and _is_number(each.value)]
@@ -304,14 +350,9 @@ class Origins:
             skipped = self._flow.test_that_skipped(lambda node: _RANDOM.search(_text(node)))
             unused = [e for e in self._executed if self._is_random(e)][-1:]
             return next(iter(flags), skipped) or next(iter([*unused, *searches]), self.start)
-        chances = next((i for i in self._flow.inputs(origin) if self._is_no_row(i.value)), None)
-        if flags and not chances:
-            return flags[0]
-        while chances and chances.maker:  # it draws from a list of probabilities
-            origin = chances.maker
-            copies = (each for each in self._flow.inputs(origin) if each.value == chances.value)
-            chances = next(copies, None) if _is_plain(origin) else None
-        return origin
+        if chances := self._chances(origin):
+            return self._flow.copies(chances)[-1]
+        return flags[0] if flags else origin
 
     def _chose_to_search(self, test: Executed) -> bool:
         """Whether a test passed over its random move, and a search for the best action followed."""
@@ -335,7 +376,7 @@ class Origins:
                 and not _among(each.value, self._right)
             ):
                 maker = each.maker
-                if maker and maker is not test.call.caller and _is_plain(maker):
+                if maker and maker is not test.call.caller and is_plain(maker):
                     return self._of_a_test(maker)
                 return maker or self._flow.setting(test, each.name) or test
         for value, maker, *_ in drawn:
@@ -349,7 +390,8 @@ class Origins:
         conditions = self._flow.conditions(origin, name)
         tests = [t for t in conditions if not (self._is_random(t) or _RATE.search(_text(t.node)))]
         if not tests and self._is_random(origin):  # a test may have a second reason to explore
-            tests = [test for test in conditions if " or " in _text(test.node)]
+            is_own_rate = self._source == "greedy" and not self._right
+            tests = [test for test in conditions if is_own_rate or " or " in _text(test.node)]
         for statement in [*tests[:1], origin]:
             if found := self._of_a_comparison(statement):
                 return found
@@ -366,7 +408,9 @@ class Origins:
             if not each.maker or each.role != "value":
                 continue
             if _is_number(each.value) and math.isfinite(each.value):
-                is_foreign = not _among(each.value, self._entries) or _is_a_starting_value(each)
+                is_foreign = not _among(each.value, self._entries) or dataflow.is_a_starting_value(
+                    each
+                )
                 if is_foreign and each.name in _compared(statement.node):
                     return self._of_a_number(each.maker, each.value)
             elif self._is_a_wrong_list(each.value):
@@ -381,27 +425,6 @@ class Origins:
         return any(_RANDOM.search(ast.unparse(call.func)) for call in calls)
 
 
-def _is_plain(statement: Executed) -> bool:
-    """Whether a statement only passes a value on, without computing it."""
-    called = {call.function for call in statement.calls}
-
-    def passes_on(node: ast.AST | None) -> bool:
-        match node:
-            case ast.IfExp(body=body, orelse=otherwise):
-                return passes_on(body) or passes_on(otherwise)
-            case ast.BoolOp(values=values):
-                return passes_on(values[0])
-            case ast.Call(func=function, args=arguments):
-                name = ast.unparse(function).rpartition(".")[2]
-                is_converted = name in _CONVERSIONS and all(map(passes_on, arguments[:1]))
-                return bool(called and name not in ("max", "min", "sum")) or is_converted
-        return isinstance(node, ast.Name | ast.Attribute | ast.Subscript | ast.Tuple)
-
-    node = (inline_body(statement.node) or [statement.node])[-1]
-    is_copy = not isinstance(node, ast.AugAssign) and passes_on(getattr(node, "value", None))
-    return is_copy or isinstance(node, ast.For)
-
-
 def _compares(test: Executed) -> bool:
     return any(isinstance(part, ast.Lt | ast.LtE | ast.Gt | ast.GtE) for part in parts(test.node))
 
@@ -411,26 +434,8 @@ def _compared(node: ast.stmt) -> set[str]:
     return {name for each in comparisons for part in ast.walk(each) if (name := name_of(part))}
 
 
-def _is_a_starting_value(read: Input) -> bool:
-    """Whether a variable still holds a constant that it was given once, before a loop."""
-    assert read.maker
-    node, statements = read.maker.node, read.maker.call.statements
-    loops = [each.node for each in statements if isinstance(each.node, ast.For)]
-    values = getattr(value := getattr(node, "value", None), "elts", [value])
-    is_constant = any(isinstance(v, ast.Constant) and v.value == read.value for v in values)
-    return is_constant and not any(node in nested_statements(loop) for loop in loops)
-
-
-def _lowest(statements: list[Executed]) -> Executed | None:
-    return max(statements, key=lambda each: each.node.lineno, default=None)
-
-
 def _text(node: ast.stmt) -> str:
     return " ".join(map(ast.unparse, header(node)))
-
-
-def _stores_an_item(node: ast.stmt) -> bool:
-    return any(isinstance(part, ast.Subscript) and is_store(part) for part in parts(node))
 
 
 def _is_number(value: Any) -> bool:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 from types import ModuleType
 from typing import Any
@@ -85,10 +86,13 @@ class Session:
         record: RecordProbe = self._record_own_loop if self._setup["owns_loop"] else self._record
         if "trace" in request.fields:
             tracer = Tracer(self.files, *request.fields["trace"])
-            try:
+            if tracer.step < 0:  # a first run finds the step at which a training loop fails
+                with suppress(Exception):
+                    record(request, Changes, tracer)
+                tracer.step = tracer.steps_played
+            with suppress(Exception):
                 record(request, Changes, tracer)
-            finally:
-                sys.settrace(None)
+            sys.settrace(None)
             return Message(answer(tracer))
         reply, missed_some = record(request, self._kind, None)
         if missed_some:

@@ -53,6 +53,7 @@ class Tracer:
         self.store: Executed | None = None  # the first statement to change the question's `cell`
         self.stored: Any = UNKNOWN  # the value that it left there
         self.move: Any = UNKNOWN
+        self.steps_played = 0  # by a student's own loop
         self._calls: dict[FrameType, Call] = {}
         self._read_cell: Callable[[], float] | None = None
         self._is_on = False

@@ -75,6 +75,8 @@ class Recording:
             self._alive()
         if self._position.step == 0:
             self._lengths.append(0)
+        if (tracer := self._tracer) and (tracer.method, tracer.step) == ("act", steps):
+            tracer.stop(action)
         self._action, episodes = self._checked(action), len(self._lengths)
         _, _, self._position = play(
             self, self._moves, self._conditions, self._position, episodes, 1
@@ -83,8 +85,7 @@ class Recording:
         self._lengths[-1] += 1
         self._is_over = not self._last.next_actions
         self._watch_table(self._last)
-        if self._tracer:
-            self._trace(self._tracer, steps, action)
+        self._trace(steps)
         return self._last.next_state, self._last.reward, self._is_over
 
     def act(self, state: int, actions: list[int], epsilon: float) -> Any:
@@ -95,6 +96,7 @@ class Recording:
 
     def table_from(self, train: Callable[[], Any], episodes: int, may_be_cut: bool) -> Any:
         """Return what `train` returns, or None if a scored run is cut off."""
+        self._trace(-1)
         try:
             table = train()
         except OutOfSteps as cut:
@@ -133,7 +135,7 @@ class Recording:
             if np.size(action) == 1 and np.ravel(action)[0] in range(self.shape[1]):
                 return int(np.ravel(action)[0])  # as choice(..., size=1) gives
         shown = action.item() if isinstance(action, np.generic) else action
-        text = f"env.step was given {shown!r:.60}. Actions go from 0 to {self.shape[1] - 1}"
+        text = f"Your code chose the action {shown!r:.60}. Actions go from 0 to {self.shape[1] - 1}"
         raise Misuse("illegal-action", text)
 
     def _count_idle_call(self, what: str) -> None:
@@ -162,10 +164,9 @@ class Recording:
             if tracer and tracer.method == "update" and tracer.step == step_number:
                 tracer.stop()
 
-    def _trace(self, tracer: Tracer, step: int, action: Any) -> None:
-        """A move is chosen before its step, and learned from after it."""
-        watched_from = tracer.step - 1 if tracer.method == "act" else tracer.step
-        if tracer.method == "act" and step == tracer.step:
-            tracer.stop(action)
-        elif step == watched_from:
-            tracer.start(lambda: as_array(self._held(), self.shape))
+    def _trace(self, step: int) -> None:
+        """Start the tracer after `step`: a move is chosen before its step, and learned after it."""
+        if tracer := self._tracer:
+            tracer.steps_played = step + 1
+            if 0 <= tracer.step == step + (tracer.method == "act"):
+                tracer.start(lambda: as_array(self._held(), self.shape))

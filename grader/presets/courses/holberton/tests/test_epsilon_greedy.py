@@ -5,13 +5,21 @@ import pytest
 
 TABLE = np.array([[0.1, 0.0, 0.7, 0.3], [-0.5, -0.2, -0.9, -1.0], [0.0, -1.0, 0.5, 0.6]])
 DRAWS = 2000
-pytestmark = pytest.mark.follows("exploration")  # train calls this function
+DECISION, DRAW = r"[<>].*\beps|\beps.*[<>]", r"randint|choice|sample|integers|randrange"
 
 
 @pytest.fixture
-def counts(load, runs):
+def counts(load, runs, request):
+    """Give a function that counts actions. A failure points at the branch that seemed to run."""
     choose = load("2-epsilon_greedy").epsilon_greedy
-    return lambda *arguments: runs.action_counts(choose, TABLE.copy(), *arguments)
+
+    def count(state, epsilon, draws):
+        found = runs.action_counts(choose, TABLE.copy(), state, epsilon, draws)
+        line = {(0, True): "argm", (1, False): DRAW}.get((epsilon, draws in found), DECISION)
+        request.applymarker(pytest.mark.points_at(line))
+        return found
+
+    return count
 
 
 def test_exploits(counts):

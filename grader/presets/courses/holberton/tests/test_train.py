@@ -35,7 +35,9 @@ def test_max_steps(train):
     assert [len(actions) for actions in episodes] == [7, 7, 7]
 
 
-@pytest.mark.follows("exploration")
+@pytest.mark.follows("fixed-epsilon", "inverted-epsilon", "never-explores", "never-exploits")
+@pytest.mark.follows("wrong-exploration-rate", "not-greedy")
+@pytest.mark.points_at(r"^\s*eps\w* *[-*/]?=[^,]*(decay|\()")
 def test_epsilon_decays(train):
     """Epsilon starts at `epsilon`, and decays between episodes until it is `min_epsilon`."""
 
