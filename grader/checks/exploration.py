@@ -146,6 +146,7 @@ def _hypotheses() -> Iterator[tuple[ChoiceMistake | None, ChoiceMistake]]:
     yield from product(table.KINDS_OF_ROW, [table.RIGHT_RATE])
     yield from product(table.KINDS_OF_ROW, table.WRONG_RATES)
     yield from product(table.ANY_ROW, [table.RIGHT_RATE])
+    yield from product(table.KINDS_OF_ROW, [table.SHIFTED_RATE])
     yield from product([None], table.WRONG_RATES)
 
 
@@ -158,7 +159,7 @@ def _search(decisions: Decisions) -> Found:
         rows = greedy.rows(decisions) if greedy else np.zeros(len(is_greedy), np.bool_)
         others = decisions.where(~rows)
         # The decision to explore ignores the row, so misses that depend on it are no wrong rate.
-        needs_proof = greedy and rate.costs
+        needs_proof = greedy and rate is not table.RIGHT_RATE and rate is not table.SHIFTED_RATE
         if needs_proof and not misses_depend_on(rows[is_greedy], decisions.where(is_greedy)):
             continue
         if rate.fits(others):

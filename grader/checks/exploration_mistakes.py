@@ -145,7 +145,7 @@ WRONG_RATES = [
     *map(_unless_zero, RATES_THAT_EXPLORE_AT_ZERO),
     _STEADY,
     _unless_zero(_STEADY),
-    SHIFTED_RATE,
+    replace(SHIFTED_RATE),  # a copy, which needs proof beside a wrong greedy choice
     ChoiceMistake(
         "wrong-exploration-rate",
         "`act` passes over the best action even when it is told not to explore.",

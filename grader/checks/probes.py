@@ -146,13 +146,12 @@ class Probes:
 
     def cancelling(self) -> Probe:
         """Return a greedy probe of single moves, in which a state's values often add up to 0."""
-        probe = self.small("mixed", 1.0, 0.5, 0.0, EPISODES)
-        world, rewards = probe.world, np.zeros(probe.world.shape)
-        for state in np.flatnonzero(world.legal.sum(axis=1) > 1):
-            rewards[state, self.rng.permutation(np.flatnonzero(world.legal[state]))[:2]] = 9, -9
+        probe = self.small("mixed", 0.5, 0.5, 0.0, EPISODES)
+        world, signs = probe.world, (-1) ** probe.world.legal.cumsum(axis=1)
         world = replace(world, next_states=world.next_states[:, :, [-1] * len(CHANCES)])
-        steady = self._steady("edge", self._paying(world, rewards * probe.unit), (1, 0.5, 0), 1, 1)
-        return replace(steady, unit=probe.unit, steps=STEPS // 4)
+        world = self._paying(world, 9 * probe.unit * signs)
+        steady = self._steady("edge", world, (0.5, 0.5, 0.0), 1, 1)
+        return replace(steady, unit=probe.unit, steps=STEPS // 10)
 
     def for_examples(self) -> list[Probe]:
         """Return unscored runs with the world's real moves and round numbers, to show a mistake."""

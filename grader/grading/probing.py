@@ -136,8 +136,8 @@ class _Probing:
         count = len(probes) + (2 if can.chooses_epsilon else 0)
         updating = _Played(acting.probes[:count], acting.histories[:count])
         if can.can_isolate_methods:
-            acting.probes.append(maker.cancelling())
-            acting.histories += player.play_all(acting.probes[-1:], "act")
+            acting.probes += (more := [maker.cancelling() for _ in range(3)])
+            acting.histories += player.play_all(more, "act")
         return updating, acting
 
     def _check_update(self, played: _Played) -> tuple[UpdateVerdict, Fault | None]:
