@@ -96,7 +96,8 @@ class History:
     def __init__(self, probe: Probe, reply: Message) -> None:
         self.probe, arrays = probe, reply.arrays
         self.request = Message()  # that asked for it, and that can be sent again to trace a step
-        self.steps_past_the_end = bool(reply.fields.get("steps_past_the_end"))
+        claimed = reply.fields.get("steps_past_the_end")
+        self.steps_past_the_end = claimed if type(claimed) is int and 0 < claimed < 2**31 else 0
         shown = claimed_array(arrays, "table", np.float64, probe.world.shape)
         self.first = as_held(shown, shown, probe.world)
 

@@ -195,7 +195,7 @@ class ProbePlayer:
                         guest.ask(request("raise_again", method=method), patience=PATIENCE)
                     except AgentFailure as failure:
                         self.failures[method] = self._with_its_call(failure, reply, method)
-        self._check_speed(reply, len(history.steps))
+        self._check_speed(reply, len(history.steps) + history.steps_past_the_end)
         return history
 
     def _with_its_call(self, failure: AgentFailure, reply: Message, method: str) -> AgentFailure:

@@ -295,3 +295,10 @@ def solve(world, rounds, rate, discount, chance):
     report = graded_files({"lab.ipynb": notebook(source)}, assignment, plan="quick")
     assert codes(report, "update") == ["wrong-next-action"]
     assert shown_line(report, report.findings[0]).startswith(line)
+
+
+def test_steps_after_the_end_of_an_episode_do_not_make_a_loop_look_slow(marked):
+    report = marked("while not over:", "for _ in range(300):")
+    assert report.findings[0].code == "wrong-loop"
+    assert "timeout" not in [finding.code for finding in report.findings]
+    assert scores(report)["exploration"] > 0
