@@ -6,7 +6,7 @@ final code. Which one is meant would be a guess, so each is graded.
 
 import ast
 from collections import defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from typing import NamedTuple
 
 from .statements import Statement
@@ -54,26 +54,35 @@ def versions_of(
     return [*later[: MOST_VERSIONS - 1], first]
 
 
+def _with_helpers(names: Set[str], defined: Mapping[str, Statement]) -> set[str]:
+    """Add the names that these names' definitions use, directly or through one another."""
+    found = set(names)
+    while more := {n for name in found & defined.keys() for n in defined[name].mentions} - found:
+        found |= more
+    return found
+
+
 def _ends(statements: Sequence[Statement], wanted: Set[str], needed: Set[str]) -> list[int]:
     """Return each first call of changed code, and the end of each definition that nothing uses."""
     ends = set()
     unused: dict[str, int] = {}
-    defined: set[str] = set()
+    defined: dict[str, Statement] = {}
     has_changed = False
     for index, statement in enumerate(statements):
-        is_call = not statement.defines and bool(statement.mentions & wanted & defined)
+        is_call = not statement.defines and bool(statement.mentions & wanted & defined.keys())
         if is_call and has_changed:
             ends.add(index)
             has_changed = False
         # The graded code's own definitions use nothing until they are called.
         used = set() if statement.defines & needed else statement.mentions
-        for name in (used if is_call else used - wanted) | statement.base_classes:
+        used = _with_helpers(used if is_call else used - wanted, defined)
+        for name in used | statement.base_classes:
             unused.pop(name, None)
         for name in statement.defines & needed:
             if name in unused:
                 ends.add(unused[name] + 1)
             unused[name], has_changed = index, True
-            defined.add(name)
+            defined[name] = statement
     if unused:
         ends.add(max(unused.values()) + 1)
     return sorted(ends)
