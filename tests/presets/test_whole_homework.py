@@ -76,6 +76,11 @@ CS188 = {
         "move, self.legal(after),",
         'move, [] if after == "TERMINAL_STATE" else [0, 1, 2, 3],',
     ),
+    "an edition without getWeights": (
+        [],
+        "self.getQValue, self.getWeights = self.inner.estimate, lambda: self.inner.weights",
+        "self.getQValue = self.inner.estimate",
+    ),
     "the last of tied actions": ([], "max(self.moves[s], key", "max([*self.moves[s]][::-1], key"),
 }
 
@@ -193,6 +198,11 @@ HOLBERTON = {
     "no discount": (["update"], "Sample(1, 4, gamma, None)", "Sample(1, 4, 1, None)"),
     "no decay": (["train"], "epsilon - epsilon_decay", "epsilon"),
     "no limit on the steps": (["train"], "in range(max_steps)", "in range(100)"),
+    "no total for an episode that is cut short": (
+        ["train"],
+        "totals.append(reward)",
+        "totals += [reward] * over",
+    ),
     "no least epsilon": (["train"], "max(min_epsilon,", "max(0,"),
     "exploring in play": (["play"], "choose(Q, state, 0)", "choose(Q, state, 0.5)"),
     "the last action is never explored": (["epsilon_greedy"], "a in actions]", "a in actions[:3]]"),

@@ -7,6 +7,7 @@ import featureExtractors
 import util
 
 TERMINAL = "TERMINAL_STATE"
+ONE_FEATURE = (-1, -1)  # a state that no move leads to
 
 
 class ArrayMdp:
@@ -59,7 +60,11 @@ def approximate_agent(module, features, alpha, gamma):
 
     class GivenFeatures:
         def getFeatures(self, state, action):
-            return util.Counter(features[state, action])
+            return util.Counter(features.get((state, action), {}))
+
+    # For `weights`: a pair that has one feature, of size 1.
+    names = {name for row in features.values() for name in row}
+    features = features | {(ONE_FEATURE, name): {name: 1.0} for name in names}
 
     def legal_actions(state):
         return tuple(action for origin, action in features if origin == state)
@@ -72,4 +77,7 @@ def approximate_agent(module, features, alpha, gamma):
 
 
 def weights(agent, names):
-    return {name: agent.getWeights()[name] for name in names}
+    """Read the weights. Older editions have no `getWeights`, so there each comes as a Q-value."""
+    if hasattr(agent, "getWeights"):
+        return {name: agent.getWeights()[name] for name in names}
+    return {name: agent.getQValue(ONE_FEATURE, name) for name in names}

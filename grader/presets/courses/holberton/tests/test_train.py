@@ -31,13 +31,14 @@ def test_total_rewards(train):
 
 def test_max_steps(train):
     """An episode that reaches neither a hole nor the goal ends after max_steps steps."""
-    _, episodes = train(ENDLESS, episodes=3, max_steps=7, min_epsilon=1)
+    result, episodes = train(ENDLESS, episodes=3, max_steps=7, min_epsilon=1)
     assert [len(actions) for actions in episodes] == [7, 7, 7]
+    assert len(result[1]) == 3, "each of these episodes has a total reward too"
 
 
 @pytest.mark.follows("fixed-epsilon", "inverted-epsilon", "never-explores", "never-exploits")
 @pytest.mark.follows("wrong-exploration-rate", "not-greedy")
-@pytest.mark.points_at(r"^\s*eps\w* *[-*/]?=[^,]*(decay|\()")
+@pytest.mark.points_at(r"for .* in .*episodes|^\s*eps\w* *[-*/]?=[^,]*(decay|\()")
 def test_epsilon_decays(train):
     """Epsilon starts at `epsilon`, and decays between episodes until it is `min_epsilon`."""
 

@@ -29,7 +29,7 @@ def rate_of_decay(actions_taken):
 
 @pytest.mark.follows("never-explores", "inverted-epsilon", "fixed-epsilon", "not-greedy")
 @pytest.mark.follows("wrong-exploration-rate", "wrong-entry", "state-not-advanced", "any")
-@pytest.mark.points_at(r"^\s*self\.\w+ *(\*=|=.*\*).*radr")
+@pytest.mark.points_at(r"def query\(|^\s*self\.\w+ *(\*=|=.*\*).*radr")
 @pytest.mark.parametrize("check", [exploration_ends, rate_of_decay])
 def test_decay(student, load, check):
     """Each call of query multiplies rar by radr, once, and a new episode does not restore it."""
