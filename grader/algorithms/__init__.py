@@ -38,7 +38,7 @@ class Mistake:
     fit: Fit = Fit.EXACT
     # Unless the fit is exact: given the updates and the rule, marks those that it accounts for.
     covers: Callable[[Any, Any], Any] | None = None
-    source: str = "value"  # what the tracer looks for; see grader.guest.play.origins
+    source: str = "value"  # what the tracer looks for; see grader.guest.tracing.origins
     details: dict[str, Any] = field(default_factory=dict, compare=False)
 
     @property

@@ -30,6 +30,7 @@ class Decisions(NamedTuple):
     best: Ints
     chosen: Ints
     fits_old_row: Mask  # the action is best in the last move's state, before or after its update
+    is_repeat: Mask  # of the last move's action
 
     def where(self, mask: Mask) -> "Decisions":
         return Decisions._make(column[mask] for column in self)
@@ -78,6 +79,7 @@ def _decisions_of(index: int, history: History, with_ties: bool) -> Decisions:
         position[each, values.argmax(axis=1)],
         position[each, action],
         (np.argmax(old_rows, axis=2) == action).any(axis=0),
+        action == np.roll(action, 1),
     ).where(clear & history.acted)
 
 

@@ -1,24 +1,25 @@
 """Turns each mistake of a hypothesis into a fault: a finding, an example and a step to trace."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from grader.algorithms import Algorithm, Fit, Mistake
-from grader.checks.faults import Fault, Words, digits, finite, number_row, shown
+from grader.checks.faults import Fault, Words, digits, finite, kinds_of_row, number_row, shown
 from grader.checks.formulas import FUTURE, formula_of, polynomial_of, variables_of, written
 from grader.checks.history import History
 from grader.checks.hypotheses import LITTLE, Hypothesis
 from grader.checks.mistakes import IN_ONE_SITUATION, SKIPS_SOME, finding_of
-from grader.checks.rules import Rule
+from grader.checks.rules import BEST_OF_LAST_STATE, Reduction, Rule
 from grader.checks.transitions import Transitions
 from grader.findings import Example, ExampleRow
 from reference.mdp import Floats, Mask
 
 # An example counts as so many digits longer if it has one of these drawbacks.
 MADE_UP_MOVE, HARD_TO_SEE = 30, 15
+_BY_THE_OLD_STATE = Reduction(BEST_OF_LAST_STATE)
 
 
 @dataclass(frozen=True)
@@ -33,11 +34,27 @@ class Examples:
     def faults(self) -> list[Fault]:
         """Return the costliest first, which also gives the student's formula."""
         mistakes = sorted(self.hypothesis.mistakes, key=lambda mistake: -mistake.cost)
-        return [self._fault(mistake, mistake is mistakes[0]) for mistake in mistakes]
+        return [self._fault_by_kind(mistake, mistake is mistakes[0]) for mistake in mistakes]
 
-    def _fault(self, mistake: Mistake, with_formula: bool) -> Fault:
+    def _fault_by_kind(self, mistake: Mistake, with_formula: bool) -> Fault:
+        """Show a mistake at its plainest step, and a wrong next-state value on each kind of row."""
         updates, hypothesis = self.updates, self.hypothesis
-        steps = updates.where(self._showing(mistake))
+        wrong, plainest = self._showing(mistake)
+        fault = self._fault(updates.where(plainest), mistake, with_formula)
+        if mistake.source != "value":
+            return fault
+        own = self._own_variables(updates, mistake)[:, FUTURE]
+        right = variables_of(self._with_epsilon(updates), hypothesis.right)[:, FUTURE]
+        wrong &= ~np.isclose(own, right) & np.isfinite(updates.largest_input)
+        kinds = kinds_of_row(np.where(updates.is_legal_next, updates.rows[:, 1], np.nan))
+        shown_kind = kinds_of_row(np.array([[*fault.question["rows"][0], np.nan]]))
+        others = (
+            updates.where(wrong & (kinds == k)) for k in np.setdiff1d(kinds[wrong], shown_kind)
+        )
+        return replace(fault, elsewhere=[self._fault(steps, mistake, False) for steps in others])
+
+    def _fault(self, steps: Transitions, mistake: Mistake, with_formula: bool) -> Fault:
+        updates, hypothesis = self.updates, self.hypothesis
         right, own = (formula_of(rule, updates) for rule in (hypothesis.right, hypothesis.rule))
         message, formula = mistake.message, None
         if with_formula and mistake.fit is Fit.EXACT and hypothesis.rule.stores:
@@ -53,8 +70,8 @@ class Examples:
         history = self.histories[step.probe[0]]
         return Fault(finding, history, int(step.step[0]), self._question(step, mistake))
 
-    def _showing(self, mistake: Mistake) -> Mask:
-        """Mark the steps that show this mistake most plainly."""
+    def _showing(self, mistake: Mistake) -> tuple[Mask, Mask]:
+        """Mark the steps that show this mistake, and those that show it most plainly."""
         updates, hypothesis = self.updates, self.hypothesis
         shows = ~hypothesis.without(mistake).explains(updates)
         ends = [updates.having(epsilon=e).expected(hypothesis.right) for e in (0.0, 1.0)]
@@ -70,10 +87,10 @@ class Examples:
             updates.gamma > LITTLE,
             updates.explained_by(Hypothesis(hypothesis.right, (mistake,)).rule),  # it alone shows
         ]
-        shows = shows if shows.any() else wishes[1]
+        plainest = shows = shows if shows.any() else wishes[1]
         for wish in wishes:
-            shows = shows & wish if (shows & wish).any() else shows
-        return shows
+            plainest = plainest & wish if (plainest & wish).any() else plainest
+        return shows & wishes[0], plainest
 
     def _length(self, steps: Transitions) -> Floats:
         """Score how much work each step is to check by hand."""
@@ -83,7 +100,7 @@ class Examples:
         is_real = np.array([history.probe.name == "example" for history in self.histories])
         is_hard_to_see = np.isclose(steps.found, expected, rtol=0.02) & (steps.stray < 0)
         is_hard_to_see |= steps.state == steps.next_state
-        own = variables_of(_with_known_rates(steps), self.hypothesis.rule)[:, FUTURE]
+        own = variables_of(self._with_epsilon(steps), self.hypothesis.rule)[:, FUTURE]
         is_hard_to_see |= (own == 0) & (next_values != 0).any(axis=1)  # a 0 could be anything
         length = digits(np.column_stack([*numbers, next_values]))
         return np.asarray(
@@ -146,7 +163,7 @@ class Examples:
 
     def _own_variables(self, steps: Transitions, mistake: Mistake) -> Floats:
         """Return the formula's variables as the student's code had them."""
-        variables = variables_of(_with_known_rates(steps), self.hypothesis.rule)
+        variables = variables_of(self._with_epsilon(steps), self.hypothesis.rule)
         if mistake.covers:
             variables[:, FUTURE] = steps.implied_next_value().round(9)
         elif not any(powers[FUTURE] for powers in polynomial_of(self.hypothesis.rule, steps)):
@@ -156,7 +173,7 @@ class Examples:
     def _right_values(self, steps: Transitions, mistake: Mistake) -> Floats:
         """Return every number that code without this mistake may compute. The result is last."""
         epsilon, rule = steps.epsilon, self.hypothesis.without(mistake).rule
-        steps = _with_known_rates(steps)
+        steps = self._with_epsilon(steps)
         old, reward, future, alpha, gamma = variables_of(steps, rule).T
         parts = [old, reward, future, gamma * future, gamma * future - old, reward - old]
         parts += [reward + gamma * future, reward + gamma * future - old]
@@ -177,18 +194,23 @@ class Examples:
     def _question(self, step: Transitions, mistake: Mistake) -> dict[str, Any]:
         own, right = self._own_variables(step, mistake)[0], self._right_values(step, mistake)[0]
         cell = step.state[0] * step.rows.shape[2] + step.action[0]
-        next_row = step.rows[0, 1]
+        next_row, rule = step.rows[0, 1], self.hypothesis.rule
+        is_skipped = mistake.source == "value" and rule.stores and step.found[0] == step.old[0]
         return {
-            "source": mistake.source,
+            "source": "skipped" if is_skipped else mistake.source,
             "cell": int(step.stray[0] if mistake.source == "other entry" else cell),
             "indices": [int(step.state[0]), int(step.action[0])],
             "right": finite(right),
             "wrong": finite([v for v in own if not np.isclose(v, right).any()]),
             "rows": [finite(next_row[step.is_legal_next[0]]), finite(next_row)],
-            "enters_calls": not self.hypothesis.rule.looks_at_current_state,
+            "reads_old_state": rule.looks_at_current_state or rule.target == _BY_THE_OLD_STATE,
+            "reward": float(np.nan_to_num(rule.learned_final_reward)),
         }
 
-
-def _with_known_rates(steps: Transitions) -> Transitions:
-    """Put 0 for an epsilon that the student's code chooses."""
-    return steps._replace(epsilon=np.nan_to_num(steps.epsilon))
+    def _with_epsilon(self, steps: Transitions) -> Transitions:
+        """Fill in an epsilon that the student's code chooses: the one that fits, or else 0."""
+        if not np.isnan(steps.epsilon).any():
+            return steps
+        low, high = (steps.having(epsilon=e).expected(self.hypothesis.rule) for e in (0.0, 1.0))
+        fitted = np.nan_to_num((steps.found - low) / (high - low), posinf=0, neginf=0).clip(0, 1)
+        return steps._replace(epsilon=fitted * (self.hypothesis.fit is Fit.EXACT))

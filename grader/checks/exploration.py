@@ -22,8 +22,9 @@ from grader.checks.decisions import (
     uneven_exploring,
 )
 from grader.checks.exploration_mistakes import HABIT_DECISIONS, HABIT_SHARE, ChoiceMistake
-from grader.checks.faults import Fault, Words, digits, finite, number_row
+from grader.checks.faults import Fault, Words, digits, finite, kinds_of_row, number_row
 from grader.checks.history import History
+from grader.checks.probes import EPISODES
 from grader.findings import Example, ExampleRow, Finding
 from reference.mdp import Mask
 
@@ -119,8 +120,12 @@ def check_exploration(
         return decisions.where(unwalled) if lost else decisions
 
     decisions = judged(decisions_of(measured))
-    if can.chooses_epsilon:
-        found = _with_its_own_epsilon(decisions)
+    later = decisions.where(~decisions.is_first)
+    if can.owns_loop and later.missed.any() and table.REPEATS_ITS_MOVE.fits(later):
+        found = [(table.REPEATS_ITS_MOVE, later)]
+    elif can.chooses_epsilon:
+        short = [i for i, each in enumerate(measured) if each.probe.episodes <= EPISODES]
+        found = _with_its_own_epsilon(decisions, np.isin(decisions.probe, short))
     else:
         found = _with_first_moves_apart(decisions)
         if all(mistake.code in ("uneven-exploration", "never-explores") for mistake, _ in found):
@@ -129,10 +134,11 @@ def check_exploration(
     greedy = decisions.where(decisions.epsilon == 0)
     shifted = greedy.action == np.nanargmax(greedy.row, axis=1) + 1
     off_by_one = len(shifted) >= HABIT_DECISIONS and shifted.mean() >= HABIT_SHARE
-    # If it fails only when it may explore, the moves that remain say nothing about its rate.
+    # If it fails when it may explore, the moves that remain say little about its rate.
     fails_at = {e for h in histories for e in h.choices.epsilon[h.act_at_fault].tolist()}
     is_told = bool(fails_at) and 0 not in fails_at
-    faults = [] if is_told else [_fault(*each, histories, words, can) for each in found]
+    told = [each for each in found if not (any(fails_at) and each[0].code == "never-exploits")]
+    faults = [] if is_told else [_fault_by_kind(*each, histories, words, can) for each in told]
     rate = found[0][0].rate if len(found) == 1 and "legality" not in lost else None
     rate = rate if lost or can.chooses_epsilon else float
     return ExplorationVerdict(PARTS - lost, faults, off_by_one=bool(off_by_one), rate=rate)
@@ -199,12 +205,20 @@ def _on_unusual_rows(decisions: Decisions) -> Found:
     return [(next(kinds), wrong)] if len(wrong.call) else []
 
 
-def _with_its_own_epsilon(decisions: Decisions) -> Found:
+def _with_its_own_epsilon(decisions: Decisions, is_of_a_short_run: Mask) -> Found:
     if not decisions.missed.any():
         return [(table.NEVER, decisions)]
     later = decisions.where(~decisions.is_first)
     if decisions.missed.sum() >= HABIT_DECISIONS and len(later.call) and not later.missed.any():
         return [(replace(table.AT_FIRST_ALONE, costs=frozenset({"rate"})), later)]
+    # Runs of one length end at one epsilon, so there the kind of row should make no difference.
+    late = decisions.where(decisions.is_late & is_of_a_short_run)
+    for kind in table.KINDS_OF_ROW:
+        there = kind.rows(late)
+        if min(there.sum(), (~there).sum()) >= HABIT_DECISIONS and misses_depend_on(there, late):
+            is_greedy_elsewhere = 1 - late.missed[~there].mean() >= PLAINLY_GREEDY
+            if is_greedy_elsewhere and 1 - late.missed[there].mean() < GREEDY_ENOUGH:
+                return [(kind, late.where(there))]
     if (share := _late_greedy_share(decisions)) >= GREEDY_ENOUGH:
         return _unevenness(decisions)
     return [(table.seldom_greedy(share), decisions.where(decisions.is_late))]
@@ -242,6 +256,23 @@ def _finding(mistake: ChoiceMistake, example: Example | None = None) -> Finding:
     return Finding(code=mistake.code, check="exploration", example=example, **texts)
 
 
+def _fault_by_kind(
+    mistake: ChoiceMistake,
+    decisions: Decisions,
+    histories: Sequence[History],
+    words: Words,
+    can: Capabilities,
+) -> Fault:
+    """Show a mistake at its plainest move, and a wrong greedy choice on each kind of row."""
+    fault = _fault(mistake, decisions, histories, words, can)
+    if fault.question["source"] != "greedy" or can.chooses_epsilon:
+        return fault
+    missed = decisions.where(decisions.missed)
+    kinds, shown_kind = kinds_of_row(missed.row), kinds_of_row(np.array(fault.question["rows"]))
+    others = (missed.where(kinds == kind) for kind in np.setdiff1d(kinds, shown_kind))
+    return replace(fault, elsewhere=[_fault(mistake, o, histories, words, can) for o in others])
+
+
 def _fault(
     mistake: ChoiceMistake,
     decisions: Decisions,
@@ -256,7 +287,7 @@ def _fault(
     drawbacks = 100 * ~typical + 10 * (decisions.call == 0) + (decisions.row == 0).any(axis=1)
     i = drawbacks.argmin()
     question = {
-        "source": "old row" if mistake is table.OLD_ROW else source,
+        "source": mistake.source or source,
         "right": [] if can.chooses_epsilon else finite(decisions.epsilon[i]),
         "rows": [finite(decisions.row[i])],
         "explored": bool(decisions.missed[i]),

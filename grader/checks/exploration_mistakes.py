@@ -52,6 +52,7 @@ class ChoiceMistake:
     fits: Callable[[Decisions], Any] = lambda _: True
     rows: Callable[[Decisions], Mask] = _all  # the decisions that it applies to
     rate: Callable[[float], float] | None = None  # by epsilon, if that is all there is to it
+    source: str | None = None  # what the tracer looks for, if the code does not say
 
 
 _GREEDY, _RATE, _SPREAD = (frozenset({part}) for part in ("greedy", "rate", "spread"))
@@ -214,6 +215,14 @@ OLD_ROW = ChoiceMistake(
     "`act` picks the best action of the state that it has just left, not of the one that it is in.",
     _GREEDY,
     _reads_the_old_row,
+    source="old row",
+)
+REPEATS_ITS_MOVE = ChoiceMistake(
+    "not-greedy",
+    "`act` plays an episode's first action again at every step. A new choice never replaces it.",
+    _GREEDY | _RATE,
+    lambda decisions: len(decisions.call) >= HABIT_DECISIONS and decisions.is_repeat.all(),
+    source="stale move",
 )
 SOME_ROWS = ChoiceMistake(
     "not-greedy", "`act` does not always pick the best action.", _GREEDY, _depends_on_the_row
@@ -232,5 +241,7 @@ def seldom_greedy(share: float) -> ChoiceMistake:
 
 def only_at_first_moves(mistake: ChoiceMistake) -> ChoiceMistake:
     """Return the same mistake at first moves only, which costs one part of the check."""
+    if mistake.code == "fixed-epsilon":  # first moves are too few to show the shape of a rate
+        mistake = WRONG_RATES[-1]
     what = f"At the first move of an episode, {mistake.what} All later moves are chosen correctly."
     return replace(mistake, what=what, costs=frozenset({min(mistake.costs)}), rate=None)

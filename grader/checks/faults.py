@@ -12,6 +12,15 @@ from grader.sandbox.failures import SourceLine
 if TYPE_CHECKING:  # it loads Numba, which waits until the first guest is booting
     from grader.checks.history import History
 
+# What is wrong with a line, by its role in a search for the best action.
+FAULTS_OF_A_SEARCH = {
+    "start": "The search starts from this value, and can end with it though no action has it.",
+    "candidates": "This line keeps a legal action out of the search. An untried one is worth 0.",
+    "empty": "This test does not notice that the search found no action.",
+    "comparison": "This comparison does not keep the highest value that has been seen so far.",
+    "decision": "This test can lead to a random move even when exploring is off.",
+}
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -24,6 +33,18 @@ class Fault:
     history: "History | None" = None  # of the probe that shows it
     call: int = 0  # of the method, in that probe
     question: dict[str, Any] = field(default_factory=dict)  # for the tracer
+    # The same fault in states of other kinds, where another line may be the cause.
+    elsewhere: Sequence["Fault"] = ()
+
+
+def kinds_of_row(rows: Any) -> Any:
+    """Number the rows by the sign of their best value. Illegal actions are NaN.
+
+    A search for the best value can go wrong in another way on each kind. A row with no legal
+    action and a row of zeros are kinds of their own.
+    """
+    best = np.fmax.reduce(rows, axis=1)
+    return np.select([np.isnan(best), ~np.nan_to_num(rows).any(axis=1)], [2, 3], np.sign(best))
 
 
 def at_line(finding: Finding, line: SourceLine | None) -> Finding:

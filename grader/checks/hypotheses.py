@@ -168,14 +168,14 @@ class Search:
                 if mistake.covers and not mistake.covers(updates, rule).all():
                     yield best.plus(mistake)
             yield best.plus(table.SKIPS_SOME)
+            # One wrong next-state value is one mistake, even if known ones fit part of it.
+            kept = (m for m in best.mistakes if not {"target", "floor"} & m.change.keys())
+            base = Hypothesis(best.right, tuple(kept))
+            wrong = ~base.explains(updates)
             by_epsilon = _is_a_draw(updates, wrong) and _rises_with_epsilon(updates, wrong)
-            # An epsilon of the student's own lets Expected SARSA's rule fit many other targets.
-            is_loose = np.isnan(updates.epsilon).any()
-            kept = (m for m in best.mistakes if not (is_loose and m.code == "wrong-algorithm"))
-            another = table.reads_another_action(self.algorithm, by_epsilon)
-            yield Hypothesis(best.right, (*kept, another))
-            if best.mistakes == _inexact_part(best) and _has_the_right_formula(updates, wrong):
-                yield best.plus(table.wrong_next_state_value(self.algorithm))
+            yield base.plus(table.reads_another_action(self.algorithm, by_epsilon))
+            if base.mistakes == _inexact_part(base) and _has_the_right_formula(updates, wrong):
+                yield base.plus(table.wrong_next_state_value(self.algorithm))
         yield best.plus(table.unexplained(self.algorithm))
 
 
@@ -212,6 +212,8 @@ def _masking_mistakes(updates: Transitions, wrong: Mask, n_states: int) -> Itera
                 yield table.WRONG_ENTRY.having(which=which)
         if (row == updates.state)[moved].mean() > MOSTLY:
             yield table.WRONG_ENTRY.having(which="its action is not the one that was taken")
+        if (column == updates.action)[moved].mean() > MOSTLY:
+            yield table.WRONG_ENTRY.having(which="its state is not the one that was left")
     if (strays & (row != updates.state) & (column == updates.action)).mean() > 0.5:
         yield table.SHARED_ROWS
 

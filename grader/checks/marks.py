@@ -16,7 +16,7 @@ from grader.intake.submission import Submission
 
 _PROBED = ("any", "update", "exploration")
 # Findings that an illegal action or a misplaced update can cause by itself.
-_VAGUE = ("not-greedy", "wrong-exploration-rate", "uneven-exploration", "never-exploits")
+_VAGUE = ("not-greedy", "wrong-exploration-rate", "uneven-exploration", "fixed-epsilon")
 
 
 @dataclass
@@ -122,7 +122,7 @@ class PartMarks(Marks):
     def _own_costs(self, name: CheckId, share: float, worth: float) -> list[tuple[str, float]]:
         """Return each finding's cost, if the instructor set any. Others cost equal parts."""
         given = self.assignment.settings.mistakes
-        codes = [finding.code for finding in self.findings if finding.check == name]
+        codes = list(dict.fromkeys(each.code for each in self.findings if each.check == name))
         costs = [given[code].cost if code in given else None for code in codes]
         if all(cost is None for cost in costs):
             return []
@@ -231,7 +231,10 @@ def _probe_findings(
     for finding in probes.exploration.findings:
         # Moves that are counted wrongly, or read from the wrong row, look like poor choices too.
         misread = "act" in probes.failures or probes.update.misplaced
-        if "act" not in misdeclared and not (misread and finding.code in _VAGUE):
+        is_vague = finding.code in _VAGUE or (
+            probes.update.misplaced and finding.code == "never-exploits"
+        )
+        if "act" not in misdeclared and not (misread and is_vague):
             findings.append(at("act", finding))
     if probes.exploration.share == 1 and not misdeclared:  # any fault of `act` is a repeat
         findings.sort(key=lambda finding: finding.check == "exploration")

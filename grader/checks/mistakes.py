@@ -147,9 +147,8 @@ def known_mistakes(algorithm: Algorithm, can: Capabilities) -> list[Mistake]:
     if final := can.declared.final_reward:
         what = f"A reward of {final.given:g} that ends the episode is not replaced."
         hint = f"This homework asks for that step to be learned with a reward of {final.learned:g}."
-        known.append(
-            Mistake("wrong-update", {"given_final_reward": math.nan}, LEAST_COST, what, hint)
-        )
+        change = {"given_final_reward": math.nan}
+        known.append(Mistake("wrong-update", change, LEAST_COST, what, hint, source="final reward"))
     return known
 
 
@@ -354,7 +353,7 @@ STEPS_PAST_THE_END, TOO_FEW_EPISODES, LEAVES_EPISODES = (
         (
             "`update` goes on calling env.step after it was told that the episode had ended.",
             "What does your loop do with the flags that step returns, and where is reset called?",
-            "step",
+            "missing exit",
         ),
         (
             "`update` was asked for {asked} episodes, and played {played}.",

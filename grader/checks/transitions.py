@@ -232,7 +232,9 @@ def _transitions_of(index: int, history: History, wide: bool) -> Transitions:
         history.is_cut,
         history.states[starts],
     )
-    return every_step.where(history.updated)
+    # What a loop writes after an episode's end is recorded with the next episode's first step.
+    is_mixed_up = history.is_first & (steps > 0) & (history.steps_past_the_end > 0)
+    return every_step.where(history.updated & ~is_mixed_up)
 
 
 def _column_maxima(history: History) -> Floats:

@@ -28,6 +28,7 @@ from reference.algorithms import Q_LEARNING
 from reference.mdp import Mask
 
 ENOUGH_FIRST_UPDATES = 30  # for their order to mean something
+ENOUGH_TO_ESTIMATE = 300  # updates, for the share of moves that explore
 RIGHT_OFTEN = 0.05  # a share of updates that no code gets right without using the reward
 ENOUGH_EPISODES = 0.9  # of those asked for, and of those begun; a limit on steps may cut a few
 # The share of moves that miss the best action, at which code is neither greedy nor random.
@@ -174,7 +175,8 @@ def as_another_algorithm(
 
 def _own_epsilon(updates: Transitions, rule: Rule) -> float:
     """Return OWN, unless that would excuse the max (an epsilon of 0) or the mean (one of 1)."""
-    missed = float((updates.old < updates.rows[:, 0].max(axis=1)).mean())
+    misses = updates.old < updates.rows[:, 0].max(axis=1)
+    missed = float(misses.mean()) if len(misses) >= ENOUGH_TO_ESTIMATE else 0.0
     is_extreme = any(updates.having(epsilon=e).explained_by(rule).all() for e in (0.0, 1.0))
     return round(missed, 3) if is_extreme and EXPLORES_SOME[0] < missed < EXPLORES_SOME[1] else OWN
 
@@ -191,22 +193,25 @@ def _has_a_falling_alpha(updates: Transitions, accepted: Sequence[Rule]) -> bool
 
 
 def _loop_mistakes(histories: Sequence[History]) -> list[tuple[Mistake, Fault]]:
-    """Return the mistake, if any, in how a student's own loop plays its episodes."""
+    """Return the mistakes in how a student's own loop plays its episodes."""
     asked = sum(history.probe.episodes for history in histories)
     begun = sum(int(history.is_first.sum()) for history in histories)
     left = sum(int(history.is_cut.sum()) for history in histories)
     history = max(histories, key=lambda history: history.is_cut.any())
+    found = []  # each mistake, with a step that shows it
     if any(history.steps_past_the_end for history in histories):
-        mistake, step = table.STEPS_PAST_THE_END, 0
-    elif begun < ENOUGH_EPISODES * asked:
-        played, step = history.is_first.sum(), len(history.steps) - 1
-        mistake = table.TOO_FEW_EPISODES.having(asked=history.probe.episodes, played=played)
+        ends = history.next_action_sets == 0
+        found.append((table.STEPS_PAST_THE_END, int(ends.argmax())))
+    if begun < ENOUGH_EPISODES * asked:
+        counts = {"asked": history.probe.episodes, "played": history.is_first.sum()}
+        found.append((table.TOO_FEW_EPISODES.having(**counts), len(history.steps) - 1))
     elif left > (1 - ENOUGH_EPISODES) * begun:
-        step = int(history.is_cut.argmax())
         mistake = table.LEAVES_EPISODES.having(left=left, played=begun)
-    else:
-        return []
-    return [(mistake, Fault(table.finding_of(mistake), history, step, {"source": mistake.source}))]
+        found.append((mistake, int(history.is_cut.argmax())))
+    return [
+        (mistake, Fault(table.finding_of(mistake), history, step, {"source": mistake.source}))
+        for mistake, step in found
+    ]
 
 
 def _price(
@@ -227,8 +232,10 @@ def _price(
         if share > 1 - table.LEAST_COST:
             lines.append(f"Any wrong update costs at least {table.LEAST_COST:.0%}.")
         share = min(share, 1 - table.LEAST_COST)
-    lines += [f"{mistake.code} costs {mistake.cost:.0%}." for mistake in of_the_loop]
-    return max(0.0, share - sum(mistake.cost for mistake in of_the_loop)), lines
+    for mistake in of_the_loop[:1]:  # one misplaced line can cause several of these
+        lines.append(f"{mistake.code} costs {mistake.cost:.0%}.")
+        share -= mistake.cost
+    return max(0.0, share), lines
 
 
 def _portions_passed(

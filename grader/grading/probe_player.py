@@ -2,23 +2,19 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from grader.algorithms import Algorithm
 from grader.checks.capabilities import Capabilities
 from grader.checks.examination import Unbuilt
-from grader.checks.faults import Fault, at_line, finite
 from grader.checks.history import BadTrace, History
 from grader.checks.probes import Probe
-from grader.findings import Finding
 from grader.grading.pool import PATIENCE, GuestPool, request, request_to_play
 from grader.guest.wire.message import Message
-from grader.sandbox.failures import MAX_NAME, MAX_TEXT, AgentFailure, SourceLine, printable
+from grader.sandbox.failures import MAX_TEXT, AgentFailure, printable
 
 SLOWEST_STEP = 1e-3  # seconds in one method; typical agents take a hundredth of that
 OTHER = {"act": "update", "update": "act"}
-_AT_FIRST = ("first choice", "reset")  # these happen before a step, so they are traced like `act`
 
 
 class NotLearned(Exception):
@@ -60,12 +56,12 @@ def history_of(probe: Probe, reply: Message) -> History:
 class ProbePlayer:
     def __init__(self, guests: GuestPool, algorithm: Algorithm) -> None:
         self.failures: dict[str, AgentFailure] = {}
+        self.ended: dict[str, Message] = {}  # the probe that each of `failures` ended, if it did
         self.too_slow = False
         self._guests, self._algorithm = guests, algorithm
         self._can = Capabilities.of(guests.assignment, guests.part)
         self._shunned: set[str] = set()  # methods that hang, crawl or take the process down
         self._played = 0
-        self._ended: dict[str, Message] = {}  # the probe that each of `failures` ended, if it did
 
     def play_all(
         self, probes: Sequence[Probe], method: str, alone: bool = False, fill: bool = False
@@ -86,74 +82,15 @@ class ProbePlayer:
                 histories[-1].request = ask
         return histories
 
-    def located(self, fault: Fault, like: Finding | None = None) -> Fault:
-        """Add the line at which the wrong value or choice was made, and its function's name.
-
-        `like` is a finding of the same mistake, whose line is taken if it runs in this call too.
-        """
-        source, call = fault.question.get("source"), fault.call
-        method = "update" if fault.finding.check == "update" and source not in _AT_FIRST else "act"
-        if source == "next action" and self._can.owns_loop:  # watch until that action is played
-            method, call = "act", call + 1
-        played = fault.history and fault.history.request
-        traced = self.trace(played, method, call, fault.question, like) if played else {}
-        line = SourceLine.from_claim(traced, self._guests.submission.files)
-        message = fault.finding.message
-        if self._can.has_adapter:  # an adapter's methods mean nothing to the student
-            name = f"`{printable(traced.get('function'), MAX_NAME)}`" if line else "your code"
-            message = message.replace("`act`", name).replace("`update`", name)
-        finding = fault.finding.model_copy(update={"message": message[0].upper() + message[1:]})
-        return replace(fault, finding=at_line(finding, line))
-
-    def locate_failures(self, histories: Sequence[History], like: Finding | None) -> None:
-        """Move each failure to the line that made the value on which the code first failed."""
-        source, shape = self._guests.submission.files, self._guests.assignment.world.shape
-        for method, failure in self.failures.items():
-            raised_at = SourceLine.from_claim(vars(failure), source)
-            is_traceable = failure.code == "illegal-action" or (
-                failure.code == "crash" and raised_at
-            )
-            if not (is_traceable and (first := self._first_failure(method, histories))):
-                continue
-            played, call, row = first
-            question: dict[str, Any] = {"source": failure.code, "rows": [row], "shape": shape}
-            question |= {"raised": [failure.file, failure.line], "error": failure.text}
-            traced = self.trace(played, "act" if call < 0 else method, call, question, like)
-            if (found := SourceLine.from_claim(traced, source)) and found != raised_at:
-                if raised_at and failure.code == "crash":
-                    line = source[raised_at.file].split("\n")[raised_at.line - 1]
-                    failure.text += f", at `{printable(line.strip(), MAX_TEXT)}`"
-                failure.file, failure.line = found
-
-    def _first_failure(
-        self, method: str, histories: Sequence[History]
-    ) -> tuple[Message, int, list[float]] | None:
-        """Return the probe's request, the call that failed, and its state's values."""
-        if self._can.owns_loop and method in self._ended:  # the sandbox finds the step
-            return self._ended[method], -1, []
-        for history in histories if method in OTHER else ():
-            if (failed := history.act_at_fault if method == "act" else ~history.updated).any():
-                call = failed.argmax(0, keepdims=True)
-                state, step = history.choices.state[call], history.choices.step[call]
-                row = history.rows(state, step)[history.probe.world.legal[state]]
-                return history.request, int(call[0]), finite(row)
-        return None
-
     def trace(
-        self,
-        played: Message,
-        method: str,
-        call: int,
-        question: dict[str, Any],
-        like: Finding | None,
+        self, played: Message, method: str, call: int, question: dict[str, Any]
     ) -> dict[str, Any]:
         """Play a probe again, up to a call or, for -1, a failure. Return the sandbox's answer."""
         if method in self._shunned and call >= 0:
             return {}
-        known = {"known": [like.file, like.line]} if like else {}
         steps = played.fields["steps"]
         more = {
-            "trace": [method, call, question | known],
+            "trace": [method, call, question],
             "steps": steps if call < 0 else min(steps, call + 2),
             "may_be_cut": True,
             # Where a loop keeps its table was not yet known when the first probe was asked for.
@@ -173,7 +110,7 @@ class ProbePlayer:
             history = self._record(probe, ask, skip)
         except AgentFailure as failure:
             self._blame(failure, method, skip)
-            self._ended |= {name: ask for name, each in self.failures.items() if each is failure}
+            self.ended |= {name: ask for name, each in self.failures.items() if each is failure}
             retry = OTHER[method] in self._shunned and OTHER[method] not in skip
             return self._play(probe, method, alone, fill) if retry else None
         history.request = ask

@@ -26,6 +26,7 @@ from grader.checks.load_info import Method
 from grader.checks.mistakes import NOT_STORED, SHARED_ROWS
 from grader.checks.probes import Probe, Probes, rewired
 from grader.checks.update import UpdateCheck, UpdateVerdict, as_another_algorithm
+from grader.grading.locating import Locator
 from grader.grading.pool import GuestPool
 from grader.grading.probe_player import NotLearned, ProbePlayer
 
@@ -70,7 +71,7 @@ class _Played:
 
 class _Probing:
     def __init__(self, guests: GuestPool, algorithm: Algorithm) -> None:
-        self._assignment, self._algorithm = guests.assignment, algorithm
+        self._guests, self._assignment, self._algorithm = guests, guests.assignment, algorithm
         self._can = Capabilities.of(guests.assignment, guests.part)
         self._player = ProbePlayer(guests, algorithm)
         self._rng = np.random.default_rng(self._assignment.seed("probes"))
@@ -96,8 +97,8 @@ class _Probing:
         like, every_run = None, list(dict.fromkeys([*histories, *updating.histories]))
         if is_whole and repeats_the_updates_mistake(results, every_run, can):
             like, exploration = update.findings[0], replace(exploration, earned=PARTS)
-        player.locate_failures(every_run, like)
-        faults = [player.located(fault, like) for fault in exploration.faults]
+        locator = Locator(self._guests, player, like)
+        faults = locator.locate_failures(every_run) + locator.located(exploration.faults)
         return replace(results, exploration=replace(exploration, faults=faults))
 
     def _play_usual(self) -> tuple[_Played, _Played]:
@@ -154,7 +155,7 @@ class _Probing:
             without_act = check(player.play_all(played.probes, "update", alone=True), planned)
             if without_act.is_right:
                 return without_act, verdict.faults[-1]
-        return replace(verdict, faults=list(map(player.located, verdict.faults))), None
+        return replace(verdict, faults=Locator(self._guests, player).located(verdict.faults)), None
 
     def _play_examples(self) -> list[History]:
         rng = np.random.default_rng(self._assignment.seed("examples"))

@@ -253,6 +253,15 @@ def test_each_part_of_a_notebook_stands_alone_with_its_own_epsilon(old, new, exp
     assert {check.part for check in report.checks if check.score < check.max_score} == {*expected}
 
 
+def test_random_moves_on_negative_rows_are_found_though_epsilon_is_the_students_own():
+    files, name = upload("udacity-td"), "Temporal_Difference.ipynb"
+    rate = "1 if inner.q[state].max() < 0 else epsilon(episode))"
+    files[name] = files[name].replace("3], epsilon(episode))", f"3], {rate}")
+    report = graded_files(files, preset("udacity-td"))
+    assert codes(report, "exploration") == ["not-greedy"]
+    assert "negative" in report.findings[0].message
+
+
 def test_a_moved_bracket_gets_its_formula_though_epsilon_is_the_students_own():
     files = upload("udacity-td")
     right, moved = "rate * (target - old)", "rate * (target - self.gamma * old)"

@@ -167,6 +167,16 @@ def test_one_fault_has_one_finding_at_its_own_line(swaps, line):
     assert found.startswith(line)
 
 
+def test_a_second_fault_of_one_search_is_marked_at_no_further_cost(monkeypatch):
+    tried_only = EACH_MOVE, f"{EACH_MOVE}            if (tuple(piles), move) in self.q:\n    "
+    swaps = *tried_only, "top = -9", "top = -0.25"
+    report = graded_nim(*swaps)
+    assert sorted(marked(report)) == ["if (tuple(piles), move) in self.q:", "top = -0.25"]
+    assert report.findings[1].message.startswith("This is a second cause.")
+    monkeypatch.setattr(ProbePlayer, "trace", lambda *_: {})
+    assert scores(graded_nim(*swaps)) == scores(report)
+
+
 def test_a_crash_that_is_followed_back_still_says_where_it_happened():
     assert "at `return pick`" in graded_nim(*NO_PICK, *FROM_ZERO).findings[0].message
 

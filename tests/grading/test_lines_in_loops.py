@@ -1,5 +1,7 @@
 """Model-written training loops, each with a slip that students make in a notebook."""
 
+from textwrap import indent
+
 import pytest
 
 from tests.adapters.students import preset
@@ -41,6 +43,7 @@ def sarsa(env, num_episodes, discount_factor=1.0, alpha=0.5, epsilon=0.1):
     return table, None
 """
 DRAW = "np.random.choice(len(weights), p=weights)"
+EPISODE = SARSA[SARSA.index("        here = env") : SARSA.index("    return table")]
 SLIPS = {
     "the worst action": (("argmax", "argmin"), "top = np.argmin"),
     "weights that do not add up": (("1 - chance", "1"), "weights[top] += 1"),
@@ -49,6 +52,39 @@ SLIPS = {
     "rows that are too short": (
         ("zeros(env.nA)", "zeros(env.nA - 1)", DRAW, "env.action_space.sample()"),
         "table = defaultdict",
+    ),
+    "a next action that is never played": (
+        ("here, move = there, then", "here = there"),
+        "here = there",
+    ),
+    "swapped arguments": (
+        ("paid, alpha, discount_factor\n", "alpha, paid, discount_factor\n"),
+        "table[here][move] = moved(",
+    ),
+    "no exit at the end": (
+        ("while True", "for _ in range(20)", "break", "table[here][move] += 0"),
+        "if over:",
+    ),
+    "a step after the loop": (
+        ("    return table", "        env.step(0)\n    return table"),
+        "env.step(0)",
+    ),
+    "a reset outside the loop": (
+        (
+            "        here = env.reset()\n",
+            "",
+            "    for _ in",
+            "    here = env.reset()\n    for _ in",
+        ),
+        "here = env.reset()",
+    ),
+    "episodes under a test": (
+        (EPISODE, "        if _ % 10 == 0:\n" + indent(EPISODE, "    ")),
+        "if _ % 10 == 0:",
+    ),
+    "a second update at the end": (
+        ("break", "table[here][move] = moved(table[here][move], 0, paid, alpha, 1); break"),
+        "table[here][move] = moved(table[here][move], 0",
     ),
     "a wrong argument of a helper": (
         ("table[there][then]", "table[there][move]"),
@@ -70,13 +106,20 @@ def test_a_slip_has_one_finding_at_its_own_line(swaps, line):
     assert found.startswith(line)
 
 
-def test_a_next_action_that_is_never_played_is_traced_through_a_helper():
-    _, found = graded_sarsa("here, move = there, then", "here = there")
-    assert dict(found)["wrong-next-action"].startswith("table[here][move] = moved(")
-
-
 def test_leaving_every_episode_does_not_hide_a_wrong_update():
     right, _ = graded_sarsa("if over", "if paid")
     wrong, found = graded_sarsa("if over", "if paid", "(paid + gamma", "(1 + gamma")
     assert [code for code, _ in found] == ["wrong-loop", "wrong-update"]
     assert wrong.score < right.score
+
+
+def test_a_helper_that_an_earlier_exercise_used_is_no_version_of_this_one():
+    earlier = (
+        "def pick(row):\n    return 0",
+        "def weights_for(row, chance):\n    return pick(row)",
+        "def first_exercise():\n    return weights_for([0], 0)",
+    )
+    own = "def pick(row):\n    return np.argmax(row)", swapped(SARSA, "np.argmax", "pick")
+    files = {"SARSA.ipynb": notebook(*earlier, *own, "sarsa(env, 1)")}
+    report = graded_files(files, preset("dennybritz"), plan="quick")
+    assert (report.score, report.needs_review) == (50, False)

@@ -92,7 +92,7 @@ def _add_findings(
             changes: dict[str, object] = {"message": finding.message + more}
             if code := next((f.code for f in earlier if {f.code, f.check} & {*result.follows}), ""):
                 hint = f"This may follow from the earlier mistake, {code}. Fix that one first."
-                changes |= {"caused_by": code, "hint": hint}
+                changes |= {"caused_by": code, "hint": hint, "file": None, "line": None}
             elif not _students_error(result) and (line := _line_pointed_at(result, source)):
                 changes |= line._asdict()
             marks.findings.append(finding.model_copy(update=changes))
@@ -131,7 +131,7 @@ def _finding(result: TestResult, source: Mapping[str, str]) -> Finding:
         assert result.problem
         return result.problem.model_copy(update={"check": suite.name, "title": suite.title})
     raised_at = failure and SourceLine.from_claim(vars(failure), source)
-    where, code = raised_at or connection.last_function, _code(result, source)
+    where, code = raised_at or connection.last_function or connection.subject, _code(result, source)
     if code == "not-attempted":
         blank = connection.blank_function
         where = blank.definition if blank else where

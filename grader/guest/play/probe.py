@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..loop import Conditions, Step
+from ..tracing.tracer import Tracer
 from ..wire.message import Message, Misuse
 from .changes import Changes
 from .student import InterpretedRun, Moves, Student
-from .tracer import Tracer
 
 
 class Recorder:
@@ -73,17 +73,17 @@ class Recorder:
         is_traced = tracer and tracer.step == len(worked) - 1 and tracer.method == method
         if tracer and is_traced:
             tracer.start(self.table)
-        began = perf_counter()
+        began, raised = perf_counter(), None
         try:
             result = call(*arguments)
             worked[-1] = True
         except MemoryError:
             raise
         except Exception as error:
-            self.errors.setdefault(method, error)
+            self.errors.setdefault(method, raised := error)
         self._seconds[method] += perf_counter() - began
         if tracer and is_traced:
-            tracer.stop()
+            tracer.stop(error=raised)
         return result
 
     def play(self, steps: int, alive: Callable[[], None]) -> Message:

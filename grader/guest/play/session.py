@@ -11,18 +11,18 @@ import numpy as np
 
 from ..loading.imports import ADAPTER
 from ..loop import Conditions
+from ..tracing.origins import answer
+from ..tracing.tracer import Tracer
 from ..wire.message import Message
 from ..workspace import Workspace
 from .blame import with_blame
 from .calls import Calls
 from .changes import Changes, OwnEntryChanges
 from .load_info import describe_methods, describe_names, tabulate_choices
-from .origins import answer
 from .probe import Recorder, fill_table
 from .seeding import seed_everything
 from .student import InterpretedRun, Moves, Student
 from .table_location import TableLocation, find
-from .tracer import Tracer
 from .training_loop import Recording
 
 RecordProbe = Callable[[Message, type[Changes], Tracer | None], tuple[Message, bool]]
@@ -90,8 +90,10 @@ class Session:
                 with suppress(Exception):
                     record(request, Changes, tracer)
                 tracer.step = tracer.steps_played
-            with suppress(Exception):
+            try:
                 record(request, Changes, tracer)
+            except Exception as error:
+                tracer.error = tracer.error or error
             sys.settrace(None)
             return Message(answer(tracer))
         reply, missed_some = record(request, self._kind, None)

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from ..loop import START, Conditions, Step, play
+from ..tracing.tracer import Tracer
 from ..wire.message import Message, Misuse
 from .changes import Changes
 from .student import STEPS_PER_SIGN_OF_LIFE, Moves, in_lists
 from .table_location import Callers, TableLocation, callers
 from .tables import Shape, as_array
-from .tracer import Tracer
 
 MOST_IDLE_CALLS = 2000  # of `step` after an episode's end, or of `reset` without a step
 
@@ -67,6 +67,7 @@ class Recording:
         if self._is_over and self._last:  # as Gymnasium's own tables do
             self._count_idle_call("goes on calling env.step after the episode has ended")
             self._steps_past_the_end += 1
+            self._end_trace(action)
             return self._last.next_state, 0.0, True
         steps, self._idle = len(self._moves.trace), 0
         if steps == self._most_steps:
@@ -75,8 +76,7 @@ class Recording:
             self._alive()
         if self._position.step == 0:
             self._lengths.append(0)
-        if (tracer := self._tracer) and (tracer.method, tracer.step) == ("act", steps):
-            tracer.stop(action)
+        self._end_trace(action)
         self._action, episodes = self._checked(action), len(self._lengths)
         _, _, self._position = play(
             self, self._moves, self._conditions, self._position, episodes, 1
@@ -163,6 +163,11 @@ class Recording:
             tracer, step_number = self._tracer, len(self._moves.trace) - 1
             if tracer and tracer.method == "update" and tracer.step == step_number:
                 tracer.stop()
+
+    def _end_trace(self, action: Any) -> None:
+        tracer = self._tracer
+        if tracer and (tracer.method, tracer.step) == ("act", len(self._moves.trace)):
+            tracer.stop(action)
 
     def _trace(self, step: int) -> None:
         """Start the tracer after `step`: a move is chosen before its step, and learned after it."""

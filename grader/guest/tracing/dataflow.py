@@ -1,12 +1,15 @@
 """Reads a trace: which statement made each value, and under which conditions a statement ran."""
 
 import ast
+import re
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 from .tracer import (
     UNKNOWN,
     Executed,
+    Line,
     Tracer,
     all_names,
     changed_names,
@@ -19,11 +22,7 @@ from .tracer import (
 )
 
 _CONVERSIONS = ("int", "float", "tuple", "list", "item", "get", "array")
-
-
-class Line(NamedTuple):
-    file: str
-    node: ast.stmt
+_LIBRARIES = ("np", "numpy", "random", "math")
 
 
 class Input(NamedTuple):
@@ -37,7 +36,7 @@ class Input(NamedTuple):
 
 class DataFlow:
     def __init__(self, tracer: Tracer) -> None:
-        self._tracer, self._executed = tracer, tracer.executed
+        self.tracer, self.executed = tracer, tracer.executed
 
     def inputs(self, statement: Executed) -> list[Input]:
         calls = [call for call in statement.calls if call.statements]
@@ -49,7 +48,7 @@ class DataFlow:
 
     def _maker(self, reader: Executed, name: str, value: Any) -> Executed | None:
         """Return the statement that last changed a variable, following a parameter to its call."""
-        scope = self._executed if "." in name else reader.call.statements
+        scope = self.executed if "." in name else reader.call.statements
         makers = [each for each in scope if each.index < reader.index and name in each.after]
         for each in reversed(makers):
             # `best = max(best, value)` and `if value > best: best = value` may set nothing.
@@ -73,6 +72,28 @@ class DataFlow:
             same = (each.maker for each in self.inputs(maker) if each.value == read.value)
             maker = next(same, None) if is_plain(maker) else None
         return trail
+
+    def ancestors(self, statement: Executed) -> list[Executed]:
+        """List a statement and all those that its inputs came from, the nearest first."""
+        found = [statement]
+        for each in found:
+            makers = (read.maker for read in self.inputs(each) if read.maker)
+            found += [maker for maker in dict.fromkeys(makers) if maker not in found]
+        return found
+
+    def passer(self, reader: Executed, name: str) -> Executed:
+        """Return the call that passed a parameter, or `reader` if the name is no parameter."""
+        is_parameter = name in reader.call.arguments
+        return reader.call.caller if is_parameter and reader.call.caller else reader
+
+    def blocks_around(self, statement: Executed | Line) -> list[ast.stmt]:
+        """Find in the source the blocks that hold a statement, outermost first."""
+        nodes = set(statements_by_line(self.tracer.files[statement.file]).values())
+        around = [node for node in nodes if statement.node in nested_statements(node)]
+        return sorted(around, key=lambda node: node.lineno)
+
+    def is_in_a_loop(self, statement: Executed) -> bool:
+        return any(isinstance(each.node, ast.For) for each in self.enclosing(statement))
 
     def enclosing(self, statement: Executed) -> Iterator[Executed]:
         """Yield the last execution of each `if` or loop around a statement, innermost first."""
@@ -104,20 +125,20 @@ class DataFlow:
 
     def test_that_skipped(self, is_wanted: Callable[[ast.stmt], Any]) -> Executed | None:
         """Return the last `if` that has such a statement in a branch that did not run."""
-        ran = {each.node for each in self._executed}
-        tests = (each for each in reversed(self._executed) if isinstance(each.node, ast.If))
+        ran = {each.node for each in self.executed}
+        tests = (each for each in reversed(self.executed) if isinstance(each.node, ast.If))
         return next(
             (t for t in tests if any(map(is_wanted, set(nested_statements(t.node)) - ran))), None
         )
 
     def assignments(self, reader: Executed, name: str) -> list[Line]:
         """Find in the source where a variable is set, for one that was set before the step."""
-        statements = statements_by_line(self._tracer.files[reader.file]).values()
+        statements = statements_by_line(self.tracer.files[reader.file]).values()
         nodes = sorted(set(statements), key=lambda node: node.lineno)
         setters = [n for n in nodes if any(name_of(p) == name and is_store(p) for p in parts(n))]
         if "." not in name:
-            bodies = (nested_statements(n) for n in nodes if isinstance(n, ast.FunctionDef))
-            body = next((each for each in bodies if reader.node in each), [])
+            functions = [n for n in self.blocks_around(reader) if isinstance(n, ast.FunctionDef)]
+            body = nested_statements(functions[0]) if functions else []
             local, caller = [node for node in setters if node in body], reader.call.caller
             if not local and caller and (passed := _variable_holding(caller, reader.before[name])):
                 return self.assignments(caller, passed)
@@ -150,9 +171,10 @@ def is_plain(statement: Executed) -> bool:
             case ast.BoolOp(values=values):
                 return passes_on(values[0])
             case ast.Call(func=function, args=arguments):
-                name = ast.unparse(function).rpartition(".")[2]
+                owner, _, name = ast.unparse(function).rpartition(".")
+                is_library = name in ("max", "min", "sum") or owner.partition(".")[0] in _LIBRARIES
                 is_converted = name in _CONVERSIONS and all(map(passes_on, arguments[:1]))
-                return bool(called and name not in ("max", "min", "sum")) or is_converted
+                return bool(called and not is_library) or is_converted
         return isinstance(node, ast.Name | ast.Attribute | ast.Subscript | ast.Tuple)
 
     node = (inline_body(statement.node) or [statement.node])[-1]
@@ -177,8 +199,27 @@ def lookup_tried(statement: Executed) -> Executed | Line:
     return next((Line(statement.file, node.body[0]) for node in around), statement)
 
 
-def stores_an_item(node: ast.stmt) -> bool:
-    return any(isinstance(part, ast.Subscript) and is_store(part) for part in parts(node))
+def stored_items(node: ast.stmt) -> set[str]:
+    """Return the text of each item that a statement assigns, such as `q[state][action]`."""
+    return {ast.unparse(p) for p in parts(node) if isinstance(p, ast.Subscript) and is_store(p)}
+
+
+def swaps_arguments(statement: Executed) -> bool:
+    """Return whether a call passes a variable that has the name of another of its parameters."""
+    for node in (part for part in parts(statement.node) if isinstance(part, ast.Call)):
+        for call in statement.calls:
+            names = [name for name in call.arguments if name != "self"]
+            given = [(name_of(argument) or "").removeprefix("self.") for argument in node.args]
+            moved = [a for a, name in zip(given, names, strict=False) if a in names and a != name]
+            if moved and ast.unparse(node.func).endswith(call.function):
+                return True
+    return False
+
+
+def is_constant(node: ast.AST | None) -> bool:
+    """Return whether an expression is a number or an infinity, or a list of just that."""
+    number = r"-?([\d.e+]+|\w+\.inf|float\([-'\d.infity]+\))"
+    return bool(node and re.fullmatch(number, ast.unparse(node).strip("[]")))
 
 
 def lowest(statements: list[Executed]) -> Executed | None:
@@ -199,7 +240,7 @@ def variables_read(node: ast.stmt) -> Iterator[tuple[str, str]]:
                 yield name, role
         elif isinstance(part, ast.Subscript):
             yield from visit(part.value, "container" if name_of(container_of(part)) else role)
-            yield from visit(part.slice, "stored index" if is_store(part) else "index")
+            yield from visit(part.slice, "stored index" if part in targets else "index")
         elif isinstance(part, ast.Call) and isinstance(part.func, ast.Attribute):
             for child in (part.func.value, *part.args, *part.keywords):
                 yield from visit(child, role)
@@ -207,12 +248,15 @@ def variables_read(node: ast.stmt) -> Iterator[tuple[str, str]]:
             for child in ast.iter_child_nodes(part):
                 yield from visit(child, role)
 
+    stores = (part for part in parts(node) if isinstance(part, ast.Subscript) and is_store(part))
+    targets = [part for store in stores for part in (store, store.value)]  # as in q[state][action]
     loops = [part.target for part in parts(node) if isinstance(part, ast.comprehension)]
     own = {name_of(part) for target in loops for part in ast.walk(target)}
     found = (read for expression in header(node) for read in visit(expression, "value"))
     return (read for read in found if read[0] in all_names(node) - own)
 
 
+@cache
 def nested_statements(node: ast.stmt) -> list[ast.stmt]:
     return [inner for inner in ast.walk(node) if isinstance(inner, ast.stmt) and inner is not node]
 

@@ -1,7 +1,4 @@
-"""Records which of the student's statements ran in one step of a probe, and on which values.
-
-`origins.py` reads this record to find the line at fault. Nothing here affects a mark.
-"""
+"""Records which of the student's statements ran in one step of a probe, and on which values."""
 
 import ast
 import inspect
@@ -10,8 +7,9 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
+from traceback import walk_stack
 from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,11 +17,19 @@ MOST_STATEMENTS, LONGEST_CONTAINER = 5000, 64
 UNKNOWN = object()  # stands for a value that is not recorded
 
 
+class Line(NamedTuple):
+    """A statement of the source, which need not have run in the traced step."""
+
+    file: str
+    node: ast.stmt
+
+
 @dataclass(eq=False)
 class Call:
     """One call of one of the student's functions."""
 
     function: str
+    arguments: dict[str, Any]
     caller: "Executed | None"
     statements: list["Executed"] = field(default_factory=list)
     result: Any = UNKNOWN
@@ -50,9 +56,11 @@ class Tracer:
     ) -> None:
         self.files, self.method, self.step, self.question = files, method, step, question
         self.executed: list[Executed] = []
+        self.running: list[Line] = []  # the calls that were under way at first, innermost first
         self.store: Executed | None = None  # the first statement to change the question's `cell`
         self.stored: Any = UNKNOWN  # the value that it left there
         self.move: Any = UNKNOWN
+        self.error: Exception | None = None  # that ended the step
         self.steps_played = 0  # by a student's own loop
         self._calls: dict[FrameType, Call] = {}
         self._read_cell: Callable[[], float] | None = None
@@ -63,16 +71,20 @@ class Tracer:
             self._read_cell = lambda: float(table().flat[self.question["cell"]])
             self._first_value = self._read_cell()
         self._is_on = True
-        frame: FrameType | None = sys._getframe()
-        while frame := frame and frame.f_back:  # a student's own loop is already running
-            if self._is_students(frame):
-                frame.f_trace = self._on_event
+        running = [frame for frame, _ in walk_stack(sys._getframe()) if self._is_students(frame)]
+        for frame in running:  # a student's own loop
+            frame.f_trace, file = self._on_event, frame.f_code.co_filename
+            self.running.append(Line(file, statements_by_line(self.files[file])[frame.f_lineno]))
+        if running:  # record its call of `env.step`, which is about to return
+            self._on_event(running[0], "line", None)
         sys.settrace(self._on_event)
 
-    def stop(self, move: object = UNKNOWN) -> None:
+    def stop(self, move: object = UNKNOWN, error: Exception | None = None) -> None:
         """`move` is what a student's own loop gave to the environment."""
+        if not self._is_on:
+            return
         sys.settrace(None)
-        self._is_on, self.move = False, snapshot(move)
+        self._is_on, self.move, self.error = False, snapshot(move), error
         if self.executed:
             self._note_change(self.executed[-1])
 
@@ -105,7 +117,9 @@ class Tracer:
         while outer and outer not in self._calls:
             outer = outer.f_back
         running = self._calls[outer].statements if outer else []
-        call = self._calls[frame] = Call(frame.f_code.co_name, running[-1] if running else None)
+        code, caller = frame.f_code, running[-1] if running else None
+        arguments = {name: _look_up(frame, name) for name in code.co_varnames[: code.co_argcount]}
+        call = self._calls[frame] = Call(code.co_name, arguments, caller)
         if call.caller:
             call.caller.calls.append(call)
         return call
