@@ -54,6 +54,16 @@ def test_a_blank_is_not_attempted(lab, blank):
     assert (report.findings[0].cell, report.needs_review) == (1, False)
 
 
+@pytest.mark.parametrize(
+    ("half", "is_held"),
+    [("def half(x, by):\n    return x / by", True), ("def half(x):\n    return half()", False)],
+    ids=["the test's call", "the student's own call"],
+)
+def test_a_call_that_does_not_fit_is_held_if_the_code_never_ran(lab, half, is_held):
+    report = graded_cells(lab, DOUBLE, half)
+    assert (scores(report)["half"], report.needs_review) == (0, is_held)
+
+
 def test_a_syntax_error_costs_only_its_own_exercise(lab):
     report = graded_cells(lab, DOUBLE, "def half(x):\n    return (x / 2")
     assert scores(report) == {"double": 12, "half": 0, "extra": 12}

@@ -18,6 +18,7 @@ from grader.sandbox.failures import MAX_TEXT, AgentFailure, SandboxError, Source
 MOST_COMPARISON_LINES = 9
 NOT_ATTEMPTED = "This exercise has not been attempted."
 _MISSING_NAME = re.compile(r"AttributeError: module 'agent[^']*' has no attribute '(\w+)'")
+_UNFIT_CALL = re.compile(r"TypeError: [\w.]+\(\) (missing|takes|got an unexpected)")
 _NOISE = ("+ ", "Use -v", "...Full", "comparison failed", "Obtained:", "Expected:")
 _MEMORY_ADDRESS = re.compile(" at 0x[0-9A-Fa-f]+")  # it would differ in every grading
 _HINTS: dict[FindingCode, str] = {
@@ -49,8 +50,17 @@ def grade_suites(guests: Guests, progress: Progress, earlier: Sequence[Finding])
         marks.checks.append(checks[0])
         scores = [check.score for check in checks]
         marks.review_reasons += disagreement(guests.submission, versions[suite], scores)
+        marks.review_reasons += _unfit_calls(by_version[0], guests.submission.files)
         _add_findings(marks, by_version[0], guests.submission.files, earlier)
     return marks
+
+
+def _unfit_calls(results: Sequence[TestResult], source: Mapping[str, str]) -> list[str]:
+    """Give a reason for review if a function has other parameters, so that its code never ran."""
+    for failure in filter(None, map(_students_error, results)):
+        if _UNFIT_CALL.match(failure.text) and not SourceLine.from_claim(vars(failure), source):
+            return ["a function has other parameters than the tests pass, so its code did not run."]
+    return []
 
 
 def _check(suite: Suite, results: Sequence[TestResult]) -> Check:
