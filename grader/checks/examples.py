@@ -22,6 +22,10 @@ MADE_UP_MOVE, HARD_TO_SEE = 30, 15
 _BY_THE_OLD_STATE = Reduction(BEST_OF_LAST_STATE)
 
 
+def _kinds_of_next_row(steps: Transitions) -> Any:
+    return kinds_of_row(np.where(steps.is_legal_next, steps.rows[:, 1], np.nan))
+
+
 @dataclass(frozen=True)
 class Examples:
     histories: Sequence[History]
@@ -46,7 +50,7 @@ class Examples:
         own = self._own_variables(updates, mistake)[:, FUTURE]
         right = variables_of(self._with_epsilon(updates), hypothesis.right)[:, FUTURE]
         wrong &= ~np.isclose(own, right) & np.isfinite(updates.largest_input)
-        kinds = kinds_of_row(np.where(updates.is_legal_next, updates.rows[:, 1], np.nan))
+        kinds = _kinds_of_next_row(updates)
         shown_kind = kinds_of_row(np.array([[*fault.question["rows"][0], np.nan]]))
         others = (
             updates.where(wrong & (kinds == k)) for k in np.setdiff1d(kinds[wrong], shown_kind)
@@ -64,8 +68,11 @@ class Examples:
             if own != right or len(hypothesis.rule.terms):
                 is_exception = own == right and hypothesis.rule.situation > 0
                 formula = formula_of(hypothesis.rule, updates, is_exception)
-        example = self._example(steps.where(self._length(steps).argmin(0, keepdims=True)), mistake)
+        simplest = self._length(steps).argmin(0, keepdims=True)
+        example = self._example(steps.where(simplest), mistake)
         finding = finding_of(mistake, message=message, formula=formula, example=example)
+        kinds = _kinds_of_next_row(steps)
+        steps = steps.where(kinds == kinds[simplest])  # so that the line explains the example
         step = steps.where(self._ambiguity(steps, mistake).argmin(0, keepdims=True))
         history = self.histories[step.probe[0]]
         return Fault(finding, history, int(step.step[0]), self._question(step, mistake))

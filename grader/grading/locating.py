@@ -65,7 +65,8 @@ class Locator:
         others: list[Fault] = []
         for method, failure in self._player.failures.items():
             raised_at = SourceLine.from_claim(vars(failure), self._files)
-            if failure.code != "illegal-action" and not (failure.code == "crash" and raised_at):
+            is_an_exception = failure.code == "crash" and failure.error_type and raised_at
+            if not (is_an_exception or failure.code == "illegal-action"):
                 continue
             origins = list(self._origins_of_failures(method, histories))
             if origins and origins[0].line:

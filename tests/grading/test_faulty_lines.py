@@ -149,6 +149,18 @@ NIM_FAULTS = {
         (DECISION, "if epsilon and random.randint(1, 10) <= 10 * self.epsilon:"),
         "if epsilon and random.randint",
     ),
+    "a move that is listed though it is illegal": (
+        ("options = self.moves(piles)", "options = [(pile, 9) for pile in range(4)]"),
+        "options = [(pile, 9)",
+    ),
+    "a random move that is made first, and a wrong rate": (
+        (
+            f"{DECISION}\n            {DRAW}",
+            "lucky = random.choice(options)\n"
+            "        if epsilon and random.random() < 0.5:\n            return lucky",
+        ),
+        "if epsilon and random.random() < 0.5:",
+    ),
     "a key without the action": ((STORE, "self.q[tuple(piles)] = old"), "self.q[tuple(piles)] ="),
     "a lookup with another key": (
         (READ, "return self.q.get(tuple(piles), 0)"),
@@ -175,6 +187,12 @@ def test_a_second_fault_of_one_search_is_marked_at_no_further_cost(monkeypatch):
     assert report.findings[1].message.startswith("This is a second cause.")
     monkeypatch.setattr(ProbePlayer, "trace", lambda *_: {})
     assert scores(graded_nim(*swaps)) == scores(report)
+
+
+def test_a_test_that_misses_the_terminal_state_is_marked_first():
+    report = graded_nim("if not any(piles):", "if piles is None:", "record = -8", "record = -99")
+    assert marked(report)[0] == "if piles is None:"
+    assert "ends the episode" in report.findings[0].example.rows[0].value
 
 
 def test_a_crash_that_is_followed_back_still_says_where_it_happened():

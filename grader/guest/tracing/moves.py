@@ -13,7 +13,7 @@ from .tracer import UNKNOWN, Executed, Line, parts
 _STANDARD_DRAW = re.compile(
     r"\b(random(_sample)?|rand|uniform)\(((low=)?0(\.0)?, (high=)?1(\.0)?|1)?\)"
 )
-_RATE = re.compile(r"eps|\brar\b|explor", re.I)
+_RATE = re.compile(r"eps|ε|\brar\b|explor", re.I)
 _SEARCH = re.compile(r"(max|min|sort|sorted)\(| for ", re.I)
 
 Trail = list[tuple[Executed, str]]  # statements, last first, each with the variable that it set
@@ -69,6 +69,14 @@ def of_the_draw(step: TracedStep) -> Executed:
     return trail_of_the_move(step)[-1][0]
 
 
+def of_an_illegal_move(step: TracedStep) -> Executed | Line:
+    """Blame the statement that listed the move as a candidate, or else the search."""
+    for each in step.executed if isinstance(step.move, tuple) else ():
+        if any(isinstance(found, list) and step.move in found for found in each.after.values()):
+            return step.copies(Input(next(iter(each.after.values())), each))[-1]
+    return of_the_greedy_choice(step)
+
+
 def of_the_old_row(step: TracedStep) -> Executed:
     """Blame the statement at which a training loop asks for a move, and names the state."""
     return [each for each, _ in trail_of_the_move(step) if each.call is step.start.call][-1]
@@ -84,15 +92,11 @@ def of_the_decision(step: TracedStep) -> Executed | Line:
         return weighted[0]
     drawn = next(filter(step.is_random, tests), None)
     flags = [test for test in tests if _RATE.search(text(test.node)) and not step.is_random(test)]
-    if drawn and step.tracer.question["explored"] and _chose_to_search(step, drawn):
-        return of_the_greedy_choice(step)
-    if (
-        drawn
-        and step.tracer.question["explored"]
-        and draws(origin.node)
-        and origin.index < drawn.index
-    ):
-        return origin  # the test chose not to explore, but the move was random already
+    if drawn and step.tracer.question["explored"] and _skipped_its_draw(step, drawn):
+        if _chose_to_search(step, drawn):
+            return of_the_greedy_choice(step)
+        if draws(origin.node) and origin.index < drawn.index:
+            return origin  # the test chose not to explore, but the move was random already
     if drawn:  # where it should not explore at all, a test of the flag has let it through
         return flags[0] if flags and step.right == [0] else _of_a_test(step, drawn)
     if not step.is_random(origin):
@@ -110,14 +114,18 @@ def _is_a_weighted_draw(node: ast.stmt) -> bool:
     return any(re.match(r"[\w.()]*choices?\(", call) and _RATE.search(call) for call in calls)
 
 
+def _skipped_its_draw(step: TracedStep, test: Executed) -> bool:
+    later = {each.node for each in step.executed[test.index + 1 :]}
+    return any(map(draws, set(nested_statements(test.node)) - later))
+
+
 def _chose_to_search(step: TracedStep, test: Executed) -> bool:
     """Return whether a test passed over its random move, and a search for the best followed."""
     later = step.executed[test.index + 1 :]
-    skipped = set(nested_statements(test.node)) - {each.node for each in later}
     has_searched = any(compares_order(each) or _SEARCH.search(text(each.node)) for each in later)
     in_branch = [each for each in later if each.node in nested_statements(test.node)]
-    is_skipped = any(map(draws, skipped))
-    return is_skipped and has_searched and not (in_branch and step.is_random(in_branch[0]))
+    has_drawn = bool(in_branch) and step.is_random(in_branch[0])
+    return _skipped_its_draw(step, test) and has_searched and not has_drawn
 
 
 def _of_a_test(step: TracedStep, test: Executed) -> Executed | Line:

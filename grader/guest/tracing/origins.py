@@ -23,7 +23,7 @@ def _of_the_failure(step: TracedStep) -> Executed | Line:
         (f.f_code.co_filename, n) for f, n in frames if f.f_code.co_filename in step.tracer.files
     ]
     if not raised or isinstance(error, Misuse):
-        return moves.of_the_greedy_choice(step)
+        return moves.of_an_illegal_move(step)
     file, line = raised[-1]
     ran = [each for each in step.executed if each.file == file and each.node.lineno <= line]
     return _of_a_crash(step, [each for each in ran if line <= (each.node.end_lineno or 0)][-1])

@@ -73,7 +73,7 @@ def _suspect(step: TracedStep, trail: list[Executed], value: Any) -> Input | Non
     tests: tuple[Callable[[Any], bool], ...] = (
         lambda found: among(found, [value]) and is_plain(statement),
         lambda found: among(found, step.wrong),
-        lambda found: isinstance(found, float) and not among(found, innocent),
+        lambda found: _is_no_index(found) and not among(found, innocent),
         step.is_a_wrong_list,
         lambda found: isinstance(found, list) and len(found) == 1 and found == step.wrong,
     )
@@ -82,6 +82,10 @@ def _suspect(step: TracedStep, trail: list[Executed], value: Any) -> Input | Non
             return suspect
     # A wrong 0 leaves a sum looking right.
     return next((each for each in inputs if _comes_from_a_wrong_value(step, each)), None)
+
+
+def _is_no_index(found: Any) -> bool:
+    return isinstance(found, float) or (is_number(found) and found < 0)
 
 
 def _comes_from_a_wrong_value(step: TracedStep, read: Input, depth: int = 3) -> bool:
@@ -138,7 +142,7 @@ def _test_that_kept_the_start(step: TracedStep, start: Executed, value: Any) -> 
     """If a search ended with its starting value, return the test that should have replaced it.
 
     That is a test inside the search if the row has a higher value. If there is nothing to search,
-    it is a later test for the starting value.
+    it is a later test for the starting value, or an earlier one that should have returned.
     """
     if empty := next((each for each in step.inputs(start) if each.value == []), None):
         start = empty.maker or start
@@ -150,7 +154,8 @@ def _test_that_kept_the_start(step: TracedStep, start: Executed, value: Any) -> 
         return None
     for_the_start = [t for t in tests if changed_names(start.node) & compared_names(t.node)]
     in_the_search = [test for test in tests if step.is_in_a_loop(test) and step.row]
-    return dataflow.lowest(in_the_search or for_the_start or (tests if step.row else []))
+    others = tests if step.row else step.conditions(start, "")
+    return dataflow.lowest(in_the_search or for_the_start or others)
 
 
 def of_a_list(step: TracedStep, reader: Executed, wrong: Input) -> Executed:
