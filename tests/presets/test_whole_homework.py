@@ -81,6 +81,11 @@ CS188 = {
         "self.getQValue, self.getWeights = self.inner.estimate, lambda: self.inner.weights",
         "self.getQValue = self.inner.estimate",
     ),
+    "an edition with the planner's older names": (
+        [],
+        "self.computeQValueFromValues, self.computeActionFromValues =",
+        "self.getQValue, self.getPolicy =",
+    ),
     "the last of tied actions": ([], "max(self.moves[s], key", "max([*self.moves[s]][::-1], key"),
 }
 

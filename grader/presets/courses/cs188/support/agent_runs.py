@@ -48,7 +48,14 @@ def values(agent, states):
 
 
 def policy(agent, states):
-    return {state: agent.computeActionFromValues(state) for state in states}
+    """Read a planner's actions. Older editions have only `getPolicy`."""
+    action = getattr(agent, "computeActionFromValues", None) or agent.getPolicy
+    return {state: action(state) for state in states}
+
+
+def planned_q_values(agent, pairs):
+    """Read a planner's Q-values. Older editions have only `getQValue`."""
+    return q_values(getattr(agent, "computeQValueFromValues", None) or agent.getQValue, pairs)
 
 
 def q_values(q_value, pairs):

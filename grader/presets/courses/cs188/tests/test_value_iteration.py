@@ -23,7 +23,7 @@ def test_q_values(solve, runs, rng):
     """A Q-value averages the reward and the discounted value over the possible next states."""
     grid = random_grid(rng, living_reward=-0.5)
     expected = grid.by_pair(grid.q_values(grid.values_after(3)))
-    q_values = runs.q_values(solve(AGENT, grid, 3).computeQValueFromValues, list(expected))
+    q_values = runs.planned_q_values(solve(AGENT, grid, 3), list(expected))
     assert q_values == pytest.approx(expected)
 
 
@@ -37,8 +37,8 @@ def test_policy(solve, runs, rng, living_reward):
             assert action in best[state], f"in the state {state}, after {sweeps} iterations"
 
 
-def test_terminal_state(solve, rng):
+def test_terminal_state(solve, runs, rng):
     """The terminal state has the value 0, and its action is None."""
     agent = solve(AGENT, random_grid(rng, living_reward=-0.5), 2)
     assert agent.getValue(TERMINAL) == 0
-    assert agent.computeActionFromValues(TERMINAL) is None
+    assert runs.policy(agent, [TERMINAL]) == {TERMINAL: None}
