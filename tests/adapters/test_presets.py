@@ -170,6 +170,28 @@ def test_the_table_is_told_from_another_array_by_how_it_learns(recorded):
     assert graded_files(files, preset("ml4t")).findings == []
 
 
+def test_a_table_that_cannot_be_found_gives_no_mark():
+    files = upload("ml4t")
+    files["QLearner.py"] = files["QLearner.py"].replace("self.rewards, self.values =", "_ =")
+    report = graded_files(files, preset("ml4t"))
+    assert (report.status, report.score) == ("grader-error", None)
+    assert "no attribute of QLearner is a table" in report.error
+
+
+def test_a_learner_that_keeps_nothing_is_not_attempted():
+    source = """
+import random
+class QLearner:
+    def __init__(self, num_actions, **others):
+        self.count = num_actions
+    def query(self, *step):
+        return random.randrange(self.count)
+    querysetstate = query
+"""
+    report = graded_files({"QLearner.py": source}, preset("ml4t"))
+    assert (report.score, codes(report)[0], report.needs_review) == (0, "not-attempted", False)
+
+
 def test_python_2_is_called_so():
     report = graded_files({"QLearner.py": "class QLearner:\n    print 'hello'\n"}, preset("ml4t"))
     assert "Python 2" in report.findings[0].message

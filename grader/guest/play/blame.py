@@ -17,7 +17,9 @@ def with_blame(error: Exception, files: dict[str, str]) -> Exception:
     given = [(code, line) for code, line in frames if is_given(code.co_filename)]
     if not given or any(code.co_filename in files for code, _ in frames):
         return error
-    if isinstance(error, Misuse | MemoryError) or getattr(error, "filename", None) in files:
+    if isinstance(error, Misuse | MemoryError | NotImplementedError):
+        return error
+    if getattr(error, "filename", None) in files:
         return error
     if isinstance(error, AssertionError):
         is_move = given[0][0].co_name == "act"

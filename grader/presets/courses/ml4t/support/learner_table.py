@@ -1,8 +1,12 @@
 """Makes a QLearner, and finds its table of Q-values, to which the course gives no name."""
 
 import math
+import sys
+from numbers import Number
+from types import ModuleType, NoneType
 
 REWARD, GAMMA = 1000, 0.5
+HOLD_NO_TABLE = Number, str, NoneType, ModuleType
 
 
 def new_learner(learner_class, n_states, n_actions, **changes):
@@ -26,10 +30,22 @@ def table_name(learner_class, n_states, n_actions):
         ratio = largest(tables[name]) / (REWARD / (1 - GAMMA))
         return abs(math.log(ratio)) if ratio else math.inf
 
-    attributes = vars(learner).items()
-    tables = {name: value for name, value in attributes if is_table(value, n_states, n_actions)}
-    assert tables, f"QLearner keeps no table of {n_states} states and {n_actions} actions"
+    attributes = data_in(learner_class) | data_in(learner)
+    if not attributes and not data_in(sys.modules[learner_class.__module__]):
+        raise NotImplementedError("QLearner keeps no table")
+    tables = {name: v for name, v in attributes.items() if is_table(v, n_states, n_actions)}
+    if not tables:  # it may be correct, so this is the adapter's failure and no mark is given
+        raise LookupError(f"no attribute of QLearner is a table of {n_states} by {n_actions}")
     return min(tables, key=distance_from_sum)
+
+
+def data_in(owner):
+    """Return the attributes that could hold many values, by name."""
+    return {
+        name: value
+        for name, value in vars(owner).items()
+        if not (name.startswith("__") or callable(value) or isinstance(value, HOLD_NO_TABLE))
+    }
 
 
 def is_table(value, n_states, n_actions):
