@@ -48,7 +48,8 @@ ALGORITHM = Algorithm(
         ),
         Mistake(
             "wrong-update",
-            {"target": NotTheBest(takes_mean=False)},
+            # With a floor it would be 0 nearly always, which has a plainer explanation.
+            {"target": NotTheBest(takes_mean=False), "floor": -math.inf},
             0.5,
             "The target uses the smallest of the next state's values.",
             _ASSUME_THE_BEST,

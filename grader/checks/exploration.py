@@ -134,14 +134,26 @@ def check_exploration(
     greedy = decisions.where(decisions.epsilon == 0)
     shifted = greedy.action == np.nanargmax(greedy.row, axis=1) + 1
     off_by_one = len(shifted) >= HABIT_DECISIONS and shifted.mean() >= HABIT_SHARE
-    # If it fails when it may explore, the moves that remain say little about its rate.
-    fails_at = {e for h in histories for e in h.choices.epsilon[h.act_at_fault].tolist()}
-    is_told = bool(fails_at) and 0 not in fails_at
-    told = [each for each in found if not (any(fails_at) and each[0].code == "never-exploits")]
-    faults = [] if is_told else [_fault_by_kind(*each, histories, words, can) for each in told]
+    told = _beside_failures(found, decisions, histories)
+    faults = [_fault_by_kind(*each, histories, words, can) for each in told]
     rate = found[0][0].rate if len(found) == 1 and "legality" not in lost else None
     rate = rate if lost or can.chooses_epsilon else float
     return ExplorationVerdict(PARTS - lost, faults, off_by_one=bool(off_by_one), rate=rate)
+
+
+def _beside_failures(found: Found, decisions: Decisions, histories: Sequence[History]) -> Found:
+    """Return the mistakes that do not simply follow from the calls in which `act` failed."""
+    fails_at = {e for h in histories for e in h.choices.epsilon[h.act_at_fault].tolist()}
+    if not fails_at:
+        return found
+    if 0 not in fails_at:
+        return []  # it fails when it explores, so the moves that remain say little
+    is_greedy = decisions.epsilon == 0
+    doubtful = {
+        "never-exploits": any(fails_at) or not is_greedy.any(),
+        "never-explores": is_greedy.all(),
+    }
+    return [each for each in found if not doubtful.get(each[0].code)]
 
 
 def _hypotheses() -> Iterator[tuple[ChoiceMistake | None, ChoiceMistake]]:

@@ -26,8 +26,9 @@ HINTS: dict[FindingCode, str] = {
         "Work out the exact chance that your code explores, for an epsilon such as 0.04 or 0.86."
     ),
     "uneven-exploration": (
-        "List every value that your random draw can take. NumPy's randint and integers leave out "
-        "their upper bound, and random.randint includes it."
+        "Work out the chance that your random draw gives each legal action. NumPy's randint and "
+        "integers leave out their upper bound, and random.randint includes it. A draw in two "
+        "stages favours the actions of the smaller groups."
     ),
     "act-changes-table": (
         "q[state] is the row itself, not a copy. Shuffling it or writing to it changes q."

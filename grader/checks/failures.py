@@ -12,7 +12,7 @@ from grader.sandbox.failures import MAX_TEXT, AgentFailure, SourceLine, printabl
 
 CHECK_OF_METHOD: dict[str, CheckId] = {"update": "update", "act": "exploration"}
 HINTS = {
-    "crash": "Run the marked line with small values of your own, and print what it works on.",
+    "crash": "Run that code with small values of your own, and print what it works on.",
     "timeout": "Look for a loop whose condition can stay true, or slow work done at every step.",
     "out-of-memory": "Look for something that grows at every step, or an array of a huge size.",
     "syntax-error": "Run the file with Python 3 before handing it in.",

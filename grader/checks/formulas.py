@@ -30,6 +30,7 @@ LARGEST_FITTED = 1e7  # beyond it, the small terms of a runaway formula are lost
 CLOSE_ENOUGH = 1e-6  # of a value's size; float32 arithmetic stays below it
 ROWS_PER_TERM = 3  # with fewer, some sum of terms would fit anything
 MOST_TERMS = 8
+MOST_CONSTANTS = 4  # other than 1; with more, the terms only imitate some other variable
 
 
 class Formula(NamedTuple):
@@ -165,8 +166,10 @@ def _fit_terms(values: Floats, found: Floats) -> Polynomial | None:
     while chosen is not None:
         factors = np.linalg.lstsq(terms[:, chosen], wanted)[0].round(4)
         if factors.all():
+            if len(chosen) > MOST_TERMS or len(set(np.abs(factors)) - {1}) > MOST_CONSTANTS:
+                return None
             pairs = zip(_POWERS[chosen].tolist(), factors.tolist(), strict=True)
-            return {tuple(p): factor for p, factor in pairs} if len(chosen) <= MOST_TERMS else None
+            return {tuple(powers): factor for powers, factor in pairs}
         chosen = [column for column, factor in zip(chosen, factors, strict=True) if factor]
     return None
 

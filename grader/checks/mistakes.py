@@ -35,7 +35,10 @@ _BY_THE_ROW = (
     "An untried action counts as 0, and so does a terminal state. Follow the code that finds this "
     "value, with the numbers of the example."
 )
-_AT_THE_END = "A terminal state is worth 0, but the reward for reaching it is still learned."
+_AT_THE_END = (
+    "An episode's last step gets exactly one update, like any other. Its target is the reward "
+    "alone, since a terminal state is worth 0."
+)
 _SAME_RULE = "The same rule holds there too. Look at each condition in your update."
 _BY_VARIABLE = {
     OLD: "Look at `old`: if it already equals the target, the update should change nothing.",
@@ -292,7 +295,8 @@ CHANGES_OTHER_ENTRIES = [
         "wrong-update",
         cost,
         "A step changes entries other than the one being updated.",
-        "q[state] is a whole row, and q[state][action] one entry. Which do you write to?",
+        "Each step updates one entry: that of the state which it left and the action which it "
+        "took. Print the indices that you write to. q[state] alone is a whole row.",
         covers,
         Fit.UNKNOWN,
         "other entry",

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grader.checks.capabilities import Capabilities
-from grader.checks.exploration_mistakes import HINTS
 from grader.checks.faults import FAULTS_OF_A_SEARCH, Fault, at_line, finite, kinds_of_row
 from grader.checks.history import History
 from grader.findings import Finding
@@ -18,6 +17,7 @@ from grader.sandbox.failures import MAX_NAME, MAX_TEXT, AgentFailure, SourceLine
 
 _AT_FIRST = ("first choice", "reset")  # these happen before a step, so they are traced like `act`
 _UNTIL_THE_NEXT_STEP = ("next action", "missing exit")  # and these after it
+_SECOND_HINT = "Fix the first cause. Then print this line's values for each legal action."
 
 
 class _Origin(NamedTuple):
@@ -71,8 +71,7 @@ class Locator:
             origins = list(self._origins_of_failures(method, histories))
             if origins and origins[0].line:
                 self._move(failure, raised_at, origins[0].line)
-            hint = HINTS["not-greedy"]
-            fault = Fault(Finding(code=failure.code, check="exploration", message="", hint=hint))
+            fault = Fault(Finding(code=failure.code, check="exploration", message="", hint=""))
             others += [_second_cause(fault, origins[i]) for i in _new_causes(origins)]
         return others
 
@@ -135,7 +134,7 @@ def _new_causes(origins: Sequence[_Origin]) -> Iterator[int]:
 def _second_cause(fault: Fault, origin: _Origin) -> Fault:
     assert origin.role
     message = f"This is a second cause. {FAULTS_OF_A_SEARCH[origin.role]}"
-    finding = fault.finding.model_copy(update={"message": message})
+    finding = fault.finding.model_copy(update={"message": message, "hint": _SECOND_HINT})
     return replace(fault, finding=at_line(finding, origin.line))
 
 

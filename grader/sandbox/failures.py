@@ -17,6 +17,7 @@ MAX_NAME = 80
 MAX_LINE = 10_000_000
 # Student code cannot send signals, and no fault of its own raises these.
 FROM_OUTSIDE = {1: "SIGHUP", 2: "SIGINT", 3: "SIGQUIT", 9: "SIGKILL", 15: "SIGTERM"}
+MEMORY_ADDRESS = re.compile(" at 0x[0-9A-Fa-f]+")  # it would differ in every grading
 THREAD = re.compile(r"^(Current thread|Thread) 0x([0-9a-f]+).*\n((?:  .*\n)*)", re.MULTILINE)
 # Only the student's files have relative names.
 STUDENT_FRAME = re.compile(r'^  File "(?![/<]|\w:\\)(.+)", line (\d{1,7}) in (.+)$', re.MULTILINE)
@@ -93,7 +94,7 @@ def printable(text: object, limit: int) -> str | None:
     """Return the text as one short line without control characters, or None if it is empty."""
     if not isinstance(text, str):
         return None
-    spaced = (" " if c.isspace() else c for c in text[: 4 * limit])
+    spaced = (" " if c.isspace() else c for c in MEMORY_ADDRESS.sub("", text[: 4 * limit]))
     line = "".join(filter(str.isprintable, spaced)).strip()
     return (line if len(line) <= limit else line[: limit - 3] + "...") or None
 

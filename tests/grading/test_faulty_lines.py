@@ -195,6 +195,23 @@ def test_a_test_that_misses_the_terminal_state_is_marked_first():
     assert "ends the episode" in report.findings[0].example.rows[0].value
 
 
+def test_a_search_that_always_gives_zero_is_not_called_a_minimum():
+    swaps = "top = -9", "top = 0", "top = max(top,", "top = max(top, 0 *"
+    report = graded_nim(*swaps)
+    assert "has no effect" in report.findings[0].message
+
+
+def test_no_rate_is_reported_where_every_greedy_move_fails():
+    weighted = """\
+        pick = None
+        if not epsilon:
+            return pick
+        return random.choices(options, [1 - self.epsilon if m == pick else 1 for m in options])[0]
+"""
+    report = graded_nim(SEARCH, weighted)
+    assert codes(report, "exploration") == ["illegal-action"]
+
+
 def test_a_crash_that_is_followed_back_still_says_where_it_happened():
     assert "at `return pick`" in graded_nim(*NO_PICK, *FROM_ZERO).findings[0].message
 

@@ -13,14 +13,20 @@ from grader.grading.pool import Guests
 from grader.grading.suites.runner import TestResult, run_tests
 from grader.grading.suites.sandbox import SuiteSandbox
 from grader.options import Progress
-from grader.sandbox.failures import MAX_TEXT, AgentFailure, SandboxError, SourceLine, printable
+from grader.sandbox.failures import (
+    MAX_TEXT,
+    MEMORY_ADDRESS,
+    AgentFailure,
+    SandboxError,
+    SourceLine,
+    printable,
+)
 
 MOST_COMPARISON_LINES = 9
 NOT_ATTEMPTED = "This exercise has not been attempted."
 _MISSING_NAME = re.compile(r"AttributeError: module 'agent[^']*' has no attribute '(\w+)'")
 _UNFIT_CALL = re.compile(r"TypeError: [\w.]+\(\) (missing|takes|got an unexpected)")
 _NOISE = ("+ ", "Use -v", "...Full", "comparison failed", "Obtained:", "Expected:")
-_MEMORY_ADDRESS = re.compile(" at 0x[0-9A-Fa-f]+")  # it would differ in every grading
 _HINTS: dict[FindingCode, str] = {
     "not-attempted": NOT_ATTEMPTED_HINT,
     "syntax-error": "Run the file, or every cell of the notebook, before handing it in.",
@@ -158,7 +164,7 @@ def _finding(result: TestResult, source: Mapping[str, str]) -> Finding:
         code=code,
         check=suite.name,
         title=suite.title,
-        message=_MEMORY_ADDRESS.sub("", "\n".join(lines)),
+        message=MEMORY_ADDRESS.sub("", "\n".join(lines)),
         hint=_HINTS.get(code, ""),
         file=where.file if where else None,
         line=where.line if where else None,
